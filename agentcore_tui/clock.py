@@ -1,0 +1,28 @@
+"""Time, behind one object that tests replace."""
+
+import asyncio
+import time
+
+
+class Clock:
+    def now(self) -> float:
+        """Seconds since the epoch. Keeps counting while the computer sleeps."""
+        return time.time()
+
+    def monotonic(self) -> float:
+        """Seconds of running time. Stands still while the computer sleeps."""
+        return time.monotonic()
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def wait(self, event: asyncio.Event, seconds: float) -> bool:
+        """Wait at most `seconds` for `event`, and say whether it is set."""
+        if not event.is_set():
+            racers = [asyncio.create_task(event.wait()), asyncio.create_task(self.sleep(seconds))]
+            try:
+                await asyncio.wait(racers, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for racer in racers:
+                    racer.cancel()
+        return event.is_set()

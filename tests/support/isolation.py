@@ -1,0 +1,22 @@
+"""An environment that can reach neither AWS nor the developer's own files."""
+
+import os
+
+DEAD_LOOPBACK_ENDPOINT = "http://127.0.0.1:9"
+
+
+def isolated_environment(home):
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("AWS_", "AGENTCORE_", "XDG_", "TMUX"))
+        and not name.lower().endswith("_proxy")
+        and name not in ("NO_COLOR", "DISPLAY", "WAYLAND_DISPLAY", "REQUESTS_CA_BUNDLE")
+    }
+    return kept | {
+        "HOME": str(home),
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": "dummy",
+        "AWS_ENDPOINT_URL": DEAD_LOOPBACK_ENDPOINT,
+    }
