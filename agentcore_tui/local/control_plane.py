@@ -1,0 +1,172 @@
+"""The List and Get calls of `bedrock-agentcore-control`."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from aiohttp import web
+
+from agentcore_tui.local import errors
+from agentcore_tui.local.settings import Settings
+from agentcore_tui.local.targets import ACCOUNT, TARGET_SECRET, Catalog, Target
+
+Json = dict[str, Any]
+Item = TypeVar("Item")
+
+_MADE_AT = "2026-07-01T09:00:00Z"
+_ROLE = f"arn:aws:iam::{ACCOUNT}:role/LocalAgentRole"
+_NETWORK = {"networkMode": "PUBLIC"}
+_JWT_AUTHORIZER = {
+    "customJWTAuthorizer": {
+        "discoveryUrl": "https://login.invalid/.well-known/openid-configuration",
+        "allowedClients": ["local"],
+    }
+}
+_PAGE_TOKEN = re.compile(r"(empty|from)-([0-9]{1,9})")
+_MOST_RESULTS = 100
+
+
+class ControlPlane:
+    def __init__(self, settings: Settings, catalog: Catalog) -> None:
+        self._settings = settings
+        self._catalog = catalog
+
+    async def list_harnesses(self, request: web.Request) -> web.Response:
+        return self._page(request, "harnesses", self._catalog.of_kind("harness"), _harness_summary)
+
+    async def list_runtimes(self, request: web.Request) -> web.Response:
+        runtimes = self._catalog.of_kind("runtime")
+        return self._page(request, "agentRuntimes", runtimes, _runtime_summary)
+
+    async def get_harness(self, request: web.Request) -> web.Response:
+        harness = self._catalog.with_id("harness", request.match_info["id"])
+        runtime = harness.managed_runtime
+        environment = {
+            "agentRuntimeArn": runtime.arn,
+            "agentRuntimeName": runtime.name,
+            "agentRuntimeId": runtime.id,
+            **self._hosting(),
+        }
+        details = {
+            "executionRoleArn": _ROLE,
+            "model": {"bedrockModelConfig": {"modelId": "none"}},
+            "systemPrompt": [{"text": "This harness offers shells and runs no model."}],
+            "tools": [],
+            "skills": [],
+            "allowedTools": ["*"],
+            "truncation": {"strategy": "none"},
+            "environment": {"agentCoreRuntimeEnvironment": environment},
+        }
+        return web.json_response(
+            {"harness": _harness_summary(harness) | details | _configuration(harness)}
+        )
+
+    async def get_runtime(self, request: web.Request) -> web.Response:
+        runtime = self._catalog.with_id("runtime", request.match_info["id"])
+        details = {"createdAt": _MADE_AT, "roleArn": _ROLE, **self._hosting()}
+        return web.json_response(_runtime_summary(runtime) | details | _configuration(runtime))
+
+    async def list_harness_endpoints(self, request: web.Request) -> web.Response:
+        harness = self._catalog.with_id("harness", request.match_info["id"])
+        return self._page(
+            request, "endpoints", harness.endpoints, lambda name: _harness_endpoint(harness, name)
+        )
+
+    async def list_runtime_endpoints(self, request: web.Request) -> web.Response:
+        runtime = self._catalog.with_id("runtime", request.match_info["id"])
+        return self._page(
+            request,
+            "runtimeEndpoints",
+            runtime.endpoints,
+            lambda name: _runtime_endpoint(runtime, name),
+        )
+
+    def _hosting(self) -> Json:
+        lifecycle = {
+            "idleRuntimeSessionTimeout": round(self._settings.idle_seconds),
+            "maxLifetime": round(self._settings.lifetime_seconds),
+        }
+        return {"lifecycleConfiguration": lifecycle, "networkConfiguration": _NETWORK}
+
+    def _page(
+        self,
+        request: web.Request,
+        key: str,
+        items: Sequence[Item],
+        describe: Callable[[Item], Json],
+    ) -> web.Response:
+        """The second page is always empty, to catch a client that takes that for the end."""
+        size = min(self._settings.page_size, _max_results(request))
+        token = _PAGE_TOKEN.fullmatch(request.query.get("nextToken", "from-0"))
+        if token is None:
+            raise errors.invalid("nextToken is not one that this service gave out.")
+        start = int(token[2])
+        end = start if token[1] == "empty" else start + size
+        page: Json = {key: [describe(item) for item in items[start:end]]}
+        if start == 0:
+            page["nextToken"] = f"empty-{end}"
+        elif end < len(items):
+            page["nextToken"] = f"from-{end}"
+        return web.json_response(page)
+
+
+def _max_results(request: web.Request) -> int:
+    text = request.query.get("maxResults", str(_MOST_RESULTS))
+    if not re.fullmatch(r"[0-9]{1,3}", text) or not 1 <= int(text) <= _MOST_RESULTS:
+        raise errors.invalid(f"maxResults must be from 1 to {_MOST_RESULTS}.")
+    return int(text)
+
+
+def _configuration(target: Target) -> Json:
+    variables: Json = {"environmentVariables": {"DATABASE_PASSWORD": TARGET_SECRET}}
+    return variables | ({"authorizerConfiguration": _JWT_AUTHORIZER} if target.takes_jwt else {})
+
+
+def _harness_summary(harness: Target) -> Json:
+    return {
+        "harnessId": harness.id,
+        "harnessName": harness.name,
+        "harnessVersion": "1",
+        "arn": harness.arn,
+        "status": harness.status,
+        "createdAt": _MADE_AT,
+        "updatedAt": _MADE_AT,
+    }
+
+
+def _runtime_summary(runtime: Target) -> Json:
+    return {
+        "agentRuntimeArn": runtime.arn,
+        "agentRuntimeId": runtime.id,
+        "agentRuntimeName": runtime.name,
+        "agentRuntimeVersion": "1",
+        "description": "Runs on this computer",
+        "status": runtime.status,
+        "lastUpdatedAt": _MADE_AT,
+    }
+
+
+def _harness_endpoint(harness: Target, name: str) -> Json:
+    return {
+        "harnessId": harness.id,
+        "harnessName": harness.name,
+        "endpointName": name,
+        "arn": harness.endpoint_arn(name),
+        "status": harness.status,
+        "liveVersion": "1",
+        "createdAt": _MADE_AT,
+        "updatedAt": _MADE_AT,
+    }
+
+
+def _runtime_endpoint(runtime: Target, name: str) -> Json:
+    return {
+        "id": runtime.id,
+        "name": name,
+        "agentRuntimeArn": runtime.arn,
+        "agentRuntimeEndpointArn": runtime.endpoint_arn(name),
+        "status": runtime.status,
+        "liveVersion": "1",
+        "createdAt": _MADE_AT,
+        "lastUpdatedAt": _MADE_AT,
+    }

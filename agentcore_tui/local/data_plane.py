@@ -1,0 +1,123 @@
+"""The calls of `bedrock-agentcore`: open a shell, run a command, stop a session."""
+
+import asyncio
+import contextlib
+import re
+import uuid
+
+from aiohttp import web
+
+from agentcore_tui.local import errors, frames
+from agentcore_tui.local.commands import parse_command, run_command
+from agentcore_tui.local.connection import LINGER_SECONDS, Connection
+from agentcore_tui.local.context import Context
+from agentcore_tui.local.fleet import Fleet
+from agentcore_tui.local.frames import SESSION_HEADER, SHELL_HEADER, CloseCode
+from agentcore_tui.local.gate import AUTHENTICATED_BY, requested_session_id
+from agentcore_tui.local.link import Link
+from agentcore_tui.local.targets import Catalog, Target
+
+_SESSION_ID = re.compile(r"[!-~]{33,256}")
+_SHELL_ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
+
+
+class DataPlane:
+    def __init__(self, context: Context, catalog: Catalog, fleet: Fleet) -> None:
+        self._context = context
+        self._catalog = catalog
+        self._fleet = fleet
+        self.starts_to_fail = 0
+
+    async def open_shell(self, request: web.Request) -> web.StreamResponse:
+        target = self._ready_target(request)
+        session_id = _session_id(request, default=str(uuid.uuid4()))
+        shell_id = _shell_id(request, target)
+        link = Link(request, {SESSION_HEADER: session_id, SHELL_HEADER: shell_id})
+        vm = await self._fleet.find_or_start(target, session_id)
+        if not link.connected:
+            return web.Response(status=408)
+        # Nothing suspends from here to the attachment, so two clients cannot take one slot.
+        self._fleet.admit(vm, shell_id)
+        reconnected = shell_id in vm.shells
+        if not reconnected and self.starts_to_fail:
+            self.starts_to_fail -= 1
+            return await self._fail_start(link, session_id, shell_id, "a fault was injected")
+        try:
+            shell = vm.shells[shell_id] if reconnected else self._fleet.start_shell(vm, shell_id)
+        except OSError as error:
+            return await self._fail_start(link, session_id, shell_id, error.strerror or str(error))
+        await Connection(
+            self._context,
+            link,
+            shell,
+            method=request[AUTHENTICATED_BY],
+            confirms=target.kind == "harness" or self._context.settings.runtimes_confirm,
+            reconnected=reconnected,
+        ).serve()
+        return link.response
+
+    async def run_command(self, request: web.Request) -> web.StreamResponse:
+        target = self._ready_target(request)
+        session_id = _session_id(request, default=str(uuid.uuid4()))
+        command = parse_command(await request.read(), target)
+        vm = await self._fleet.find_or_start(target, session_id)
+        return await run_command(request, command, vm, self._context.clock)
+
+    async def stop_session(self, request: web.Request) -> web.Response:
+        target = self._target(request)
+        session_id = _session_id(request, default="")
+        vm = self._fleet.find(target, session_id)
+        if vm is None:
+            raise errors.not_found(f"Session {session_id} is not running.")
+        await self._fleet.stop([vm], "requested")
+        return web.json_response({}, headers={SESSION_HEADER: session_id})
+
+    def _target(self, request: web.Request) -> Target:
+        target = self._catalog.with_arn(request.match_info["arn"])
+        if target.takes_jwt != (request[AUTHENTICATED_BY] == "bearer"):
+            wanted = "a bearer token, not SigV4" if target.takes_jwt else "SigV4, not a token"
+            raise errors.access_denied(
+                f"Authorization method mismatch: this target takes {wanted}."
+            )
+        if target.managed:
+            raise errors.invalid(f"{target.name} is managed by a harness; use the harness's ARN.")
+        qualifier = request.query.get("qualifier", "DEFAULT")
+        if qualifier not in target.endpoints:
+            raise errors.not_found(f"{target.name} has no endpoint named {qualifier}.")
+        return target
+
+    def _ready_target(self, request: web.Request) -> Target:
+        target = self._target(request)
+        if target.status != "READY":
+            raise errors.invalid(f"{target.name} is {target.status}; it must be READY.")
+        return target
+
+    async def _fail_start(
+        self, link: Link, session_id: str, shell_id: str, cause: str
+    ) -> web.StreamResponse:
+        self._context.journal.record("start_failed", session_id, shell_id)
+        with contextlib.suppress(ConnectionError, TimeoutError):
+            await link.accept()
+            await link.send(frames.failed_start(shell_id, f"The shell did not start: {cause}."))
+            await link.send_close(CloseCode.SERVER_FAULT)
+            async with asyncio.timeout(LINGER_SECONDS):
+                async for _ in link.response:
+                    pass
+        link.abort()
+        return link.response
+
+
+def _session_id(request: web.Request, default: str) -> str:
+    requested = requested_session_id(request)
+    session_id = default if requested is None else requested
+    if not _SESSION_ID.fullmatch(session_id):
+        raise errors.invalid("The session id must be 33 to 256 printable characters.")
+    return session_id
+
+
+def _shell_id(request: web.Request, target: Target) -> str:
+    shell_id = request.query.get("shellId", str(uuid.uuid4()))
+    if not _SHELL_ID.fullmatch(shell_id):
+        refusal = errors.invalid if target.kind == "harness" else errors.runtime_refused
+        raise refusal("Invalid shellId: it must be 1 to 128 letters, digits, _ or -.")
+    return shell_id

@@ -1,0 +1,145 @@
+"""One session's stand-in for a microVM: a folder, its shells and its deadlines."""
+
+import asyncio
+import contextlib
+import math
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from agentcore_tui.local import errors, frames
+from agentcore_tui.local.context import Alarm, Context
+from agentcore_tui.local.frames import CloseCode
+from agentcore_tui.local.processes import ProcessFamily
+from agentcore_tui.local.shell import Holder, Shell
+from agentcore_tui.local.targets import Target
+
+
+class Vm:
+    def __init__(
+        self, context: Context, target: Target, session_id: str, on_stop: Callable[["Vm"], None]
+    ) -> None:
+        self._context = context
+        self._on_stop = on_stop
+        self.target = target
+        self.session_id = session_id
+        self.home = Path(tempfile.mkdtemp(prefix="agentcore-session-")).resolve()
+        self.shells: dict[str, Shell] = {}
+        self.stopped = False
+        self._commands: set[ProcessFamily] = set()
+        self._alive: set[asyncio.Future[int]] = set()
+        self._booted = asyncio.Event()
+        self._started_at = self._active_at = context.clock.monotonic()
+        self._alarm = Alarm(context.clock, self.review)
+        context.journal.record("vm_started", session_id)
+
+    @property
+    def booting(self) -> bool:
+        return not self._booted.is_set()
+
+    @property
+    def holders(self) -> list[Holder]:
+        return [shell.holder for shell in self.shells.values() if shell.holder is not None]
+
+    async def boot(self) -> None:
+        self.review()
+        await self._booted.wait()
+        if self.stopped:
+            raise errors.conflict("The session was stopped while it was starting.")
+
+    def start_shell(self, shell_id: str) -> Shell:
+        shell = self.shells[shell_id] = Shell(self._context, self, shell_id)
+        self._track(shell.terminal.family)
+        return shell
+
+    def forget(self, shell: Shell) -> None:
+        self.shells.pop(shell.id, None)
+
+    @contextlib.contextmanager
+    def running(self, command: ProcessFamily) -> Iterator[None]:
+        """Stay busy for as long as `command` is wanted, and then kill it."""
+        self._commands.add(command)
+        self._track(command)
+        try:
+            yield
+        finally:
+            command.kill()
+            self._commands.remove(command)
+            self.note_activity()
+
+    def note_activity(self) -> None:
+        self._active_at = self._context.clock.monotonic()
+
+    def review(self) -> None:
+        """Act on every deadline that has passed, and set the alarm for the next."""
+        if self.stopped:
+            return
+        settings = self._context.settings
+        now = self._context.clock.monotonic()
+        boots_at = self._started_at + settings.cold_start_seconds
+        if self._busy:
+            self._active_at = now
+        if now >= boots_at:
+            self._booted.set()
+        stops_at, cause = min(
+            (self._started_at + settings.lifetime_seconds, "lifetime"),
+            (self._active_at + settings.idle_seconds, "idle"),
+        )
+        deadlines = [stops_at, boots_at if self.booting else math.inf]
+        for holder in self.holders:
+            expires_at = holder.opened_at + settings.connection_seconds
+            if expires_at <= now and expires_at < stops_at:
+                holder.close(CloseCode.POLICY)
+            else:
+                deadlines.append(expires_at)
+                # Its own deadlines come from the settings too, and those may have changed.
+                asyncio.get_running_loop().call_soon(holder.wake)
+        if stops_at <= now:
+            self.stop(cause)
+        else:
+            self._alarm.set(min(deadlines))
+
+    def stop(self, cause: str) -> None:
+        if self.stopped:
+            return
+        self.stopped = True
+        self._booted.set()
+        self._alarm.cancel()
+        self._context.journal.record("vm_stopped", self.session_id, detail=cause)
+        for shell in list(self.shells.values()):
+            shell.end(frames.CLOSE, self._context.settings.stop_close_code)
+        for command in self._commands:
+            command.kill()
+        self._on_stop(self)
+
+    async def clean_up(self) -> None:
+        if self._alive:
+            await asyncio.wait(self._alive)
+        await asyncio.to_thread(_remove_folder, self.home)
+
+    @property
+    def _busy(self) -> bool:
+        # An attached client is taken to be pinging, which also holds when a test skips an hour.
+        pinged = self._context.settings.pings_count_as_activity and self.holders
+        return bool(self.booting or self._commands or pinged)
+
+    def _track(self, family: ProcessFamily) -> None:
+        self._alive.add(family.returncode)
+        family.returncode.add_done_callback(self._alive.discard)
+
+
+def _remove_folder(folder: Path) -> None:
+    # Tools such as Go leave read-only folders, whose contents could not be deleted.
+    _make_writable(folder)
+    for parent, names, _ in os.walk(folder):
+        for name in names:
+            _make_writable(Path(parent, name))
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _make_writable(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        if not folder.is_symlink():
+            folder.chmod(0o700)
