@@ -16,7 +16,7 @@ from aiohttp import web
 from agentcore_tui.clock import Clock
 from agentcore_tui.local import errors, frames
 from agentcore_tui.local.context import Alarm
-from agentcore_tui.local.processes import ProcessFamily
+from agentcore_tui.local.processes import FileAction, ProcessFamily
 from agentcore_tui.local.targets import Target
 from agentcore_tui.local.vm import Vm
 
@@ -94,7 +94,7 @@ def _start(
     command: Command, vm: Vm, stack: contextlib.ExitStack
 ) -> tuple[ProcessFamily, dict[str, int]]:
     pipes = {}
-    files: list[tuple[int | str, ...]] = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
+    files: list[FileAction] = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
     with contextlib.ExitStack() as write_ends:
         for number, stream in enumerate(("stdout", "stderr"), start=1):
             pipes[stream], write_end = os.pipe()

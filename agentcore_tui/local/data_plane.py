@@ -35,7 +35,7 @@ class DataPlane:
         link = Link(request, {SESSION_HEADER: session_id, SHELL_HEADER: shell_id})
         vm = await self._fleet.find_or_start(target, session_id)
         if not link.connected:
-            return web.Response(status=408)
+            raise ConnectionResetError("The client left during the cold start.")
         # Nothing suspends from here to the attachment, so two clients cannot take one slot.
         self._fleet.admit(vm, shell_id)
         reconnected = shell_id in vm.shells

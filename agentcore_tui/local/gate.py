@@ -38,6 +38,9 @@ class Gate:
             except ServiceError as error:
                 self._journal.record("refused", session_id, shell_id, error.name)
                 return error.response()
+            except ConnectionError:
+                # The client left in the middle of its request, which is no fault of the service.
+                return web.Response(status=408)
 
         return guarded
 

@@ -49,6 +49,8 @@ class Settings:
         self._observers: list[Callable[[], object]] = []
 
     def __setattr__(self, name: str, value: object) -> None:
+        if name != "_observers" and name not in self.__dataclass_fields__:
+            raise AttributeError(f"there is no setting named {name!r}")
         super().__setattr__(name, value)
         for observer in getattr(self, "_observers", ()):
             observer()

@@ -10,6 +10,7 @@ from websockets.exceptions import InvalidStatus
 
 from agentcore_tui.local import LocalService
 from tests.local.clients import OTHER_SESSION, SESSION, SESSION_HEADER, details, refusal
+from tests.support.waiting import until
 
 COMMAND_SUBPROTOCOL = "v1.command.agentcore.aws.dev"
 BEARER_SUBPROTOCOL = "base64UrlBearerAuthorization"
@@ -171,6 +172,18 @@ async def test_each_run_has_new_secrets_and_the_same_arns(service):
         assert other.arn("support_agent") == service.arn("support_agent")
         same = other.environment().items() & service.environment().items()
         assert same == {("AWS_REGION", "us-west-2")}
+
+
+async def test_a_client_that_leaves_mid_request_is_not_an_error(service, dial, caplog):
+    _, headers = dial.request()
+    lines = [f"{name}: {value}" for name, value in headers.items()]
+    head = ["POST /runtimes/ HTTP/1.1", "Host: local", "Content-Length: 100", *lines, "", ""]
+    _, writer = await asyncio.open_connection("127.0.0.1", service.port)
+    writer.write("\r\n".join(head).encode())
+    await until(lambda: service.count("request"))
+    writer.close()
+    assert await (await dial()).confirmation()
+    assert caplog.text == ""
 
 
 async def test_a_malformed_request_is_not_quoted_in_the_log(service, caplog):

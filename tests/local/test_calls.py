@@ -164,9 +164,8 @@ async def test_control_calls_are_refused_like_aws_does(service, control):
     assert await error_name(call(control, "list_agent_runtimes")) == "ThrottlingException"
     impostor = aws_client(service, "bedrock-agentcore-control", aws_secret_access_key="wrong")
     assert await error_name(call(impostor, "list_agent_runtimes")) == "InvalidSignatureException"
-    assert (await asyncio.to_thread(post, service, "/runtimes/", "", service.bearer_token))[
-        0
-    ] == 403
+    status, _ = await asyncio.to_thread(post, service, "/runtimes/", "", service.bearer_token)
+    assert status == 403
 
 
 @pytest.mark.parametrize("target", ["support_agent", "search_agent"])

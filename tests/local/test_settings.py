@@ -44,6 +44,11 @@ def test_assign_says_what_is_allowed(name, text, advice):
         Settings().assign(name, text)
 
 
+def test_a_misspelt_attribute_is_not_silently_accepted():
+    with pytest.raises(AttributeError, match="idle_second"):
+        Settings().idle_second = 5
+
+
 def test_the_manual_gives_every_setting_with_its_default():
     manual = (Path(__file__).parents[2] / "docs" / "local-service.md").read_text()
     for name, default in dataclasses.asdict(Settings()).items():

@@ -2,10 +2,11 @@
 
 import hashlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from agentcore_tui.local import TARGET_SECRET
+from agentcore_tui.local import TARGET_SECRET, processes
 from tests.local.clients import OTHER_SESSION, SESSION, SESSION_HEADER, details, is_running
 from tests.support.programs import needs
 from tests.support.waiting import until
@@ -153,6 +154,15 @@ async def test_0xff_kills_the_shell_and_its_jobs_and_is_echoed(service, dial):
     await until(lambda: not any(map(is_running, pids)))
     assert (service.count("killed"), service.shells(SESSION)) == (1, ["two"])
     assert await neighbour.run("echo alive") == "alive"
+
+
+async def test_jobs_are_found_without_proc_too(service, dial, monkeypatch):
+    client = await dial()
+    job = await client.run("(nohup sleep 600 >/dev/null 2>&1 & echo $!)")
+    assert is_running(job)
+    monkeypatch.setattr(processes, "sys", SimpleNamespace(platform="darwin"))
+    await service.stop_vm(SESSION)
+    await until(lambda: not is_running(job))
 
 
 @needs("setsid")
