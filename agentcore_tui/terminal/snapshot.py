@@ -1,0 +1,36 @@
+"""Text and styles as escape sequences that a terminal of any size can replay."""
+
+from . import sgr
+from .document import Document, Paragraph
+from .pen import Pen
+from .rows import DEFAULT_STYLE
+
+_DEFAULT_PEN = Pen()
+
+
+def snapshot(document: Document) -> bytes:
+    paragraphs = document.everything()
+    return "\r\n".join(
+        _encode(document, paragraph, is_last=paragraph is paragraphs[-1])
+        for paragraph in paragraphs
+    ).encode()
+
+
+def _encode(document: Document, paragraph: Paragraph, is_last: bool) -> str:
+    pieces: list[str] = []
+    pen = _DEFAULT_PEN
+    for (cells, styles, wrapped), legend in paragraph.rows:
+        width = len(cells)
+        # The last line keeps its spaces, so that the cursor ends where a prompt left it.
+        if not wrapped and not is_last:
+            width = max(len(cells.rstrip(" ")), len(styles.rstrip(DEFAULT_STYLE)))
+        for text, next_pen in document.runs((cells[:width], styles[:width], False), legend, width):
+            pieces += _change(pen, next_pen), text
+            pen = next_pen
+    return "".join(pieces) + _change(pen, _DEFAULT_PEN)
+
+
+def _change(old: Pen, new: Pen) -> str:
+    look = f"\x1b[{sgr.describe(new)}m" if old[:-1] != new[:-1] else ""
+    link = f"\x1b]8;;{new.link or ''}\x1b\\" if old.link != new.link else ""
+    return look + link
