@@ -19,7 +19,8 @@ _ONE_MARK = f"{MARK}(?:{JOINER}[^\0-\x7f]{SPACER}?|.)"
 MARKS = re.compile(f"({_ONE_MARK}(?:{_ONE_MARK})*)")
 _EACH_MARK = re.compile(f"{MARK}({JOINER}[^\0-\x7f]|.)")
 
-_LINE_SEPARATORS = (0x2028, 0x2029)
+# They have no width, but `str.splitlines` would break a row at them.
+_LINE_SEPARATORS = ("\u2028", "\u2029")
 _MAX_MEASURED_CHARACTERS = 16384
 _MAYBE_NOT_NARROW = re.compile("[^\0-\x7e\xa0-\xac\xae-\u02ff\u0370-\u0482\u2500-\u25fc]")
 
@@ -32,8 +33,6 @@ class _Measurements(dict[int, str | int]):
         measured: str | int = code
         if code in CLUSTER_CODES:
             measured = "\N{REPLACEMENT CHARACTER}"
-        elif code in _LINE_SEPARATORS:
-            measured = ""
         elif code > 0x7F and (width := get_character_cell_size(character)) != 1:
             measured = character + SPACER if width else MARK + character
         self[code] = measured
@@ -56,7 +55,7 @@ def extend_cluster(cluster: str, marks: str) -> tuple[str, int]:
         if len(cluster) >= MAX_CLUSTER_LENGTH:
             break
         extended_width = cell_len(drawable(cluster + mark))
-        if width <= extended_width <= 2:
+        if width <= extended_width <= 2 and mark not in _LINE_SEPARATORS:
             cluster += mark
             width = extended_width
     return cluster, width

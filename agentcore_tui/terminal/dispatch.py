@@ -36,8 +36,6 @@ _CONTROLS = _methods(pyte.Stream.basic) | {NEWLINE: Screen.next_line}
 
 _ESCAPES: dict[str, Handler] = _methods(pyte.Stream.escape) | {
     "#8": Screen.alignment_display,
-    "6": Screen.back_index,
-    "9": Screen.forward_index,
     "=": partial(Screen.change_private_mode, number=modes.APPLICATION_KEYPAD, on=True),
     ">": partial(Screen.change_private_mode, number=modes.APPLICATION_KEYPAD, on=False),
     "E": Screen.next_line,
@@ -97,7 +95,7 @@ _SEQUENCES: dict[str, Handler] = _methods(
 
 # Surplus parameters are ignored. A function that is not listed takes one.
 _PARAMETER_COUNTS = {
-    **dict.fromkeys(("!p", "?u", "s", "u"), 0),
+    **dict.fromkeys(("!p", "s", "u"), 0),
     **dict.fromkeys(("H", "f", "r", "t", "=u", ">m"), 2),
     **dict.fromkeys(("h", "l", "?h", "?l", "?r", "?s"), MAX_PARAMETERS),
 }

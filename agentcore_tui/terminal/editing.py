@@ -14,12 +14,12 @@ _Shift = Callable[[Row, int, int, str, int], Row]
 
 class EditingGrid(Grid):
     def erase_in_line(self, how: int = 0, private: bool = False) -> None:
-        cursor = self.cursor
-        if cursor.x == self.columns:
-            cursor.x -= 1
-        x, y = cursor.x, cursor.y
+        # With a wrap pending, xterm erases the last column and so loses a character of top's rows
+        # and of grep's coloured matches. Like tmux, this takes the cursor to be past it.
+        x, y = self.cursor.x, self.cursor.y
         if how == _ALL or (how == _TO_END and not x):
             self.rows[y] = self.blank_row()
+            self.cursor.x = self.column
         elif how == _TO_END:
             row = self.rows[y]
             if self.pen & BACKGROUND:
@@ -29,7 +29,7 @@ class EditingGrid(Grid):
                 cells, styles, _ = crop(row, x)
                 self.rows[y] = (cells, styles, False)
         elif how == _TO_START:
-            self._erase(0, x + 1)
+            self._erase(0, self.column + 1)
 
     def erase_in_display(self, how: int = 0, *args: Any, **kwargs: Any) -> None:
         y = self.cursor.y
@@ -70,18 +70,6 @@ class EditingGrid(Grid):
 
     def scroll_left(self, count: int = 0) -> None:
         self._shift_region(delete_cells, 0, count)
-
-    def back_index(self) -> None:
-        if self.cursor.x:
-            self.cursor_back()
-        else:
-            self.scroll_right()
-
-    def forward_index(self) -> None:
-        if self.cursor.x < self.columns - 1:
-            self.cursor_forward()
-        else:
-            self.scroll_left()
 
     def alignment_display(self) -> None:
         self.rows[:] = [("E" * self.columns, "", False)] * self.lines

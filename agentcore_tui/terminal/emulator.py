@@ -1,9 +1,12 @@
-"""The one class that the rest of the program sees."""
+"""The one class that the rest of the program sees.
+
+Modules that are slow to load (pyte, and patterns over much of Unicode) are imported on first use,
+to keep them out of the time before the first paint.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
 
-from . import links, search
 from . import modes as mode
 from .document import Document, used_rows
 from .events import Event
@@ -33,7 +36,6 @@ class Emulator:
     """
 
     def __init__(self, columns: int, rows: int, *, scrollback: int = 10_000) -> None:
-        # These import pyte, which is slow to load and not needed before the first shell opens.
         from .screen import Screen
         from .stream import Stream
 
@@ -191,15 +193,21 @@ class Emulator:
         return self._document.text_between(start, end)
 
     def word_at(self, position: Position) -> tuple[Position, Position]:
-        return search.word_at(self._document, position)
+        from .search import word_at
+
+        return word_at(self._document, position)
 
     def search(self, text: str) -> list[tuple[Position, Position]]:
         """Oldest first. Case matters only if `text` has a capital letter."""
-        return search.search(self._document, text)
+        from .search import search
+
+        return search(self._document, text)
 
     def links(self, recent_lines: int = 2000) -> list[str]:
         """The http and https links on screen and in recent scrollback, newest first."""
-        return links.recent_links(self._document, self.columns, recent_lines)
+        from .links import recent_links
+
+        return recent_links(self._document, self.columns, recent_lines)
 
     def transcript(self) -> str:
         return "".join(f"{each.text.rstrip(' ')}\n" for each in self._document.everything())

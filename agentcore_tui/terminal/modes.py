@@ -119,9 +119,9 @@ RESET_MODES = "".join(
         f"\x1b[?{ALTERNATE_SCREEN}l",
         _POP_ALL_KITTY_FLAGS,
         "\x1b[>4m\x1b>\x1b[4l\x1b[20l",
-        # Resetting the margins homes the cursor, and restoring it restores origin mode.
-        f"\x1b7\x1b[?69l\x1b[r\x1b8\x1b[s\x1b[?{ORIGIN}l\x1b[u",
-        f"\x1b[?{AUTOWRAP}h\x1b[?{CURSOR_VISIBLE}h\x1b[0 q",
+        # Resetting the margins homes the cursor. Only a soft reset ends origin mode without that.
+        "\x1b7\x1b[?69l\x1b[r\x1b8\x1b[!p",
+        f"\x1b[?{ALTERNATE_SCROLL}h\x1b[?{AUTOWRAP}h\x1b[?{CURSOR_VISIBLE}h\x1b[0 q",
         "\x1b(B\x1b)B\x0f\x1b[0m\x1b]8;;\x1b\\",
     )
 ).encode()

@@ -18,23 +18,29 @@ _ENQUIRY = "\x05"
 _ST = "\x1b\\"
 # An 8-bit control arrives as UTF-8, or as a bare byte that decodes to a surrogate.
 _C1 = "\x80-\x9f\udc80-\udc9f"
-_EMBEDDED = "\0-\x17\x19\x1c-\x1f\x7f"
+# Some terminals skip characters beyond ASCII in a sequence, as all of them skip most controls.
+_SKIPPED = re.compile(f"[^\x18\x1a{ESC} -~{_C1}]")
 
 _START = re.compile(f"[{ESC}{_C1}]")
-_EMBEDDED_CONTROL = re.compile(f"[{_EMBEDDED}]")
-_ESCAPE = re.compile(f"{ESC}[ -/{_EMBEDDED}]*+([0-~])?|([{_C1}])")
-_SEQUENCE_REST = re.compile(f"[ -?{_EMBEDDED}]*+([@-~])?")
+_ESCAPE = re.compile(f"{ESC}[^\x18\x1a{ESC}0-~{_C1}]*+([0-~])?|([{_C1}])")
+_SEQUENCE_REST = re.compile(f"[^\x18\x1a{ESC}@-~{_C1}]*+([@-~])?")
 _COMMAND_END = re.compile(f"[{BEL}\x18\x1a{ESC}{_C1}]")
 _STRING_END = re.compile(f"[\x18\x1a{ESC}{_C1}]")
 _TERMINATOR = re.compile(f"{BEL}|{ESC}\\\\|[\x9c\udc9c]")
 _WRAPPER = re.compile(f"{ESC}P(?:tmux;|(?={ESC}[^\\\\]))")
+_UNFINISHED_WRAPPER_START = re.compile(f"{ESC}P(?:t|tm|tmu|tmux|{ESC})?")
 _WRAPPER_BODY = re.compile(f"(?:[^{ESC}]++|{ESC}[^\\\\])*+")
 
-_PADDING = re.compile("[^!-*,-~]")
-_COMMAND_NUMBER = re.compile("0*([0-9]*)(.*)")
+_PADDING = re.compile(f"[^!-~{BEL}{ESC}{_C1}]")
+_COMMAND_NUMBER = re.compile("([0-9]*)(.*)")
 _CLIPBOARD, _KITTY_CLIPBOARD = "52", "5522"
+# Leading zeros are dropped, so command 0 has no digits left.
+_TITLES_AND_LINKS = ("", "1", "2", "7", "8")
 _KITTY_WRITE = re.compile(r";(?![^;]*type=read)[^;]*type=w(?:rite|data|alias)[^;]*")
-_UNDECIDED_ENDING = re.compile(rf"{ESC}(?:\][0-9]*|\]0*52;[^;]*;?|\]0*5522;[^;{BEL}]*)?\Z")
+# How a command starts when more of it could still make it a clipboard read.
+_OPEN_READ = rf"(?:5?|52|552?|5522|52;[^;{BEL}{ESC}]*+;?|5522;[^;{BEL}{ESC}]*+)\Z"
+_STARTS_A_READ = re.compile(_OPEN_READ)
+_ENDS_IN_OPEN_READ = re.compile(rf"{ESC}\Z|(?:{ESC}\]|[\x9d\udc9d])[+0]*+{_OPEN_READ}")
 
 _QUERY_SEQUENCE = re.compile(
     r"""[>=]?[0-9;]*c                     # device attributes
@@ -110,12 +116,7 @@ class PassThroughFilter:
         end = start.start() if start else len(text)
         if end == offset:
             return self._escape(text, offset)
-        plain = text[offset:end]
-        if self._stale:
-            plain = plain.replace(BEL, "").replace(_ENQUIRY, "")
-        if self._left_open and plain[:1] not in (_CANCEL, "\x1a"):
-            self._remove()
-        self._send(plain, complete=True)
+        self._send(self._without_stale_controls(text[offset:end]), complete=True)
         return end
 
     def _escape(self, text: str, offset: int) -> int | None:
@@ -126,15 +127,10 @@ class PassThroughFilter:
                     return None
                 self._wrapped(text[offset : end + len(_ST)], text[wrapper.end() : end])
                 return end + len(_ST)
-        elif len(text) - offset < 7 and any(
-            start.startswith(text[offset:]) for start in (f"{ESC}Ptmux;", f"{ESC}P{ESC}")
-        ):
+        elif _UNFINISHED_WRAPPER_START.fullmatch(text, offset):
             return None
         escape = _match(_ESCAPE, text, offset)
-        if escape[2]:
-            name = chr((ord(escape[2]) & 0xFF) - 0x40)
-        else:
-            name = _EMBEDDED_CONTROL.sub("", escape[0][1:])
+        name = chr((ord(escape[2]) & 255) - 64) if escape[2] else _SKIPPED.sub("", escape[0][1:])
         if name in ("]", "P", "X", "^", "_"):
             self._begin_string(name, self._without_stale_controls(escape[0]))
             self._state = self._string
@@ -143,12 +139,12 @@ class PassThroughFilter:
         if name == "[":
             rest = _match(_SEQUENCE_REST, text, end)
             end, complete = rest.end(), bool(rest[1])
-            is_query = bool(_QUERY_SEQUENCE.fullmatch(_EMBEDDED_CONTROL.sub("", rest[0])))
+            is_query = bool(_QUERY_SEQUENCE.fullmatch(_SKIPPED.sub("", rest[0])))
         if not complete and end == len(text):
             if end - offset <= MAX_SEQUENCE_LENGTH:
                 return None
-            # No real sequence is this long. Whatever ends it is then read as text, after a CAN.
-            self._remove()
+            # No real sequence is this long. Cancelled, its remainder is just text.
+            self._send(self._without_stale_controls(text[offset:end]) + _CANCEL, complete=True)
         elif self._stale and is_query:
             self._remove()
         else:
@@ -164,7 +160,7 @@ class PassThroughFilter:
         inner = (body + _ST).encode(errors="surrogateescape")
         filtered = PassThroughFilter(_nesting=self._nesting + 1).filter(inner, stale=self._stale)
         # screen splits one sequence over several strings, so a read could be finished later.
-        if filtered == inner and not _UNDECIDED_ENDING.search(body):
+        if filtered == inner and not _ENDS_IN_OPEN_READ.search(_PADDING.sub("", body)):
             self._send(wrapper, complete=True)
         else:
             self._remove()
@@ -186,10 +182,16 @@ class PassThroughFilter:
             return None
         terminator = _TERMINATOR.match(text, end)
         self._state = self._text
-        if self._is_unwanted or self._judge(finished=True):
+        ending = terminator[0] if terminator else ""
+        # Not every terminal ends a command on anything else, and there it would run on.
+        may_run_on = self._kind == "]" and ending not in (BEL, _ST)
+        if (
+            self._is_unwanted
+            or self._judge(finished=True)
+            or (may_run_on and _STARTS_A_READ.match(self._head))
+        ):
             self._remove()
         else:
-            ending = terminator[0] if terminator else ""
             self._send(self._held + ending, complete=bool(terminator))
         self._held = ""
         return terminator.end() if terminator else end
@@ -201,7 +203,7 @@ class PassThroughFilter:
         self._has_question_mark |= "?" in piece
         if len(self._head) < MAX_SEQUENCE_LENGTH:
             head = self._head + _PADDING.sub("", piece)
-            self._head = (head.lstrip("0") if self._kind == "]" else head)[:MAX_SEQUENCE_LENGTH]
+            self._head = (head.lstrip("+0") if self._kind == "]" else head)[:MAX_SEQUENCE_LENGTH]
         verdict = self._judge(finished=False)
         if verdict is None and len(self._held) > MAX_HELD:
             # Too long for a query. If it turns into a read after all, a CAN will cancel it.
@@ -231,10 +233,11 @@ class PassThroughFilter:
             return self._stale or not write or len(number) + write.end() >= MAX_SEQUENCE_LENGTH
         if not self._stale:
             return False
-        is_text = number in ("", "1", "2", "7", "8")
-        if not is_text and (_QUERY_COMMAND.search(self._head) or _NOTIFICATION.match(self._head)):
-            return True if finished else None
-        return undecided
+        if not finished:
+            return None
+        return number not in _TITLES_AND_LINKS and bool(
+            _QUERY_COMMAND.search(self._head) or _NOTIFICATION.match(self._head)
+        )
 
 
 def _match(pattern: re.Pattern[str], text: str, offset: int) -> re.Match[str]:

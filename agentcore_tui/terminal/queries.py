@@ -59,8 +59,9 @@ def private_mode(screen: Screen, number: int = 0) -> None:
     screen.events.reply(f"\x1b[?{number};{_MODE_STATES[screen.private_mode(number)]}$y")
 
 
-def kitty_flags(screen: Screen) -> None:
-    if screen.kitty_supported:
+def kitty_flags(screen: Screen, flags: int | None = None) -> None:
+    # With a number it is our own reply echoed back, and answering that would never end.
+    if flags is None and screen.kitty_supported:
         screen.events.reply(f"\x1b[?{screen.shown.kitty_flags.current}u")
 
 

@@ -66,7 +66,7 @@ class WritingGrid(EditingGrid):
         """Write `text`, which starts and ends with CR LF and has no other control characters."""
         self.next_line()
         start = len(NEWLINE)
-        while start < len(text) and not self._can_append_rows():
+        while start < len(text) and not self._can_append_lines():
             end = text.index(NEWLINE, start)
             if end > start:
                 self.draw(text[start:end])
@@ -102,9 +102,11 @@ class WritingGrid(EditingGrid):
         self.lock_shift(1)
 
     def _can_append_rows(self) -> bool:
+        return self.cursor.y == self.margins.bottom and self.rows[self.cursor.y] is BLANK_ROW
+
+    def _can_append_lines(self) -> bool:
         return (
-            self.cursor.y == self.margins.bottom
-            and self.rows[self.cursor.y] is BLANK_ROW
+            self._can_append_rows()
             and not self.pen & BACKGROUND
             and self.charsets is DEFAULT_CHARSETS
             and DECAWM in self.mode
@@ -174,7 +176,9 @@ class WritingGrid(EditingGrid):
                 end = start + (2 if cells[start + 1 : start + 2] == SPACER else 1)
                 cursor.x = columns - (end - start)
                 self._put(cells[start:end], styles[start:end])
-                start = end if SPACER in cells else max(end, len(cells) - 1)
+                # Only the last wide character and the last of all can leave a trace.
+                last_wide = cells.rfind(SPACER, end) - 1
+                start = last_wide if last_wide >= end else max(end, len(cells) - 1)
 
     def _put(self, cells: str, styles: str) -> None:
         cursor = self.cursor
@@ -188,7 +192,10 @@ class WritingGrid(EditingGrid):
         x, y = self.cursor.x, self.cursor.y
         cells, styles, _ = crop(self.rows[y], x)
         self.rows[y] = (cells.ljust(x), styles, True)
+        # As in tmux, wrapping does not smear the text's background over the rest of the new row.
+        pen, self.pen = self.pen, 0
         self.next_line()
+        self.pen = pen
 
     def _add_marks(self, marks: str) -> None:
         """Join characters of no width to the cell before the cursor."""
