@@ -1,0 +1,75 @@
+"""Parsing speed against stock pyte, with tmux beside it: `python -m benchmarks.parsing`."""
+
+import argparse
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable
+
+import pyte
+
+from agentcore_tui.terminal import Emulator
+from benchmarks.recording import private_tmux
+from benchmarks.workloads import COLUMNS, ROWS, WORKLOADS
+
+CHUNK = 4096
+TARGET_FOR_EACH = 8
+TARGET_FOR_MEAN = 15
+
+# Stock pyte raises on these, which vim sends as it starts. All three parsers go without them.
+_FATAL_TO_PYTE = re.compile(rb"\x1b\[\?[0-9;]*[mn]")
+
+
+def _time_feeding(feed: Callable[[bytes], None], output: bytes) -> float:
+    chunks = [output[start : start + CHUNK] for start in range(0, len(output), CHUNK)]
+    start = time.process_time()
+    for chunk in chunks:
+        feed(chunk)
+    return time.process_time() - start
+
+
+def time_stock(output: bytes) -> float:
+    return _time_feeding(pyte.ByteStream(pyte.Screen(COLUMNS, ROWS)).feed, output)
+
+
+def time_ours(output: bytes) -> float:
+    return _time_feeding(Emulator(COLUMNS, ROWS).feed, output)
+
+
+def time_tmux(output: bytes) -> float:
+    with private_tmux() as tmux:
+        return tmux.replay(output, COLUMNS, ROWS)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Print the table. The status is 1 if a target is missed."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--rounds", type=int, default=5, help="runs of each, of which the best counts"
+    )
+    rounds = parser.parse_args(arguments or []).rounds
+
+    print("| Workload | kB | pyte MB/s | agentcore-tui MB/s | Speed-up | tmux MB/s |")
+    print("|---|--:|--:|--:|--:|--:|")
+    speedups = []
+    for name, make in WORKLOADS.items():
+        output = _FATAL_TO_PYTE.sub(b"", make())
+        times = [(time_stock(output), time_ours(output), time_tmux(output)) for _ in range(rounds)]
+        stock, ours, tmux = (len(output) / 1e6 / min(each) for each in zip(*times, strict=True))
+        speedups.append(ours / stock)
+        print(
+            f"| {name} | {len(output) // 1000} | {stock:.2f} | {ours:.1f} "
+            f"| {ours / stock:.1f}x | {tmux:.1f} |",
+            flush=True,
+        )
+    mean = statistics.geometric_mean(speedups)
+    print(f"| Geometric mean | | | | {mean:.1f}x | |")
+    is_met = min(speedups) >= TARGET_FOR_EACH and mean >= TARGET_FOR_MEAN
+    verdict = "met" if is_met else "MISSED"
+    print(f"\nTarget of {TARGET_FOR_EACH}x on each and {TARGET_FOR_MEAN}x in the mean: {verdict}.")
+    return 0 if is_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
