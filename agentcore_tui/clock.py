@@ -2,6 +2,10 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class Clock:
@@ -26,3 +30,17 @@ class Clock:
                 for racer in racers:
                     racer.cancel()
         return event.is_set()
+
+    async def within(self, seconds: float, work: Awaitable[T]) -> T:
+        """The result of `work`, or TimeoutError once `seconds` have passed."""
+        async with asyncio.timeout(None) as deadline:
+
+            async def expire() -> None:
+                await self.sleep(seconds)
+                deadline.reschedule(0)
+
+            timer = asyncio.create_task(expire())
+            try:
+                return await work
+            finally:
+                timer.cancel()

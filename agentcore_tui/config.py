@@ -1,0 +1,110 @@
+"""The optional config file."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from agentcore_tui.model import Arn, UserError
+from agentcore_tui.text import printable
+
+THEMES = ("auto", "dark", "light")
+_LONGEST_SCROLLBACK = 1_000_000
+# Ctrl with H, I, M or [ is the same byte as Backspace, Tab, Enter or Esc.
+_PREFIX_KEY = re.compile(r"ctrl\+([a-gj-ln-z\\\]^_]|space)|f([1-9]|1[0-2])")
+
+
+@dataclass(frozen=True)
+class Config:
+    prefix: tuple[str, ...] = ("ctrl+]", "f12")
+    theme: str = "auto"
+    scrollback: int = 10_000
+    mouse: bool = True
+    save_screens: bool = False
+    token_commands: Mapping[str, str] = field(default_factory=dict)
+
+    def token_command(self, arn: Arn) -> str | None:
+        names = (str(arn), arn.resource_id, arn.name)
+        return next(filter(None, map(self.token_commands.get, names)), None)
+
+
+def _prefix(value: Any) -> tuple[str, ...] | None:
+    keys = value if isinstance(value, list) else [value]
+    names = [
+        re.sub(r"^(control|ctrl|c)[+-]|^\^", "ctrl+", "".join(str(key).lower().split()))
+        for key in keys
+    ]
+    return tuple(names) if names and all(map(_PREFIX_KEY.fullmatch, names)) else None
+
+
+def _theme(value: Any) -> str | None:
+    name = str(value).strip().lower()
+    return name if name in THEMES else None
+
+
+def _scrollback(value: Any) -> int | None:
+    return value if type(value) is int and 0 <= value <= _LONGEST_SCROLLBACK else None
+
+
+def _switch(value: Any) -> bool | None:
+    return value if isinstance(value, bool) else None
+
+
+def _token_commands(value: Any) -> dict[str, str] | None:
+    is_valid = isinstance(value, dict) and all(
+        isinstance(command, str) and command.strip() and name not in _SETTINGS
+        for name, command in value.items()
+    )
+    return {name.strip(): command for name, command in value.items()} if is_valid else None
+
+
+_SETTINGS: dict[str, tuple[Callable[[Any], Any], str]] = {
+    "prefix": (
+        _prefix,
+        'a key or a list of keys: "f1" to "f12", or "ctrl+" with space, \\, ], ^, _ '
+        "or a letter other than h, i and m",
+    ),
+    "theme": (_theme, '"auto", "dark" or "light"'),
+    "scrollback": (_scrollback, f"a whole number from 0 to {_LONGEST_SCROLLBACK}, without quotes"),
+    "mouse": (_switch, "true or false, without quotes"),
+    "save_screens": (_switch, "true or false, without quotes"),
+    "token_commands": (
+        _token_commands,
+        'a table of TARGET = "COMMAND" lines, with every other setting above it',
+    ),
+}
+
+
+def load_config(path: Path) -> Config:
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return Config()
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(
+            f'{path} is not valid TOML: {error}. Write settings as theme = "dark", in UTF-8.'
+        ) from None
+    return Config(**{key: _read_setting(path, key, value) for key, value in written.items()})
+
+
+def _read_setting(path: Path, key: str, value: Any) -> Any:
+    if key not in _SETTINGS:
+        likely = difflib.get_close_matches(key.lower(), _SETTINGS, n=1)
+        hint = f" Did you mean {likely[0]}?" if likely else ""
+        raise UserError(
+            f"{path}: there is no setting '{printable(key)}'.{hint} "
+            f"The settings are {', '.join(_SETTINGS)}."
+        )
+    read, allowed = _SETTINGS[key]
+    if (setting := read(value)) is None:
+        # A token command may hold a secret.
+        given = "" if key == "token_commands" else f", not {printable(repr(value))}"
+        raise UserError(f"{path}: {key} must be {allowed}{given}.")
+    return setting

@@ -1,0 +1,207 @@
+"""Targets, ids and the records that the roster keeps."""
+
+import re
+import secrets
+import uuid
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+from agentcore_tui.text import printable, trimmed
+
+
+class UserError(Exception):
+    """Something the user can put right. The message names the cause and the next step."""
+
+
+class Kind(StrEnum):
+    HARNESS = "harness"
+    RUNTIME = "runtime"
+
+
+class Auth(StrEnum):
+    SIGV4 = "sigv4"
+    PRESIGNED = "presigned"
+    BEARER = "bearer"
+
+
+_REGION = r"[a-z]{2,4}(?:-[a-z]+)+-\d+"
+_ARN = re.compile(
+    rf"arn:(?P<partition>aws[a-z-]*):bedrock-agentcore:(?P<region>{_REGION}):(?P<account>\d{{12}}):"
+    r"(?P<kind>harness|runtime)/(?P<id>[\w-]+)(?:/(?P=kind)-endpoint/(?P<qualifier>[\w-]+))?",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Arn:
+    partition: str
+    region: str
+    account: str
+    kind: Kind
+    resource_id: str
+
+    def __str__(self) -> str:
+        return (
+            f"arn:{self.partition}:bedrock-agentcore:{self.region}:{self.account}:"
+            f"{self.kind}/{self.resource_id}"
+        )
+
+    @property
+    def name(self) -> str:
+        return re.sub(r"-[a-zA-Z0-9]{10}$", "", self.resource_id)
+
+
+def parse_arn(text: str) -> tuple[Arn, str | None]:
+    """The target that an ARN names, and the qualifier if it is an endpoint's ARN."""
+    match = _ARN.fullmatch(trimmed(text))
+    if not match:
+        raise UserError(
+            f"'{printable(text)}' is not a harness or runtime ARN. Expected "
+            "arn:aws:bedrock-agentcore:REGION:ACCOUNT:harness/NAME-ID or …:runtime/NAME-ID."
+        )
+    arn = Arn(
+        match["partition"], match["region"], match["account"], Kind(match["kind"]), match["id"]
+    )
+    return arn, match["qualifier"]
+
+
+def _checked(text: str, pattern: str, what: str, rule: str) -> str:
+    value = trimmed(text)
+    if not re.fullmatch(pattern, value, re.ASCII):
+        raise UserError(f"'{printable(text)}' is not a valid {what}. {rule}")
+    return value
+
+
+def parse_session_id(text: str) -> str:
+    rule = f"Use 33 to 256 ASCII characters and no spaces; this has {len(trimmed(text))}."
+    return _checked(text, r"[!-~]{33,256}", "session id", rule)
+
+
+def parse_shell_id(text: str) -> str:
+    return _checked(text, r"[\w-]{1,128}", "shell id", "Use 1 to 128 letters, digits, _ or -.")
+
+
+def parse_qualifier(text: str) -> str:
+    return _checked(text, r"[\w-]+", "qualifier", "Give an endpoint's name, such as DEFAULT.")
+
+
+def parse_region(text: str) -> str:
+    return _checked(text.lower(), _REGION, "region", "Give one such as us-west-2.")
+
+
+def new_session_id() -> str:
+    return str(uuid.uuid4())
+
+
+def new_shell_id() -> str:
+    return f"tui-{secrets.token_hex(6)}"
+
+
+@dataclass(frozen=True)
+class Target:
+    arn: Arn
+    name: str
+    status: str
+
+
+@dataclass(frozen=True)
+class Lifecycle:
+    """When the service stops a target's microVMs. The defaults are the service's."""
+
+    idle_seconds: float = 900
+    lifetime_seconds: float = 28_800
+    assumed: bool = True
+
+
+@dataclass(frozen=True)
+class TargetDetails:
+    status: str
+    takes_jwt: bool
+    lifecycle: Lifecycle
+
+
+@dataclass(frozen=True)
+class SessionKey:
+    arn: Arn
+    session_id: str
+
+
+@dataclass(frozen=True)
+class ShellKey:
+    session: SessionKey
+    shell_id: str
+
+
+@dataclass(frozen=True)
+class SessionRecord:
+    key: SessionKey
+    used_at: float
+    qualifier: str | None = None
+    name: str | None = None
+    profile: str | None = None
+    """None stands for keys in the environment."""
+    endpoint: str | None = None
+    auth: Auth | None = None
+    """This and the endpoint are settled just before the first connection."""
+    joined: bool = False
+    """The VM may be older than `vm_started_at`."""
+    vm_started_at: float | None = None
+    active_at: float | None = None
+    """When this machine last had a connection to the VM."""
+    stopped: bool = False
+    idle_seconds: float = Lifecycle.idle_seconds
+    lifetime_seconds: float = Lifecycle.lifetime_seconds
+    lifecycle_assumed: bool = True
+
+    @property
+    def label(self) -> str:
+        return self.name or self.key.session_id[:8]
+
+
+class ShellState(StrEnum):
+    ATTACHED = "attached"
+    DETACHED = "detached"
+    EXITED = "exited"
+    ENDED = "ended"
+    EVICTED = "evicted"
+    EXPIRED = "expired"
+    REFUSED = "refused"
+
+    @property
+    def holds_slot(self) -> bool:
+        return self in (ShellState.ATTACHED, ShellState.DETACHED)
+
+
+@dataclass(frozen=True)
+class ShellRecord:
+    key: ShellKey
+    default_name: str
+    created_at: float
+    changed_at: float
+    """When it entered its state."""
+    state: ShellState = ShellState.DETACHED
+    name: str | None = None
+    started: bool = False
+    """A connection to it has succeeded, so a new shell under its id means it was lost."""
+    holder: str | None = None
+    """The running instance that has it in a tab."""
+    position: int | None = None
+    """Its place in the tab order."""
+    modes: str | None = None
+    note: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.default_name
+
+
+class Level(IntEnum):
+    INFO = 0
+    WARNING = 1
+    ERROR = 2
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    level: Level = Level.INFO

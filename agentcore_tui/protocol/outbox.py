@@ -1,0 +1,132 @@
+"""Input that waits to be sent, and an account of what never arrived."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from agentcore_tui.protocol.limits import MESSAGE_BYTES
+
+PASTE_START = b"\x1b[200~"
+PASTE_END = b"\x1b[201~"
+
+_PAYLOAD_BYTES = MESSAGE_BYTES - 1
+# A program can send queries faster than their answers may leave.
+_MOST_WAITING_REPORTS = 4096
+
+
+@dataclass
+class PasteProgress:
+    total: int
+    delivered: int = 0
+
+
+@dataclass(frozen=True)
+class Undelivered:
+    keys: bool = False
+    """Typed, and never sent."""
+    keys_in_flight: bool = False
+    """Sent, with no sign that they arrived."""
+    paste: PasteProgress | None = None
+
+    def __bool__(self) -> bool:
+        return self.keys or self.keys_in_flight or self.paste is not None
+
+
+class _Piece(NamedTuple):
+    data: bytes
+    typed: bool = False
+    paste: PasteProgress | None = None
+    brackets: bool | None = None
+    """True for the start of a bracketed paste and False for its end."""
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self._waiting: deque[_Piece] = deque()
+        self._pasted_in_flight: deque[tuple[int, _Piece]] = deque()
+        self._pastes: deque[PasteProgress] = deque()
+        self._inside_brackets = False
+        self._keys_in_flight = False
+        self.sent_bytes = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    @property
+    def paste(self) -> PasteProgress | None:
+        """The paste under way."""
+        return self._pastes[0] if self._pastes else None
+
+    def add_keys(self, data: bytes) -> None:
+        self._waiting.extend(_Piece(part, typed=True) for part in _split(data))
+
+    def add_report(self, data: bytes) -> None:
+        """Queue what the terminal says by itself: answers, and mouse and focus reports."""
+        if len(self._waiting) < _MOST_WAITING_REPORTS:
+            self._waiting.extend(map(_Piece, _split(data)))
+
+    def add_paste(self, data: bytes, *, bracketed: bool) -> None:
+        if not data:
+            return
+        progress = PasteProgress(len(data))
+        self._pastes.append(progress)
+        pieces = [_Piece(part, paste=progress) for part in _split(data)]
+        if bracketed:
+            pieces = [
+                _Piece(PASTE_START, brackets=True),
+                *pieces,
+                _Piece(PASTE_END, brackets=False),
+            ]
+        self._waiting.extend(pieces)
+
+    def take(self) -> bytes:
+        """As much as fits in one message."""
+        payload = bytearray()
+        while self._waiting and len(payload) + len(self._waiting[0].data) <= _PAYLOAD_BYTES:
+            piece = self._waiting.popleft()
+            payload += piece.data
+            self.sent_bytes += len(piece.data)
+            self._keys_in_flight |= piece.typed
+            if piece.paste:
+                self._pasted_in_flight.append((self.sent_bytes, piece))
+            if piece.brackets is not None:
+                self._inside_brackets = piece.brackets
+        return bytes(payload)
+
+    @property
+    def paste_in_flight(self) -> bool:
+        return bool(self._pasted_in_flight)
+
+    def heard_from_service(self) -> None:
+        self._keys_in_flight = False
+
+    def acknowledge(self, sent_bytes: int) -> None:
+        """The service has everything up to the moment when `sent_bytes` had this value."""
+        while self._pasted_in_flight and self._pasted_in_flight[0][0] <= sent_bytes:
+            progress = self._pastes[0]
+            progress.delivered += len(self._pasted_in_flight.popleft()[1].data)
+            if progress.delivered == progress.total:
+                self._pastes.popleft()
+
+    def discard(self) -> Undelivered:
+        """Drop everything, but close a paste left open, or the program would wait for ever."""
+        undelivered = Undelivered(
+            any(piece.typed for piece in self._waiting), self._keys_in_flight, self.paste
+        )
+        self._waiting.clear()
+        self._pasted_in_flight.clear()
+        self._pastes.clear()
+        self._keys_in_flight = False
+        if self._inside_brackets:
+            self._waiting.append(_Piece(PASTE_END, brackets=False))
+        return undelivered
+
+    def forget_open_paste(self) -> None:
+        """The program that was reading the paste is gone."""
+        if self._inside_brackets and self._waiting and self._waiting[0].brackets is False:
+            self._waiting.popleft()
+            self._inside_brackets = False
+
+
+def _split(data: bytes) -> list[bytes]:
+    return [data[at : at + _PAYLOAD_BYTES] for at in range(0, len(data), _PAYLOAD_BYTES)]

@@ -1,0 +1,62 @@
+"""One shell's output across its connections, and what each gap between them cost."""
+
+from agentcore_tui.protocol.arrival import (
+    STALE_AFTER_SECONDS,
+    Arrival,
+    Continuity,
+    Expectation,
+    Greeting,
+    continuity,
+)
+from agentcore_tui.protocol.replay import Splicer
+
+
+class Stream:
+    def __init__(self, expected: Expectation) -> None:
+        self._expected = expected
+        self._splicer = Splicer()
+        self.contact_at: float | None = None
+        self._maybe_lost = False
+        self.service_confirms = True
+
+    def record(self, output: bytes) -> None:
+        self._splicer.record(output)
+
+    @property
+    def tail(self) -> bytes:
+        """The latest output. Recorded in a later run, it lets that run splice a replay too."""
+        return self._splicer.tail
+
+    def broke(self, at: float | None, *, maybe_lost: bool) -> None:
+        """`at` is None for a connection that never reached the shell."""
+        self.contact_at = at or self.contact_at
+        self._maybe_lost |= maybe_lost
+
+    def resume(
+        self, greeting: Greeting, now: float, *, asked_for: bool, renewed: bool
+    ) -> tuple[Arrival, bytes, bool]:
+        """What happened, the output not seen before, and whether that output is history."""
+        # Only the same shell could have been taken from the connection that was renewed.
+        reconnected = True if renewed and greeting.reconnected is None else greeting.reconnected
+        found = continuity(self._expected, reconnected)
+        replay = bytes(greeting.replay)
+        if found.is_new:
+            self._splicer.start_over(from_birth=True)
+        repeated = self._splicer.repeated_length(
+            replay, complete=greeting.is_over, loss_reported=greeting.bytes_dropped > 0
+        )
+        # A replay that reaches back into what we have leaves no room for a gap.
+        seamless = repeated > 0 and found is not Continuity.UNKNOWN
+        arrival = Arrival(
+            found,
+            self._expected,
+            asked_for,
+            renewed,
+            bytes_dropped=0 if repeated else greeting.bytes_dropped,
+            maybe_lost=self._maybe_lost and not seamless and not found.is_new,
+        )
+        long_gap = self.contact_at is None or now - self.contact_at > STALE_AFTER_SECONDS
+        self._splicer.record(replay[repeated:])
+        self._expected, self._maybe_lost, self.contact_at = Expectation.EXISTING, False, now
+        self.service_confirms = greeting.confirmed
+        return arrival, replay[repeated:], long_gap and not found.is_new
