@@ -1,0 +1,380 @@
+"""The connection to one shell, kept up across cuts, faults and the hourly limit."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from dataclasses import replace
+from random import Random
+from typing import TYPE_CHECKING
+
+from agentcore_tui.aws.connection import ANSWER_SECONDS, Connection
+from agentcore_tui.aws.link_state import Dialer, LinkState, Phase, Receiver
+from agentcore_tui.aws.reception import Reception
+from agentcore_tui.aws.renewal import Connect, Renewal
+from agentcore_tui.background import spawn
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Kind, ShellKey
+from agentcore_tui.protocol import frames, policy
+from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation, Greeting
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
+from agentcore_tui.protocol.limits import COLD_START_SECONDS
+from agentcore_tui.protocol.outbox import Outbox, PasteProgress, Undelivered
+from agentcore_tui.protocol.stream import Stream
+
+if TYPE_CHECKING:
+    from agentcore_tui.aws.socket import ShellSocket
+
+WARM_START_SECONDS = 15.0
+DETACH_SECONDS = 1.0
+_AFTER_SLEEP_SECONDS = 2.0
+# A connection that ends sooner than this does not reset the back-off.
+_STABLE_SECONDS = 5.0
+# Programs compare sizes when they get round to the signal, so the detour must last a moment.
+_REPAINT_SECONDS = 0.15
+
+_NO_ANSWER = Failure(
+    Cause.NETWORK, Recovery.BACK_OFF, "The service did not answer in time.", "Check the network."
+)
+_LANDED_IN_NEW_SHELL = Failure(
+    Cause.GONE,
+    Recovery.NONE,
+    "The old shell is gone. The service made a new shell in its place.",
+    "The VM may be new too, and is billed while attached, so the new shell was detached.",
+)
+_RESTING_PHASES = {Cause.TAKEN: Phase.TAKEN, Cause.GONE: Phase.PAUSED}
+
+log = logging.getLogger(__name__)
+
+
+class Link:
+    def __init__(
+        self,
+        key: ShellKey,
+        expected: Expectation,
+        dialer: Dialer,
+        receiver: Receiver,
+        clock: Clock,
+        size: tuple[int, int],
+    ) -> None:
+        self._key = key
+        self._dialer = dialer
+        self._receiver = receiver
+        self._clock = clock
+        self._size = size
+        self._random = Random()
+        self.stream = Stream(expected)
+        self._outbox = Outbox()
+        self._task: asyncio.Task[None] | None = None
+        self._connection: Connection | None = None
+        self._renewal: Renewal | None = None
+        self._retries = 0
+        self._asked_for = False
+        self._renewed = False
+
+        self.state = LinkState(Phase.DETACHED, clock.now())
+        self.asked_at = self.typed_at = clock.now()
+        self.wants_kill = False
+        self.may_have_started = False
+        """Some attempt ended in something other than a plain refusal."""
+        self.reconnects = 0
+        self.request_id: str | None = None
+
+    @property
+    def phase(self) -> Phase:
+        return self.state.phase
+
+    @property
+    def contact_at(self) -> float | None:
+        """The last moment at which the VM was known to be connected."""
+        if self._connection and self.phase is Phase.ATTACHED:
+            return self._connection.heard_at
+        return self.stream.contact_at
+
+    @property
+    def round_trip(self) -> float | None:
+        return self._connection.round_trip if self._connection else None
+
+    @property
+    def renews_at(self) -> float | None:
+        return self._renewal.due_at if self._renewal else None
+
+    @property
+    def paste_progress(self) -> PasteProgress | None:
+        return self._outbox.paste
+
+    def open(self) -> None:
+        """Connect because the user asked."""
+        if not self.phase.is_active:
+            self._asked_for, self._retries = True, 0
+            self.asked_at = self.typed_at = self._clock.now()
+            self._restart(Phase.OPENING)
+
+    def retry_now(self) -> None:
+        if self.phase.is_active and self.phase is not Phase.ATTACHED and not self._connection:
+            self._retries = 0
+            self._restart(Phase.OPENING if self.phase is Phase.OPENING else Phase.RECONNECTING)
+
+    def wake(self) -> None:
+        """The computer has slept, so the connection is suspect and any wait is overdue."""
+        if self._connection and self.phase is Phase.ATTACHED:
+            self._connection.run_beside(self._connection.check_alive(_AFTER_SLEEP_SECONDS))
+        self.retry_now()
+
+    def detach(self) -> None:
+        """Leave the shell running. `settled` waits until the socket is closed."""
+        if not self.phase.is_over:
+            self.wants_kill = False
+            self._let_go(Phase.DETACHED)
+
+    def give_up(self, failure: Failure) -> None:
+        """Stop for a reason that came from outside the link."""
+        if self.phase.is_active:
+            self._let_go(_RESTING_PHASES.get(failure.cause, Phase.FAILED), failure)
+
+    def kill(self) -> None:
+        """End the shell, as soon as there is a connection to do it on."""
+        self.wants_kill = True
+        if self._connection and self.phase is Phase.ATTACHED:
+            self._connection.kill()
+
+    async def settled(self) -> None:
+        if self._task:
+            await asyncio.wait([self._task])
+
+    def send_keys(self, data: bytes) -> None:
+        if self._takes_input(Undelivered(keys=True)):
+            self._outbox.add_keys(data)
+
+    def send_paste(self, data: bytes, *, bracketed: bool) -> None:
+        if self._takes_input(Undelivered(paste=PasteProgress(len(data)))):
+            self._outbox.add_paste(data, bracketed=bracketed)
+
+    def send_report(self, data: bytes) -> None:
+        if self.phase is Phase.ATTACHED:
+            self._outbox.add_report(data)
+            self._flush()
+
+    def cancel_paste(self) -> None:
+        self._receiver.input_lost(replace(self._outbox.discard(), keys_in_flight=False))
+        self._flush()
+
+    def resize(self, columns: int, rows: int) -> None:
+        self._size = columns, rows
+        if self._connection:
+            self._connection.resize(columns, rows)
+
+    def force_repaint(self) -> None:
+        """Resize one row away and back, the only way to make a remote program draw again."""
+
+        async def detour(connection: Connection) -> None:
+            columns, rows = self._size
+            connection.resize(columns, rows - 1 if rows > 1 else 2)
+            await connection.fence(ANSWER_SECONDS)
+            await self._clock.sleep(_REPAINT_SECONDS)
+            connection.resize(*self._size)
+            release_input()
+
+        if self._connection:
+            release_input = self._connection.hold_input()
+            self._connection.run_beside(detour(self._connection))
+
+    def _takes_input(self, otherwise: Undelivered) -> bool:
+        self.typed_at = self._clock.now()
+        if self.phase not in (Phase.OPENING, Phase.ATTACHED):
+            self._receiver.input_lost(otherwise)
+            return False
+        self._flush()
+        return True
+
+    def _flush(self) -> None:
+        if self._connection:
+            self._connection.flush()
+
+    def _enter(
+        self,
+        phase: Phase,
+        failure: Failure | None = None,
+        retry_at: float | None = None,
+        exit: frames.Exited | None = None,
+    ) -> None:
+        because = f" {failure.cause.name} request={failure.request_id}" if failure else ""
+        log.info("%s %s%s", self._key.shell_id, phase.name, because)
+        self.state = LinkState(phase, self._clock.now(), failure, retry_at, exit)
+        self._receiver.state_changed()
+
+    def _drop_input(self) -> None:
+        if undelivered := self._outbox.discard():
+            self._receiver.input_lost(undelivered)
+
+    def _restart(self, phase: Phase) -> None:
+        previous = self._task
+        if previous and not self._connection:
+            previous.cancel()
+        self._task = spawn(self._run(previous))
+        self._enter(phase, self.state.failure if phase is Phase.RECONNECTING else None)
+
+    def _let_go(self, phase: Phase, failure: Failure | None = None) -> None:
+        if self._renewal:
+            self._renewal.cancel()
+        if self._connection:
+            if self.phase is Phase.ATTACHED:
+                self.stream.broke(self._connection.alive_until, maybe_lost=False)
+            self._connection.leave(DETACH_SECONDS)
+        else:
+            self._drop_input()
+            if self._task:
+                self._task.cancel()
+        self._enter(phase, failure)
+
+    async def _run(self, previous: asyncio.Task[None] | None) -> None:
+        if previous:
+            await asyncio.wait([previous])
+        while self.phase.is_active and self._task is asyncio.current_task():
+            try:
+                if self.phase is Phase.RECONNECTING and (reason := await self._dialer.objection()):
+                    raise FailureError(reason)
+                connect = await self._sign()
+                failure = await self._serve_and_renew(await connect())
+            except FailureError as error:
+                failure = error.failure
+                if not self._asked_for:
+                    failure = policy.while_reconnecting(failure)
+            if failure is None:
+                return
+            await self._recover(failure)
+
+    async def _recover(self, failure: Failure) -> None:
+        delay = policy.retry_delay(failure.recovery, self._retries, self._random)
+        self._retries += 1
+        is_final = failure.recovery is Recovery.NONE
+        still_opening = self.phase is Phase.OPENING and self._retries < COLD_START_SECONDS
+        if still_opening and (failure.recovery is Recovery.SOON or not (delay or is_final)):
+            await self._clock.sleep(delay)
+            return
+        self._drop_input()
+        if is_final:
+            self._enter(_RESTING_PHASES.get(failure.cause, Phase.FAILED), failure)
+            return
+        if delay:
+            self._enter(Phase.WAITING, failure, retry_at=self._clock.now() + delay)
+            await self._clock.sleep(delay)
+        self._enter(Phase.RECONNECTING, failure)
+
+    @property
+    def _patience(self) -> float:
+        # Unasked we only go back to a running VM, so a long silence means a dead network.
+        return COLD_START_SECONDS if self._asked_for else WARM_START_SECONDS
+
+    async def _sign(self) -> Connect:
+        connect = await self._dialer.sign()
+
+        async def connect_in_time() -> ShellSocket:
+            earlier, self.may_have_started = self.may_have_started, True
+            try:
+                return await self._clock.within(self._patience, connect())
+            except TimeoutError:
+                raise FailureError(_NO_ANSWER) from None
+            except FailureError as error:
+                if not error.failure.may_have_taken_effect:
+                    self.may_have_started = earlier
+                raise
+
+        return connect_in_time
+
+    async def _serve_and_renew(self, first: ShellSocket) -> Failure | None:
+        """Serve until a connection ends unplanned. None means that nothing is left to do."""
+        socket: ShellSocket | None = first
+        self._renewed = False
+        while socket:
+            connection = Connection(socket, self._outbox, self._clock)
+            renewal = self._renewal = Renewal(
+                connection, self._sign, self._receiver.renewal_failed, self._clock, self._random
+            )
+            try:
+                code, reception = await self._serve(connection)
+                if connection.left or reception.exit:
+                    break
+                socket = await renewal.successor()
+                self._renewed = code != policy.NETWORK_DIED
+            finally:
+                renewal.cancel()
+                self._renewal = None
+        age = self._clock.now() - connection.opened_at
+        outcome = reception.outcome(
+            code, age, renewing=renewal.caused_close, killing=self.wants_kill
+        )
+        return self._conclude(connection, outcome)
+
+    async def _serve(self, connection: Connection) -> tuple[int, Reception]:
+        log.info("%s connected request=%s", self._key.shell_id, connection.request_id)
+        self._connection, self.request_id = connection, connection.request_id
+        connection.resize(*self._size)
+        reception = Reception(
+            connection,
+            self._clock,
+            needs_confirmation=self._key.session.arn.kind is Kind.HARNESS,
+            confirm_seconds=self._patience,
+            on_greeted=lambda greeting: self._greeted(connection, greeting),
+            on_live=self._live,
+        )
+        try:
+            code = await connection.run(reception.handle, self._receiver.room)
+        finally:
+            self._connection = None
+        log.info("%s closed code=%d", self._key.shell_id, code)
+        unfinished = reception.greeting
+        if unfinished and (unfinished.replay or unfinished.confirmed):
+            self._greeted(connection, unfinished)  # The service may not send this again.
+            unfinished = None
+        self.stream.broke(
+            None if unfinished else connection.alive_until, maybe_lost=code == policy.NETWORK_DIED
+        )
+        return code, reception
+
+    def _greeted(self, connection: Connection, greeting: Greeting) -> None:
+        arrival, unseen, stale = self.stream.resume(
+            greeting, self._clock.now(), asked_for=self._asked_for, renewed=self._renewed
+        )
+        log.info("%s %s dropped=%d", self._key.shell_id, arrival.continuity, arrival.bytes_dropped)
+        self.reconnects += not self._asked_for
+        self._asked_for = False
+        replaced = arrival.continuity is Continuity.REPLACED
+        if replaced:
+            self._outbox.forget_open_paste()
+        if not connection.left:
+            if replaced and not arrival.asked_for and not self.wants_kill:
+                self._drop_input()
+                self._let_go(Phase.PAUSED, _LANDED_IN_NEW_SHELL)
+            elif not connection.closed.is_set():
+                connection.resize(*self._size)  # One sent before the shell existed may be lost.
+                connection.watch_for_silence()
+                if self.wants_kill:
+                    connection.kill()
+                if self.phase is not Phase.ATTACHED:
+                    self._enter(Phase.ATTACHED)
+        self._receiver.arrived(arrival)
+        self._receiver.output(unseen, stale=stale)
+
+    def _live(self, event: frames.Output | frames.Diagnostic | frames.Confirmed) -> None:
+        match event:
+            case frames.Output(data):
+                self.stream.record(data)
+                self._receiver.output(data, stale=False)
+            case frames.Diagnostic(text):
+                self._receiver.diagnostic(text)
+            case frames.Confirmed(bytes_dropped=dropped):
+                same, existing = Continuity.SAME, Expectation.EXISTING
+                self._receiver.arrived(Arrival(same, existing, False, bytes_dropped=dropped))
+
+    def _conclude(self, connection: Connection, outcome: Failure | frames.Exited) -> Failure | None:
+        if self._clock.now() - connection.opened_at >= _STABLE_SECONDS and connection.is_watched:
+            self._retries = 0
+        if isinstance(outcome, frames.Exited):
+            self._outbox.discard()
+            self._enter(Phase.KILLED if self.wants_kill else Phase.EXITED, exit=outcome)
+        elif not connection.left:
+            return outcome
+        elif self.phase is not Phase.OPENING:
+            self._drop_input()
+        return None

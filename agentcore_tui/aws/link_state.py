@@ -1,0 +1,76 @@
+"""What a link tells those who use it, and what it needs from them."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Protocol
+
+from agentcore_tui.protocol.arrival import Arrival
+from agentcore_tui.protocol.failures import Failure
+from agentcore_tui.protocol.frames import Exited
+from agentcore_tui.protocol.outbox import Undelivered
+
+if TYPE_CHECKING:
+    from agentcore_tui.aws.socket import ShellSocket
+
+
+class Phase(Enum):
+    DETACHED = auto()
+    OPENING = auto()
+    """The user asked, so what they type now is kept for the shell."""
+    ATTACHED = auto()
+    WAITING = auto()
+    RECONNECTING = auto()
+    PAUSED = auto()
+    """Connecting might start a billed VM or a new shell, so the user must ask."""
+    TAKEN = auto()
+    FAILED = auto()
+    EXITED = auto()
+    KILLED = auto()
+
+    @property
+    def is_active(self) -> bool:
+        """Connected, or getting there unaided."""
+        return self in (Phase.OPENING, Phase.ATTACHED, Phase.WAITING, Phase.RECONNECTING)
+
+    @property
+    def is_over(self) -> bool:
+        return self in (Phase.EXITED, Phase.KILLED)
+
+
+@dataclass(frozen=True)
+class LinkState:
+    phase: Phase
+    since: float
+    failure: Failure | None = None
+    retry_at: float | None = None
+    exit: Exited | None = None
+
+
+class Dialer(Protocol):
+    async def sign(self) -> Callable[[], Awaitable[ShellSocket]]:
+        """Get credentials, and give the step that connects. Both raise FailureError."""
+
+    async def objection(self) -> Failure | None:
+        """Wait for this link's turn to reconnect unasked, or say why it must not."""
+
+
+class Receiver(Protocol):
+    def output(self, data: bytes, *, stale: bool) -> None: ...
+
+    async def room(self) -> None:
+        """Return once more output can be taken."""
+
+    def arrived(self, arrival: Arrival) -> None:
+        """Called before the replay that it describes."""
+
+    def diagnostic(self, text: str) -> None: ...
+
+    def input_lost(self, undelivered: Undelivered) -> None: ...
+
+    def renewal_failed(self, failure: Failure) -> None:
+        """The connection carries on, until its hour if no later try succeeds."""
+
+    def state_changed(self) -> None: ...

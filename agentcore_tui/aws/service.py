@@ -1,0 +1,177 @@
+"""AgentCore as the layers above see it. Nothing here blocks the event loop."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from agentcore_tui.aws import operations, profiles, signing
+from agentcore_tui.aws.clients import (
+    CONTROL_PLANE,
+    DATA_PLANE,
+    ClientPlan,
+    Secret,
+    find_route,
+    open_client,
+)
+from agentcore_tui.aws.identity import Identity
+from agentcore_tui.aws.network import Route
+from agentcore_tui.aws.secret_source import AskSecret, SecretSource
+from agentcore_tui.aws.socket import ShellSocket, Upgrade
+from agentcore_tui.aws.tokens import TokenSource
+from agentcore_tui.background import off_loop
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Arn, Auth, Kind, SessionRecord, ShellKey, Target, TargetDetails
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
+from agentcore_tui.protocol.limits import COLD_START_SECONDS
+
+T = TypeVar("T")
+
+_LONGEST_COMMAND_SECONDS = 3600
+_SHORTEST_REAL_TOKEN = 12
+
+
+class AgentCore:
+    def __init__(
+        self, clock: Clock, ask: AskSecret | None, token_command: Callable[[Arn], str | None]
+    ) -> None:
+        self._clock = clock
+        self._ask = ask
+        self._token_command = token_command
+        self._identities: dict[str | None, Identity] = {}
+        self._tokens: dict[Arn, TokenSource] = {}
+        self._routes: dict[ClientPlan, Route] = {}
+
+    def identity(self, profile: str | None) -> Identity:
+        if profile not in self._identities:
+            self._identities[profile] = Identity(profile, self._clock, self._ask)
+        return self._identities[profile]
+
+    def tokens(self, arn: Arn) -> TokenSource:
+        if arn not in self._tokens:
+            command = self._token_command(arn)
+            self._tokens[arn] = TokenSource(arn.name, command, self._clock, self._ask)
+        return self._tokens[arn]
+
+    def secrets_of(self, session: SessionRecord) -> Identity | TokenSource:
+        if session.auth is Auth.BEARER:
+            return self.tokens(session.key.arn)
+        return self.identity(session.profile)
+
+    def try_afresh(self) -> None:
+        sources: list[SecretSource[Any]] = [*self._identities.values(), *self._tokens.values()]
+        for source in sources:
+            source.try_afresh()
+
+    async def profile_names(self) -> list[str]:
+        return await off_loop(profiles.available_profiles)
+
+    async def default_region(self, profile: str | None) -> str | None:
+        return await off_loop(profiles.default_region, profile)
+
+    async def check_profile(self, profile: str | None) -> None:
+        await off_loop(profiles.new_session, profile)
+
+    async def route(self, profile: str | None, region: str, endpoint: str | None = None) -> Route:
+        """The way to the shell service: at `endpoint`, or where the settings point today."""
+        plan = ClientPlan(DATA_PLANE, profile, region, endpoint)
+        if plan not in self._routes:
+            self._routes[plan] = await off_loop(find_route, plan)
+        return self._routes[plan]
+
+    async def list_targets(self, profile: str | None, region: str, kind: Kind) -> list[Target]:
+        return await self._control(profile, region, lambda c: operations.list_targets(c, kind))
+
+    async def list_endpoints(self, profile: str | None, arn: Arn) -> list[str]:
+        return await self._control(profile, arn.region, lambda c: operations.list_endpoints(c, arn))
+
+    async def describe(self, profile: str | None, arn: Arn) -> TargetDetails:
+        return await self._control(profile, arn.region, lambda c: operations.describe(c, arn))
+
+    async def stop_session(self, session: SessionRecord) -> None:
+        plan = replace(_data_plan(session), read_seconds=60)
+        source = self.secrets_of(session)
+        await self._call(plan, source, lambda client: operations.stop_session(client, session))
+
+    async def run_command(
+        self,
+        session: SessionRecord,
+        command: str,
+        timeout: int | None,
+        write: Callable[[str, str], None],
+    ) -> operations.CommandResult:
+        """`write` is called from another thread."""
+        patience = (timeout or _LONGEST_COMMAND_SECONDS) + COLD_START_SECONDS
+        # One attempt: a second could run the command twice.
+        plan = replace(_data_plan(session), attempts=1, read_seconds=patience)
+        return await self._call(
+            plan,
+            self.secrets_of(session),
+            lambda client: operations.run_command(client, session, command, timeout, write),
+        )
+
+    async def presign(self, session: SessionRecord, shell: ShellKey, seconds: int) -> str:
+        route = await self.route(session.profile, shell.session.arn.region, session.endpoint)
+        credentials = await self.identity(session.profile).get()
+        url = signing.shell_url(route.endpoint, shell, session.qualifier)
+        return signing.presigned(url, shell, credentials, seconds)[0]
+
+    async def sign(
+        self, session: SessionRecord, shell: ShellKey
+    ) -> Callable[[], Awaitable[ShellSocket]]:
+        """Get credentials, which may take long or ask the user, and give the step that connects."""
+        route = await self.route(session.profile, shell.session.arn.region, session.endpoint)
+        source: SecretSource[Any] = self.secrets_of(session)
+        secret = await source.get()
+        url = signing.shell_url(route.endpoint, shell, session.qualifier)
+
+        async def connect() -> ShellSocket:
+            if isinstance(secret, str):
+                request = signing.with_bearer(url, shell, secret)
+            elif session.auth is Auth.PRESIGNED:
+                request = signing.presigned(url, shell, secret)
+            else:
+                request = signing.signed(url, shell, secret)
+            try:
+                return await ShellSocket.open(Upgrade(*request, route))
+            except FailureError as error:
+                raise FailureError(_reported(error.failure, source, secret)) from None
+
+        return connect
+
+    async def _control(self, profile: str | None, region: str, call: Callable[[Any], T]) -> T:
+        plan = ClientPlan(CONTROL_PLANE, profile, region)
+        return await self._call(plan, self.identity(profile), call)
+
+    async def _call(
+        self, plan: ClientPlan, source: SecretSource[Any], call: Callable[[Any], T]
+    ) -> T:
+        secret = await source.get()
+
+        def run() -> T:
+            with open_client(plan, secret) as client:
+                return call(client)
+
+        try:
+            return await off_loop(run)
+        except FailureError as error:
+            raise FailureError(_reported(error.failure, source, secret)) from None
+
+
+def _data_plan(session: SessionRecord) -> ClientPlan:
+    return ClientPlan(DATA_PLANE, session.profile, session.key.arn.region, session.endpoint)
+
+
+def _reported(failure: Failure, source: SecretSource[Any], secret: Secret) -> Failure:
+    """Tell `source` if its secret was refused, and keep the secret out of the message."""
+    token = secret if isinstance(secret, str) else secret.token or ""
+    if len(token) >= _SHORTEST_REAL_TOKEN:
+        failure = replace(failure, detail=failure.detail.replace(token, "[hidden]"))
+    if failure.cause is Cause.TOKEN and not isinstance(secret, str):
+        summary = "This target takes a bearer token, not AWS credentials."
+        advice = "Open it with --auth bearer."
+        return replace(
+            failure, cause=Cause.DENIED, recovery=Recovery.NONE, summary=summary, advice=advice
+        )
+    if failure.recovery is Recovery.NEW_CREDENTIALS:
+        return source.refused(secret, failure)
+    return failure

@@ -1,0 +1,97 @@
+"""Naming a key, in whichever of the legacy, modifyOtherKeys and kitty encodings it came."""
+
+import re
+import sys
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Key:
+    name: str
+    """Such as `a`, `N`, `enter` or `ctrl+]`; empty for one that has no use here."""
+    released: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.name if len(self.name) == 1 else ""
+
+
+_BY_CODE = {8: "backspace", 9: "tab", 13: "enter", 27: "escape", 127: "backspace", 57414: "enter"}
+_BY_LETTER = {
+    **{"A": "up", "B": "down", "C": "right", "D": "left", "H": "home", "F": "end"},
+    **{"P": "f1", "Q": "f2", "R": "f3", "S": "f4", "M": "enter", "Z": "shift+tab"},
+}
+_BY_NUMBER = {
+    **{1: "home", 3: "delete", 4: "end", 5: "pageup", 6: "pagedown", 7: "home", 8: "end"},
+    **{
+        number: f"f{index}"
+        for index, number in enumerate((11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24), 1)
+    },
+}
+_KITTY_FUNCTION_KEYS = range(57344, 63744)
+_SHIFT, _ALT, _CTRL, _OTHER_MODIFIERS = 1, 2, 4, 0b111000
+_RELEASE = 3
+
+_SEQUENCE = re.compile(r"\x1b(?:\[|O)(?P<fields>[\d:;]*)(?P<final>[A-Zu~])")
+
+
+def name_key(raw: bytes) -> Key:
+    """Name one keystroke."""
+    text = raw.decode(errors="replace")
+    if len(text) == 1:
+        code = ord(text)
+        if code < 32 and code not in _BY_CODE:
+            return Key("ctrl+space" if code == 0 else f"ctrl+{chr(code + 64).lower()}")
+        return Key(_BY_CODE.get(code, text))
+    match = _SEQUENCE.fullmatch(text)
+    if not match:
+        return Key("")
+    fields = [
+        [int(number or 0) for number in field.split(":")]
+        for field in (match["fields"] + ";;").split(";")
+    ]
+    codes, (modifiers, *event), last = fields[:3]
+    modifiers = max(modifiers - 1, 0)
+    if match["final"] == "u":
+        name = _name_character(codes, modifiers)
+    elif match["final"] != "~":
+        name = _with_modifiers(_BY_LETTER.get(match["final"], ""), modifiers)
+    elif codes[0] == 27:
+        name = _name_character(last, modifiers)
+    else:
+        name = _with_modifiers(_BY_NUMBER.get(codes[0], ""), modifiers)
+    return Key(name, released=event == [_RELEASE])
+
+
+def _name_character(codes: list[int], modifiers: int) -> str:
+    code, shifted, on_us_layout = (*codes, 0, 0)[:3]
+    if code in _BY_CODE:
+        return _with_modifiers(_BY_CODE[code], modifiers)
+    if code < 32 or code in _KITTY_FUNCTION_KEYS or max(codes) > sys.maxunicode:
+        return ""
+    if modifiers & (_CTRL | _ALT | _OTHER_MODIFIERS):
+        return _with_modifiers("space" if code == 32 else chr(on_us_layout or code), modifiers)
+    if modifiers & _SHIFT:
+        return chr(shifted) if shifted else chr(code).upper()
+    return chr(code)
+
+
+def _with_modifiers(name: str, modifiers: int) -> str:
+    if not name or modifiers & _OTHER_MODIFIERS:
+        return ""
+    held = ((_CTRL, "ctrl+"), (_ALT, "alt+"), (_SHIFT, "shift+"))
+    return "".join(prefix for bit, prefix in held if modifiers & bit) + name
+
+
+def first_keystroke(raw: bytes) -> tuple[bytes, bytes]:
+    """Split a `Keys` token into its first keystroke and the rest."""
+    if raw.startswith(b"\x1b"):
+        return raw, b""
+    first = raw[:4].decode(errors="surrogateescape")[0].encode(errors="surrogateescape")
+    return first, raw[len(first) :]
+
+
+def key_label(name: str) -> str:
+    """How a key is written for the user: `Ctrl+]`, `F12`, `Space`, `d`."""
+    special = {" ": "Space", "escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
+    return special.get(name) or (name if len(name) == 1 else name.title())

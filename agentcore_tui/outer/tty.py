@@ -1,0 +1,88 @@
+"""Raw, non-blocking access to the terminal, on the event loop."""
+
+import asyncio
+import contextlib
+import os
+import select
+import termios
+import tty
+from collections.abc import Callable
+from typing import Any
+
+_INPUT, _OUTPUT = 0, 1
+_READ_BYTES = 64 * 1024
+_LAST_WRITE_SECONDS = 0.3
+
+
+def terminal_size() -> tuple[int, int]:
+    try:
+        columns, rows = os.get_terminal_size(_OUTPUT)
+    except OSError:
+        columns = rows = 0
+    return columns or 80, rows or 24
+
+
+class Tty:
+    """Writes never block, so a terminal that stalls cannot stall the shells' sockets."""
+
+    def __init__(self, on_input: Callable[[bytes], None], on_hangup: Callable[[], None]) -> None:
+        self._on_input = on_input
+        self._on_hangup = on_hangup
+        self._loop = asyncio.get_running_loop()
+        self._backlog = bytearray()
+        self._settings: list[Any] | None = None
+        self.drained = asyncio.Event()
+        self.drained.set()
+
+    def start(self) -> None:
+        self._settings = self._settings or termios.tcgetattr(_INPUT)
+        tty.setraw(_INPUT, termios.TCSANOW)
+        os.set_blocking(_OUTPUT, False)
+        self._loop.add_reader(_INPUT, self._read)
+
+    def stop_reading(self) -> None:
+        self._loop.remove_reader(_INPUT)
+
+    def restore(self) -> None:
+        self.stop_reading()
+        while self._backlog and select.select([], [_OUTPUT], [], _LAST_WRITE_SECONDS)[1]:
+            self._flush()
+        self._loop.remove_writer(_OUTPUT)
+        settings, self._settings = self._settings, None
+        if settings:
+            with contextlib.suppress(OSError, termios.error):  # The terminal may have closed.
+                os.set_blocking(_OUTPUT, True)
+                termios.tcflush(_INPUT, termios.TCIFLUSH)
+                termios.tcsetattr(_INPUT, termios.TCSANOW, settings)
+
+    def write(self, data: bytes) -> None:
+        self._backlog += data
+        if self.drained.is_set():
+            self._flush()
+
+    def _flush(self) -> None:
+        try:
+            del self._backlog[: os.write(_OUTPUT, self._backlog)]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._backlog.clear()
+        if self._backlog and self.drained.is_set():
+            self.drained.clear()
+            self._loop.add_writer(_OUTPUT, self._flush)
+        elif not self._backlog and not self.drained.is_set():
+            self.drained.set()
+            self._loop.remove_writer(_OUTPUT)
+
+    def _read(self) -> None:
+        try:
+            data = os.read(_INPUT, _READ_BYTES)
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        if data:
+            self._on_input(data)
+        else:
+            self.stop_reading()
+            self._on_hangup()

@@ -1,0 +1,87 @@
+"""What a tab has to tell the user about its connection."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from agentcore_tui.model import Level, Notice
+from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
+from agentcore_tui.protocol.outbox import Undelivered
+from agentcore_tui.text import byte_size, counted
+
+KEYS_NOT_SENT = Notice("Keys typed while disconnected were not sent", Level.WARNING)
+_KEPT = 30
+
+
+@dataclass
+class Posted:
+    notice: Notice
+    at: float
+    shown_at: float | None = None
+    dismissed: bool = False
+
+
+class NoticeBoard:
+    """A notice stays until the user has had the chance to read it, however much output follows."""
+
+    READING_SECONDS = 8.0
+
+    def __init__(self) -> None:
+        self.history: deque[Posted] = deque(maxlen=_KEPT)
+
+    @property
+    def unread(self) -> list[Posted]:
+        """The gravest first, and of those the latest."""
+        waiting = [posted for posted in reversed(self.history) if not posted.dismissed]
+        return sorted(waiting, key=lambda posted: -posted.notice.level)
+
+    def post(self, notice: Notice, now: float) -> None:
+        for posted in list(self.history):
+            if posted.notice == notice and not posted.dismissed:
+                self.history.remove(posted)
+        if len(self.history) == _KEPT:
+            # Chatter must not push out word of a loss.
+            self.history.remove(min(self.history, key=_importance))
+        self.history.append(Posted(notice, now))
+
+    def dismiss_read(self, now: float) -> bool:
+        read = [
+            posted
+            for posted in self.unread
+            if posted.shown_at is not None and now - posted.shown_at >= self.READING_SECONDS
+        ]
+        for posted in read:
+            posted.dismissed = True
+        return bool(read)
+
+
+def _importance(posted: Posted) -> tuple[bool, Level]:
+    return not posted.dismissed, posted.notice.level
+
+
+def about_arrival(arrival: Arrival) -> Notice | None:
+    if arrival.continuity is Continuity.REPLACED:
+        return Notice("The old shell is gone; this is a new shell", Level.ERROR)
+    if arrival.continuity is Continuity.FRESH:
+        was_named = arrival.expected is Expectation.EITHER
+        return Notice("No shell had that id, so this is a new shell") if was_named else None
+    known = arrival.continuity is Continuity.SAME
+    which = "Same shell" if known else "Unknown if this is the same shell"
+    if arrival.bytes_dropped:
+        lost = counted(arrival.bytes_dropped, "byte")
+        return Notice(f"{which}; {lost} of output lost", Level.ERROR)
+    level = Level.INFO if known else Level.WARNING
+    if arrival.maybe_lost:
+        return Notice(f"{which}; output in flight may be lost, and cannot be counted", level)
+    if arrival.renewed:
+        return None
+    return Notice(which if known else f"{which}: the service does not say", level)
+
+
+def about_input(undelivered: Undelivered) -> list[Notice]:
+    notices = [KEYS_NOT_SENT] if undelivered.keys else []
+    if undelivered.keys_in_flight:
+        notices.append(Notice("Your last keys may not have arrived; not resent", Level.WARNING))
+    if paste := undelivered.paste:
+        progress = f"{byte_size(paste.delivered)} of {byte_size(paste.total)}"
+        notices.append(Notice(f"Paste cut short: {progress} confirmed; not resent", Level.WARNING))
+    return notices

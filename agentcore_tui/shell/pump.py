@@ -1,0 +1,115 @@
+"""Feeding every shell's output to its emulator in turn, without starving the keyboard."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from time import perf_counter
+
+from agentcore_tui.background import spawn
+
+_SLICE_SECONDS = 0.002
+# A real pause, because `sleep(0)` never lets other threads have the interpreter.
+_PAUSE_SECONDS = 0.001
+_CHUNK_SECONDS = 0.001
+_CHUNK_BYTES = range(512, 32 * 1024)
+# Pauses and painting take about as long again, so a full queue clears in half a second.
+_QUEUE_SECONDS = 0.2
+_QUEUE_BYTES = range(16 * 1024, 1024 * 1024)
+
+
+class Pump:
+    def __init__(self) -> None:
+        self._turns: deque[OutputQueue] = deque()
+        self._running = False
+
+    @property
+    def busy_queues(self) -> int:
+        return len(self._turns)
+
+    def schedule(self, queue: "OutputQueue") -> None:
+        if queue not in self._turns:
+            self._turns.append(queue)
+        if not self._running:
+            self._running = True
+            spawn(self._run())
+
+    async def _run(self) -> None:
+        while self._turns:
+            slice_ends = perf_counter() + _SLICE_SECONDS
+            while self._turns and perf_counter() < slice_ends:
+                queue = self._turns.popleft()
+                queue.feed_chunk()
+                if queue and queue not in self._turns:
+                    self._turns.append(queue)
+            await asyncio.sleep(_PAUSE_SECONDS)
+        self._running = False
+
+
+class OutputQueue:
+    """One shell's unparsed output, bounded by how fast its emulator has been going."""
+
+    def __init__(self, pump: Pump, feed: Callable[[bytes, bool], None]) -> None:
+        self._pump = pump
+        self._feed = feed
+        self._items: deque[tuple[bytearray, bool] | Callable[[], None]] = deque()
+        self._size = 0
+        self._bytes_a_second = 2e6
+        self._has_room = asyncio.Event()
+
+    def __bool__(self) -> bool:
+        return bool(self._items)
+
+    def put(self, data: bytes, *, stale: bool) -> None:
+        last = self._items[-1] if self._items else None
+        if isinstance(last, tuple) and last[1] == stale:
+            last[0].extend(data)
+        else:
+            self._items.append((bytearray(data), stale))
+        self._size += len(data)
+        self._pump.schedule(self)
+
+    def then(self, step: Callable[[], None]) -> None:
+        """Run `step` once everything queued so far has been fed."""
+        self._items.append(step)
+        self._pump.schedule(self)
+
+    async def room(self) -> None:
+        while self._is_full():
+            self._has_room.clear()
+            await self._has_room.wait()
+
+    def _is_full(self) -> bool:
+        share = self._bytes_a_second / max(self._pump.busy_queues, 1)
+        return self._size > _within(share * _QUEUE_SECONDS, _QUEUE_BYTES)
+
+    def feed_chunk(self) -> None:
+        if not self._items:
+            return
+        item = self._items[0]
+        if not isinstance(item, tuple):
+            self._items.popleft()
+            item()
+            return
+        waiting, stale = item
+        length = _within(self._bytes_a_second * _CHUNK_SECONDS, _CHUNK_BYTES)
+        chunk = bytes(waiting[:length])
+        del waiting[:length]
+        if not waiting:
+            self._items.popleft()
+        self._size -= len(chunk)
+        started = perf_counter()
+        self._feed(chunk, stale)
+        if len(chunk) >= _CHUNK_BYTES.start:
+            # Averaging the time, not the speed, lets one slow chunk shrink the next at once.
+            seconds_a_byte = (perf_counter() - started) / len(chunk)
+            self._bytes_a_second = 2 / (seconds_a_byte + 1 / self._bytes_a_second)
+        if not self._is_full():
+            self._has_room.set()
+
+    def drain(self) -> None:
+        while self:
+            self.feed_chunk()
+
+
+def _within(value: float, bounds: range) -> int:
+    return max(bounds.start, min(int(value), bounds.stop))

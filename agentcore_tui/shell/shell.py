@@ -1,0 +1,173 @@
+"""The shell itself: output from the link to the emulator, and input the other way."""
+
+import asyncio
+from typing import Protocol
+
+from agentcore_tui.aws.link import Link
+from agentcore_tui.aws.link_state import Dialer
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Level, Notice, ShellKey
+from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
+from agentcore_tui.protocol.failures import Failure
+from agentcore_tui.protocol.outbox import Undelivered
+from agentcore_tui.shell import notices
+from agentcore_tui.shell.pump import OutputQueue, Pump
+from agentcore_tui.terminal import Bell, ClipboardWrite, Emulator, Notification, Reply
+from agentcore_tui.text import printable
+
+NEW_SHELL_MARKER = "the old shell is gone; a new shell starts here"
+_SYNCHRONIZED_SECONDS = 0.3
+_LONGEST_DIAGNOSTIC = 400
+
+
+class ShellObserver(Protocol):
+    def shell_changed(self) -> None:
+        """Its connection, notices or title."""
+
+    def screen_changed(self) -> None: ...
+
+    def shell_arrived(self, arrival: Arrival) -> None: ...
+
+    def shell_asked(self, request: Bell | Notification | ClipboardWrite) -> None: ...
+
+    def renewal_failed(self, failure: Failure) -> None: ...
+
+
+class Relay(Protocol):
+    """A real terminal that shows the output, and answers its queries, in the emulator's stead."""
+
+    def write(self, data: bytes, *, stale: bool) -> None: ...
+
+    def resynchronise(self) -> None: ...
+
+    def start_over(self) -> None: ...
+
+    async def drained(self) -> None: ...
+
+
+class Shell:
+    def __init__(
+        self,
+        key: ShellKey,
+        expected: Expectation,
+        emulator: Emulator,
+        *,
+        dialer: Dialer,
+        observer: ShellObserver,
+        pump: Pump,
+        clock: Clock,
+        relay: Relay | None = None,
+    ) -> None:
+        self.emulator = emulator
+        self.link = Link(key, expected, dialer, self, clock, (emulator.columns, emulator.rows))
+        self.notices = notices.NoticeBoard()
+        self._observer = observer
+        self._clock = clock
+        self._relay = relay
+        self._queue = OutputQueue(pump, self._feed)
+        self._has_picture = False
+        self._awaits_echo = False
+        self._end_of_sync: asyncio.TimerHandle | None = None
+
+    def type(self, data: bytes) -> None:
+        self._awaits_echo = True
+        if self.notices.dismiss_read(self._clock.now()):
+            self._observer.shell_changed()
+        self.link.send_keys(data)
+
+    def paste(self, data: bytes) -> None:
+        self.link.send_paste(data, bracketed=self.emulator.modes.bracketed_paste)
+
+    def report_focus(self, focused: bool) -> None:
+        if self.emulator.modes.focus_reports:
+            self.link.send_report(b"\x1b[I" if focused else b"\x1b[O")
+
+    def resize(self, columns: int, rows: int) -> None:
+        if (columns, rows) != (self.emulator.columns, self.emulator.rows):
+            self.emulator.resize(columns, rows)
+            self.link.resize(columns, rows)
+
+    def catch_up(self) -> None:
+        """Parse whatever output still waits."""
+        self._queue.drain()
+
+    def tell(self, notice: Notice) -> None:
+        self.notices.post(notice, self._clock.now())
+        self._observer.shell_changed()
+
+    # What the link calls.
+
+    def output(self, data: bytes, *, stale: bool) -> None:
+        if not data:
+            return
+        self._queue.put(data, stale=stale)
+        if self._relay:
+            self._relay.write(data, stale=stale)
+        if self._awaits_echo:  # It need not wait for the other tabs' turns.
+            self._awaits_echo = False
+            self._queue.feed_chunk()
+
+    async def room(self) -> None:
+        await self._queue.room()
+        if self._relay:
+            await self._relay.drained()
+
+    def arrived(self, arrival: Arrival) -> None:
+        if arrival.continuity is Continuity.REPLACED:
+            self._queue.then(lambda: self.emulator.start_over(NEW_SHELL_MARKER))
+            if self._relay:
+                self._relay.start_over()
+        elif arrival.bytes_dropped:
+            self._queue.then(self.emulator.resynchronise)
+            if self._relay:
+                self._relay.resynchronise()
+        is_whole = self._has_picture and not arrival.bytes_dropped and not arrival.maybe_lost
+        if not is_whole and not arrival.continuity.is_new:
+            self.link.force_repaint()
+        self._has_picture = True
+        self._observer.shell_arrived(arrival)
+        if notice := notices.about_arrival(arrival):
+            self.tell(notice)
+
+    def diagnostic(self, text: str) -> None:
+        if text := printable(text[:_LONGEST_DIAGNOSTIC]).strip():
+            self.tell(Notice(f"Platform: {text}", Level.WARNING))
+
+    def input_lost(self, undelivered: Undelivered) -> None:
+        if not self.link.phase.is_over:
+            for notice in notices.about_input(undelivered):
+                self.tell(notice)
+
+    def renewal_failed(self, failure: Failure) -> None:
+        self._observer.renewal_failed(failure)
+
+    def state_changed(self) -> None:
+        self._observer.shell_changed()
+
+    def _feed(self, data: bytes, stale: bool) -> None:
+        emulator = self.emulator
+        title = emulator.title
+        emulator.feed(data)
+        events = emulator.take_events()
+        for event in [] if stale or self._relay else events:
+            if isinstance(event, Reply):
+                self.link.send_report(event.data)
+            else:
+                self._observer.shell_asked(event)
+        if emulator.title != title:
+            self._observer.shell_changed()
+        if not emulator.synchronized:
+            self._show()
+        elif not self._end_of_sync:
+            loop = asyncio.get_running_loop()
+            self._end_of_sync = loop.call_later(_SYNCHRONIZED_SECONDS, self._stop_waiting)
+
+    def _stop_waiting(self) -> None:
+        self.emulator.end_synchronized()
+        self._show()
+
+    def _show(self) -> None:
+        if self._end_of_sync:
+            self._end_of_sync.cancel()
+            self._end_of_sync = None
+        self._observer.screen_changed()

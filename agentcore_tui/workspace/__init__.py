@@ -1,0 +1,1 @@
+"""What a user can do, with no screen attached: the app and the commands both build on this."""

@@ -1,0 +1,143 @@
+"""The harnesses and runtimes of one profile and region. Browsing them opens no shell."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from agentcore_tui.background import spawn
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Arn, Kind, Target, UserError, parse_arn
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
+from agentcore_tui.text import printable, trimmed
+from agentcore_tui.workspace.gateway import Gateway
+
+DEFAULT_ENDPOINT = "DEFAULT"
+_RETRY_SECONDS = 8.0
+_UNSETTLED_SECONDS = 30.0
+
+NO_REGION = Failure(
+    Cause.NO_REGION,
+    Recovery.NONE,
+    "No AWS region is set.",
+    "Pass --region or set AWS_REGION. `agentcore-tui --demo` needs no AWS account.",
+)
+
+
+@dataclass(frozen=True)
+class Listing:
+    targets: list[Target] = field(default_factory=list)
+    failure: Failure | None = None
+    loading: bool = False
+
+
+class Directory:
+    def __init__(
+        self,
+        gateway: Gateway,
+        clock: Clock,
+        profile: str | None,
+        region: str | None,
+        on_change: Callable[[], None],
+    ) -> None:
+        self._gateway = gateway
+        self._clock = clock
+        self._on_change = on_change
+        self._browsing: asyncio.Task[None] | None = None
+        self.profile = profile
+        self.region = region
+        self.listings = dict.fromkeys(Kind, Listing(loading=True))
+        self.other_endpoints: dict[Arn, list[str]] = {}
+
+    @property
+    def targets(self) -> list[Target]:
+        return [target for listing in self.listings.values() for target in listing.targets]
+
+    @property
+    def account(self) -> str | None:
+        listed = (listing.targets for listing in self.listings.values() if listing.targets)
+        return next((targets[0].arn.account for targets in listed), None)
+
+    def browse(self, profile: str | None, region: str | None) -> None:
+        """List in the background, and keep at it while the answer is likely to change."""
+        self.close()
+        self.profile, self.region = profile, region
+        self.listings = dict.fromkeys(Kind, Listing(loading=True))
+        self.other_endpoints = {}
+        self._browsing = spawn(self._keep_listing())
+        self._on_change()
+
+    def reload(self) -> None:
+        self._gateway.try_afresh()
+        self.browse(self.profile, self.region)
+
+    def close(self) -> None:
+        if self._browsing:
+            self._browsing.cancel()
+
+    async def _keep_listing(self) -> None:
+        while True:
+            await self.load()
+            failures = [listing.failure for listing in self.listings.values() if listing.failure]
+            if any(failure.recovery is not Recovery.NONE for failure in failures):
+                await self._clock.sleep(_RETRY_SECONDS)
+            elif any(target.status.endswith("ING") for target in self.targets):
+                await self._clock.sleep(_UNSETTLED_SECONDS)
+            else:
+                return
+
+    async def load(self) -> None:
+        harnesses, runtimes = await asyncio.gather(*map(self._list, Kind))
+        managed = {f"harness_{harness.name}" for harness in harnesses.targets}
+        own = [runtime for runtime in runtimes.targets if runtime.name not in managed]
+        self.listings = {Kind.HARNESS: harnesses, Kind.RUNTIME: Listing(own, runtimes.failure)}
+        self._on_change()
+
+    async def _list(self, kind: Kind) -> Listing:
+        try:
+            aws = await self._gateway.aws()
+            self.region = self.region or await aws.default_region(self.profile)
+            if not self.region:
+                return Listing(failure=NO_REGION)
+            targets = await aws.list_targets(self.profile, self.region, kind)
+        except FailureError as error:
+            return Listing(self.listings[kind].targets, error.failure)
+        return Listing(sorted(targets, key=lambda target: target.name.casefold()))
+
+    def look_up_endpoints(self, arn: Arn) -> None:
+        async def look_up() -> None:
+            try:
+                names = await (await self._gateway.aws()).list_endpoints(self.profile, arn)
+            except FailureError:
+                return  # The default endpoint needs no list, and an ARN can name any other.
+            found[:] = sorted(set(names) - {DEFAULT_ENDPOINT})
+            self._on_change()
+
+        if arn not in self.other_endpoints:
+            found = self.other_endpoints.setdefault(arn, [])
+            spawn(look_up())
+
+    async def resolve(self, text: str) -> tuple[Arn, str | None]:
+        """The target and qualifier that an ARN, a name or an id stands for."""
+        name = trimmed(text)
+        if name.lower().startswith("arn") and ":" in name:
+            return parse_arn(text)
+        if any(listing.loading or listing.failure for listing in self.listings.values()):
+            await self.load()
+        matches = [t for t in self.targets if name in (t.name, t.arn.resource_id)] or [
+            target for target in self.targets if target.name.casefold() == name.casefold()
+        ]
+        if len(matches) == 1:
+            return matches[0].arn, None
+        if matches:
+            arns = " or ".join(str(target.arn) for target in matches)
+            raise UserError(f"Several targets are called '{printable(name)}'. Give {arns}.")
+        for listing in self.listings.values():
+            if listing.failure:
+                raise UserError(
+                    f"Cannot look up '{printable(name)}'. {FailureError(listing.failure)} "
+                    "An ARN needs no look-up."
+                )
+        raise UserError(
+            f"There is no harness or runtime called '{printable(name)}' in {self.region}. "
+            "`agentcore-tui targets` lists them."
+        )

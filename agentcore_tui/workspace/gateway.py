@@ -1,0 +1,137 @@
+"""The way to AWS, opened only when first needed, and each session's settings for using it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import importlib
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from agentcore_tui.background import off_loop, spawn
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Arn, Auth, SessionKey, SessionRecord, ShellKey, TargetDetails
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
+from agentcore_tui.workspace.ledger import Ledger
+
+if TYPE_CHECKING:
+    from agentcore_tui.aws.renewal import Connect
+    from agentcore_tui.aws.secret_source import AskSecret
+    from agentcore_tui.aws.service import AgentCore
+    from agentcore_tui.aws.socket import ShellSocket
+
+# A user may have a route to the shell service and none to the control plane.
+_DESCRIBE_SECONDS = 5.0
+
+FORGOTTEN = Failure(Cause.ENDED, Recovery.NONE, "This shell was removed from the roster.")
+
+
+def effective_profile(named: str | None) -> str | None:
+    """The profile that botocore would use, or None where exported keys come first."""
+    if named or os.environ.get("AWS_ACCESS_KEY_ID"):
+        return named
+    return os.environ.get("AWS_DEFAULT_PROFILE") or os.environ.get("AWS_PROFILE") or "default"
+
+
+def profile_label(profile: str | None) -> str:
+    return profile or "env keys"
+
+
+class Gateway:
+    def __init__(
+        self,
+        ledger: Ledger,
+        clock: Clock,
+        ask: AskSecret | None,
+        token_command: Callable[[Arn], str | None],
+    ) -> None:
+        self._ledger = ledger
+        self._clock = clock
+        self._settings = clock, ask, token_command
+        self._described: dict[SessionKey, asyncio.Task[TargetDetails | None]] = {}
+        self.loaded: AgentCore | None = None
+
+    async def aws(self) -> AgentCore:
+        if self.loaded is None:
+            service = await off_loop(importlib.import_module, "agentcore_tui.aws.service")
+            self.loaded = self.loaded or service.AgentCore(*self._settings)
+        return self.loaded
+
+    def try_afresh(self) -> None:
+        if self.loaded:
+            self.loaded.try_afresh()
+
+    async def settle(self, session: SessionRecord) -> SessionRecord:
+        """`session` with its endpoint and way of authenticating filled in."""
+        aws, key = await self.aws(), session.key
+        if session.endpoint is None:
+            route = await aws.route(session.profile, key.arn.region)
+            session = replace(session, endpoint=route.endpoint)
+            self._ledger.update(key, endpoint=route.endpoint)
+        if session.auth:
+            if session.lifecycle_assumed and session.auth is not Auth.BEARER:
+                self._describe(session)
+            return session
+        try:
+            await aws.identity(session.profile).get()
+        except FailureError:
+            if not aws.tokens(key.arn).is_configured:
+                raise
+            return replace(session, auth=Auth.BEARER)
+        details = None
+        with contextlib.suppress(TimeoutError):
+            described = asyncio.shield(self._describe(session))
+            details = await self._clock.within(_DESCRIBE_SECONDS, described)
+        auth = Auth.BEARER if details and details.takes_jwt else Auth.SIGV4
+        if details:
+            self._ledger.update(key, auth=auth)
+        return replace(session, auth=auth)
+
+    async def sign(self, shell: ShellKey) -> Connect:
+        if shell.session not in self._ledger.sessions:
+            raise FailureError(FORGOTTEN)
+        aws = await self.aws()
+        session = await self.settle(self._ledger.sessions[shell.session])
+        connect = await aws.sign(session, shell)
+        if self._ledger.sessions.get(session.key, session).auth:
+            return connect
+
+        async def connect_and_learn_auth() -> ShellSocket:
+            auth = session.auth
+            try:
+                socket = await connect()
+            except FailureError as error:
+                may_take_jwt = error.failure.cause is Cause.DENIED and auth is not Auth.BEARER
+                if not (may_take_jwt and aws.tokens(session.key.arn).is_configured):
+                    raise
+                auth = Auth.BEARER
+                try:
+                    socket = await (await aws.sign(replace(session, auth=auth), shell))()
+                except FailureError:
+                    raise error from None
+            self._ledger.update(session.key, auth=auth)
+            return socket
+
+        return connect_and_learn_auth
+
+    def _describe(self, session: SessionRecord) -> asyncio.Task[TargetDetails | None]:
+        async def describe() -> TargetDetails | None:
+            try:
+                details = await (await self.aws()).describe(session.profile, session.key.arn)
+            except FailureError as error:
+                if error.failure.recovery is not Recovery.NONE:
+                    del self._described[session.key]
+                return None
+            self._ledger.update(
+                session.key,
+                idle_seconds=details.lifecycle.idle_seconds,
+                lifetime_seconds=details.lifecycle.lifetime_seconds,
+                lifecycle_assumed=False,
+            )
+            return details
+
+        if session.key not in self._described:
+            self._described[session.key] = spawn(describe())
+        return self._described[session.key]

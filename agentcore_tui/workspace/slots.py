@@ -1,0 +1,84 @@
+"""A session's shells as the service's slots, as far as this machine knows them."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from agentcore_tui.model import Kind, SessionKey, SessionRecord, ShellRecord, ShellState
+from agentcore_tui.protocol.limits import KEPT_SHELLS
+from agentcore_tui.workspace import deadlines
+from agentcore_tui.workspace.ledger import Ledger
+
+
+class Standing(Enum):
+    HERE = "here"
+    ELSEWHERE = "other window"
+    DETACHED = "detached"
+    PROBABLY_GONE = "probably gone"
+    FINISHED = "finished"
+
+
+@dataclass(frozen=True)
+class Slots:
+    session: SessionRecord
+    kept: list[ShellRecord]
+    history: list[ShellRecord]
+    """Latest first."""
+    instance: str
+    now: float
+
+    @classmethod
+    def of(cls, ledger: Ledger, key: SessionKey, now: float) -> "Slots":
+        shells = ledger.shells_of(key)
+        finished = [shell for shell in shells if not shell.state.holds_slot]
+        return cls(
+            ledger.sessions[key],
+            [shell for shell in shells if shell.state.holds_slot],
+            sorted(finished, key=lambda shell: -shell.changed_at),
+            ledger.instance,
+            now,
+        )
+
+    @property
+    def capacity(self) -> int:
+        return KEPT_SHELLS[self.session.key.arn.kind]
+
+    @property
+    def held(self) -> list[ShellRecord]:
+        """Attached, or on the way there, in any window."""
+        return [shell for shell in self.kept if shell.holder]
+
+    @property
+    def detached(self) -> list[ShellRecord]:
+        return [shell for shell in self.kept if not shell.holder]
+
+    @property
+    def any_attached(self) -> bool:
+        return any(shell.state is ShellState.ATTACHED for shell in self.kept)
+
+    @property
+    def why_stopped(self) -> str | None:
+        return deadlines.why_stopped(self.session, self.now, attached=self.any_attached)
+
+    @property
+    def outlook(self) -> str:
+        return deadlines.outlook(self.session, self.now, attached=self.any_attached)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.kept) >= self.capacity and not self.why_stopped
+
+    @property
+    def eviction_candidates(self) -> list[ShellRecord]:
+        """Who goes to make room. "Oldest" may mean first detached or first made: likelier first."""
+        if self.session.key.arn.kind is Kind.RUNTIME or not self.detached or self.why_stopped:
+            return []
+        first_detached = min(self.detached, key=lambda shell: shell.changed_at)
+        first_made = min(self.detached, key=lambda shell: shell.created_at)
+        return list(dict.fromkeys([first_detached, first_made]))
+
+    def standing(self, shell: ShellRecord) -> Standing:
+        if not shell.state.holds_slot:
+            return Standing.FINISHED
+        if shell.holder:
+            return Standing.HERE if shell.holder == self.instance else Standing.ELSEWHERE
+        return Standing.PROBABLY_GONE if self.why_stopped else Standing.DETACHED
