@@ -33,6 +33,10 @@ class Identity(SecretSource[ReadOnlyCredentials]):
         self.method: str | None = None
 
     @property
+    def is_resolved(self) -> bool:
+        return self._credentials is not None
+
+    @property
     def asks_for_mfa(self) -> bool:
         return "mfa_serial" in self._settings
 

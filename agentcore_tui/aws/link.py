@@ -32,6 +32,7 @@ _AFTER_SLEEP_SECONDS = 2.0
 _STABLE_SECONDS = 5.0
 # Programs compare sizes when they get round to the signal, so the detour must last a moment.
 _REPAINT_SECONDS = 0.15
+_LONG_PASTE_BYTES = 64 * 1024
 
 _NO_ANSWER = Failure(
     Cause.NETWORK, Recovery.BACK_OFF, "The service did not answer in time.", "Check the network."
@@ -102,6 +103,11 @@ class Link:
     @property
     def paste_progress(self) -> PasteProgress | None:
         return self._outbox.paste
+
+    @property
+    def is_pasting_at_length(self) -> bool:
+        """A key typed right behind a small paste is for the program, not to cancel the paste."""
+        return bool(self._outbox.paste and self._outbox.paste.total >= _LONG_PASTE_BYTES)
 
     def open(self) -> None:
         """Connect because the user asked."""

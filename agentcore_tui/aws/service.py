@@ -14,7 +14,7 @@ from agentcore_tui.aws.clients import (
     open_client,
 )
 from agentcore_tui.aws.identity import Identity
-from agentcore_tui.aws.network import Route
+from agentcore_tui.aws.network import Route, network_failure
 from agentcore_tui.aws.secret_source import AskSecret, SecretSource
 from agentcore_tui.aws.socket import ShellSocket, Upgrade
 from agentcore_tui.aws.tokens import TokenSource
@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 _LONGEST_COMMAND_SECONDS = 3600
 _SHORTEST_REAL_TOKEN = 12
+_KNOCK_SECONDS = 15
 
 
 class AgentCore:
@@ -68,6 +69,12 @@ class AgentCore:
     async def default_region(self, profile: str | None) -> str | None:
         return await off_loop(profiles.default_region, profile)
 
+    async def profile_region(self, profile: str | None) -> str | None:
+        """The region that the profile itself names, whatever the environment says."""
+        return await off_loop(
+            lambda: profiles.new_session(profile).get_scoped_config().get("region")
+        )
+
     async def check_profile(self, profile: str | None) -> None:
         await off_loop(profiles.new_session, profile)
 
@@ -77,6 +84,18 @@ class AgentCore:
         if plan not in self._routes:
             self._routes[plan] = await off_loop(find_route, plan)
         return self._routes[plan]
+
+    async def knock(self, route: Route) -> Failure | None:
+        """Why the endpoint cannot be reached, if it cannot. No credentials are sent."""
+        upgrade = Upgrade(signing.websocket_url(route.endpoint), {}, route)
+        try:
+            (await self._clock.within(_KNOCK_SECONDS, ShellSocket.open(upgrade))).abort()
+        except TimeoutError as error:
+            return network_failure(error, route)
+        except FailureError as error:
+            if error.failure.cause in (Cause.NETWORK, Cause.PROXY, Cause.TLS):
+                return error.failure
+        return None
 
     async def list_targets(self, profile: str | None, region: str, kind: Kind) -> list[Target]:
         return await self._control(profile, region, lambda c: operations.list_targets(c, kind))

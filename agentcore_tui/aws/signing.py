@@ -26,7 +26,7 @@ def shell_url(endpoint: str, shell: ShellKey, qualifier: str | None) -> str:
 def signed(url: str, shell: ShellKey, credentials: ReadOnlyCredentials) -> Request:
     request = AWSRequest("GET", url, {SESSION_HEADER: shell.session.session_id})
     SigV4Auth(credentials, SIGNING_NAME, shell.session.arn.region).add_auth(request)
-    return _websocket(url), dict(request.headers.items())
+    return websocket_url(url), dict(request.headers.items())
 
 
 def presigned(
@@ -34,13 +34,13 @@ def presigned(
 ) -> Request:
     request = AWSRequest("GET", f"{url}&{urlencode({SESSION_HEADER: shell.session.session_id})}")
     SigV4QueryAuth(credentials, SIGNING_NAME, shell.session.arn.region, seconds).add_auth(request)
-    return _websocket(str(request.url)), {}
+    return websocket_url(str(request.url)), {}
 
 
 def with_bearer(url: str, shell: ShellKey, token: str) -> Request:
     headers = {SESSION_HEADER: shell.session.session_id, "Authorization": f"Bearer {token}"}
-    return _websocket(url), headers
+    return websocket_url(url), headers
 
 
-def _websocket(url: str) -> str:
+def websocket_url(url: str) -> str:
     return "ws" + url.removeprefix("http")

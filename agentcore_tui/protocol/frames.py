@@ -40,6 +40,13 @@ class Exited:
     status: int | None = None
     signal: str | None = None
 
+    @property
+    def shell_status(self) -> int | None:
+        """The status as a shell would report it: 128 plus the number of a fatal signal."""
+        if self.signal and self.signal in signal.Signals.__members__:
+            return 128 + signal.Signals[self.signal]
+        return self.status
+
     def __str__(self) -> str:
         if self.signal:
             return f"killed by {self.signal}"

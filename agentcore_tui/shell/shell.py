@@ -5,6 +5,7 @@ from typing import Protocol
 
 from agentcore_tui.aws.link import Link
 from agentcore_tui.aws.link_state import Dialer
+from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Level, Notice, ShellKey
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
@@ -17,6 +18,7 @@ from agentcore_tui.text import printable
 
 NEW_SHELL_MARKER = "the old shell is gone; a new shell starts here"
 _SYNCHRONIZED_SECONDS = 0.3
+_PASTE_PROGRESS_SECONDS = 0.1
 _LONGEST_DIAGNOSTIC = 400
 
 
@@ -67,6 +69,7 @@ class Shell:
         self._queue = OutputQueue(pump, self._feed)
         self._has_picture = False
         self._awaits_echo = False
+        self._follows_paste = False
         self._end_of_sync: asyncio.TimerHandle | None = None
 
     def type(self, data: bytes) -> None:
@@ -77,6 +80,15 @@ class Shell:
 
     def paste(self, data: bytes) -> None:
         self.link.send_paste(data, bracketed=self.emulator.modes.bracketed_paste)
+        if self.link.is_pasting_at_length and not self._follows_paste:
+            self._follows_paste = True
+            spawn(self._follow_paste())
+
+    async def _follow_paste(self) -> None:
+        while self.link.paste_progress:
+            await asyncio.sleep(_PASTE_PROGRESS_SECONDS)
+            self._observer.shell_changed()
+        self._follows_paste = False
 
     def report_focus(self, focused: bool) -> None:
         if self.emulator.modes.focus_reports:
@@ -114,9 +126,9 @@ class Shell:
 
     def arrived(self, arrival: Arrival) -> None:
         if arrival.continuity is Continuity.REPLACED:
-            self._queue.then(lambda: self.emulator.start_over(NEW_SHELL_MARKER))
             if self._relay:
                 self._relay.start_over()
+            self._queue.then(lambda: self.emulator.start_over(NEW_SHELL_MARKER))
         elif arrival.bytes_dropped:
             self._queue.then(self.emulator.resynchronise)
             if self._relay:

@@ -61,8 +61,9 @@ def private_mode(screen: Screen, number: int = 0) -> None:
 
 def kitty_flags(screen: Screen, flags: int | None = None) -> None:
     # With a number it is our own reply echoed back, and answering that would never end.
-    if flags is None and screen.kitty_supported:
-        screen.events.reply(f"\x1b[?{screen.shown.kitty_flags.current}u")
+    if flags is None:
+        in_force = screen.shown.kitty_flags.current if screen.kitty_supported else 0
+        screen.events.reply(f"\x1b[?{in_force}u")
 
 
 def key_modifier_option(screen: Screen, resource: int = 0) -> None:

@@ -32,7 +32,22 @@ def effective_profile(named: str | None) -> str | None:
     """The profile that botocore would use, or None where exported keys come first."""
     if named or os.environ.get("AWS_ACCESS_KEY_ID"):
         return named
-    return os.environ.get("AWS_DEFAULT_PROFILE") or os.environ.get("AWS_PROFILE") or "default"
+    return _profile_in_environment() or "default"
+
+
+def require_profile(named: str | None) -> None:
+    """Raise UserError if the profile that the user or the environment names does not exist."""
+    if profile := named or _profile_in_environment():
+        from agentcore_tui.aws.profile_files import is_plainly_defined
+
+        if not is_plainly_defined(profile):
+            from agentcore_tui.aws.profiles import new_session
+
+            new_session(profile)
+
+
+def _profile_in_environment() -> str | None:
+    return os.environ.get("AWS_DEFAULT_PROFILE") or os.environ.get("AWS_PROFILE")
 
 
 def profile_label(profile: str | None) -> str:

@@ -74,11 +74,16 @@ class Workspace:
         """Those that were detached in this run too, so that they come back with their screens."""
         self._tabs: dict[SessionKey, list[Tab]] = {}
         self._by_recency: list[Tab] = []
+        self._errands: set[asyncio.Task[None]] = set()
         self._rang_at = float("-inf")
         self._watching: asyncio.Task[None] | None = None
 
     def start(self) -> None:
         self._watching = self._watching or spawn(Watch(self).run())
+
+    def start_browsing(self) -> None:
+        self.start()
+        self.directory.browse(self.directory.profile, self.directory.region)
 
     async def close(self) -> None:
         """Detach everything, keeping the tab order for next time."""
@@ -108,7 +113,13 @@ class Workspace:
                 self.frontend.notify(Notice(str(error), Level.ERROR))
             self.frontend.changed()
 
-        spawn(run())
+        task = spawn(run())
+        self._errands.add(task)
+        task.add_done_callback(self._errands.discard)
+
+    async def finish_errands(self) -> None:
+        """Wait for everything that was passed to `run`."""
+        await asyncio.gather(*self._errands)
 
     def slots(self, session: SessionKey) -> Slots:
         return Slots.of(self.ledger, session, self.clock.now())

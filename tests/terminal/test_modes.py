@@ -36,7 +36,7 @@ def test_kitty_flags_are_not_claimed_without_support():
     emulator = terminal()
     emulator.kitty_supported = False
     emulator.feed(b"\x1b[>1u\x1b[?u")
-    assert (emulator.modes.kitty_flags, replies(emulator)) == (0, b"")
+    assert (emulator.modes.kitty_flags, replies(emulator)) == (0, b"\x1b[?0u")
 
 
 def test_modes_survive_storage():

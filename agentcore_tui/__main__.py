@@ -1,0 +1,3 @@
+from agentcore_tui.cli import main
+
+main()

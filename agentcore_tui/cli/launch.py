@@ -1,0 +1,70 @@
+"""Running the app, and saying afterwards how to get back."""
+
+import gc
+import shlex
+import sys
+from collections.abc import Callable
+from functools import partial
+
+from agentcore_tui.cli import wiring
+from agentcore_tui.cli.options import Address, Options
+from agentcore_tui.cli.output import say
+from agentcore_tui.model import ShellKey
+from agentcore_tui.text import counted
+from agentcore_tui.workspace import addresses, deadlines, opening
+from agentcore_tui.workspace.workspace import Workspace
+
+# The default of 5 ms is how long a key could wait behind a background thread.
+_SWITCH_SECONDS = 0.001
+
+
+def launch(options: Options, target: str | None = None, address: Address | None = None) -> None:
+    async def work(workspace: Workspace) -> None:
+        first_step = None
+        if target is not None:
+            request = await wiring.request_for(workspace, options, target, address or Address())
+            opening.describe_session(workspace, request)  # To refuse before the screen changes.
+            workspace.directory.region = request.arn.region
+            first_step = partial(opening.open_request, workspace, request)
+        try:
+            await run_app(workspace, first_step)
+        finally:
+            say_how_to_return(workspace)
+
+    wiring.in_workspace(options, work)
+
+
+async def run_app(
+    workspace: Workspace, first_step: Callable[[], None] | None, *, demo: bool = False
+) -> None:
+    wiring.require_terminal("The app")
+    # Importing makes objects that live for ever, and collections that go over them cost keys time.
+    gc.disable()
+    from agentcore_tui.ui.app import AgentCoreApp
+
+    app = AgentCoreApp(workspace, demo=demo, first_step=first_step)
+    gc.freeze()
+    gc.enable()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    await app.run_async()
+    if app.crash:
+        raise app.crash
+
+
+def say_how_to_return(workspace: Workspace, only: ShellKey | None = None) -> None:
+    ledger = workspace.ledger
+    shells = [
+        shell.key
+        for shell in ledger.shells.values()
+        if shell.key.session in workspace.sessions_used
+        and only in (None, shell.key)
+        and shell.state.holds_slot
+        and not ledger.is_held_elsewhere(shell)
+    ]
+    if not shells:
+        return
+    lines = [f"Detached {counted(len(shells), 'shell')}. To reattach, run `agentcore-tui`, or:"]
+    for key in shells:
+        lines.append(f"  agentcore-tui attach {shlex.quote(addresses.shortest_name(ledger, key))}")
+    lines.append(deadlines.idle_warning([ledger.sessions[key.session] for key in shells]))
+    say("\n".join(lines))

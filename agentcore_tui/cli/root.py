@@ -1,0 +1,86 @@
+"""The `agentcore-tui` command and its subcommands."""
+
+import sys
+
+import click
+
+from agentcore_tui import __version__
+from agentcore_tui.cli import doctor_command, roster_commands, serve_command, shell_commands
+from agentcore_tui.cli.options import Options, examples, shared_options
+from agentcore_tui.cli.output import say
+from agentcore_tui.model import UserError
+
+PROGRAM = "agentcore-tui"
+_INTERRUPTED = 130
+
+
+@click.group(
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND ...]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=examples(
+        "agentcore-tui --demo",
+        "agentcore-tui --profile dev --region us-west-2",
+        "agentcore-tui open support_agent",
+    ),
+)
+@click.option("--demo", is_flag=True, help="Try the app with shells on this computer, no AWS.")
+@shared_options
+@click.version_option(__version__, prog_name=PROGRAM, message="%(prog)s %(version)s")
+def root(options: Options, demo: bool) -> None:
+    """A session manager for Amazon Bedrock AgentCore's interactive shells.
+
+    With no command, opens the app. It connects to no shell until you ask.
+    """
+    subcommand = click.get_current_context().invoked_subcommand
+    if subcommand and demo:
+        raise UserError(f"--demo only opens the app. For `{subcommand}`, use `{PROGRAM} serve`.")
+    if demo:
+        from agentcore_tui.cli.demo import run_demo
+
+        run_demo(options)
+    elif not subcommand:
+        from agentcore_tui.cli.launch import launch
+
+        launch(options)
+
+
+@click.command(epilog=examples('eval "$(agentcore-tui completion bash)"'))
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that completes commands and roster names."""
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(completer(root, {}, PROGRAM, "_AGENTCORE_TUI_COMPLETE").source())
+
+
+for command in (
+    shell_commands.open_shell,
+    shell_commands.attach,
+    shell_commands.execute,
+    shell_commands.url,
+    shell_commands.targets,
+    roster_commands.list_shells,
+    roster_commands.kill,
+    roster_commands.stop,
+    roster_commands.forget,
+    doctor_command.doctor,
+    serve_command.serve,
+    completion,
+):
+    root.add_command(command)
+
+
+def main() -> None:
+    try:
+        sys.exit(root.main(prog_name=PROGRAM, standalone_mode=False))
+    except UserError as error:
+        say(f"{PROGRAM}: {error}")
+        sys.exit(1)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(_INTERRUPTED)

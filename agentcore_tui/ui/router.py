@@ -1,0 +1,130 @@
+"""Sending each piece of input to whoever has the keyboard at that moment."""
+
+from functools import partial
+
+from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.model import Level, Notice
+from agentcore_tui.outer.keys import Key, first_keystroke, name_key
+from agentcore_tui.outer.tokens import (
+    LARGEST_PASTE_BYTES,
+    Focus,
+    Keys,
+    Mouse,
+    OversizedPaste,
+    Paste,
+    Report,
+    Token,
+)
+from agentcore_tui.text import byte_size
+from agentcore_tui.ui import actions, copy_mode, sidebar_input
+from agentcore_tui.ui.dialogs.menu import Menu
+from agentcore_tui.ui.pointer import Pointer
+from agentcore_tui.ui.stage import Stage
+from agentcore_tui.workspace import opening
+from agentcore_tui.workspace.tab import Tab
+
+_CANCEL_PASTE_KEYS = ("ctrl+c", "escape")
+
+
+class Router:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._pointer = Pointer(stage)
+        self._pressed_here: set[str] = set()
+
+    def route(self, token: Token) -> None:
+        stage = self._stage
+        match token:
+            case Keys(raw):
+                while raw:
+                    raw = self._take_keys(raw)
+            case Paste(data):
+                self._paste(data)
+            case OversizedPaste(size):
+                text = (
+                    f"Nothing was pasted: {byte_size(size)} is over the limit of "
+                    f"{LARGEST_PASTE_BYTES >> 20} MB. Split it, or fetch the file from the shell."
+                )
+                stage.notify(Notice(text, Level.ERROR))
+            case Mouse():
+                self._pointer.handle(token)
+            case Focus(_, gained):
+                if tab := stage.workspace.focused:
+                    tab.shell.report_focus(gained)
+            case Report(raw):
+                stage.learn(raw)
+
+    def _take_keys(self, raw: bytes) -> bytes:
+        """Deal with the start of `raw`, and give the rest."""
+        stage, tab = self._stage, self._stage.typing_tab
+        keystroke, rest = first_keystroke(raw)
+        key = name_key(keystroke)
+        if key.released:
+            if tab and _unmodified(key) not in self._pressed_here:
+                tab.link.send_report(raw)
+            self._pressed_here.discard(_unmodified(key))
+            return b""
+        if key.name in stage.workspace.config.prefix:
+            self._prefix(keystroke)
+        elif tab and not self._intercept(tab, key):
+            self._pressed_here.discard(_unmodified(key))
+            self._follow_output()
+            tab.shell.type(raw)
+            return b""
+        elif not tab and key.name:
+            stage.attempt(partial(self._press, key))
+        self._pressed_here.add(_unmodified(key))
+        return rest
+
+    def _prefix(self, keystroke: bytes) -> None:
+        stage = self._stage
+        if stage.dialogs and isinstance(stage.dialogs[-1], Menu):
+            stage.attempt(stage.dialogs[-1].close)
+            if tab := stage.typing_tab:
+                tab.shell.type(keystroke)
+        else:
+            actions.open_menu(stage)
+
+    def _intercept(self, tab: Tab, key: Key) -> bool:
+        """The few keys that mean something while a shell cannot take them."""
+        link, workspace = tab.link, self._stage.workspace
+        if link.is_pasting_at_length and key.name in _CANCEL_PASTE_KEYS:
+            link.cancel_paste()
+        elif key.name == actions.RETRY_KEY and link.phase not in (Phase.ATTACHED, Phase.OPENING):
+            self._stage.attempt(partial(opening.retry, workspace, tab))
+        else:
+            return False
+        return True
+
+    def _press(self, key: Key) -> None:
+        stage = self._stage
+        if stage.dialogs:
+            stage.dialogs[-1].press(key)
+        elif stage.sidebar_has_focus:
+            sidebar_input.press(stage, key)
+        elif stage.viewport:
+            copy_mode.press(stage, stage.viewport, key.name)
+
+    def _paste(self, data: bytes) -> None:
+        stage = self._stage
+        if tab := stage.typing_tab:
+            self._follow_output()
+            tab.shell.paste(data)
+            stage.changed()
+        elif stage.dialogs:
+            stage.attempt(partial(stage.dialogs[-1].paste, data.decode(errors="replace")))
+        elif stage.sidebar_has_focus:
+            stage.attempt(partial(sidebar_input.paste, stage, data.decode(errors="replace")))
+        else:
+            stage.notify(Notice("Nothing was pasted. Press Esc to leave the scrollback first."))
+
+    def _follow_output(self) -> None:
+        viewport = self._stage.viewport
+        if viewport and not viewport.is_plain:
+            viewport.leave()
+            self._stage.changed()
+
+
+def _unmodified(key: Key) -> str:
+    """A modifier may be let go before the key that it was held with."""
+    return (key.name.rpartition("+")[2] or key.name).lower()

@@ -1,0 +1,84 @@
+"""The glyph, the words and the colour for each state that a shell can be in."""
+
+from math import ceil
+from typing import NamedTuple
+
+from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.model import ShellRecord, ShellState
+from agentcore_tui.protocol.failures import Recovery
+from agentcore_tui.text import age, duration
+from agentcore_tui.workspace.slots import Slots, Standing
+from agentcore_tui.workspace.tab import Tab
+
+ATTACHED, DETACHED, ELSEWHERE, GONE, FREE = "●", "○", "◐", "◌", "·"
+CONNECTING, ATTENTION, NEW_OUTPUT, STUCK, ENDED, NEXT_OUT = "↻", "!", "+", "?", "✕", "⚠"
+
+LEGEND = (
+    (f"{ATTACHED}  {NEW_OUTPUT}", "Attached here; with new output"),
+    (ATTENTION, "A program rang for you"),
+    (f"{CONNECTING}  {STUCK}", "Connecting by itself; waiting for your say"),
+    (DETACHED, "Detached and running, with the time since"),
+    (ELSEWHERE, "Held by another window"),
+    (GONE, "Probably gone: its VM idled out or reached its lifetime"),
+    (NEXT_OUT, "The next that the service evicts once the session is full"),
+    (f"{ENDED}  {FREE}", "Finished; a free slot"),
+)
+
+
+class Look(NamedTuple):
+    glyph: str
+    words: str
+    role: str
+
+
+def of_tab(tab: Tab, now: float) -> Look:
+    state = tab.link.state
+    match state.phase:
+        case Phase.ATTACHED if tab.needs_attention:
+            return Look(ATTENTION, "needs you", "warning")
+        case Phase.ATTACHED if tab.has_new_output:
+            return Look(NEW_OUTPUT, "new output", "accent")
+        case Phase.ATTACHED:
+            return Look(ATTACHED, "attached", "good")
+        case Phase.OPENING:
+            return Look(CONNECTING, f"connecting {duration(now - state.since)}", "accent")
+        case Phase.WAITING if state.failure and state.failure.recovery is Recovery.NEW_CREDENTIALS:
+            return Look(CONNECTING, "needs login", "warning")
+        case Phase.WAITING:
+            wait = max(ceil((state.retry_at or now) - now), 1)
+            return Look(CONNECTING, f"retry in {wait}s", "warning")
+        case Phase.RECONNECTING:
+            return Look(CONNECTING, "reconnecting", "warning")
+        case Phase.PAUSED:
+            return Look(STUCK, "paused", "warning")
+        case Phase.TAKEN:
+            return Look(ELSEWHERE, "other client", "warning")
+        case Phase.FAILED:
+            return Look(ENDED, "refused", "error")
+        case Phase.EXITED | Phase.KILLED:
+            return Look(ENDED, "exited", "muted")
+    return Look(DETACHED, "detached", "")
+
+
+def of_entry(slots: Slots, shell: ShellRecord, tab: Tab | None) -> Look:
+    standing = slots.standing(shell)
+    if standing is Standing.FINISHED:
+        return Look(ENDED, _how_it_finished(shell), "muted")
+    if standing is Standing.ELSEWHERE:
+        return Look(ELSEWHERE, standing.value, "accent")
+    if standing is Standing.PROBABLY_GONE:
+        return Look(GONE, standing.value, "muted")
+    if tab:
+        return of_tab(tab, slots.now)
+    since = age(slots.now - shell.changed_at)
+    if shell in slots.eviction_candidates[:1]:
+        return Look(DETACHED, f"{since} next {NEXT_OUT}", "warning" if slots.is_full else "")
+    return Look(DETACHED, shell.note or f"detached {since}", "")
+
+
+def _how_it_finished(shell: ShellRecord) -> str:
+    if shell.state is ShellState.EXITED and shell.note:
+        return shell.note.replace(" status", "").removeprefix("killed by ")
+    if shell.state is ShellState.EVICTED and shell.note:
+        return f"{shell.note} evicted"
+    return shell.note or shell.state

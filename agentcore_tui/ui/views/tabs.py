@@ -1,0 +1,98 @@
+"""The tab bar, and the rule under it that carries the tab's notices."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.model import Level
+from agentcore_tui.ui import actions
+from agentcore_tui.ui.spans import (
+    LEVEL_GLYPHS,
+    LEVEL_ROLES,
+    Line,
+    Span,
+    clickable,
+    joined,
+    shorten,
+    width_of,
+)
+from agentcore_tui.ui.views import states
+from agentcore_tui.workspace.tab import Tab
+
+if TYPE_CHECKING:
+    from agentcore_tui.ui.stage import Stage
+
+_LONGEST_LABEL = 24
+_SHORTEST_LABEL = 4
+
+
+def lines(stage: Stage, width: int) -> list[Line]:
+    return [_bar(stage, width), _rule(stage, width)]
+
+
+def _bar(stage: Stage, width: int) -> Line:
+    """Labels shrink, and then give way, until every tab has a place."""
+    workspace = stage.workspace
+    tabs = workspace.tabs_of(workspace.selected)
+    if workspace.selected not in workspace.ledger.sessions and not tabs:
+        return []
+    add = [
+        Span(
+            " + ", "muted", lambda: actions.BY_NAME["new_shell"].handler(stage, workspace.selected)
+        )
+    ]
+    sizes = [(size, size) for size in range(_LONGEST_LABEL, _SHORTEST_LABEL, -1)]
+    sizes += [(size, 0) for size in range(_LONGEST_LABEL, 1, -1)] + [(0, 0)]
+    for focused_size, other_size in sizes:
+        cells = [
+            _tab(stage, number, tab, focused_size if tab.is_focused else other_size)
+            for number, tab in enumerate(tabs, 1)
+        ]
+        bar = joined([*cells, add], Span("│", "rule"))
+        if width_of(bar) <= width:
+            break
+    return bar
+
+
+def _tab(stage: Stage, number: int, tab: Tab, label_size: int) -> Line:
+    look = states.of_tab(tab, stage.workspace.clock.now())
+    roles = "selected" if tab.is_focused else ""
+    line = [Span(str(number % 10), f"muted {roles}"), Span(look.glyph, f"{look.role} {roles}")]
+    if label_size:
+        gap = Span(" ", roles)
+        line = [gap, line[0], gap, Span(shorten(tab.label, label_size), roles), gap, line[1], gap]
+
+    def offer_actions() -> None:
+        stage.workspace.focus(tab)
+        actions.open_context_menu(stage)
+
+    return clickable(line, partial(stage.workspace.focus, tab), offer_actions)
+
+
+def _rule(stage: Stage, width: int) -> Line:
+    tab, message = stage.workspace.focused, []
+    if tab and tab.link.phase is Phase.EXITED:
+        exit = tab.link.state.exit
+        role = "good" if exit and exit.status == 0 else "error"
+        close = partial(stage.workspace.close_tab, tab)
+        message = [
+            Span(f" {states.ENDED} {str(exit)[:1].upper()}{str(exit)[1:]} ", f"{role} bold"),
+            Span(f"· {stage.prefix_label} d closes ", "muted", close),
+        ]
+    elif tab and (unread := tab.shell.notices.unread):
+        posted, level = unread[0], unread[0].notice.level
+        if posted.shown_at is None:
+            posted.shown_at = stage.workspace.clock.now()
+        graver = sum(other.notice.level > Level.INFO for other in unread[1:])
+        more = f" (+{graver})" if graver else ""
+        text = shorten(f"{LEVEL_GLYPHS[level]} {posted.notice.text}", width - 3 - len(more))
+
+        def read() -> None:
+            posted.dismissed = True
+            if text.endswith("…"):
+                stage.notify(posted.notice)
+
+        message = [Span(f" {text}{more} ", LEVEL_ROLES[level], read)]
+    return [Span("─", "rule"), *message, Span("─" * max(width - 1 - width_of(message), 0), "rule")]

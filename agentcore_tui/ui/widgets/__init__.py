@@ -1,0 +1,1 @@
+"""The Textual widgets. They paint, and decide nothing."""

@@ -1,0 +1,135 @@
+"""Checking each thing that a connection depends on, without opening a shell."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Literal
+
+from agentcore_tui.model import Arn, Kind, UserError
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError
+from agentcore_tui.protocol.limits import CONNECTION_SECONDS
+from agentcore_tui.text import counted, duration
+from agentcore_tui.workspace.directory import NO_REGION
+from agentcore_tui.workspace.gateway import profile_label
+from agentcore_tui.workspace.workspace import Workspace
+
+Status = Literal["ok", "warning", "failed"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Status
+    detail: str
+    fix: str = ""
+
+
+def _from_failure(check: str, status: Status, failure: Failure) -> Finding:
+    return Finding(check, status, f"{failure.summary} {failure.detail}".strip(), failure.advice)
+
+
+async def examine(workspace: Workspace, target: Arn | str | None) -> AsyncIterator[Finding]:
+    """`target` is an ARN, or a name to look up."""
+    aws, directory = await workspace.gateway.aws(), workspace.directory
+    try:
+        directory.region = directory.region or await aws.default_region(directory.profile)
+        await aws.check_profile(directory.profile)
+    except FailureError as error:
+        yield _from_failure("profile", "failed", error.failure)
+        return
+    has_token = isinstance(target, Arn) and aws.tokens(target).is_configured
+    credentials = await _credentials(workspace, optional=has_token)
+    yield credentials
+    if isinstance(target, Arn):
+        directory.region = target.region
+    if not directory.region:
+        yield _from_failure("region", "failed", NO_REGION)
+        return
+    yield Finding("region", "ok", directory.region + " (the ARN's)" * isinstance(target, Arn))
+    async for finding in _network(workspace, directory.region):
+        yield finding
+    if aws.identity(directory.profile).is_resolved:
+        await directory.load()
+        for kind in Kind:
+            yield _listing(workspace, kind)
+        if target:
+            async for finding in _target(workspace, str(target)):
+                yield finding
+
+
+async def _credentials(workspace: Workspace, *, optional: bool) -> Finding:
+    profile = workspace.directory.profile
+    identity = (await workspace.gateway.aws()).identity(profile)
+    try:
+        await identity.get()
+    except FailureError as error:
+        return _from_failure("credentials", "warning" if optional else "failed", error.failure)
+    detail, expiry = f"{profile_label(profile)}, by {identity.method}", identity.expiry
+    if expiry is None:
+        return Finding("credentials", "ok", f"{detail}; they state no expiry")
+    left = expiry.at - workspace.clock.now()
+    detail += f"; they expire in {duration(left)}"
+    if expiry.renews_itself:
+        return Finding("credentials", "ok", f"{detail} and renew while the login lasts")
+    if left < CONNECTION_SECONDS:
+        return Finding("credentials", "warning", f"{detail}, before a renewal", identity.advice)
+    return Finding("credentials", "ok", detail)
+
+
+async def _network(workspace: Workspace, region: str) -> AsyncIterator[Finding]:
+    aws = await workspace.gateway.aws()
+    try:
+        route = await aws.route(workspace.directory.profile, region)
+    except FailureError as error:
+        check = "CA" if error.failure.cause is Cause.TLS else "endpoint"
+        yield _from_failure(check, "failed", error.failure)
+        return
+    failure = await aws.knock(route)
+    trust = route.ca_bundle or "botocore's bundle" if route.tls else "none: loopback, without TLS"
+    for check, cause, detail in (
+        ("endpoint", Cause.NETWORK, route.endpoint + ("" if failure else " answers")),
+        ("proxy", Cause.PROXY, route.proxy_host or "none"),
+        ("CA", Cause.TLS, trust),
+    ):
+        if failure and failure.cause is cause:
+            yield _from_failure(check, "failed", failure)
+        else:
+            yield Finding(check, "ok", detail)
+
+
+def _listing(workspace: Workspace, kind: Kind) -> Finding:
+    listing, check = workspace.directory.listings[kind], f"{kind} list"
+    if listing.failure is None:
+        return Finding(check, "ok", counted(len(listing.targets), "target"))
+    # Shells can be opened by ARN with no right to list.
+    is_denied = listing.failure.cause is Cause.DENIED
+    return _from_failure(check, "warning" if is_denied else "failed", listing.failure)
+
+
+async def _target(workspace: Workspace, text: str) -> AsyncIterator[Finding]:
+    aws = await workspace.gateway.aws()
+    try:
+        arn, _ = await workspace.directory.resolve(text)
+        details = await aws.describe(workspace.directory.profile, arn)
+    except FailureError as error:
+        is_denied = error.failure.cause is Cause.DENIED
+        yield _from_failure("target", "warning" if is_denied else "failed", error.failure)
+        return
+    except UserError as error:
+        yield Finding("target", "failed", str(error))
+        return
+    lifecycle = details.lifecycle
+    detail = (
+        f"{arn.name} is {details.status}; VMs idle out after {duration(lifecycle.idle_seconds)} "
+        f"and last {duration(lifecycle.lifetime_seconds)}"
+    )
+    if details.status == "READY":
+        yield Finding("target", "ok", detail)
+    else:
+        yield Finding("target", "failed", detail, "Wait until it is READY, or redeploy it.")
+    if not details.takes_jwt:
+        yield Finding("authorizer", "ok", "IAM; only connecting shows if you may open shells")
+    elif aws.tokens(arn).is_configured:
+        yield Finding("authorizer", "ok", "JWT, and a source for the token is set")
+    else:
+        fix = "The app will ask for one. Or set AGENTCORE_TUI_BEARER_TOKEN or --token-command."
+        yield Finding("authorizer", "warning", "JWT, and no token is set", fix)

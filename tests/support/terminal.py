@@ -1,0 +1,162 @@
+"""A program on a real PTY, with an emulator standing in for the user's terminal."""
+
+import asyncio
+import contextlib
+import fcntl
+import os
+import signal
+import struct
+import subprocess
+import sys
+import termios
+from pathlib import Path
+
+from rich.cells import cell_len
+
+from agentcore_tui.terminal import ClipboardWrite, Emulator, Reply
+from tests.support.waiting import until
+
+COMMAND = str(Path(sys.executable).with_name("agentcore-tui"))
+PREFIX = "\x1d"
+UP, DOWN, RIGHT, LEFT, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b"
+
+# A session leader that opens a terminal takes it as its own. Unlike preexec_fn, this is safe
+# in a process with threads.
+_TAKE_TERMINAL = 'exec "$@" <>"$0" >&0 2>&0'
+
+
+class Screen:
+    """Reading and clicking, for anything with `lines` and `type`."""
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    async def shows(self, *texts):
+        await until(lambda: all(text in self.text for text in texts), lambda: self._lacking(texts))
+
+    async def says(self, *texts):
+        """`shows`, for text that may be wrapped inside a box."""
+        await until(lambda: all(text in self.prose for text in texts), lambda: self._lacking(texts))
+
+    @property
+    def prose(self):
+        boxed = [line.split("│")[-2] for line in self.lines if line.count("│") >= 2]
+        return " ".join(" ".join([*boxed, self.text]).split())
+
+    async def no_longer_shows(self, text):
+        await until(lambda: text not in self.text, lambda: f"{text!r} stayed on:\n{self.text}")
+
+    def _lacking(self, texts):
+        return f"{texts!r} never showed on:\n{self.text}"
+
+    def find(self, text):
+        for y, line in enumerate(self.lines):
+            if text in line:
+                return cell_len(line[: line.index(text)]), y
+        raise AssertionError(self._lacking([text]))
+
+    def mouse(self, code, x, y, *, released=False):
+        self.type(f"\x1b[<{code};{x + 1};{y + 1}{'m' if released else 'M'}")
+
+    async def click(self, text, button=0):
+        await self.shows(text)
+        self.click_at(*self.find(text), button)
+
+    def click_at(self, x, y, button=0):
+        self.mouse(button, x, y)
+        self.mouse(button, x, y, released=True)
+
+    def paste(self, data):
+        self.type(b"\x1b[200~" + (data.encode() if isinstance(data, str) else data) + b"\x1b[201~")
+
+    async def runs(self, command, answer):
+        self.type(f"{command}\r")
+        await self.shows(answer)
+
+
+class Terminal(Screen):
+    def __init__(self, *command, size=(100, 30), env=None, light=False, cwd=None):
+        self.emulator = Emulator(*size)
+        if light:
+            self.emulator.set_default_colors((28, 28, 28), (255, 255, 255))
+        self.received = bytearray()
+        self.events = []
+        self.on_output = None
+        self._unsent = bytearray()
+        self._loop = asyncio.get_running_loop()
+        self._master, self._slave = os.openpty()
+        os.set_blocking(self._master, False)
+        self._set_size(*size)
+        self.initial_settings = self.settings
+        self.process = subprocess.Popen(
+            ["sh", "-c", _TAKE_TERMINAL, os.ttyname(self._slave), *command],
+            env=os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor"} | (env or {}),
+            cwd=cwd,
+            start_new_session=True,
+        )
+        self._loop.add_reader(self._master, self._read)
+
+    @property
+    def lines(self):
+        return [line.rstrip() for line in self.emulator.display]
+
+    @property
+    def settings(self):
+        return termios.tcgetattr(self._master)
+
+    @property
+    def clipboard(self):
+        return [event.text for event in self.events if isinstance(event, ClipboardWrite)]
+
+    def _read(self):
+        try:
+            data = os.read(self._master, 65536)
+        except OSError:
+            return False
+        self.received += data
+        self.emulator.feed(data)
+        for event in self.emulator.take_events():
+            self.type(event.data) if isinstance(event, Reply) else self.events.append(event)
+        if self.on_output:
+            self.on_output(data)
+        return bool(data)
+
+    def type(self, data):
+        self._unsent += data.encode() if isinstance(data, str) else data
+        self._write()
+
+    def _write(self):
+        with contextlib.suppress(BlockingIOError):
+            del self._unsent[: os.write(self._master, self._unsent[:65536])]
+        if self._unsent:
+            self._loop.add_writer(self._master, self._write)
+        else:
+            self._loop.remove_writer(self._master)
+
+    def _set_size(self, columns, rows):
+        fcntl.ioctl(self._master, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+
+    def resize(self, columns, rows):
+        self.emulator.resize(columns, rows)
+        self._set_size(columns, rows)
+
+    async def exit_status(self):
+        await until(lambda: self.process.poll() is not None, lambda: f"still on:\n{self.text}")
+        while self._read():
+            pass
+        return self.process.returncode
+
+    def hang_up(self):
+        if self._master is not None:
+            self._loop.remove_reader(self._master)
+            self._loop.remove_writer(self._master)
+            os.close(self._master)
+            os.close(self._slave)
+            self._master = None
+
+    def close(self):
+        if self.process.poll() is None:
+            self.process.send_signal(signal.SIGKILL)
+        self.hang_up()
+        self.process.wait()
