@@ -1,9 +1,19 @@
+import asyncio
+import logging
 import os
+import shlex
+import subprocess
 from unittest import mock
 
 import pytest
 
+from agentcore_tui.cli import places
+from agentcore_tui.local import LocalService
+from tests.support.clock import SkippingClock
+from tests.support.desk import Desk
+from tests.support.fault_proxy import FaultProxy
 from tests.support.isolation import isolated_environment
+from tests.support.terminal import COMMAND, Terminal
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +23,91 @@ def home(tmp_path):
     folder.mkdir()
     with mock.patch.dict(os.environ, isolated_environment(folder), clear=True):
         yield folder
+
+
+@pytest.fixture
+def clock():
+    return SkippingClock()
+
+
+@pytest.fixture
+async def service(clock, caplog):
+    async with LocalService(clock=clock) as running:
+        yield running
+    logged = caplog.get_records("call") + caplog.records
+    assert [record.getMessage() for record in logged if record.levelno >= logging.WARNING] == []
+
+
+@pytest.fixture
+async def network(service, home):
+    """Points this process and its children at the service, with shells behind a fault proxy."""
+    async with FaultProxy(service.port) as proxy:
+        os.environ.update(service.environment(), AWS_ENDPOINT_URL_BEDROCK_AGENTCORE=proxy.url)
+        del os.environ["AGENTCORE_TUI_BEARER_TOKEN"]
+        yield proxy
+
+
+@pytest.fixture
+async def new_desk(service, network, clock):
+    """Starts the app's stage in this process, on the injected clock."""
+    desks, crashes = [], []
+    asyncio.get_running_loop().set_exception_handler(lambda _, context: crashes.append(context))
+
+    def start(**options):
+        desks.append(Desk(service, places.state_folder(), clock, **options))
+        return desks[-1]
+
+    yield start
+    for desk in desks:
+        await desk.quit()
+    assert crashes == []
+
+
+@pytest.fixture
+async def desk(new_desk):
+    return new_desk()
+
+
+@pytest.fixture
+async def launch():
+    """Starts the installed command on a real PTY."""
+    terminals = []
+
+    def start(*arguments, command=(COMMAND,), **options):
+        terminals.append(Terminal(*command, *arguments, **options))
+        return terminals[-1]
+
+    yield start
+    for terminal in terminals:
+        terminal.close()
+
+
+@pytest.fixture
+def cli():
+    """Runs the installed command with pipes, to its end."""
+
+    async def run(*arguments, env=None):
+        return await asyncio.to_thread(
+            subprocess.run,
+            [COMMAND, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            env=os.environ | (env or {}),
+            timeout=100,
+        )
+
+    return run
+
+
+@pytest.fixture
+def served():
+    """The variables that a real `agentcore-tui serve` prints."""
+    with subprocess.Popen([COMMAND, "serve"], stdout=subprocess.PIPE, text=True) as process:
+        exports = [shlex.split(process.stdout.readline()) for _ in range(6)]
+        assert {words[0] for words in exports} == {"export"}
+        yield dict(words[1].split("=", 1) for words in exports)
+        process.terminate()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -15,6 +15,7 @@ from agentcore_tui.clock import Clock
 from agentcore_tui.protocol import frames
 from agentcore_tui.protocol.outbox import Outbox
 from agentcore_tui.protocol.pacing import Mark, Pacer
+from agentcore_tui.protocol.policy import NORMAL_CLOSE
 
 if TYPE_CHECKING:
     from agentcore_tui.aws.socket import ShellSocket
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 HEARTBEAT_SECONDS = 7.0
 ANSWER_SECONDS = 10.0
 """With the heartbeat's interval, this stays under the 20 s in which silence must be noticed."""
+_LEAVING_STEPS, _LEAVING_STEP_SECONDS = 40, 0.01
 
 
 @dataclass
@@ -86,6 +88,8 @@ class Connection:
                     self._waiting_for_room = True
                     await room()
                     self._waiting_for_room = False
+            if self.closed_by_us and event == NORMAL_CLOSE:
+                self._outbox.heard_from_service()
             return event
         finally:
             self.closed.set()
@@ -156,22 +160,26 @@ class Connection:
             heard = self._messages_heard
 
     def leave(self, seconds: float) -> None:
+        """Send the keys that still wait, and then close."""
+
+        async def leave() -> None:
+            for _ in range(_LEAVING_STEPS):
+                if self._outbox:
+                    await asyncio.sleep(_LEAVING_STEP_SECONDS)
+            await self.close(seconds)
+
         self.left = True
-        self.run_beside(self.close(seconds))
+        self.run_beside(leave())
 
     async def close(self, seconds: float) -> None:
-        """Send what waits, close without killing the shell, and read the output to its end."""
+        """Close without killing the shell, and read the output to its end."""
         self._closing = self.closed_by_us = True
-        with contextlib.suppress(TimeoutError):
-            await self._clock.within(seconds, self._close_in_order())
-        self.abort()
-
-    async def _close_in_order(self) -> None:
-        while self._outbox and not self._holds and not self.closed.is_set():
-            await self.fence(0.1)
         self.hold_input()
-        await self._socket.close()
-        await self.closed.wait()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._socket.close()
+                await self.closed.wait()
+        self.abort()
 
     def abort(self) -> None:
         self._closing = True

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from agentcore_tui.aws.socket import ShellSocket
 
 WARM_START_SECONDS = 15.0
-DETACH_SECONDS = 1.0
+_DETACH_SECONDS = 5.0
 _AFTER_SLEEP_SECONDS = 2.0
 # A connection that ends sooner than this does not reset the back-off.
 _STABLE_SECONDS = 5.0
@@ -144,9 +144,12 @@ class Link:
         if self._connection and self.phase is Phase.ATTACHED:
             self._connection.kill()
 
-    async def settled(self) -> None:
+    async def settled(self, seconds: float | None = None) -> None:
+        """Wait for a detach to finish, cutting the socket if it takes longer than `seconds`."""
         if self._task:
-            await asyncio.wait([self._task])
+            await asyncio.wait([self._task], timeout=seconds)
+            if self._connection and self._connection.left:
+                self._connection.abort()
 
     def send_keys(self, data: bytes) -> None:
         if self._takes_input(Undelivered(keys=True)):
@@ -226,7 +229,9 @@ class Link:
         if self._connection:
             if self.phase is Phase.ATTACHED:
                 self.stream.broke(self._connection.alive_until, maybe_lost=False)
-            self._connection.leave(DETACH_SECONDS)
+            if self.is_pasting_at_length:
+                self.cancel_paste()
+            self._connection.leave(_DETACH_SECONDS)
         else:
             self._drop_input()
             if self._task:

@@ -19,6 +19,7 @@ from agentcore_tui.workspace.workspace import Workspace
 
 UNKNOWN_STATUS = 255
 _SLOW_START_SECONDS = 2.0
+_DETACH_SECONDS = 0.9
 # Before the first connection these pass by themselves. Anything else is for the user to fix.
 _WORTH_WAITING_OUT = (Cause.CONFLICT, Cause.THROTTLED, Cause.SERVICE)
 
@@ -52,7 +53,7 @@ class RawAttachment(Frontend):
             await self._done.wait()
             state = tab.link.state
             tab.link.detach()
-            await tab.link.settled()
+            await tab.link.settled(_DETACH_SECONDS)
         finally:
             workspace.frontend, workspace.relay = console, None
             self._reset_terminal()

@@ -142,7 +142,7 @@ _LISTED = (
     Action("links", ("u",), "Pick a link", _TAB, commands.pick_link),
     Action("details", ("i",), "Shell details", _SHELL, sheets.show_details, sidebar_hint="details"),
     Action("sidebar", ("s",), "Focus the sidebar", _N, _on_stage(commands.focus_sidebar)),
-    Action("hide", ("z",), "Hide or show it", _N, lambda s, _: s.toggle_sidebar()),
+    Action("hide", ("z",), "Toggle the sidebar", _N, lambda s, _: s.toggle_sidebar()),
     Action("new_session", ("N",), "New session", _TARGET, commands.new_session,
            sidebar_hint="new session"),
     Action("sessions", ("w",), "All sessions", _N, _on_stage(commands.pick_session),

@@ -29,7 +29,7 @@ from agentcore_tui.workspace.tab import Tab
 from agentcore_tui.workspace.watch import Watch
 
 _BELL_SECONDS = 2.0
-_QUIT_SECONDS = 1.1
+_QUIT_SECONDS = 0.9
 _LONGEST_NAME = 80
 
 
@@ -94,9 +94,7 @@ class Workspace:
         tabs = list(self.known_tabs.values())
         for tab in tabs:
             tab.link.detach()
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_QUIT_SECONDS):
-                await asyncio.gather(*(tab.link.settled() for tab in tabs))
+        await asyncio.gather(*(tab.link.settled(_QUIT_SECONDS) for tab in tabs))
         for tab in self.all_tabs:
             self._put_away(tab)
         self.tidy()

@@ -20,20 +20,15 @@ pytestmark = [
 ]
 
 
-@pytest.fixture
-def environment(service):
-    return service.environment()
-
-
 @pytest.mark.parametrize(
     ("method", "target"), [("sigv4", "search_agent"), ("bearer", "partner_runtime")]
 )
-async def test_it_runs_a_command_and_reads_the_exit_code(service, environment, method, target):
-    endpoint = environment["AWS_ENDPOINT_URL_BEDROCK_AGENTCORE"]
+async def test_it_runs_a_command_and_reads_the_exit_code(served, service, method, target):
+    endpoint = served["AWS_ENDPOINT_URL_BEDROCK_AGENTCORE"]
     node = await asyncio.create_subprocess_exec(
         *("node", "run-command.js", service.arn(target), method, "stty size; exit 7"),
         cwd=FOLDER,
-        env=os.environ | environment | {"BEDROCK_AGENTCORE_DATA_PLANE_ENDPOINT": endpoint},
+        env=os.environ | served | {"BEDROCK_AGENTCORE_DATA_PLANE_ENDPOINT": endpoint},
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
     )

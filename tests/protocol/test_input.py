@@ -1,0 +1,59 @@
+from agentcore_tui.protocol.limits import MESSAGE_BYTES
+from agentcore_tui.protocol.outbox import PASTE_END, PASTE_START, Outbox, PasteProgress, Undelivered
+from agentcore_tui.protocol.pacing import Pacer
+
+
+def drain(outbox):
+    return list(iter(outbox.take, b""))
+
+
+def test_input_leaves_in_order_in_messages_that_fit():
+    outbox, pasted = Outbox(), bytes(range(256)) * 400
+    outbox.add_keys(b"a")
+    outbox.add_paste(pasted, bracketed=True)
+    outbox.add_keys(b"\r")
+    messages = drain(outbox)
+    assert b"".join(messages) == b"a" + PASTE_START + pasted + PASTE_END + b"\r"
+    assert max(map(len, messages)) < MESSAGE_BYTES
+
+
+def test_a_paste_counts_as_delivered_only_once_acknowledged():
+    outbox = Outbox()
+    outbox.add_paste(b"x" * 40_000, bracketed=False)
+    first = len(outbox.take())
+    drain(outbox)
+    outbox.acknowledge(first)
+    assert outbox.paste == PasteProgress(40_000, first)
+    outbox.acknowledge(outbox.sent_bytes)
+    assert outbox.paste is None
+
+
+def test_discarding_closes_an_open_paste_and_sends_nothing_else():
+    outbox = Outbox()
+    outbox.add_paste(b"x" * 40_000, bracketed=True)
+    outbox.add_keys(b"y")
+    outbox.take()
+    assert outbox.discard() == Undelivered(keys=True, paste=PasteProgress(40_000))
+    assert drain(outbox) == [PASTE_END]
+
+
+def test_answers_to_a_flood_of_queries_are_bounded():
+    outbox = Outbox()
+    for _ in range(100_000):
+        outbox.add_report(b"r")
+    assert len(b"".join(drain(outbox))) < 10_000
+
+
+def test_no_second_holds_250_messages_even_after_a_stall():
+    pacer, now, sent = Pacer(), 0.0, 0
+    while not pacer.window_is_full:
+        now += pacer.delay(now)
+        pacer.note_sent(1, now)
+        sent += 1
+    now += 60  # The network delivers the whole window at once, and sending resumes.
+    second_ends = now + 1
+    while (now := now + pacer.delay(now)) < second_ends:
+        pacer.acknowledge(pacer.ask_for_receipt())
+        pacer.note_sent(1, now)
+        sent += 1
+    assert 200 < sent < 250

@@ -1,0 +1,73 @@
+"""A forgotten tab must never keep starting VMs."""
+
+import pytest
+
+from agentcore_tui.aws.link_state import Phase
+from tests.support.desk import shell_requests
+from tests.support.waiting import until
+
+SESSION = "joined-" + "0" * 30
+
+
+@pytest.mark.parametrize("close_code", [1000, 1001, 1006])
+@pytest.mark.parametrize("target", ["support_agent", "search_agent"])
+async def test_a_tab_left_past_two_lifetimes_starts_no_second_vm(desk, service, target, close_code):
+    service.settings.stop_close_code = close_code
+    service.settings.runtimes_confirm = False
+    await desk.open(target)
+    await desk.pass_time(2 * 28_800 + 600, step=600)
+    assert (desk.tab.link.phase, service.count("vm_started")) == (Phase.PAUSED, 1)
+    await desk.says("billed VM")
+
+
+async def test_after_a_long_sleep_one_answer_does_for_the_session(desk, service, network, clock):
+    tabs = [await desk.open(), await desk.new_shell()]
+    network.stall()
+    clock.suspend(1000)
+    await desk.says("probably idled out", "Ctrl+R reconnect all 2", "2 waiting for you")
+    assert shell_requests(service) == 2
+    desk.type("\x12")
+    await desk.reaches(Phase.ATTACHED, *tabs)
+    await desk.shows("Same shell")
+
+
+async def test_an_outage_longer_than_the_target_s_idle_time_out_stops_the_retries(desk, service, network):
+    service.settings.idle_seconds = 60
+    await desk.open()
+    network.offline = True
+    network.reset()
+    waited = await desk.eventually(lambda: desk.tab.link.phase is Phase.PAUSED, step=5)
+    assert waited > 55
+    await desk.says("probably idled out")
+
+
+async def test_a_joined_session_that_says_nothing_is_given_up_after_a_lifetime(desk, service):
+    service.settings.runtimes_confirm = False
+    service.settings.stop_close_code = 1001
+    service.settings.lifetime_seconds = 2000
+    await desk.open("search_agent", session_id=SESSION)
+    await desk.pass_time(500)
+    await service.stop_vm(SESSION)
+    await desk.shows("Unknown if this is the same shell")
+    await desk.pass_time(8000)
+    assert (desk.tab.link.phase, service.count("vm_started")) == (Phase.PAUSED, 2)
+
+
+async def test_a_first_connection_that_waited_for_hours_asks_again(desk, network, service):
+    network.offline = True
+    desk.request()
+    await desk.reaches(Phase.WAITING)
+    desk.clock.advance(7200)
+    await desk.reaches(Phase.PAUSED)
+    assert service.count("vm_started") == 0
+
+
+async def test_reconnecting_to_a_new_vm_retires_the_old_shells(desk, service, clock):
+    await desk.open()
+    await desk.new_shell("old")
+    await desk.detach()
+    await desk.detach()
+    clock.advance(1000)
+    await until(lambda: service.count("vm_stopped"))
+    desk.menu("s\ry")
+    await desk.shows("this is a new shell", "1/20", "expired", "at most 7h 59m")

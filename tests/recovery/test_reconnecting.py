@@ -1,0 +1,165 @@
+import asyncio
+import re
+
+import pytest
+
+from agentcore_tui.aws.link_state import Phase
+from tests.support.desk import notices, shell_requests, transcript
+from tests.support.waiting import until
+
+RETRY = "\x12"
+
+
+@pytest.mark.parametrize("code", [1001, 1006, 1008, 1009, 1011])
+async def test_a_cut_is_mended_unaided(desk, service, code):
+    await desk.open()
+    await desk.runs("kept=yes; echo $((6*7))", "42")
+    await service.close_connection(*desk.ids, code)
+    await desk.reconnects()
+    await desk.shows("Same shell")
+    await desk.runs("echo kept:$kept", "kept:yes")
+    assert service.count("shell_started") == 1
+
+
+@pytest.mark.parametrize(("code", "words"), [(1000, "Exit status unknown"), (1003, "text messages")])
+async def test_a_final_close_is_not_retried(desk, service, code, words):
+    await desk.open()
+    await service.close_connection(*desk.ids, code)
+    await desk.says(words)
+    await desk.pass_time(60)
+    assert shell_requests(service) == 1
+
+
+async def test_the_wait_is_shown_and_one_key_cuts_it_short(desk, network):
+    tab = await desk.open()
+    network.offline = True
+    network.reset()
+    await desk.eventually(lambda: re.search(r"retry in 1\ds", desk.text), step=2)
+    await desk.says("Cannot reach 127.0.0.1", "Ctrl+R retry now")
+    network.offline = False
+    due = tab.link.state.retry_at
+    desk.type(RETRY)
+    await desk.reconnects()
+    assert desk.clock.now() < due
+
+
+async def test_a_silent_drop_says_that_output_in_flight_cannot_be_counted(desk, network):
+    tab = await desk.open()
+    network.stall()
+    await desk.eventually(lambda: network.connections > 1)
+    await desk.reconnects()
+    assert "in flight may be lost" in notices(tab)[-1]
+
+
+async def test_a_silent_link_is_noticed_within_20_seconds(desk, network, clock):
+    tab = await desk.open()
+    network.stall()
+    network.offline = True
+    for seconds in (7, 10):
+        clock.advance(seconds)
+        await asyncio.sleep(0.01)
+    await until(lambda: tab.link.phase is not Phase.ATTACHED, patience=2.5)
+
+
+async def test_a_handshake_that_hangs_is_tried_again(desk, network):
+    await desk.open()
+    network.frozen = True
+    network.reset()
+    await until(lambda: network.connections == 2)
+    network.frozen = False
+    await desk.eventually(lambda: desk.tab.link.reconnects, step=4)
+    await desk.runs("echo $((6*7))", "42")
+
+
+async def test_the_visible_tab_reconnects_first(desk, network, service):
+    tabs = [await desk.open(), await desk.new_shell(), await desk.new_shell()]
+    desk.menu("2")
+    network.reset()
+    for tab in tabs:
+        await desk.reconnects(tab=tab)
+    attached = [entry.shell_id for entry in service.journal if entry.kind == "attached"]
+    assert attached[3] == tabs[1].key.shell_id
+
+
+async def test_waking_gives_one_summary_for_all_tabs(desk, network, clock):
+    tabs = [await desk.open(), await desk.new_shell()]
+    network.stall()
+    clock.suspend(300)
+    await desk.says("Woke after 5m. Tabs: 2 same shell.")
+    assert [tab.link.reconnects for tab in tabs] == [1, 1]
+    assert sum("Woke" in message for message in desk.messages) == 1
+
+
+async def test_after_a_takeover_it_stays_off_until_one_key_takes_it_back(desk, service):
+    tab = await desk.open()
+    await service.close_connection(*desk.ids, 4000)
+    await desk.says("Another client has this shell", "Ctrl+R take it back")
+    desk.type("y\r")
+    await desk.pass_time(120)
+    assert (tab.link.phase, shell_requests(service)) == (Phase.TAKEN, 1)
+    desk.type(RETRY)
+    await desk.reaches(Phase.ATTACHED)
+    assert service.shell(*desk.ids).bytes_received == 0
+
+
+async def test_keys_typed_while_disconnected_are_never_sent(desk, network, service):
+    await desk.open()
+    network.offline = True
+    network.reset()
+    await desk.reaches(Phase.WAITING)
+    desk.type("echo approved\r")
+    desk.paste("more")
+    await desk.shows("Paste cut short")
+    network.offline = False
+    desk.type(RETRY)
+    await desk.reconnects()
+    await desk.runs("echo $((6*7))", "42")
+    assert service.shell(*desk.ids).bytes_received == len("echo $((6*7))\r")
+    assert "Keys typed while disconnected were not sent" in notices(desk.tab)
+
+
+async def test_keys_that_went_into_a_dead_link_are_reported(desk, network):
+    tab = await desk.open()
+    network.stall()
+    desk.type("y")
+    await desk.eventually(lambda: tab.link.reconnects)
+    assert any("may not have arrived" in notice for notice in notices(tab))
+
+
+async def test_a_paste_cut_short_is_reported_closed_and_not_resent(desk, network, service):
+    await desk.open()
+    await desk.runs(r"stty raw -echo; printf '\e[?2004hready%s' 1; cat > pasted", "ready1")
+    network.delay = 0.05
+    desk.paste(b"x" * 4_000_000)
+    await until(lambda: service.shell(*desk.ids).bytes_received > 100_000)
+    network.reset()
+    await desk.shows("Paste cut short")
+    await desk.reconnects()
+    await desk.new_shell()
+    await desk.runs("until tail -c 6 pasted | grep -q 201~; do sleep .1; done; echo size $(wc -c < pasted).", "size ")
+    size = await until(lambda: re.search(r"size (\d+)\.", desk.text))
+    assert int(size[1]) < 4_000_000
+
+
+async def test_a_failed_start_is_retried(desk, service):
+    service.fail_next_start()
+    desk.request()
+    await desk.says("The shell failed to start")
+    await desk.at_prompt(desk.tab)
+    assert notices(desk.tab) == []
+
+
+async def test_keys_wait_out_a_conflict(desk, service):
+    service.refuse_next(409, "RetryableConflictException")
+    desk.request()
+    await desk.runs("echo $((6*7))", "42")
+    assert shell_requests(service) == 2
+
+
+async def test_a_slow_reader_holds_a_bounded_queue_and_loses_nothing(desk, service):
+    tab = await desk.open()
+    desk.type("seq 300000 | sed 's/.*/\\x1b[31m&\\x1b[m/'; echo $((6*7))-done\r")
+    await until(lambda: "42-done" in "".join(tab.shell.emulator.display), patience=90)
+    numbers = re.findall(r"^\d+$", transcript(tab), re.MULTILINE)
+    assert numbers == [str(number) for number in range(300_001 - len(numbers), 300_001)]
+    assert (service.count("slow_reader"), notices(tab)) == (0, [])

@@ -1,0 +1,69 @@
+import re
+
+import pytest
+
+from agentcore_tui.aws.link_state import Phase
+from tests.support.desk import notices, transcript
+from tests.support.waiting import until
+
+COUNTING = "n=0; while sleep .01; do echo n$((++n)); done"
+
+
+def numbers(tab):
+    return [int(number) for number in re.findall(r"^n(\d+)$", transcript(tab), re.MULTILINE)]
+
+
+@pytest.mark.parametrize("replace_at_limit", [True, False])
+@pytest.mark.parametrize(
+    ("target", "repeats"), [("support_agent", False), ("support_agent", True), ("search_agent", True)]
+)
+async def test_ten_busy_shells_renew_unnoticed(desk, service, target, repeats, replace_at_limit):
+    service.settings.replace_at_limit = replace_at_limit
+    service.settings.replay_seen_output = repeats
+    service.settings.runtimes_confirm = False
+    tabs = [await desk.open(target)] + [await desk.new_shell() for _ in range(9)]
+    assert len({tab.link.renews_at for tab in tabs}) == 10
+    for tab in tabs:
+        tab.shell.type(COUNTING.replace(".01", ".1").encode() + b"\r")
+    await desk.pass_time(3200, step=400)
+    await desk.eventually(lambda: all(tab.link.reconnects for tab in tabs), step=4, limit=390)
+    counted = [len(numbers(tab)) for tab in tabs]
+    await until(lambda: all(len(numbers(tab)) > n for tab, n in zip(tabs, counted, strict=True)))
+    for tab in tabs:
+        seen = numbers(tab)
+        assert seen == list(range(1, len(seen) + 1))
+        assert (tab.link.phase, tab.link.reconnects, notices(tab)) == (Phase.ATTACHED, 1, [])
+    assert service.count("shell_started") == 10
+
+
+async def test_it_waits_for_a_quiet_moment(desk):
+    tab = await desk.open()
+    desk.type(COUNTING + "\r")
+    await desk.pass_time(tab.link.renews_at - desk.clock.now() - 1)
+    before = len(numbers(tab))
+    await until(lambda: len(numbers(tab)) > before + 200)
+    assert desk.clock.now() > tab.link.renews_at
+    assert tab.link.reconnects == 0
+    desk.type("\x03")
+    await desk.reconnects()
+
+
+async def test_keys_typed_during_it_are_delivered_once(desk, network, service):
+    tab = await desk.open()
+    await desk.pass_time(3000)
+    network.delay = 0.1
+    desk.clock.advance(tab.link.renews_at + 1 - desk.clock.now())
+    await until(lambda: network.connections == 2)
+    await desk.runs("echo $((6*7))", "42")
+    assert (tab.link.reconnects, notices(tab)) == (1, [])
+    assert service.shell(*desk.ids).bytes_received == len("echo $((6*7))\r")
+
+
+async def test_a_failed_one_leaves_the_connection_working_and_tries_again(desk, service):
+    tab = await desk.open()
+    service.refuse_next(503, "ServiceUnavailable")
+    await desk.pass_time(tab.link.renews_at + 1 - desk.clock.now())
+    await until(lambda: service.count("refused"))
+    await desk.runs("echo $((6*7))", "42")
+    await desk.eventually(lambda: tab.link.reconnects, step=2)
+    assert notices(tab) == []

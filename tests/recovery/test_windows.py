@@ -1,0 +1,153 @@
+"""Crashes, several windows, and a disk that fills up."""
+
+import json
+import signal
+import sys
+
+import pytest
+
+from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.cli import places
+from agentcore_tui.terminal import InputModes
+from tests.support.desk import shell_requests
+from tests.support.terminal import PREFIX
+from tests.support.waiting import until
+
+
+async def states(cli):
+    return [shell["state"] for shell in json.loads((await cli("ls", "--json")).stdout)]
+
+
+async def test_after_sigkill_every_shell_is_detached_even_mid_handshake(launch, cli, service, network):
+    app = launch("open", service.arn("support_agent"))
+    await app.runs("echo $((6*7))", "42")
+    network.frozen = True
+    app.type(PREFIX + "c")
+    await until(lambda: network.connections == 2)
+    assert await states(cli) == ["attached", "connecting"]
+    app.process.kill()
+    await app.exit_status()
+    assert await states(cli) == ["detached", "detached"]
+
+
+async def assert_left_cleanly(app, cli, service):
+    assert (app.emulator.modes, app.settings) == (InputModes(), app.initial_settings)
+    assert "agentcore-tui attach" in app.emulator.transcript()
+    assert await states(cli) == ["detached"]
+    assert service.count("killed") == 0
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, "quit"])
+async def test_every_way_out_detaches_and_restores_the_terminal(launch, cli, service, network, ending):
+    app = launch("open", service.arn("support_agent"))
+    await app.runs(r"printf '\e[?1h\e=\e[>1u\e[>4;2m\e[?1003h\e[4 q%s' $((6*7)); read", "42")
+    await until(lambda: app.emulator.modes.kitty_flags)
+    network.stall()
+    app.type(PREFIX + "q") if ending == "quit" else app.process.send_signal(ending)
+    assert await app.exit_status() == 0
+    await assert_left_cleanly(app, cli, service)
+
+
+async def test_closing_the_terminal_detaches(launch, cli, service, network):
+    app = launch("open", service.arn("support_agent"))
+    await app.runs("echo $((6*7))", "42")
+    app.hang_up()
+    await until(lambda: app.process.poll() is not None)
+    assert (await states(cli), service.count("killed")) == (["detached"], 0)
+
+
+FAULTY = """
+import os, sys
+from agentcore_tui.cli import main
+from agentcore_tui.{module} import {kind}
+
+original = {kind}.{method}
+def faulty(self, *arguments):
+    secret = os.environ["AWS_SECRET_ACCESS_KEY"]
+    if os.path.exists("fail"):
+        raise ZeroDivisionError
+    return original(self, *arguments)
+{kind}.{method} = faulty
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("module", "kind", "method"),
+    [
+        ("ui.router", "Router", "route"),
+        ("terminal", "Emulator", "feed"),
+        ("ui.widgets.panel", "Panel", "render_lines"),
+    ],
+)
+async def test_an_unhandled_error_shows_no_secret(launch, cli, service, network, home, module, kind, method):
+    command = sys.executable, "-c", FAULTY.format(module=module, kind=kind, method=method)
+    app = launch("open", service.arn("support_agent"), command=command, cwd=home)
+    await app.runs("echo $((6*7))", "42")
+    (home / "fail").touch()
+    app.type("x")
+    assert await app.exit_status() == 1
+    assert "ZeroDivisionError" in app.text
+    assert service.secret_access_key[:12].encode() not in app.received
+    await assert_left_cleanly(app, cli, service)
+
+
+async def test_windows_see_each_other_and_ask_before_taking(new_desk, service):
+    first = new_desk()
+    await first.open()
+    second = new_desk()
+    first.menu("rbuild\r")
+    await second.shows("◐ build", "other window")
+    await second.click("◐ build")
+    await second.says("Another window held it")
+    assert shell_requests(service) == 1
+    second.type("y")
+    await second.runs("echo $((6*7))", "42")
+    await first.says("Another client has this shell", "other window")
+    await first.detach()
+    assert first.workspace.ledger.shells[second.tab.key].holder == second.workspace.ledger.instance
+
+
+async def test_a_window_that_was_offline_does_not_take_back_what_another_took(new_desk, network):
+    first = new_desk()
+    tab = await first.open()
+    network.stall()
+    second = new_desk()
+    second.menu("s\ry")
+    await second.reaches(Phase.ATTACHED)
+    await first.eventually(lambda: tab.link.phase is Phase.TAKEN)
+    assert second.tab.link.phase is Phase.ATTACHED
+
+
+async def test_a_stop_in_one_window_is_not_undone_by_another(new_desk, service):
+    service.settings.stop_close_code = 1001
+    first = new_desk()
+    await first.open()
+    new_desk().type("Xy")
+    await first.says("The session was stopped")
+    assert service.count("vm_started") == 1
+
+
+async def test_a_full_disk_ends_no_shell_and_is_caught_up_with(desk, service, cli):
+    await desk.open()
+    database = desk.workspace._roster._database
+    database.execute("PRAGMA query_only = ON")
+    desk.menu("rbuild\r")
+    await desk.says("Cannot use the roster", "Open shells carry on")
+    await service.close_connection(*desk.ids, 1001)
+    await desk.reconnects()
+    desk.menu("c")
+    await desk.runs("echo $((6*7))", "42")
+    assert service.count("shell_started") == 1
+    database.execute("PRAGMA query_only = OFF")
+    desk.workspace.ledger.refresh()
+    assert json.loads((await cli("ls", "--json")).stdout)[0]["name"] == "build"
+
+
+async def test_a_damaged_roster_stops_the_app_before_it_starts(launch):
+    places.state_folder().mkdir(parents=True)
+    (places.state_folder() / "roster.sqlite3").write_text("junk" * 100)
+    app = launch(size=(300, 24))
+    assert await app.exit_status() == 1
+    assert "is damaged" in app.text
+    assert b"?1049h" not in app.received

@@ -1,0 +1,47 @@
+import pytest
+
+from agentcore_tui.model import Auth, SessionKey, SessionRecord, UserError, parse_arn
+from agentcore_tui.workspace.addresses import open_command, read_pasted
+from agentcore_tui.workspace.opening import Request
+
+TEXT = "arn:aws:bedrock-agentcore:us-west-2:123456789012:runtime/agent-abcdefghij"
+ARN = parse_arn(TEXT)[0]
+SESSION = "0f8fad5b-d9cb-469f-a165-70867728950e"
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        f"agentcore exec --it --runtime {TEXT} --region us-west-2 --session-id {SESSION} --shell-id b",
+        f"$ agentcore exec --it \\\r\n  --runtime '{TEXT}' \\\n  --session-id={SESSION} \\ \n --shell-id \"b\"\n",
+        f"agentcore exec `\n –-runtime “{TEXT}” `\n —session-id\u00a0{SESSION} --shell-id b --it",
+        f"  agentcore-tui open agent --shell-id b --session-id {SESSION}",
+    ],
+)
+def test_a_reattach_command_as_it_gets_pasted(pasted):
+    assert read_pasted(pasted, [ARN], None) == Request(ARN, SESSION, "b")
+
+
+@pytest.mark.parametrize("pasted", [SESSION, f' "{SESSION}"\n', f"session.id: {SESSION},", f'"id": "{SESSION}",'])
+def test_a_bare_id_goes_with_the_selected_target(pasted):
+    assert read_pasted(pasted, [], ARN) == Request(ARN, SESSION)
+
+
+def test_an_endpoint_arn_gives_the_qualifier():
+    pasted = f"{TEXT}/runtime-endpoint/staging {SESSION}"
+    assert read_pasted(pasted, [], None) == Request(ARN, SESSION, qualifier="staging")
+
+
+def test_our_own_command_reads_back_whole():
+    session = SessionRecord(SessionKey(ARN, SESSION), 0, "staging", profile="dev", auth=Auth.BEARER)
+    expected = Request(ARN, SESSION, "b", "staging", Auth.BEARER, "dev")
+    assert read_pasted(open_command(session, "b"), [], None) == expected
+
+
+@pytest.mark.parametrize(
+    ("pasted", "words"),
+    [("", "Paste a session id"), ("short", "'short'"), (SESSION, "Which target"), ("arn:x", "'arn:x'")],
+)
+def test_what_cannot_be_read_says_why(pasted, words):
+    with pytest.raises(UserError, match=words):
+        read_pasted(pasted, [], None)
