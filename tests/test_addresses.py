@@ -22,7 +22,9 @@ def test_a_reattach_command_as_it_gets_pasted(pasted):
     assert read_pasted(pasted, [ARN], None) == Request(ARN, SESSION, "b")
 
 
-@pytest.mark.parametrize("pasted", [SESSION, f' "{SESSION}"\n', f"session.id: {SESSION},", f'"id": "{SESSION}",'])
+@pytest.mark.parametrize(
+    "pasted", [SESSION, f' "{SESSION}"\n', f"session.id: {SESSION},", f'"id": "{SESSION}",']
+)
 def test_a_bare_id_goes_with_the_selected_target(pasted):
     assert read_pasted(pasted, [], ARN) == Request(ARN, SESSION)
 
@@ -40,7 +42,12 @@ def test_our_own_command_reads_back_whole():
 
 @pytest.mark.parametrize(
     ("pasted", "words"),
-    [("", "Paste a session id"), ("short", "'short'"), (SESSION, "Which target"), ("arn:x", "'arn:x'")],
+    [
+        ("", "Paste a session id"),
+        ("short", "'short'"),
+        (SESSION, "Which target"),
+        ("arn:x", "'arn:x'"),
+    ],
 )
 def test_what_cannot_be_read_says_why(pasted, words):
     with pytest.raises(UserError, match=words):

@@ -27,8 +27,12 @@ def test_no_file_gives_the_defaults(path):
 def test_every_setting_as_saved_on_any_system(path, encoding, newline):
     path.write_text(EVERYTHING, encoding=encoding, newline=newline)
     config = load_config(path)
-    assert config == Config(("ctrl+a", "f5"), "light", 500, False, True, {"partner": "print-token --é"})
-    arn, _ = parse_arn("arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/partner-abcdefghij")
+    assert config == Config(
+        ("ctrl+a", "f5"), "light", 500, False, True, {"partner": "print-token --é"}
+    )
+    arn, _ = parse_arn(
+        "arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/partner-abcdefghij"
+    )
     assert config.token_command(arn) == "print-token --é"
 
 

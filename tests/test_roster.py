@@ -20,11 +20,33 @@ from agentcore_tui.roster import Roster, RosterError
 
 ARN = parse_arn("arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/agent-abcdefghij")[0]
 SESSION = SessionRecord(
-    SessionKey(ARN, "s" * 33), 1, "staging", "x'); DROP TABLE shells; --", "dev", "https://e", Auth.BEARER,
-    True, 2, 3, False, 60, 600, False,
+    SessionKey(ARN, "s" * 33),
+    1,
+    "staging",
+    "x'); DROP TABLE shells; --",
+    "dev",
+    "https://e",
+    Auth.BEARER,
+    True,
+    2,
+    3,
+    False,
+    60,
+    600,
+    False,
 )
 SHELL = ShellRecord(
-    ShellKey(SESSION.key, "a"), "shell-1", 4, 5, ShellState.DETACHED, "漢", True, None, 2, "{}", "note"
+    ShellKey(SESSION.key, "a"),
+    "shell-1",
+    4,
+    5,
+    ShellState.DETACHED,
+    "漢",
+    True,
+    None,
+    2,
+    "{}",
+    "note",
 )
 
 
@@ -57,7 +79,9 @@ def test_format_1_opens_whole(folder):
 
 def test_only_the_owner_can_read_any_of_it(roster, folder):
     roster.announce_presence()
-    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [folder, *folder.rglob("*")]} == {0}
+    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [folder, *folder.rglob("*")]} == {
+        0
+    }
 
 
 def test_instances_change_different_fields_without_undoing_each_other(roster, folder):

@@ -31,6 +31,8 @@ class Identity(SecretSource[ReadOnlyCredentials]):
         self._frozen: ReadOnlyCredentials | None = None
         self._settings: dict[str, Any] = {}
         self.method: str | None = None
+        self.fallback_region: str | None = None
+        """Where to assume a role if the profile names no region."""
 
     @property
     def is_resolved(self) -> bool:
@@ -82,6 +84,8 @@ class Identity(SecretSource[ReadOnlyCredentials]):
         if credentials is None:
             session = profiles.new_session(self.profile)
             self._settings = session.get_scoped_config()
+            region = profiles.region_of(session) or self.fallback_region
+            session.set_config_variable("region", region)
             if self._ask:
                 profiles.keep_off_the_terminal(session, lambda text: self._ask_for_mfa(text, loop))
             credentials = self._credentials = session.get_credentials()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from dataclasses import replace
+from functools import partial
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -228,7 +229,7 @@ class Link:
             self._renewal.cancel()
         if self._connection:
             if self.phase is Phase.ATTACHED:
-                self.stream.broke(self._connection.alive_until, maybe_lost=False)
+                self.stream.contact_at = self._connection.alive_until
             if self.is_pasting_at_length:
                 self.cancel_paste()
             self._connection.leave(_DETACH_SECONDS)
@@ -321,12 +322,13 @@ class Link:
         log.info("%s connected request=%s", self._key.shell_id, connection.request_id)
         self._connection, self.request_id = connection, connection.request_id
         connection.resize(*self._size)
+        greeted = partial(self._greeted, connection, self._asked_for)
         reception = Reception(
             connection,
             self._clock,
             needs_confirmation=self._key.session.arn.kind is Kind.HARNESS,
             confirm_seconds=self._patience,
-            on_greeted=lambda greeting: self._greeted(connection, greeting),
+            on_greeted=greeted,
             on_live=self._live,
         )
         try:
@@ -336,20 +338,17 @@ class Link:
         log.info("%s closed code=%d", self._key.shell_id, code)
         unfinished = reception.greeting
         if unfinished and (unfinished.replay or unfinished.confirmed):
-            self._greeted(connection, unfinished)  # The service may not send this again.
-            unfinished = None
-        self.stream.broke(
-            None if unfinished else connection.alive_until, maybe_lost=code == policy.NETWORK_DIED
-        )
+            greeted(unfinished)  # The service may not send this again.
+        self.stream.broke(connection.alive_until, maybe_lost=code == policy.NETWORK_DIED)
         return code, reception
 
-    def _greeted(self, connection: Connection, greeting: Greeting) -> None:
+    def _greeted(self, connection: Connection, asked_for: bool, greeting: Greeting) -> None:
         arrival, unseen, stale = self.stream.resume(
-            greeting, self._clock.now(), asked_for=self._asked_for, renewed=self._renewed
+            greeting, self._clock.now(), asked_for=asked_for, renewed=self._renewed
         )
         log.info("%s %s dropped=%d", self._key.shell_id, arrival.continuity, arrival.bytes_dropped)
-        self.reconnects += not self._asked_for
-        self._asked_for = False
+        self.reconnects += not asked_for and not arrival.revised
+        self._asked_for &= connection.left
         replaced = arrival.continuity is Continuity.REPLACED
         if replaced:
             self._outbox.forget_open_paste()
@@ -376,7 +375,9 @@ class Link:
                 self._receiver.diagnostic(text)
             case frames.Confirmed(bytes_dropped=dropped):
                 same, existing = Continuity.SAME, Expectation.EXISTING
-                self._receiver.arrived(Arrival(same, existing, False, bytes_dropped=dropped))
+                self._receiver.arrived(
+                    Arrival(same, existing, False, revised=True, bytes_dropped=dropped)
+                )
 
     def _conclude(self, connection: Connection, outcome: Failure | frames.Exited) -> Failure | None:
         if self._clock.now() - connection.opened_at >= _STABLE_SECONDS and connection.is_watched:

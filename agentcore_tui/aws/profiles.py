@@ -41,8 +41,8 @@ def available_profiles() -> list[str]:
     return sorted(botocore.session.Session().available_profiles)
 
 
-def default_region(profile: str | None) -> str | None:
-    return os.environ.get("AWS_REGION") or new_session(profile).get_config_variable("region")
+def region_of(session: botocore.session.Session) -> str | None:
+    return os.environ.get("AWS_REGION") or session.get_config_variable("region")
 
 
 def keep_off_the_terminal(session: botocore.session.Session, ask: Callable[[str], str]) -> None:

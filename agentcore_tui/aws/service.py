@@ -42,9 +42,10 @@ class AgentCore:
         self._tokens: dict[Arn, TokenSource] = {}
         self._routes: dict[ClientPlan, Route] = {}
 
-    def identity(self, profile: str | None) -> Identity:
+    def identity(self, profile: str | None, region: str | None) -> Identity:
         if profile not in self._identities:
             self._identities[profile] = Identity(profile, self._clock, self._ask)
+        self._identities[profile].fallback_region = region
         return self._identities[profile]
 
     def tokens(self, arn: Arn) -> TokenSource:
@@ -56,7 +57,7 @@ class AgentCore:
     def secrets_of(self, session: SessionRecord) -> Identity | TokenSource:
         if session.auth is Auth.BEARER:
             return self.tokens(session.key.arn)
-        return self.identity(session.profile)
+        return self.identity(session.profile, session.key.arn.region)
 
     def try_afresh(self) -> None:
         sources: list[SecretSource[Any]] = [*self._identities.values(), *self._tokens.values()]
@@ -67,7 +68,7 @@ class AgentCore:
         return await off_loop(profiles.available_profiles)
 
     async def default_region(self, profile: str | None) -> str | None:
-        return await off_loop(profiles.default_region, profile)
+        return await off_loop(lambda: profiles.region_of(profiles.new_session(profile)))
 
     async def profile_region(self, profile: str | None) -> str | None:
         """The region that the profile itself names, whatever the environment says."""
@@ -130,7 +131,7 @@ class AgentCore:
 
     async def presign(self, session: SessionRecord, shell: ShellKey, seconds: int) -> str:
         route = await self.route(session.profile, shell.session.arn.region, session.endpoint)
-        credentials = await self.identity(session.profile).get()
+        credentials = await self.identity(session.profile, session.key.arn.region).get()
         url = signing.shell_url(route.endpoint, shell, session.qualifier)
         return signing.presigned(url, shell, credentials, seconds)[0]
 
@@ -159,7 +160,7 @@ class AgentCore:
 
     async def _control(self, profile: str | None, region: str, call: Callable[[Any], T]) -> T:
         plan = ClientPlan(CONTROL_PLANE, profile, region)
-        return await self._call(plan, self.identity(profile), call)
+        return await self._call(plan, self.identity(profile, region), call)
 
     async def _call(
         self, plan: ClientPlan, source: SecretSource[Any], call: Callable[[Any], T]

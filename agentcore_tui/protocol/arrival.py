@@ -48,6 +48,8 @@ class Arrival:
     """The user asked for this connection."""
     renewed: bool = False
     """We replaced a working connection and read it to its end."""
+    revised: bool = False
+    """This replaces what was said of the same connection: a confirmation came late."""
     bytes_dropped: int = 0
     maybe_lost: bool = False
     """The last connection died, perhaps with output in flight."""

@@ -17,6 +17,8 @@ class Stream:
         self._splicer = Splicer()
         self.contact_at: float | None = None
         self._maybe_lost = False
+        self._found: Continuity | None = None
+        """What the present connection has shown so far."""
         self.service_confirms = True
 
     def record(self, output: bytes) -> None:
@@ -27,9 +29,10 @@ class Stream:
         """The latest output. Recorded in a later run, it lets that run splice a replay too."""
         return self._splicer.tail
 
-    def broke(self, at: float | None, *, maybe_lost: bool) -> None:
-        """`at` is None for a connection that never reached the shell."""
-        self.contact_at = at or self.contact_at
+    def broke(self, at: float, *, maybe_lost: bool) -> None:
+        if self._found:
+            self._expected, self.contact_at, self._maybe_lost = Expectation.EXISTING, at, False
+        self._found = None
         self._maybe_lost |= maybe_lost
 
     def resume(
@@ -40,10 +43,15 @@ class Stream:
         reconnected = True if renewed and greeting.reconnected is None else greeting.reconnected
         found = continuity(self._expected, reconnected)
         replay = bytes(greeting.replay)
-        if found.is_new:
+        earlier, self._found = self._found, found
+        if found.is_new and found is not earlier:
             self._splicer.start_over(from_birth=True)
-        repeated = self._splicer.repeated_length(
-            replay, complete=greeting.is_over, loss_reported=greeting.bytes_dropped > 0
+        repeated = (
+            0
+            if found.is_new
+            else self._splicer.repeated_length(
+                replay, complete=greeting.is_over, loss_reported=greeting.bytes_dropped > 0
+            )
         )
         # A replay that reaches back into what we have leaves no room for a gap.
         seamless = repeated > 0 and found is not Continuity.UNKNOWN
@@ -52,11 +60,11 @@ class Stream:
             self._expected,
             asked_for,
             renewed,
+            revised=earlier is not None,
             bytes_dropped=0 if repeated else greeting.bytes_dropped,
             maybe_lost=self._maybe_lost and not seamless and not found.is_new,
         )
         long_gap = self.contact_at is None or now - self.contact_at > STALE_AFTER_SECONDS
         self._splicer.record(replay[repeated:])
-        self._expected, self._maybe_lost, self.contact_at = Expectation.EXISTING, False, now
         self.service_confirms = greeting.confirmed
         return arrival, replay[repeated:], long_gap and not found.is_new

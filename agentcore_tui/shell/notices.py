@@ -43,6 +43,10 @@ class NoticeBoard:
             self.history.remove(min(self.history, key=_importance))
         self.history.append(Posted(notice, now))
 
+    def withdraw(self, notice: Notice | None) -> None:
+        for posted in [posted for posted in self.history if posted.notice is notice]:
+            self.history.remove(posted)
+
     def dismiss_read(self, now: float) -> bool:
         read = [
             posted

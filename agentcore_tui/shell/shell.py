@@ -68,6 +68,7 @@ class Shell:
         self._relay = relay
         self._queue = OutputQueue(pump, self._feed)
         self._has_picture = False
+        self._arrival_notice: Notice | None = None
         self._awaits_echo = False
         self._follows_paste = False
         self._end_of_sync: asyncio.TimerHandle | None = None
@@ -138,8 +139,11 @@ class Shell:
             self.link.force_repaint()
         self._has_picture = True
         self._observer.shell_arrived(arrival)
-        if notice := notices.about_arrival(arrival):
-            self.tell(notice)
+        if arrival.revised:
+            self.notices.withdraw(self._arrival_notice)
+        self._arrival_notice = notices.about_arrival(arrival)
+        if self._arrival_notice:
+            self.tell(self._arrival_notice)
 
     def diagnostic(self, text: str) -> None:
         if text := printable(text[:_LONGEST_DIAGNOSTIC]).strip():

@@ -37,17 +37,16 @@ async def examine(workspace: Workspace, target: Arn | str | None) -> AsyncIterat
         yield _from_failure("profile", "failed", error.failure)
         return
     has_token = isinstance(target, Arn) and aws.tokens(target).is_configured
-    credentials = await _credentials(workspace, optional=has_token)
-    yield credentials
     if isinstance(target, Arn):
         directory.region = target.region
+    yield await _credentials(workspace, optional=has_token)
     if not directory.region:
         yield _from_failure("region", "failed", NO_REGION)
         return
     yield Finding("region", "ok", directory.region + " (the ARN's)" * isinstance(target, Arn))
     async for finding in _network(workspace, directory.region):
         yield finding
-    if aws.identity(directory.profile).is_resolved:
+    if aws.identity(directory.profile, directory.region).is_resolved:
         await directory.load()
         for kind in Kind:
             yield _listing(workspace, kind)
@@ -58,7 +57,7 @@ async def examine(workspace: Workspace, target: Arn | str | None) -> AsyncIterat
 
 async def _credentials(workspace: Workspace, *, optional: bool) -> Finding:
     profile = workspace.directory.profile
-    identity = (await workspace.gateway.aws()).identity(profile)
+    identity = (await workspace.gateway.aws()).identity(profile, workspace.directory.region)
     try:
         await identity.get()
     except FailureError as error:

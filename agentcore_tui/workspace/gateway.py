@@ -90,7 +90,7 @@ class Gateway:
                 self._describe(session)
             return session
         try:
-            await aws.identity(session.profile).get()
+            await aws.identity(session.profile, key.arn.region).get()
         except FailureError:
             if not aws.tokens(key.arn).is_configured:
                 raise

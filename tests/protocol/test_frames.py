@@ -24,14 +24,20 @@ def exit_with(**causes):
         (b"\x057", frames.HeartbeatEcho(b"7")),
         (b"\xff", frames.CloseNotice()),
         (status("Success", {"shellId": "a", "reconnected": False}), Confirmed(False)),
-        (status("Success", {"shellId": "a", "reconnected": True, "bytesDropped": 9}), Confirmed(True, 9)),
+        (
+            status("Success", {"shellId": "a", "reconnected": True, "bytesDropped": 9}),
+            Confirmed(True, 9),
+        ),
         (status("Success", {"shellId": "a"}), Confirmed(None)),
         (status("Success"), Exited(0)),
         (exit_with(ExitCode="7"), Exited(7)),
         (exit_with(ExitCode="137", Signal="9"), Exited(137, "SIGKILL")),
         (exit_with(ExitCode="many"), Exited(None)),
         (status("Failure", {"shellId": "a"}, message="no bash"), StartFailed("no bash")),
-        (status("Failure", reason="InternalError", code=500), Diagnostic("InternalError (a passing error)")),
+        (
+            status("Failure", reason="InternalError", code=500),
+            Diagnostic("InternalError (a passing error)"),
+        ),
     ],
 )
 def test_decoding(message, event):

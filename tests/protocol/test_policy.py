@@ -60,7 +60,9 @@ def test_each_close_code(code, age, cause, recovery):
     assert (failure.cause, failure.recovery) == (cause, recovery)
 
 
-@pytest.mark.parametrize("body", [b'{"message":"no"}', b'{"Message":"no"}', b'{"error":"no"}', b"no"])
+@pytest.mark.parametrize(
+    "body", [b'{"message":"no"}', b'{"Message":"no"}', b'{"error":"no"}', b"no"]
+)
 def test_each_form_of_body(body):
     refusal = policy.read_refusal(400, "ValidationException:http://x", body, "r-1")
     assert refusal == Refusal(400, "ValidationException", "no", "r-1")

@@ -31,7 +31,9 @@ async def test_after_a_long_sleep_one_answer_does_for_the_session(desk, service,
     await desk.shows("Same shell")
 
 
-async def test_an_outage_longer_than_the_target_s_idle_time_out_stops_the_retries(desk, service, network):
+async def test_an_outage_longer_than_the_target_s_idle_time_out_stops_the_retries(
+    desk, service, network
+):
     service.settings.idle_seconds = 60
     await desk.open()
     network.offline = True

@@ -54,7 +54,11 @@ async def test_each_way_of_authenticating(new_desk, service, target, auth, way, 
 
 
 async def test_an_arn_and_a_token_need_no_credentials(new_desk, service):
-    del os.environ["AWS_ACCESS_KEY_ID"], os.environ["AWS_SECRET_ACCESS_KEY"], os.environ["AWS_REGION"]
+    del (
+        os.environ["AWS_ACCESS_KEY_ID"],
+        os.environ["AWS_SECRET_ACCESS_KEY"],
+        os.environ["AWS_REGION"],
+    )
     os.environ["AGENTCORE_TUI_BEARER_TOKEN"] = f" Bearer {service.bearer_token}\n"
     await new_desk().open("partner_agent")
     assert ways_in(service) == ["bearer"]
@@ -145,7 +149,11 @@ async def test_a_token_that_will_not_last_is_warned_of(new_desk, service, monkey
 
 async def test_a_session_keeps_its_profile_and_endpoint(new_desk, service, network, home):
     log_in(home, service)
-    write(home, "config", "[profile other]\nregion=eu-west-1\naws_access_key_id=x\naws_secret_access_key=y")
+    write(
+        home,
+        "config",
+        "[profile other]\nregion=eu-west-1\naws_access_key_id=x\naws_secret_access_key=y",
+    )
     desk = new_desk(profile="dev")
     await desk.open()
     desk.menu("P")

@@ -25,10 +25,10 @@ def play(service, behaviour):
         setattr(service.settings, name, value)
 
 
-async def run_while_detached(desk, command, *, produces=1, seconds=0):
+async def run_while_detached(desk, command, *, produces=1, seconds=0, last_words=""):
     """Have the focused shell run `command` between a detach and a reattach."""
     ids = desk.ids
-    await desk.runs(f"echo stop$((1)); kill -STOP $$; {command}", "stop1")
+    await desk.runs(f"printf 'stop%s\\n{last_words}' 1; kill -STOP $$; {command}", "stop1")
     view = desk.service.shell(*ids)
     await until(lambda: is_stopped(view.pid))
     tab = await desk.detach()
@@ -57,7 +57,9 @@ async def test_output_appears_exactly_once(desk, service, behaviour, target):
     assert notices(tab)[0].startswith("Unknown if" if unconfirmed else "Same shell")
 
 
-@pytest.mark.parametrize("behaviour", [{}, {"dropped_after_replay": True}, {"replay_seen_output": True}], ids=str)
+@pytest.mark.parametrize(
+    "behaviour", [{}, {"dropped_after_replay": True}, {"replay_seen_output": True}], ids=str
+)
 async def test_a_loss_is_counted_and_stays_in_view(desk, service, behaviour):
     play(service, behaviour)
     await desk.open()
@@ -70,8 +72,8 @@ async def test_a_loss_is_counted_and_stays_in_view(desk, service, behaviour):
 async def test_after_a_loss_the_parser_recovers_and_the_program_repaints(desk, service):
     service.settings.replay_bytes = 100
     await desk.open()
-    await desk.runs("trap 'echo repaint$((1))' WINCH; echo ok$((1))", "ok1")
-    await run_while_detached(desk, "seq 500; while :; do sleep .05; done", produces=2000)
+    program = "trap 'echo repaint$((1))' WINCH; seq 500; while :; do sleep .05; done"
+    await run_while_detached(desk, f"({program})", produces=2000, last_words=r"\e]0;unfinished")
     await desk.shows("500", "repaint1")
 
 
@@ -88,7 +90,11 @@ async def test_a_shell_that_was_replaced_keeps_its_text_above_a_marker(desk, ser
     await desk.runs("echo new$((1))", "new1")
     assert re.search(r"old1.*the old shell is gone.*new1", transcript(tab), re.DOTALL)
     modes = tab.shell.emulator.modes
-    assert (modes.alternate_screen, modes.mouse_tracking, modes.application_cursor) == (False, 0, False)
+    assert (modes.alternate_screen, modes.mouse_tracking, modes.application_cursor) == (
+        False,
+        0,
+        False,
+    )
     await desk.shows("The old shell is gone; this is a new shell")
 
 
@@ -122,7 +128,10 @@ async def test_modes_outlive_a_restart(new_desk):
     desk.type("R")
     await desk.reaches(Phase.ATTACHED)
     assert desk.tab.shell.emulator.modes == modes
-    assert (desk.stage.outer_modes.application_cursor, desk.stage.outer_modes.kitty_flags) == (True, 1)
+    assert (desk.stage.outer_modes.application_cursor, desk.stage.outer_modes.kitty_flags) == (
+        True,
+        1,
+    )
 
 
 async def test_diagnostics_stay_out_of_the_terminal_and_junk_is_ignored(desk, service):
@@ -132,3 +141,14 @@ async def test_diagnostics_stay_out_of_the_terminal_and_junk_is_ignored(desk, se
     await desk.shows("Platform: disk [b]low\ufffd[2J", "$ red")
     assert "disk" not in transcript(tab)
     assert tab.link.phase is Phase.ATTACHED
+
+
+async def test_a_runtime_that_confirms_late_corrects_what_was_said(desk, service):
+    service.settings.runtimes_confirm = False
+    tab = await desk.open("search_agent")
+    await service.close_connection(*desk.ids, 1001)
+    await desk.shows("Unknown if this is the same shell")
+    late = b'\x03{"status":"Success","metadata":{"shellId":"x","reconnected":true}}'
+    await service.send_frame(*desk.ids, late)
+    await desk.shows("Same shell")
+    assert (notices(tab), tab.link.reconnects) == (["Same shell"], 1)

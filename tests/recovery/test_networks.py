@@ -66,7 +66,9 @@ async def test_through_a_proxy(front, new_desk, tmp_path, password):
 
 async def test_no_proxy_is_honoured(front, new_desk, tmp_path):
     async with ConnectProxy({}) as proxy:
-        os.environ.update(HTTPS_PROXY=proxy.url, NO_PROXY="127.0.0.1", AWS_CA_BUNDLE=str(tmp_path / "ca.pem"))
+        os.environ.update(
+            HTTPS_PROXY=proxy.url, NO_PROXY="127.0.0.1", AWS_CA_BUNDLE=str(tmp_path / "ca.pem")
+        )
         await new_desk().open()
         assert not proxy.seen
 
@@ -105,7 +107,9 @@ async def test_a_redirect_is_not_followed(desk, service):
         (429, "ServiceQuotaExceededException", "Detach or end one"),
     ],
 )
-async def test_a_final_refusal_is_explained_and_leaves_nothing_behind(desk, service, status, name, words):
+async def test_a_final_refusal_is_explained_and_leaves_nothing_behind(
+    desk, service, status, name, words
+):
     service.refuse_next(status, name, "[red]said\x1b[2J")
     desk.request()
     await desk.says(words, "[red]said\ufffd[2J", "Request id: ")

@@ -21,7 +21,9 @@ async def test_a_cut_is_mended_unaided(desk, service, code):
     assert service.count("shell_started") == 1
 
 
-@pytest.mark.parametrize(("code", "words"), [(1000, "Exit status unknown"), (1003, "text messages")])
+@pytest.mark.parametrize(
+    ("code", "words"), [(1000, "Exit status unknown"), (1003, "text messages")]
+)
 async def test_a_final_close_is_not_retried(desk, service, code, words):
     await desk.open()
     await service.close_connection(*desk.ids, code)
@@ -136,7 +138,10 @@ async def test_a_paste_cut_short_is_reported_closed_and_not_resent(desk, network
     await desk.shows("Paste cut short")
     await desk.reconnects()
     await desk.new_shell()
-    await desk.runs("until tail -c 6 pasted | grep -q 201~; do sleep .1; done; echo size $(wc -c < pasted).", "size ")
+    await desk.runs(
+        "until tail -c 6 pasted | grep -q 201~; do sleep .1; done; echo size $(wc -c < pasted).",
+        "size ",
+    )
     size = await until(lambda: re.search(r"size (\d+)\.", desk.text))
     assert int(size[1]) < 4_000_000
 

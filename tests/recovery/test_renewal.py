@@ -15,7 +15,8 @@ def numbers(tab):
 
 @pytest.mark.parametrize("replace_at_limit", [True, False])
 @pytest.mark.parametrize(
-    ("target", "repeats"), [("support_agent", False), ("support_agent", True), ("search_agent", True)]
+    ("target", "repeats"),
+    [("support_agent", False), ("support_agent", True), ("search_agent", True)],
 )
 async def test_ten_busy_shells_renew_unnoticed(desk, service, target, repeats, replace_at_limit):
     service.settings.replace_at_limit = replace_at_limit

@@ -18,7 +18,9 @@ async def states(cli):
     return [shell["state"] for shell in json.loads((await cli("ls", "--json")).stdout)]
 
 
-async def test_after_sigkill_every_shell_is_detached_even_mid_handshake(launch, cli, service, network):
+async def test_after_sigkill_every_shell_is_detached_even_mid_handshake(
+    launch, cli, service, network
+):
     app = launch("open", service.arn("support_agent"))
     await app.runs("echo $((6*7))", "42")
     network.frozen = True
@@ -38,7 +40,9 @@ async def assert_left_cleanly(app, cli, service):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, "quit"])
-async def test_every_way_out_detaches_and_restores_the_terminal(launch, cli, service, network, ending):
+async def test_every_way_out_detaches_and_restores_the_terminal(
+    launch, cli, service, network, ending
+):
     app = launch("open", service.arn("support_agent"))
     await app.runs(r"printf '\e[?1h\e=\e[>1u\e[>4;2m\e[?1003h\e[4 q%s' $((6*7)); read", "42")
     await until(lambda: app.emulator.modes.kitty_flags)
@@ -80,7 +84,9 @@ main()
         ("ui.widgets.panel", "Panel", "render_lines"),
     ],
 )
-async def test_an_unhandled_error_shows_no_secret(launch, cli, service, network, home, module, kind, method):
+async def test_an_unhandled_error_shows_no_secret(
+    launch, cli, service, network, home, module, kind, method
+):
     command = sys.executable, "-c", FAULTY.format(module=module, kind=kind, method=method)
     app = launch("open", service.arn("support_agent"), command=command, cwd=home)
     await app.runs("echo $((6*7))", "42")

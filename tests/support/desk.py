@@ -24,7 +24,9 @@ class Desk(Screen):
         self.sent = ""
         self.has_quit = False
         self.workspace = Workspace(folder, config or Config(), clock=clock, **options)
-        self.stage = self.workspace.frontend = Stage(self.workspace, _Display(self), size, demo=False)
+        self.stage = self.workspace.frontend = Stage(
+            self.workspace, _Display(self), size, demo=False
+        )
         self._reader = TokenReader(Router(self.stage).route)
         self.workspace.start_browsing()
 
@@ -38,7 +40,11 @@ class Desk(Screen):
 
         if viewport := stage.viewport:
             for y in range(viewport.emulator.rows):
-                put(stage.layout.pane.x, stage.layout.pane.y + y, viewport.emulator.line_text(viewport.top + y))
+                put(
+                    stage.layout.pane.x,
+                    stage.layout.pane.y + y,
+                    viewport.emulator.line_text(viewport.top + y),
+                )
         for layer in scene.compose(stage):
             for y, line in enumerate(layer.rows, layer.area.y):
                 put(layer.area.x, y, "".join(span.text for span in fit(line, layer.area.width)))
@@ -112,13 +118,13 @@ class Desk(Screen):
             seconds -= step
             moment = self.clock.now() - 8
             await asyncio.sleep(0.01)
-            await until(
+            await self.eventually(
                 lambda moment=moment: all(
                     tab.link.phase is Phase.ATTACHED and (tab.link.contact_at or 0) >= moment
                     for tab in self.workspace.all_tabs
                     if tab.link.phase.is_active
                 ),
-                lambda: self.text,
+                step=2,
             )
 
     async def eventually(self, condition, step=1.0, limit=120):
@@ -126,8 +132,9 @@ class Desk(Screen):
         started = self.clock.monotonic()
         while not condition():
             assert self.clock.monotonic() - started < limit, self.text
-            self.clock.advance(step)
             await asyncio.sleep(0.1)
+            if not condition():
+                self.clock.advance(step)
         return self.clock.monotonic() - started
 
     async def quit(self):

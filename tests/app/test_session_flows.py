@@ -1,0 +1,237 @@
+"""Sessions, targets, deadlines, attention and finding things."""
+
+import os
+import re
+
+import pytest
+
+from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.config import Config
+from agentcore_tui.ui import actions
+from tests.support.desk import shell_requests
+from tests.support.waiting import until
+
+SESSION = "from-a-trace-" + "0" * 24
+
+
+async def test_every_page_is_listed_and_the_filter_narrows_a_thousand(service, new_desk):
+    service.settings.extra_harnesses = 1000
+    desk = new_desk()
+    await desk.shows("agent_0001")
+    assert len(desk.workspace.directory.targets) == 1006
+    desk.type("/t_0999")
+    await desk.shows("agent_0999", "no match")
+    assert "agent_0001" not in desk.text
+    assert shell_requests(service) == 0
+
+
+async def test_loading_is_shown(new_desk, network):
+    network.frozen = True
+    os.environ["AWS_ENDPOINT_URL_BEDROCK_AGENTCORE_CONTROL"] = network.url
+    await new_desk().shows("loading…", "Loading harnesses")
+
+
+@pytest.mark.parametrize(
+    ("unset", "words"),
+    [
+        (
+            ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"],
+            ["no credentials", "aws configure", "--demo"],
+        ),
+        (["AWS_REGION"], ["no region", "--region", "--demo"]),
+    ],
+)
+async def test_missing_settings_say_what_to_do(new_desk, unset, words):
+    for name in unset:
+        del os.environ[name]
+    await new_desk(size=(160, 40)).shows(*words)
+
+
+async def test_an_empty_region_says_what_to_do(new_desk, monkeypatch):
+    monkeypatch.setattr("agentcore_tui.aws.operations._pages", lambda *_: [])
+    await new_desk().shows("none in this region", "Try another region")
+
+
+async def test_a_denied_list_names_the_action_and_leaves_the_rest(new_desk, service):
+    service.denied = {"ListHarnesses", "GetHarness"}
+    desk = new_desk()
+    await desk.shows("listing denied", "search_agent")
+    await desk.open()
+    await desk.shows("▾ support_agent", "(default assumed)", "bedrock-agentcore:List")
+
+
+async def test_a_target_that_is_not_ready_is_refused_with_no_request(desk, service):
+    await desk.click("billing_agent")
+    await desk.click("+ new session")
+    await desk.says("billing_agent is UPDATING")
+    assert shell_requests(service) == 0
+
+
+async def test_switching_region_leaves_sessions_live(desk):
+    await desk.open()
+    desk.menu("Gnowhere\r")
+    await desk.says("'nowhere' is not a valid region")
+    desk.type("\x15 EU-West-1 \r")
+    await desk.shows(
+        "env keys · 123456789012 · eu-west-1", "session: env keys · 123456789012 · us-west-2"
+    )
+    await desk.runs("echo $((6*7))", "42")
+
+
+async def test_joining_by_a_pasted_command_warns_first(desk, service):
+    desk.menu("J")
+    desk.paste(
+        f"agentcore exec --it \\\n --runtime '{service.arn('search_agent')}' \\\n --session-id {SESSION}\n"
+    )
+    desk.type("\r")
+    await desk.says("starts a new billed VM")
+    assert shell_requests(service) == 0
+    desk.type("y")
+    await desk.shows("~ $", "VM stops in at most")
+    assert len(service.shells(SESSION)) == 1
+
+
+@pytest.mark.parametrize(
+    ("outcome", "words"),
+    [("done", "Stopped session"), ("denied", "was not stopped"), ("gone", "had stopped already")],
+)
+async def test_stopping_a_session(desk, service, outcome, words):
+    service.settings.stop_close_code = 1001
+    tabs = [await desk.open(), await desk.new_shell("build")]
+    if outcome == "denied":
+        service.denied = {"StopRuntimeSession"}
+    elif outcome == "gone":
+        service.refuse_next(404, "ResourceNotFoundException", operation="StopRuntimeSession")
+    desk.menu("X")
+    await desk.says("will die: shell-1, build")
+    desk.type("y")
+    await desk.says(words)
+    if outcome == "denied":
+        await desk.says("bedrock-agentcore:StopRuntimeSession", "2/20")
+        await desk.runs("echo $((6*7))", "42")
+    else:
+        await desk.reaches(Phase.PAUSED, *tabs)
+        await desk.shows("0/20")
+    await desk.pass_time(60)
+    assert shell_requests(service) == 2
+
+
+async def test_a_jwt_session_is_stopped_with_its_token(new_desk, service):
+    desk = new_desk(token_command=f"echo {service.bearer_token}")
+    await desk.open("partner_agent")
+    desk.menu("Xy")
+    await until(lambda: service.count("vm_stopped"))
+
+
+async def test_one_view_lists_sessions_across_profiles(desk, service, home):
+    (home / ".aws").mkdir()
+    keys = f"aws_access_key_id={service.access_key_id}\naws_secret_access_key={service.secret_access_key}"
+    (home / ".aws/credentials").write_text(f"[dev]\n{keys}")
+    await desk.open("search_agent", profile="dev")
+    await desk.detach()
+    await desk.open()
+    desk.menu("w")
+    await desk.shows("dev · us-west-2 · may be running", "env keys · us-west-2 · running")
+    desk.type("search\rXy")
+    await until(lambda: service.count("vm_stopped") == 1)
+
+
+async def test_the_lifetime_counts_down_and_warns_twice(service, desk):
+    service.settings.lifetime_seconds = 3000
+    await desk.open()
+    await desk.shows("VM stops in ≤ 49m")
+    await desk.pass_time(1200)
+    await desk.says("stops in at most 30m")
+    await desk.pass_time(1500)
+    await desk.says("stops in at most 5m")
+    assert sum("stops in" in message for message in desk.messages) == 2
+
+
+async def test_details(new_desk, service, network):
+    desk = new_desk(size=(120, 50))
+    tab = await desk.open(qualifier="staging")
+    desk.menu("i")
+    await desk.shows(*desk.ids, network.url, "sigv4", "staging", tab.link.request_id, " ms")
+    desk.type("c")
+    assert "\x1b]52;c;YWdlbnRjb3JlLXR1aSBvcGVuIGFy" in desk.sent
+
+
+@pytest.mark.parametrize("signal", [r"\a", r"\e]9;done\a", r"\e]777;notify;agent;done\a"])
+async def test_attention_crosses_sessions(desk, tmp_path, signal):
+    gate = tmp_path / "gate"
+    caller = await desk.open()
+    await desk.runs(
+        f"echo on$((1)); until [ -e {gate} ]; do sleep .02; done; printf '{signal * 5}'", "on1"
+    )
+    await desk.open("search_agent")
+    gate.touch()
+    await desk.shows("! needs you")
+    assert desk.sent == "\a"
+    desk.menu("a")
+    assert desk.tab is caller
+    await desk.no_longer_shows("needs you")
+
+
+async def test_a_hidden_tab_shows_new_output(desk):
+    first = await desk.open()
+    await desk.new_shell()
+    first.shell.type(b"echo\r")
+    await desk.shows("1 shell-1 +", "new output")
+
+
+async def test_the_palette_finds_actions_shells_sessions_and_targets(desk, service):
+    first = await desk.open()
+    desk.menu("rbuild\r")
+    desk.menu("$fix-login\r")
+    second = await desk.open("search_agent")
+    desk.menu(" bld\r")
+    assert desk.tab is first
+    desk.menu(" search_agent session\r")
+    assert desk.tab is second
+    desk.menu(" research harness\r")
+    await desk.shows("▾ research_agent")
+    desk.menu(" zzz")
+    await desk.shows("Nothing matches")
+    desk.type("\x15switch region\r")
+    await desk.shows("Open sessions stay")
+    assert shell_requests(service) == 2
+
+
+async def test_help_lists_every_key_and_no_two_actions_share_one(new_desk):
+    desk = new_desk(size=(100, 120))
+    desk.menu("?")
+    keyed = [action for action in actions.ACTIONS if action.keys and not action.keys[0].isdigit()]
+    await desk.shows(*(action.label for action in keyed))
+    keys = [key for action in actions.ACTIONS for key in action.keys]
+    assert len(keys) == len(set(keys))
+
+
+async def test_names_and_titles_stay_text(desk):
+    await desk.open()
+    await desk.runs(r"printf '\e]2;[b]t[/]\a'", "1 [b]t[/]")
+    desk.menu("r")
+    desk.paste("[red]\x1b[2J\u202e")
+    desk.type("\r")
+    await desk.shows("1 [red]\ufffd[2J\ufffd ●")
+
+
+async def test_ten_long_names_stay_reachable_at_80_columns(new_desk):
+    desk = new_desk(size=(80, 24))
+    tabs = [await desk.open()] + [await desk.new_shell("とても長い名前" * 4) for _ in range(9)]
+    for number, tab in enumerate(tabs, 1):
+        bar = desk.lines[1]
+        desk.click_at(
+            desk.find(re.search(rf"{number % 10}[●+]|│ {number % 10} ", bar[28:])[0])[0], 1
+        )
+        assert desk.tab is tab
+
+
+async def test_the_configured_prefix_scrollback_and_mouse(new_desk):
+    desk = new_desk(config=Config(prefix=("ctrl+a",), scrollback=10, mouse=False))
+    tab = await desk.open()
+    await desk.runs("seq -f n%g 500; head -n1 | od -An -tx1", "n500")
+    await desk.runs("\x1d", "1d 0a")
+    assert tab.shell.emulator.top_line - tab.shell.emulator.first_line == 10
+    assert desk.stage.outer_modes.mouse_tracking == 0
+    desk.type("\x01")
+    await desk.shows("Ctrl+A again sends it")

@@ -1,0 +1,116 @@
+import json
+
+import pytest
+from websockets.asyncio.client import connect
+
+from tests.support.desk import shell_requests
+
+
+@pytest.fixture
+async def shell(new_desk):
+    """A detached shell called build, in a session called work."""
+    desk = new_desk()
+    await desk.open()
+    desk.menu("rbuild\r")
+    desk.menu("$work\r")
+    ids = desk.ids
+    await desk.quit()
+    return ids
+
+
+async def roster(cli):
+    return json.loads((await cli("ls", "--json")).stdout)
+
+
+async def test_ls_is_offline(cli, shell, service):
+    before = len(service.journal)
+    (entry,) = await roster(cli)
+    fields = [entry[name] for name in ("target", "session_id", "shell_id", "name", "state")]
+    assert fields == [service.arn("support_agent"), *shell, "build", "detached"]
+    assert (await cli("ls")).stdout.splitlines()[1].split()[:4] == [
+        "build",
+        "detached",
+        "<1m",
+        "work",
+    ]
+    assert [entry for entry in service.journal[before:] if entry.kind == "request"] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "seen", "states"),
+    [
+        (["kill", "work/build"], "killed", ["ended"]),
+        (["stop", "work"], "vm_stopped", ["expired"]),
+        (["forget", "build"], None, []),
+        (["forget", "work"], None, []),
+    ],
+)
+async def test_destructive_commands_need_a_yes(cli, shell, service, arguments, seen, states):
+    refused = await cli(*arguments)
+    assert (refused.returncode, "--yes" in refused.stderr) == (1, True)
+    assert service.shell(*shell)
+    assert (await cli(*arguments, "--yes")).returncode == 0
+    assert [entry["state"] for entry in await roster(cli)] == states
+    assert service.count(seen) == 1 if seen else service.shell(*shell)
+
+
+@pytest.mark.parametrize(("answer", "status"), [("y", 0), ("", 1)])
+async def test_on_a_terminal_they_ask(launch, shell, service, answer, status):
+    terminal = launch("kill", "build")
+    await terminal.shows("End build?", "[y/N]")
+    terminal.type(f"{answer}\r")
+    assert (await terminal.exit_status(), service.count("killed")) == (status, 1 - status)
+
+
+async def test_a_denied_stop_fails(cli, shell, service):
+    service.denied = {"StopRuntimeSession"}
+    result = await cli("stop", shell[0], "-y")
+    assert (result.returncode, "StopRuntimeSession" in result.stderr) == (1, True)
+    assert (await roster(cli))[0]["probably_gone"] is False
+
+
+@pytest.mark.parametrize("place", ["before", "after"])
+async def test_targets(cli, network, service, place):
+    region = ["--region", "us-west-2"]
+    arguments = [*region, "targets"] if place == "before" else ["targets", *region]
+    listed = json.loads((await cli(*arguments, "--json", env={"AWS_REGION": "eu-west-1"})).stdout)
+    assert len(listed) == 6
+    arn = service.arn("billing_agent")
+    assert listed[0] == {
+        "name": "billing_agent",
+        "kind": "harness",
+        "status": "UPDATING",
+        "arn": arn,
+    }
+    assert "\x1b" not in (await cli("targets")).stdout
+
+
+async def test_targets_gives_what_it_can_and_fails_for_the_rest(cli, network, service):
+    service.denied = {"ListHarnesses"}
+    result = await cli("targets")
+    assert (result.returncode, "search_agent" in result.stdout) == (1, True)
+    assert "bedrock-agentcore:ListHarnesses" in result.stderr
+
+
+async def test_a_url_opens_the_shell_that_the_roster_records(cli, network, service):
+    result = await cli("url", "support_agent", "--expires", "60")
+    assert "grants a shell" in result.stderr
+    assert ("X-Amz-Expires=60" in result.stdout, shell_requests(service)) == (True, 0)
+    (entry,) = await roster(cli)
+    async with connect(result.stdout.strip()) as socket:
+        await socket.recv()
+        assert service.shell(entry["session_id"], entry["shell_id"]).attached
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["support_agent", "--expires", "301"], "300"),
+        (["partner_agent"], "bearer"),
+        (["nope"], "'nope'"),
+    ],
+)
+async def test_a_url_that_cannot_be_made_records_nothing(cli, network, arguments, words):
+    result = await cli("url", *arguments)
+    assert (result.returncode != 0, result.stdout, words in result.stderr) == (True, "", True)
+    assert await roster(cli) == []
