@@ -73,6 +73,7 @@ class Link:
         self._retries = 0
         self._asked_for = False
         self._renewed = False
+        self._service_echoes = False
 
         self.state = LinkState(Phase.DETACHED, clock.now())
         self.asked_at = self.typed_at = clock.now()
@@ -328,6 +329,7 @@ class Link:
             self._clock,
             needs_confirmation=self._key.session.arn.kind is Kind.HARNESS,
             confirm_seconds=self._patience,
+            service_echoes=self._service_echoes,
             on_greeted=greeted,
             on_live=self._live,
         )
@@ -336,6 +338,7 @@ class Link:
         finally:
             self._connection = None
         log.info("%s closed code=%d", self._key.shell_id, code)
+        self._service_echoes |= connection.round_trip is not None
         unfinished = reception.greeting
         if unfinished and (unfinished.replay or unfinished.confirmed):
             greeted(unfinished)  # The service may not send this again.

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
-from agentcore_tui.aws.connection import Connection
+from agentcore_tui.aws.connection import ANSWER_SECONDS, Connection
 from agentcore_tui.clock import Clock
 from agentcore_tui.protocol import frames, policy
 from agentcore_tui.protocol.arrival import Greeting
 from agentcore_tui.protocol.failures import Cause, Failure, Recovery
 
-# That a heartbeat comes back after the replay is an assumption, so the wait for it is bounded.
+# The bound on waiting for a heartbeat from a service that has not yet been seen to echo one.
 REPLAY_PAUSE_SECONDS = 2.0
 _LONGEST_REPLAY_PAUSES = 5
 
@@ -33,11 +33,13 @@ class Reception:
         *,
         needs_confirmation: bool,
         confirm_seconds: float,
+        service_echoes: bool,
         on_greeted: Callable[[Greeting], None],
         on_live: Callable[[frames.Output | frames.Diagnostic | frames.Confirmed], None],
     ) -> None:
         self._connection = connection
         self._clock = clock
+        self._service_echoes = service_echoes
         self._on_greeted = on_greeted
         self._on_live = on_live
         self._confirmed = asyncio.Event()
@@ -133,7 +135,12 @@ class Reception:
             fenced()
 
         self._connection.heartbeat(echoed)
-        self._connection.run_beside(give_up())
+        if self._service_echoes:
+            # The echo will come unless the network has stalled, and giving up on it then would
+            # let the rest of the replay pass for live output.
+            self._connection.run_beside(self._connection.check_alive(ANSWER_SECONDS))
+        else:
+            self._connection.run_beside(give_up())
 
     def _finish_if_over(self) -> None:
         if self.greeting and self.greeting.is_over and not self._start_failure:

@@ -19,7 +19,7 @@ from agentcore_tui.protocol.policy import NETWORK_DIED, after_refusal, read_refu
 # Reaching the host is quick even when the session behind it is cold.
 _REACH_SECONDS = 10
 # Output in these buffers is output that Ctrl+C has to wait for.
-_RECEIVE_BUFFER_BYTES = 256 * 1024
+_RECEIVE_BUFFER_BYTES = 128 * 1024
 _QUEUED_MESSAGES = 4
 
 

@@ -53,6 +53,12 @@ class Arrival:
     bytes_dropped: int = 0
     maybe_lost: bool = False
     """The last connection died, perhaps with output in flight."""
+    maybe_overflowed: bool = False
+    """The replay is as long as one can be, and the service does not report losses."""
+
+    @property
+    def starts_midway(self) -> bool:
+        return bool(self.bytes_dropped or self.maybe_overflowed)
 
 
 @dataclass

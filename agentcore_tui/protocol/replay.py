@@ -9,7 +9,7 @@ from agentcore_tui.protocol.limits import REPLAY_BYTES
 
 _SHORTEST_EVIDENCE = 32
 # "256 KB" may be decimal, and a buffer may drop whole chunks.
-_FULL_BUFFER = REPLAY_BYTES - 32 * 1024
+FULL_BUFFER = REPLAY_BYTES - 32 * 1024
 _MOST_CANDIDATES = 64
 
 
@@ -54,7 +54,7 @@ class Splicer:
             return 0
         buffer_began_here = (
             self._service_repeats
-            or len(replay) >= _FULL_BUFFER
+            or len(replay) >= FULL_BUFFER
             or not complete
             or _splits_a_word(tail, len(tail) - length)
         )

@@ -8,7 +8,7 @@ from agentcore_tui.protocol.arrival import (
     Greeting,
     continuity,
 )
-from agentcore_tui.protocol.replay import Splicer
+from agentcore_tui.protocol.replay import FULL_BUFFER, Splicer
 
 
 class Stream:
@@ -63,6 +63,7 @@ class Stream:
             revised=earlier is not None,
             bytes_dropped=0 if repeated else greeting.bytes_dropped,
             maybe_lost=self._maybe_lost and not seamless and not found.is_new,
+            maybe_overflowed=not greeting.confirmed and not repeated and len(replay) >= FULL_BUFFER,
         )
         long_gap = self.contact_at is None or now - self.contact_at > STALE_AFTER_SECONDS
         self._splicer.record(replay[repeated:])

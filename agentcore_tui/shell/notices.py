@@ -73,6 +73,8 @@ def about_arrival(arrival: Arrival) -> Notice | None:
     if arrival.bytes_dropped:
         lost = counted(arrival.bytes_dropped, "byte")
         return Notice(f"{which}; {lost} of output lost", Level.ERROR)
+    if arrival.maybe_overflowed:
+        return Notice(f"{which}; the replay was full, so output was probably lost", Level.ERROR)
     level = Level.INFO if known else Level.WARNING
     if arrival.maybe_lost:
         return Notice(f"{which}; output in flight may be lost, and cannot be counted", level)

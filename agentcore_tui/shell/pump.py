@@ -12,8 +12,8 @@ _SLICE_SECONDS = 0.002
 _PAUSE_SECONDS = 0.001
 _CHUNK_SECONDS = 0.001
 _CHUNK_BYTES = range(512, 32 * 1024)
-# Pauses and painting take about as long again, so a full queue clears in half a second.
-_QUEUE_SECONDS = 0.2
+# Of parsing alone. With pauses, painting and the socket's own buffers, about half a second.
+_QUEUE_SECONDS = 0.1
 _QUEUE_BYTES = range(16 * 1024, 1024 * 1024)
 
 

@@ -130,11 +130,11 @@ class Shell:
             if self._relay:
                 self._relay.start_over()
             self._queue.then(lambda: self.emulator.start_over(NEW_SHELL_MARKER))
-        elif arrival.bytes_dropped:
+        elif arrival.starts_midway:
             self._queue.then(self.emulator.resynchronise)
             if self._relay:
                 self._relay.resynchronise()
-        is_whole = self._has_picture and not arrival.bytes_dropped and not arrival.maybe_lost
+        is_whole = self._has_picture and not arrival.starts_midway and not arrival.maybe_lost
         if not is_whole and not arrival.continuity.is_new:
             self.link.force_repaint()
         self._has_picture = True

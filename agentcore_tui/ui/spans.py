@@ -1,6 +1,7 @@
 """Lines of the app's own text. A span is never markup, and never holds a control character."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -28,6 +29,7 @@ def width_of(line: Line) -> int:
     return sum(cell_len(printable(span.text)) for span in line)
 
 
+@lru_cache(maxsize=1024)
 def shorten(text: str, width: int) -> str:
     text = printable(text)
     if cell_len(text) <= width:
@@ -40,9 +42,9 @@ def fit(line: Line, width: int) -> Line:
     fitted: Line = []
     for span in line:
         text = shorten(span.text, width)
-        fitted.append(span._replace(text=text))
+        fitted.append(span if text == span.text else span._replace(text=text))
         width -= cell_len(text)
-        if len(text) < len(printable(span.text)):
+        if text != printable(span.text):
             break
     return [*fitted, Span(" " * width)] if width > 0 else fitted
 
@@ -57,7 +59,7 @@ def styled(line: Line, roles: str) -> Line:
 
 
 def clickable(line: Line, on_click: Handler | None, on_right_click: Handler | None = None) -> Line:
-    return [span._replace(on_click=on_click, on_right_click=on_right_click) for span in line]
+    return [Span(span.text, span.roles, on_click, on_right_click) for span in line]
 
 
 def joined(parts: Iterable[Line], separator: Span) -> Line:

@@ -13,7 +13,7 @@ from agentcore_tui.workspace.gateway import Gateway
 
 DEFAULT_ENDPOINT = "DEFAULT"
 _RETRY_SECONDS = 8.0
-_UNSETTLED_SECONDS = 30.0
+_UNSETTLED_SECONDS = 60.0
 
 NO_REGION = Failure(
     Cause.NO_REGION,

@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len
+
 from agentcore_tui.aws.link_state import Phase
 from agentcore_tui.model import Level
 from agentcore_tui.ui import actions
@@ -26,6 +28,13 @@ if TYPE_CHECKING:
 
 _LONGEST_LABEL = 24
 _SHORTEST_LABEL = 4
+_LABEL_SIZES = (
+    *((size, size) for size in range(_LONGEST_LABEL, _SHORTEST_LABEL, -1)),
+    *((size, 0) for size in range(_LONGEST_LABEL, 1, -1)),
+    (0, 0),
+)
+# What a tab takes besides its label, and what it takes with none, the separator included.
+_AROUND_LABEL, _BARE = 7, 3
 
 
 def lines(stage: Stage, width: int) -> list[Line]:
@@ -43,17 +52,23 @@ def _bar(stage: Stage, width: int) -> Line:
             " + ", "muted", lambda: actions.BY_NAME["new_shell"].handler(stage, workspace.selected)
         )
     ]
-    sizes = [(size, size) for size in range(_LONGEST_LABEL, _SHORTEST_LABEL, -1)]
-    sizes += [(size, 0) for size in range(_LONGEST_LABEL, 1, -1)] + [(0, 0)]
-    for focused_size, other_size in sizes:
-        cells = [
-            _tab(stage, number, tab, focused_size if tab.is_focused else other_size)
-            for number, tab in enumerate(tabs, 1)
-        ]
-        bar = joined([*cells, add], Span("│", "rule"))
-        if width_of(bar) <= width:
+    focused_size, other_size = _label_sizes(tabs, width - width_of(add))
+    cells = [
+        _tab(stage, number, tab, focused_size if tab.is_focused else other_size)
+        for number, tab in enumerate(tabs, 1)
+    ]
+    return joined([*cells, add], Span("│", "rule"))
+
+
+def _label_sizes(tabs: list[Tab], width: int) -> tuple[int, int]:
+    """The most cells that the focused tab's label may take, and each other's."""
+    labels = [(tab.is_focused, cell_len(tab.label)) for tab in tabs]
+    for sizes in _LABEL_SIZES:
+        allowed = ((sizes[not is_focused], length) for is_focused, length in labels)
+        used = (_AROUND_LABEL + min(size, length) if size else _BARE for size, length in allowed)
+        if sum(used) <= width:
             break
-    return bar
+    return sizes
 
 
 def _tab(stage: Stage, number: int, tab: Tab, label_size: int) -> Line:

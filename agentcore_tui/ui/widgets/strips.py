@@ -10,7 +10,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from agentcore_tui.terminal import Color, Emulator, Pen
-from agentcore_tui.ui.spans import Line, fit
+from agentcore_tui.ui.spans import Line, Span, fit
 from agentcore_tui.ui.theme import Theme
 from agentcore_tui.ui.viewport import Highlight, Viewport
 
@@ -18,7 +18,12 @@ _SAFE_LINK = re.compile(r"https?://[!-~]+")
 
 
 def line_strip(line: Line, width: int, theme: Theme) -> Strip:
-    spans = (span for span in fit(line, width) if span.text)
+    return _strip_of(tuple(span[:2] for span in line), width, theme)
+
+
+@lru_cache(maxsize=512)
+def _strip_of(texts_and_roles: tuple[tuple[str, str], ...], width: int, theme: Theme) -> Strip:
+    spans = (span for span in fit([Span(*pair) for pair in texts_and_roles], width) if span.text)
     return Strip([Segment(s.text, theme.base + theme.overlay(s.roles)) for s in spans], width)
 
 

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+.PHONY: demo test check bench soak screenshots
+
+demo: $(READY)
+	$(BIN)/agentcore-tui --demo
+
+# Most of the time goes on waiting for shells and sockets, so more workers than cores pay off.
+test: $(READY)
+	$(BIN)/python -m pytest -n 4
+
+check: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	@missed=0; for name in parsing scrollback responsiveness; do \
+		$(BIN)/python -m benchmarks.$$name || missed=1; echo; done; exit $$missed
+
+soak: $(READY)
+	$(BIN)/python -m benchmarks.soak
+
+screenshots: $(READY)
+	$(BIN)/python -m scripts.screenshots
+
+$(READY): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"Python 3.11 or later is needed. Name one: make PYTHON=python3.13")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q agentcore_tui
+	touch $@

@@ -1,0 +1,42 @@
+"""The local service in a process of its own, 20 ms away."""
+
+import asyncio
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from unittest import mock
+
+from agentcore_tui.local import LocalService
+from tests.support.fault_proxy import FaultProxy
+from tests.support.isolation import isolated_environment
+
+ROUND_TRIP_SECONDS = 0.020
+
+
+@contextlib.contextmanager
+def distant_service():
+    """Point this process and its children at a fresh service, and give a harness's ARN."""
+    command = [sys.executable, "-m", __name__]
+    with (
+        tempfile.TemporaryDirectory() as home,
+        mock.patch.dict(os.environ, isolated_environment(home), clear=True),
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as service,
+    ):
+        environment, arn = json.loads(service.stdout.readline())
+        os.environ.update(environment)
+        yield arn
+
+
+async def _serve():
+    async with LocalService() as service, FaultProxy(service.port) as proxy:
+        proxy.delay = ROUND_TRIP_SECONDS / 2
+        environment = service.environment() | {"AWS_ENDPOINT_URL_BEDROCK_AGENTCORE": proxy.url}
+        print(json.dumps([environment, service.arn("support_agent")]), flush=True)
+        await asyncio.to_thread(sys.stdin.read)
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve())

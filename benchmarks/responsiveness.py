@@ -1,0 +1,203 @@
+"""How the whole app feels, through a real PTY: echo, Ctrl+C, idling and the first paint."""
+
+import asyncio
+import compileall
+import contextlib
+import itertools
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+from random import Random
+from time import perf_counter
+
+import agentcore_tui
+from benchmarks.distant_service import distant_service
+from tests.support.terminal import COMMAND, PREFIX, Terminal
+
+SIZE = 150, 44
+ROUNDS = 3
+KEYS_A_ROUND = 150
+IDLE_SECONDS = 20
+
+PRINTER = """
+import sys, time
+block, due = "".join(f"12:00:{n:02} \\x1b[32mINFO\\x1b[m " + "request served " * 5 + "...\\n" for n in range(30)), time.time()
+while True:
+    sys.stdout.write(block); sys.stdout.flush()
+    due += len(block) / 300_000; time.sleep(max(due - time.time(), 0))
+"""
+BARE_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Bare(App):
+    def compose(self): yield Static("HARNESSES")
+Bare().run()
+"""
+
+
+async def seconds_until(terminal, condition):
+    seen, started = asyncio.get_running_loop().create_future(), perf_counter()
+
+    def look(_):
+        if not seen.done() and condition():
+            seen.set_result(perf_counter())
+
+    terminal.on_output = look
+    try:
+        return await asyncio.wait_for(seen, 30) - started
+    finally:
+        terminal.on_output = None
+
+
+@contextlib.asynccontextmanager
+async def ten_shells(client, hidden_command):
+    """The app, or pass-through clients in tmux windows, with the tenth shell in front."""
+    with distant_service() as arn, tempfile.TemporaryDirectory() as folder:
+        if client == "ours":
+            terminal, new_tab = Terminal(COMMAND, "open", arn, size=SIZE), PREFIX + "c"
+        else:
+            plain = shlex.join(
+                [sys.executable, "-m", "benchmarks.passthrough", arn, str(uuid.uuid4())]
+            )
+            Path(folder, "conf").write_text(f"set -g default-command '{plain}'\n")
+            tmux = "tmux", "-u", "-S", f"{folder}/socket", "-f", f"{folder}/conf"
+            terminal, new_tab = Terminal(*tmux, size=SIZE), "\x02c"
+        try:
+            for number in range(9):
+                await terminal.shows("~ $")
+                await terminal.runs(
+                    f"PS1=; clear; echo busy$(({number})); {hidden_command}", f"busy{number}"
+                )
+                terminal.type(new_tab)
+            await terminal.shows("~ $")
+            yield terminal
+        finally:
+            if client != "ours":
+                subprocess.run([*tmux, "kill-server"], check=True)
+            terminal.close()
+
+
+async def echo_p95(client, hidden_command):
+    async with ten_shells(client, hidden_command) as terminal:
+        await asyncio.sleep(3)
+        random, times, emulator = Random(0), [], terminal.emulator
+        for count, key in zip(range(KEYS_A_ROUND), itertools.cycle("abcdefg"), strict=False):
+            if count % 50 == 0:
+                terminal.type("\x15")
+                await asyncio.sleep(0.2)
+            x, y = emulator.cursor[:2]
+            terminal.type(key)
+            times.append(
+                await seconds_until(
+                    terminal,
+                    lambda x=x, y=y, key=key: (
+                        emulator.line_text(emulator.top_line + y)[x : x + 1] == key
+                    ),
+                )
+            )
+            await asyncio.sleep(random.uniform(0.02, 0.08))
+        return statistics.quantiles(times, n=20)[-1]
+
+
+async def compare_echo(label, hidden_command, limit):
+    best = {"ours": [], "tmux": []}
+    for _ in range(ROUNDS):
+        for client, times in best.items():
+            times.append(await echo_p95(client, hidden_command))
+    ours, tmux = min(best["ours"]), min(best["tmux"])
+    figures = f"{ours * 1000:.1f} ms; tmux {tmux * 1000:.1f} ms; {ours / tmux:.2f}x"
+    return f"Key to echo, p95, {label}", figures, f"at most {limit}x", ours / tmux <= limit
+
+
+async def during_yes():
+    with distant_service() as arn:
+        terminal = Terminal(COMMAND, "open", arn, size=SIZE)
+        await terminal.shows("~ $")
+        menus, prompts = [], []
+        for _ in range(5):
+            await terminal.runs("clear; yes", "│y")
+            for _ in range(4):
+                await asyncio.sleep(0.5)
+                terminal.type(PREFIX)
+                menus.append(await seconds_until(terminal, lambda: "New shell" in terminal.text))
+                terminal.type("1")
+            terminal.type("\x03")
+            prompts.append(await seconds_until(terminal, lambda: "~ $" in terminal.text))
+        terminal.close()
+    return [
+        (
+            "Ctrl+C during `yes`, worst of 5",
+            f"{max(prompts) * 1000:.0f} ms",
+            "under 1 s",
+            max(prompts) < 1,
+        ),
+        (
+            "Menu during `yes`, worst of 20",
+            f"{max(menus) * 1000:.0f} ms",
+            "under 100 ms",
+            max(menus) < 0.1,
+        ),
+    ]
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+async def idling():
+    async with ten_shells("ours", "true") as terminal:
+        await asyncio.sleep(3)
+        before = cpu_seconds(terminal.process.pid)
+        await asyncio.sleep(IDLE_SECONDS)
+        share = (cpu_seconds(terminal.process.pid) - before) / IDLE_SECONDS
+    return "Ten idle tabs", f"{share:.2%} of a core", "under 1%", share < 0.01
+
+
+async def first_paint():
+    commands = {"ours": [COMMAND], "bare": [sys.executable, "-c", BARE_APP]}
+    best = dict.fromkeys(commands, float("inf"))
+    with distant_service():
+        for _, (name, command) in itertools.product(range(7), commands.items()):
+            terminal = Terminal(*command, size=SIZE)
+            took = await seconds_until(terminal, lambda t=terminal: "HARNESSES" in t.text)
+            best[name] = min(best[name], took)
+            terminal.close()
+    ratio = best["ours"] / best["bare"]
+    figures = (
+        f"{best['ours'] * 1000:.0f} ms; bare Textual {best['bare'] * 1000:.0f} ms; {ratio:.2f}x"
+    )
+    return "First paint", figures, "at most 1.5x", ratio <= 1.5
+
+
+async def measure():
+    with tempfile.NamedTemporaryFile("w", suffix=".py") as printer:
+        printer.write(PRINTER)
+        printer.flush()
+        flood = f"sleep 1; {sys.executable} -S {printer.name}"
+        return [
+            await first_paint(),
+            *await during_yes(),
+            await idling(),
+            await compare_echo("idle", "true", 1.3),
+            await compare_echo("nine hidden tabs at 300 KB/s each", flood, 1.75),
+        ]
+
+
+def main():
+    # As installing does, and as Textual's own files have been.
+    compileall.compile_dir(Path(agentcore_tui.__file__).parent, quiet=1)
+    rows = asyncio.run(measure())
+    print("| What | Measured | Target |\n|---|---|---|")
+    for what, figures, target, met in rows:
+        print(f"| {what} | {figures} | {target}{'' if met else ': MISSED'} |")
+    return not all(met for *_, met in rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
