@@ -13,8 +13,8 @@ from agentcore_tui.text import printable
 
 THEMES = ("auto", "dark", "light")
 _LONGEST_SCROLLBACK = 1_000_000
-# Ctrl with H, I, M or [ is the same byte as Backspace, Tab, Enter or Esc.
-_PREFIX_KEY = re.compile(r"ctrl\+([a-gj-ln-z\\\]^_]|space)|f([1-9]|1[0-2])")
+# Ctrl with H, I, J, M or [ is the same byte as Backspace, Tab, Enter or Esc.
+_PREFIX_KEY = re.compile(r"ctrl\+([a-gkln-z\\\]^_]|space)|f([1-9]|1[0-2])")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ _SETTINGS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "prefix": (
         _prefix,
         'a key or a list of keys: "f1" to "f12", or "ctrl+" with space, \\, ], ^, _ '
-        "or a letter other than h, i and m",
+        "or a letter other than h, i, j and m",
     ),
     "theme": (_theme, '"auto", "dark" or "light"'),
     "scrollback": (_scrollback, f"a whole number from 0 to {_LONGEST_SCROLLBACK}, without quotes"),

@@ -26,7 +26,9 @@ IDLE_SECONDS = 20
 
 PRINTER = """
 import sys, time
-block, due = "".join(f"12:00:{n:02} \\x1b[32mINFO\\x1b[m " + "request served " * 5 + "...\\n" for n in range(30)), time.time()
+words = "request served " * 5
+block = "".join(f"12:00:{n:02} \\x1b[32mINFO\\x1b[m {words}...\\n" for n in range(30))
+due = time.time()
 while True:
     sys.stdout.write(block); sys.stdout.flush()
     due += len(block) / 300_000; time.sleep(max(due - time.time(), 0))

@@ -15,20 +15,27 @@ FIRST_SIXTEEN = (
 )
 
 
-def _hex(color, default):
+DARKENING_ON_WHITE = 0.7
+
+
+def _hex(color, default, palette):
     if color is None:
         return default
     if isinstance(color, tuple):
         return Color.from_rgb(*color).get_truecolor().hex
-    return FIRST_SIXTEEN[color] if color < 16 else Color.from_ansi(color).get_truecolor().hex
+    if color >= 16:
+        return Color.from_ansi(color).get_truecolor().hex
+    scale = DARKENING_ON_WHITE if palette is LIGHT else 1
+    parts = Color.parse(FIRST_SIXTEEN[color]).get_truecolor()
+    return Color.from_rgb(*(part * scale for part in parts)).get_truecolor().hex
 
 
 def _shapes(emulator, palette):
     for y in range(emulator.rows):
         x = 0
         for text, pen in emulator.runs(emulator.top_line + y):
-            ink = _hex(pen.foreground, palette["foreground"])
-            paper = _hex(pen.background, palette["background"])
+            ink = _hex(pen.foreground, palette["foreground"], palette)
+            paper = _hex(pen.background, palette["background"], palette)
             if pen.reverse:
                 ink, paper = paper, ink
             looks = f'fill="{ink}"' + ' font-weight="bold"' * pen.bold + ' opacity=".6"' * pen.dim

@@ -52,7 +52,9 @@ async def take_all(network, home):
         await app.runs("bash log.sh", "call 120")
         await new_shell(app, "agent")
         app.type(f"sleep 1; printf '\\a'\r{PREFIX}1")
-        app.type("vim -u NONE -N -c 'syntax on | set nu ls=2 bg=dark' pacing.py\r")
+        app.type(
+            "vim -u NONE -N -c 'syntax on | set nu ls=2 bg=dark nowrap' +'norm 7Gzt' pacing.py\r"
+        )
         await shoot(app, "vim", "class Mark", "needs you")
 
         app.type(f"{PREFIX}2{PREFIX}ftimeout\rn")

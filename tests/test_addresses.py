@@ -12,8 +12,10 @@ SESSION = "0f8fad5b-d9cb-469f-a165-70867728950e"
 @pytest.mark.parametrize(
     "pasted",
     [
-        f"agentcore exec --it --runtime {TEXT} --region us-west-2 --session-id {SESSION} --shell-id b",
-        f"$ agentcore exec --it \\\r\n  --runtime '{TEXT}' \\\n  --session-id={SESSION} \\ \n --shell-id \"b\"\n",
+        f"agentcore exec --it --runtime {TEXT} --region us-west-2 "
+        f"--session-id {SESSION} --shell-id b",
+        f"$ agentcore exec --it \\\r\n  --runtime '{TEXT}' \\\n"
+        f'  --session-id={SESSION} \\ \n --shell-id "b"\n',
         f"agentcore exec `\n –-runtime “{TEXT}” `\n —session-id\u00a0{SESSION} --shell-id b --it",
         f"  agentcore-tui open agent --shell-id b --session-id {SESSION}",
     ],

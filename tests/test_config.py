@@ -50,7 +50,7 @@ def test_a_prefix_as_people_write_it(path, written):
         ("scrollback = -1", ["scrollback", "0 to 1000000"]),
         ("scrollback = true", ["scrollback"]),
         ('mouse = "no"', ["mouse", "true or false"]),
-        ('prefix = "ctrl+m"', ["prefix", "other than h, i and m"]),
+        ('prefix = "ctrl+m"', ["prefix", "other than h, i, j and m"]),
         ("prefix = []", ["prefix"]),
         ('[token_commands]\ntheme = "dark"', ["token_commands", "above it"]),
         ("theme = dark", ["line 1"]),

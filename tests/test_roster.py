@@ -104,7 +104,8 @@ def test_an_instance_cannot_release_a_shell_that_another_took(roster, folder):
 
 def test_many_processes_start_and_write_at_once(folder):
     script = (
-        "import sys, pathlib; from tests.test_roster import *; r = Roster(pathlib.Path(sys.argv[1]))\n"
+        "import sys, pathlib; from tests.test_roster import *\n"
+        "r = Roster(pathlib.Path(sys.argv[1]))\n"
         "r.add(SESSION)\n"
         "for n in range(50): r.add(replace(SHELL, key=ShellKey(SESSION.key, f'{sys.argv[2]}-{n}')))"
     )

@@ -108,7 +108,7 @@ class RawAttachment(Frontend):
     def _type_secret(self, key: str, raw: bytes) -> None:
         assert self._secret
         typed, answer = self._secret
-        if key in ("enter", "ctrl+j", "ctrl+c"):
+        if key in ("enter", "ctrl+c"):
             self._secret = None
             answer.set_result(None if key == "ctrl+c" else typed.decode(errors="replace"))
         elif key == "backspace":

@@ -16,7 +16,13 @@ class Key:
         return self.name if len(self.name) == 1 else ""
 
 
-_BY_CODE = {8: "backspace", 9: "tab", 13: "enter", 27: "escape", 127: "backspace", 57414: "enter"}
+_BY_CODE = {
+    **dict.fromkeys((8, 127), "backspace"),
+    9: "tab",
+    27: "escape",
+    # Enter typed before the terminal is raw arrives as a line feed.
+    **dict.fromkeys((13, 10, 57414), "enter"),
+}
 _BY_LETTER = {
     "A": "up",
     "B": "down",

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 TERMINAL, DIALOG = "terminal", "dialog"
 LAYERS = (TERMINAL, "welcome", "tabs", "card", "sidebar", "header", "status", "toasts", DIALOG)
-_WIDEST_CARD = 76
 _WIDEST_TOAST = 60
 
 
@@ -43,13 +42,11 @@ def compose(stage: Stage) -> Iterator[Layer]:
     if not tab:
         yield Layer("welcome", pane, welcome.lines(stage, pane.width, pane.height))
     yield Layer("tabs", layout.tabs, tabs.lines(stage, layout.tabs.width))
-    card_width = min(pane.width, _WIDEST_CARD)
-    card = cards.connection(stage, tab, card_width) if tab else []
+    card = cards.connection(stage, tab, pane.width) if tab else []
     cursor_is_low = bool(tab and tab.shell.emulator.cursor.y >= pane.height // 2)
     if card:
         y = pane.y if cursor_is_low else max(pane.bottom - len(card), 0)
-        x = pane.x + (pane.width - card_width) // 2
-        yield Layer("card", Region(x, y, card_width, len(card)), card)
+        yield Layer("card", Region(pane.x, y, pane.width, len(card)), card)
     if layout.sidebar_is_docked or stage.sidebar_has_focus:
         area = layout.sidebar
         yield Layer("sidebar", area, sidebar.lines(stage, *area.size), stage.sidebar.scroll)

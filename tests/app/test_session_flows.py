@@ -81,7 +81,8 @@ async def test_switching_region_leaves_sessions_live(desk):
 async def test_joining_by_a_pasted_command_warns_first(desk, service):
     desk.menu("J")
     desk.paste(
-        f"agentcore exec --it \\\n --runtime '{service.arn('search_agent')}' \\\n --session-id {SESSION}\n"
+        f"agentcore exec --it \\\n --runtime '{service.arn('search_agent')}' \\\n"
+        f" --session-id {SESSION}\n"
     )
     desk.type("\r")
     await desk.says("starts a new billed VM")
@@ -125,7 +126,8 @@ async def test_a_jwt_session_is_stopped_with_its_token(new_desk, service):
 
 async def test_one_view_lists_sessions_across_profiles(desk, service, home):
     (home / ".aws").mkdir()
-    keys = f"aws_access_key_id={service.access_key_id}\naws_secret_access_key={service.secret_access_key}"
+    keys = f"aws_access_key_id={service.access_key_id}\n"
+    keys += f"aws_secret_access_key={service.secret_access_key}"
     (home / ".aws/credentials").write_text(f"[dev]\n{keys}")
     await desk.open("search_agent", profile="dev")
     await desk.detach()
@@ -176,7 +178,7 @@ async def test_a_hidden_tab_shows_new_output(desk):
     first = await desk.open()
     await desk.new_shell()
     first.shell.type(b"echo\r")
-    await desk.shows("1 shell-1 +", "new output")
+    await desk.shows("1 shell-1 *", "new output")
 
 
 async def test_the_palette_finds_actions_shells_sessions_and_targets(desk, service):
@@ -221,7 +223,7 @@ async def test_ten_long_names_stay_reachable_at_80_columns(new_desk):
     for number, tab in enumerate(tabs, 1):
         bar = desk.lines[1]
         desk.click_at(
-            desk.find(re.search(rf"{number % 10}[●+]|│ {number % 10} ", bar[28:])[0])[0], 1
+            desk.find(re.search(rf"{number % 10}[●*]|│ {number % 10} ", bar[28:])[0])[0], 1
         )
         assert desk.tab is tab
 

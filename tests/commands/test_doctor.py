@@ -34,7 +34,8 @@ async def test_when_all_is_well_on_a_terminal(launch, service):
     terminal = launch("doctor", "support_agent", size=(160, 30))
     assert await terminal.exit_status() == 0
     checks = [line.split()[:2] for line in terminal.lines if line]
-    names = "config roster terminal credentials region endpoint proxy CA harness runtime target authorizer"
+    names = "config roster terminal credentials region endpoint proxy CA"
+    names += " harness runtime target authorizer"
     assert checks == [["ok", name] for name in names.split()]
     assert (shell_requests(service), service.count("vm_started")) == (0, 0)
 

@@ -11,7 +11,7 @@ from agentcore_tui.workspace.slots import Slots, Standing
 from agentcore_tui.workspace.tab import Tab
 
 ATTACHED, DETACHED, ELSEWHERE, GONE, FREE = "●", "○", "◐", "◌", "·"
-CONNECTING, ATTENTION, NEW_OUTPUT, STUCK, ENDED, NEXT_OUT = "↻", "!", "+", "?", "✕", "⚠"
+CONNECTING, ATTENTION, NEW_OUTPUT, STUCK, ENDED, NEXT_OUT = "↻", "!", "*", "?", "✕", "⚠"
 
 LEGEND = (
     (f"{ATTACHED}  {NEW_OUTPUT}", "Attached here; with new output"),
