@@ -74,12 +74,11 @@ class Link:
         self._asked_for = False
         self._renewed = False
         self._service_echoes = False
+        self._has_connected = False
 
         self.state = LinkState(Phase.DETACHED, clock.now())
         self.asked_at = self.typed_at = clock.now()
         self.wants_kill = False
-        self.may_have_started = False
-        """Some attempt ended in something other than a plain refusal."""
         self.reconnects = 0
         self.request_id: str | None = None
 
@@ -93,6 +92,11 @@ class Link:
         if self._connection and self.phase is Phase.ATTACHED:
             return self._connection.heard_at
         return self.stream.contact_at
+
+    @property
+    def may_have_started(self) -> bool:
+        """Whether some attempt ended in anything but a plain refusal."""
+        return self._has_connected or self.stream.unanswered_attempts > 0
 
     @property
     def round_trip(self) -> float | None:
@@ -283,15 +287,16 @@ class Link:
         connect = await self._dialer.sign()
 
         async def connect_in_time() -> ShellSocket:
-            earlier, self.may_have_started = self.may_have_started, True
+            self.stream.unanswered_attempts += 1
             try:
-                return await self._clock.within(self._patience, connect())
+                socket = await self._clock.within(self._patience, connect())
             except TimeoutError:
                 raise FailureError(_NO_ANSWER) from None
             except FailureError as error:
-                if not error.failure.may_have_taken_effect:
-                    self.may_have_started = earlier
+                self.stream.unanswered_attempts -= not error.failure.went_unanswered
                 raise
+            self.stream.unanswered_attempts -= 1
+            return socket
 
         return connect_in_time
 
@@ -322,6 +327,7 @@ class Link:
     async def _serve(self, connection: Connection) -> tuple[int, Reception]:
         log.info("%s connected request=%s", self._key.shell_id, connection.request_id)
         self._connection, self.request_id = connection, connection.request_id
+        self._has_connected = True
         connection.resize(*self._size)
         greeted = partial(self._greeted, connection, self._asked_for)
         reception = Reception(

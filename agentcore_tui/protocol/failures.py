@@ -53,9 +53,13 @@ class Failure:
     request_id: str | None = None
 
     @property
+    def went_unanswered(self) -> bool:
+        return self.cause in (Cause.NETWORK, Cause.PROXY)
+
+    @property
     def may_have_taken_effect(self) -> bool:
         """The service did not plainly refuse, so it may have acted on the request."""
-        return self.cause in (Cause.NETWORK, Cause.PROXY, Cause.SERVICE)
+        return self.went_unanswered or self.cause is Cause.SERVICE
 
     @property
     def lines(self) -> list[str]:

@@ -20,6 +20,8 @@ class Stream:
         self._found: Continuity | None = None
         """What the present connection has shown so far."""
         self.service_confirms = True
+        self.unanswered_attempts = 0
+        """The service may have accepted any of these, and sent its replay into the void."""
 
     def record(self, output: bytes) -> None:
         self._splicer.record(output)
@@ -42,6 +44,8 @@ class Stream:
         # Only the same shell could have been taken from the connection that was renewed.
         reconnected = True if renewed and greeting.reconnected is None else greeting.reconnected
         found = continuity(self._expected, reconnected)
+        self._maybe_lost |= self.unanswered_attempts > 0
+        self.unanswered_attempts = 0
         replay = bytes(greeting.replay)
         earlier, self._found = self._found, found
         if found.is_new and found is not earlier:

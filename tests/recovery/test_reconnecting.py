@@ -168,3 +168,14 @@ async def test_a_slow_reader_holds_a_bounded_queue_and_loses_nothing(desk, servi
     numbers = re.findall(r"^\d+$", transcript(tab), re.MULTILINE)
     assert numbers == [str(number) for number in range(300_001 - len(numbers), 300_001)]
     assert (service.count("slow_reader"), notices(tab)) == (0, [])
+
+
+async def test_a_handshake_whose_answer_was_lost_may_have_cost_output(desk, network, service):
+    tab = await desk.open()
+    network.delay = 0.2
+    await service.close_connection(*desk.ids, 1001)
+    await until(lambda: service.count("attached") == 2)
+    network.reset()
+    network.delay = 0
+    await desk.reconnects()
+    assert "may be lost" in notices(tab)[-1]
