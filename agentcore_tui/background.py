@@ -1,6 +1,7 @@
 """Work that runs beside the event loop's main job."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 T = TypeVar("T")
 P = ParamSpec("P")
 
+log = logging.getLogger(__name__)
 _running: set[asyncio.Task[Any]] = set()
 
 
@@ -39,6 +41,19 @@ def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     _running.add(task)
     task.add_done_callback(_report)
     return task
+
+
+def on_failure(crash: Callable[[BaseException], None]) -> None:
+    """Pass the error of any spawned task to `crash`, and log what else the loop complains of."""
+
+    def handle(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        if context.get("fatal"):
+            crash(context["exception"])
+        else:
+            # The type alone, since a message may quote a request.
+            log.warning("event loop error: %s", type(context.get("exception")).__name__)
+
+    asyncio.get_running_loop().set_exception_handler(handle)
 
 
 def _report(task: asyncio.Task[Any]) -> None:

@@ -152,6 +152,8 @@ class SessionRecord:
     idle_seconds: float = Lifecycle.idle_seconds
     lifetime_seconds: float = Lifecycle.lifetime_seconds
     lifecycle_assumed: bool = True
+    stopping_at: float | None = None
+    """When a request to stop it, whose outcome is not yet known, was made."""
 
     @property
     def label(self) -> str:
@@ -172,6 +174,14 @@ class ShellState(StrEnum):
         return self in (ShellState.ATTACHED, ShellState.DETACHED)
 
 
+class Doubt(StrEnum):
+    """Why a shell's state may not be the whole truth."""
+
+    OTHER_CLIENT = "other_client"
+    MAYBE_EVICTED = "maybe_evicted"
+    MAYBE_GONE = "maybe_gone"
+
+
 @dataclass(frozen=True)
 class ShellRecord:
     key: ShellKey
@@ -189,6 +199,8 @@ class ShellRecord:
     """Its place in the tab order."""
     modes: str | None = None
     note: str | None = None
+    """How it finished, in words."""
+    doubt: Doubt | None = None
 
     @property
     def label(self) -> str:

@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from agentcore_tui.model import (
     Auth,
+    Doubt,
     SessionKey,
     SessionRecord,
     ShellKey,
@@ -46,6 +47,7 @@ CREATE TABLE sessions (
     idle_seconds REAL NOT NULL,
     lifetime_seconds REAL NOT NULL,
     lifecycle_assumed INTEGER NOT NULL,
+    stopping_at REAL,
     PRIMARY KEY (arn, session_id)
 );
 CREATE TABLE shells (
@@ -62,6 +64,7 @@ CREATE TABLE shells (
     position INTEGER,
     modes TEXT,
     note TEXT,
+    doubt TEXT,
     PRIMARY KEY (arn, session_id, shell_id),
     FOREIGN KEY (arn, session_id) REFERENCES sessions ON DELETE CASCADE
 );
@@ -137,6 +140,8 @@ class Roster:
                 f"Cannot use the roster at {self.path}: {error}. "
                 "Check the folder's free space and permissions."
             ) from error
+        except sqlite3.IntegrityError as error:
+            raise RosterError("Another window has just removed that session.") from error
         except (sqlite3.DatabaseError, ValueError) as error:
             raise RosterError(
                 f"The roster at {self.path} is damaged: {error}. It was left as it is. "
@@ -249,6 +254,7 @@ def _session_from(row: sqlite3.Row) -> SessionRecord:
 def _shell_from(row: sqlite3.Row) -> ShellRecord:
     columns = dict(row)
     columns |= {"state": ShellState(columns["state"]), "started": bool(columns["started"])}
+    columns["doubt"] = columns["doubt"] and Doubt(columns["doubt"])
     return ShellRecord(ShellKey(_pop_session_key(columns), columns.pop("shell_id")), **columns)
 
 

@@ -16,9 +16,10 @@ CREATE TABLE sessions (
     idle_seconds REAL NOT NULL,
     lifetime_seconds REAL NOT NULL,
     lifecycle_assumed INTEGER NOT NULL,
+    stopping_at REAL,
     PRIMARY KEY (arn, session_id)
 );
-INSERT INTO "sessions" VALUES('arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/agent-abcdefghij','sssssssssssssssssssssssssssssssss',1.0,'staging','x''); DROP TABLE shells; --','dev','https://e','bearer',1,2.0,3.0,0,60.0,600.0,0);
+INSERT INTO "sessions" VALUES('arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/agent-abcdefghij','sssssssssssssssssssssssssssssssss',1.0,'staging','x''); DROP TABLE shells; --','dev','https://e','bearer',1,2.0,3.0,0,60.0,600.0,0,6.0);
 CREATE TABLE shells (
     arn TEXT NOT NULL,
     session_id TEXT NOT NULL,
@@ -33,9 +34,10 @@ CREATE TABLE shells (
     position INTEGER,
     modes TEXT,
     note TEXT,
+    doubt TEXT,
     PRIMARY KEY (arn, session_id, shell_id),
     FOREIGN KEY (arn, session_id) REFERENCES sessions ON DELETE CASCADE
 );
-INSERT INTO "shells" VALUES('arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/agent-abcdefghij','sssssssssssssssssssssssssssssssss','a','shell-1',4.0,5.0,'detached','漢',1,NULL,2,'{}','note');
+INSERT INTO "shells" VALUES('arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/agent-abcdefghij','sssssssssssssssssssssssssssssssss','a','shell-1',4.0,5.0,'detached','漢',1,NULL,2,'{}','note','maybe_gone');
 COMMIT;
 PRAGMA user_version = 1;

@@ -9,6 +9,7 @@ import pytest
 
 from agentcore_tui.model import (
     Auth,
+    Doubt,
     SessionKey,
     SessionRecord,
     ShellKey,
@@ -34,6 +35,7 @@ SESSION = SessionRecord(
     60,
     600,
     False,
+    6,
 )
 SHELL = ShellRecord(
     ShellKey(SESSION.key, "a"),
@@ -47,6 +49,7 @@ SHELL = ShellRecord(
     2,
     "{}",
     "note",
+    Doubt.MAYBE_GONE,
 )
 
 

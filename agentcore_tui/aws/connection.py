@@ -78,7 +78,6 @@ class Connection:
             while not isinstance(event := await self._socket.receive(), int):
                 self.heard_at = self._clock.now()
                 self._messages_heard += 1
-                self._outbox.heard_from_service()
                 if isinstance(event, frames.HeartbeatEcho):
                     self._take_echo(event.payload)
                 elif event:
@@ -89,7 +88,7 @@ class Connection:
                     await room()
                     self._waiting_for_room = False
             if self.closed_by_us and event == NORMAL_CLOSE:
-                self._outbox.heard_from_service()
+                self._outbox.acknowledge(self._outbox.sent_bytes)
             return event
         finally:
             self.closed.set()
@@ -208,10 +207,9 @@ class Connection:
             return self._new_heartbeat(None)
         if self._outbox and not self._holds and not self._pacer.window_is_full:
             self.busy_at = self._clock.now()
-            message = frames.encode_input(self._outbox.take())
-            if self._outbox.paste_in_flight and not self._outbox:
-                self._controls.append(None)
-            return message
+            return frames.encode_input(self._outbox.take())
+        if self._outbox.awaits_receipt and not self._heartbeats:
+            return self._new_heartbeat(None)
         return None
 
     def _new_heartbeat(self, on_echo: Callable[[], None] | None) -> bytes:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from dataclasses import replace
 from functools import partial
 from random import Random
 from typing import TYPE_CHECKING
 
 from agentcore_tui.aws.connection import ANSWER_SECONDS, Connection
+from agentcore_tui.aws.link_input import LinkInput
 from agentcore_tui.aws.link_state import Dialer, LinkState, Phase, Receiver
 from agentcore_tui.aws.reception import Reception
 from agentcore_tui.aws.renewal import Connect, Renewal
@@ -20,7 +20,6 @@ from agentcore_tui.protocol import frames, policy
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation, Greeting
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
-from agentcore_tui.protocol.outbox import Outbox, PasteProgress, Undelivered
 from agentcore_tui.protocol.stream import Stream
 
 if TYPE_CHECKING:
@@ -33,7 +32,6 @@ _AFTER_SLEEP_SECONDS = 2.0
 _STABLE_SECONDS = 5.0
 # Programs compare sizes when they get round to the signal, so the detour must last a moment.
 _REPAINT_SECONDS = 0.15
-_LONG_PASTE_BYTES = 64 * 1024
 
 _NO_ANSWER = Failure(
     Cause.NETWORK, Recovery.BACK_OFF, "The service did not answer in time.", "Check the network."
@@ -66,7 +64,7 @@ class Link:
         self._size = size
         self._random = Random()
         self.stream = Stream(expected)
-        self._outbox = Outbox()
+        self.input = LinkInput(receiver, clock, lambda: self.phase, self._flush)
         self._task: asyncio.Task[None] | None = None
         self._connection: Connection | None = None
         self._renewal: Renewal | None = None
@@ -77,8 +75,9 @@ class Link:
         self._has_connected = False
 
         self.state = LinkState(Phase.DETACHED, clock.now())
-        self.asked_at = self.typed_at = clock.now()
-        self.wants_kill = False
+        self.asked_at = clock.now()
+        self._wants_kill = False
+        self._state_changed = asyncio.Event()
         self.reconnects = 0
         self.request_id: str | None = None
 
@@ -106,20 +105,11 @@ class Link:
     def renews_at(self) -> float | None:
         return self._renewal.due_at if self._renewal else None
 
-    @property
-    def paste_progress(self) -> PasteProgress | None:
-        return self._outbox.paste
-
-    @property
-    def is_pasting_at_length(self) -> bool:
-        """A key typed right behind a small paste is for the program, not to cancel the paste."""
-        return bool(self._outbox.paste and self._outbox.paste.total >= _LONG_PASTE_BYTES)
-
     def open(self) -> None:
         """Connect because the user asked."""
         if not self.phase.is_active:
             self._asked_for, self._retries = True, 0
-            self.asked_at = self.typed_at = self._clock.now()
+            self.asked_at = self.input.typed_at = self._clock.now()
             self._restart(Phase.OPENING)
 
     def retry_now(self) -> None:
@@ -131,12 +121,17 @@ class Link:
         """The computer has slept, so the connection is suspect and any wait is overdue."""
         if self._connection and self.phase is Phase.ATTACHED:
             self._connection.run_beside(self._connection.check_alive(_AFTER_SLEEP_SECONDS))
+        elif self.phase is Phase.OPENING:
+            self.input.drop()  # What was typed ahead is old now.
+            self._enter(Phase.RECONNECTING)
+            if self._connection:
+                self._connection.abort()
         self.retry_now()
 
     def detach(self) -> None:
         """Leave the shell running. `settled` waits until the socket is closed."""
         if not self.phase.is_over:
-            self.wants_kill = False
+            self._wants_kill = False
             self._let_go(Phase.DETACHED)
 
     def give_up(self, failure: Failure) -> None:
@@ -144,11 +139,16 @@ class Link:
         if self.phase.is_active:
             self._let_go(_RESTING_PHASES.get(failure.cause, Phase.FAILED), failure)
 
-    def kill(self) -> None:
-        """End the shell, as soon as there is a connection to do it on."""
-        self.wants_kill = True
+    async def kill(self) -> bool:
+        """End the shell on this connection or the one being made, and say if that worked."""
+        self._wants_kill = True
         if self._connection and self.phase is Phase.ATTACHED:
             self._connection.kill()
+        while self._wants_kill and self.phase.is_active and self.phase is not Phase.WAITING:
+            self._state_changed.clear()
+            await self._state_changed.wait()
+        self._wants_kill = False
+        return self.phase.is_over
 
     async def settled(self, seconds: float | None = None) -> None:
         """Wait for a detach to finish, cutting the socket if it takes longer than `seconds`."""
@@ -156,23 +156,6 @@ class Link:
             await asyncio.wait([self._task], timeout=seconds)
             if self._connection and self._connection.left:
                 self._connection.abort()
-
-    def send_keys(self, data: bytes) -> None:
-        if self._takes_input(Undelivered(keys=True)):
-            self._outbox.add_keys(data)
-
-    def send_paste(self, data: bytes, *, bracketed: bool) -> None:
-        if self._takes_input(Undelivered(paste=PasteProgress(len(data)))):
-            self._outbox.add_paste(data, bracketed=bracketed)
-
-    def send_report(self, data: bytes) -> None:
-        if self.phase is Phase.ATTACHED:
-            self._outbox.add_report(data)
-            self._flush()
-
-    def cancel_paste(self) -> None:
-        self._receiver.input_lost(replace(self._outbox.discard(), keys_in_flight=False))
-        self._flush()
 
     def resize(self, columns: int, rows: int) -> None:
         self._size = columns, rows
@@ -194,14 +177,6 @@ class Link:
             release_input = self._connection.hold_input()
             self._connection.run_beside(detour(self._connection))
 
-    def _takes_input(self, otherwise: Undelivered) -> bool:
-        self.typed_at = self._clock.now()
-        if self.phase not in (Phase.OPENING, Phase.ATTACHED):
-            self._receiver.input_lost(otherwise)
-            return False
-        self._flush()
-        return True
-
     def _flush(self) -> None:
         if self._connection:
             self._connection.flush()
@@ -216,11 +191,8 @@ class Link:
         because = f" {failure.cause.name} request={failure.request_id}" if failure else ""
         log.info("%s %s%s", self._key.shell_id, phase.name, because)
         self.state = LinkState(phase, self._clock.now(), failure, retry_at, exit)
+        self._state_changed.set()
         self._receiver.state_changed()
-
-    def _drop_input(self) -> None:
-        if undelivered := self._outbox.discard():
-            self._receiver.input_lost(undelivered)
 
     def _restart(self, phase: Phase) -> None:
         previous = self._task
@@ -235,11 +207,11 @@ class Link:
         if self._connection:
             if self.phase is Phase.ATTACHED:
                 self.stream.contact_at = self._connection.alive_until
-            if self.is_pasting_at_length:
-                self.cancel_paste()
+            if self.input.long_paste:
+                self.input.cancel_paste()
             self._connection.leave(_DETACH_SECONDS)
         else:
-            self._drop_input()
+            self.input.drop()
             if self._task:
                 self._task.cancel()
         self._enter(phase, failure)
@@ -249,9 +221,11 @@ class Link:
             await asyncio.wait([previous])
         while self.phase.is_active and self._task is asyncio.current_task():
             try:
-                if self.phase is Phase.RECONNECTING and (reason := await self._dialer.objection()):
-                    raise FailureError(reason)
+                if self.phase is Phase.RECONNECTING:
+                    await self._dialer.wait_turn()
+                self._dialer.check()
                 connect = await self._sign()
+                self._dialer.check()  # Signing may have waited hours for the user.
                 failure = await self._serve_and_renew(await connect())
             except FailureError as error:
                 failure = error.failure
@@ -265,11 +239,13 @@ class Link:
         delay = policy.retry_delay(failure.recovery, self._retries, self._random)
         self._retries += 1
         is_final = failure.recovery is Recovery.NONE
-        still_opening = self.phase is Phase.OPENING and self._retries < COLD_START_SECONDS
+        still_opening = (
+            self.phase is Phase.OPENING and self._clock.now() - self.asked_at < COLD_START_SECONDS
+        )
         if still_opening and (failure.recovery is Recovery.SOON or not (delay or is_final)):
             await self._clock.sleep(delay)
             return
-        self._drop_input()
+        self.input.drop()
         if is_final:
             self._enter(_RESTING_PHASES.get(failure.cause, Phase.FAILED), failure)
             return
@@ -305,7 +281,7 @@ class Link:
         socket: ShellSocket | None = first
         self._renewed = False
         while socket:
-            connection = Connection(socket, self._outbox, self._clock)
+            connection = Connection(socket, self.input.outbox, self._clock)
             renewal = self._renewal = Renewal(
                 connection, self._sign, self._receiver.renewal_failed, self._clock, self._random
             )
@@ -320,7 +296,7 @@ class Link:
                 self._renewal = None
         age = self._clock.now() - connection.opened_at
         outcome = reception.outcome(
-            code, age, renewing=renewal.caused_close, killing=self.wants_kill
+            code, age, renewing=renewal.caused_close, killing=self._wants_kill
         )
         return self._conclude(connection, outcome)
 
@@ -360,15 +336,15 @@ class Link:
         self._asked_for &= connection.left
         replaced = arrival.continuity is Continuity.REPLACED
         if replaced:
-            self._outbox.forget_open_paste()
+            self.input.drop()  # It was typed for the old shell.
+            self.input.outbox.forget_open_paste()
         if not connection.left:
-            if replaced and not arrival.asked_for and not self.wants_kill:
-                self._drop_input()
+            if replaced and not arrival.asked_for and not self._wants_kill:
                 self._let_go(Phase.PAUSED, _LANDED_IN_NEW_SHELL)
             elif not connection.closed.is_set():
                 connection.resize(*self._size)  # One sent before the shell existed may be lost.
                 connection.watch_for_silence()
-                if self.wants_kill:
+                if self._wants_kill:
                     connection.kill()
                 if self.phase is not Phase.ATTACHED:
                     self._enter(Phase.ATTACHED)
@@ -392,10 +368,10 @@ class Link:
         if self._clock.now() - connection.opened_at >= _STABLE_SECONDS and connection.is_watched:
             self._retries = 0
         if isinstance(outcome, frames.Exited):
-            self._outbox.discard()
-            self._enter(Phase.KILLED if self.wants_kill else Phase.EXITED, exit=outcome)
+            self.input.outbox.discard()
+            self._enter(Phase.KILLED if self._wants_kill else Phase.EXITED, exit=outcome)
         elif not connection.left:
             return outcome
         elif self.phase is not Phase.OPENING:
-            self._drop_input()
+            self.input.drop()
         return None

@@ -53,8 +53,11 @@ class Dialer(Protocol):
     async def sign(self) -> Callable[[], Awaitable[ShellSocket]]:
         """Get credentials, and give the step that connects. Both raise FailureError."""
 
-    async def objection(self) -> Failure | None:
-        """Wait for this link's turn to reconnect unasked, or say why it must not."""
+    async def wait_turn(self) -> None:
+        """Let more urgent links reconnect first."""
+
+    def check(self) -> None:
+        """Raise FailureError if connecting now would do harm that the user did not agree to."""
 
 
 class Receiver(Protocol):

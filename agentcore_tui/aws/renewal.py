@@ -82,7 +82,7 @@ class Renewal:
             except FailureError as error:
                 log.info("renewal failed: %s", error.failure.cause.name)
                 self._on_failure(error.failure)
-                if error.failure.may_have_taken_effect:
+                if error.failure.went_unanswered:
                     self._unanswered_at = self._clock.monotonic()
             if self._successor or self._connection.closed.is_set():
                 return

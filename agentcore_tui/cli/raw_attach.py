@@ -2,9 +2,9 @@
 
 import asyncio
 import signal
-from typing import Any
 
 from agentcore_tui.aws.link_state import LinkState, Phase
+from agentcore_tui.background import on_failure
 from agentcore_tui.model import Level, Notice, UserError
 from agentcore_tui.outer.keys import first_keystroke, key_label, name_key
 from agentcore_tui.outer.reader import TokenReader
@@ -36,6 +36,7 @@ class RawAttachment(Frontend):
         self._told: Failure | LinkState | None = None
         self._wrote_on_screen = False
         self._secret: tuple[bytearray, asyncio.Future[str | None]] | None = None
+        self._prompt_wanted = asyncio.Event()
         self._crash: BaseException | None = None
         workspace.relay = self
         workspace.resize(*terminal_size())
@@ -44,7 +45,7 @@ class RawAttachment(Frontend):
         """The shell's exit status, or None if the user detached."""
         self._tab, workspace, loop = tab, self._workspace, asyncio.get_running_loop()
         console, workspace.frontend = workspace.frontend, self
-        loop.set_exception_handler(self._on_loop_error)
+        on_failure(self._fail)
         loop.add_signal_handler(signal.SIGWINCH, lambda: workspace.resize(*terminal_size()))
         workspace.start()
         self._tty.start()
@@ -67,10 +68,9 @@ class RawAttachment(Frontend):
             raise UserError(str(FailureError(state.failure)))
         return None
 
-    def _on_loop_error(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        if context.get("fatal"):
-            self._crash = context["exception"]
-            self._done.set()
+    def _fail(self, error: BaseException) -> None:
+        self._crash = error
+        self._done.set()
 
     def _is_hopeless(self, state: LinkState) -> bool:
         if state.phase is Phase.WAITING and state.failure and not self._tab.last_arrival:
@@ -84,9 +84,9 @@ class RawAttachment(Frontend):
         elif isinstance(token, Paste) and self._secret:
             self._secret[0].extend(token.data)
         elif isinstance(token, Paste):
-            link.send_paste(token.data, bracketed=True)  # The terminal was asked to bracket it.
+            link.input.paste(token.data, bracketed=True)  # The terminal was asked to bracket it.
         elif not isinstance(token, Keys):
-            link.send_report(token.raw)
+            link.input.report(token.raw)
         elif (key := name_key(first_keystroke(token.raw)[0]).name) == self._detach_key:
             self._tty.stop_reading()
             self._done.set()
@@ -94,12 +94,13 @@ class RawAttachment(Frontend):
             self._type_secret(key, token.raw)
         elif key == "ctrl+c" and not self._tab.last_arrival:
             self._done.set()
-        elif key == "ctrl+c" and link.is_pasting_at_length:
-            link.cancel_paste()
+        elif key == "ctrl+c" and link.input.long_paste:
+            link.input.cancel_paste()
         elif key == "ctrl+r" and link.phase in (Phase.WAITING, Phase.RECONNECTING):
+            self._prompt_wanted.set()
             self._tab.connect()
         elif not self._done.is_set():
-            link.send_keys(token.raw)
+            link.input.keys(token.raw)
 
     @property
     def _detach_key(self) -> str:
@@ -160,6 +161,11 @@ class RawAttachment(Frontend):
         self._tty.write(f"{fresh_line}[agentcore-tui: {printable(notice.text)}]\r\n".encode())
 
     async def ask_secret(self, title: str, explanation: str) -> str | None:
+        if self._tab.last_arrival:
+            # Keys meant for the shell must not land in a prompt that has just appeared.
+            self.notify(Notice(f"{title} needed. Once the connection has ended, press Ctrl+R."))
+            self._prompt_wanted = asyncio.Event()
+            await self._prompt_wanted.wait()
         while self._secret:
             await asyncio.wait([self._secret[1]])
         self.notify(Notice(f"{title}. {explanation} Then press Enter; nothing is shown."))

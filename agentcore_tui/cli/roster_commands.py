@@ -69,6 +69,7 @@ def _describe(slots: Slots, shell: ShellRecord) -> dict[str, object]:
         "state": _state(shell),
         "since": datetime.fromtimestamp(shell.changed_at, UTC).isoformat(timespec="seconds"),
         "probably_gone": _is_probably_gone(slots, shell),
+        "doubt": shell.doubt,
         "note": shell.note,
         "session_name": session.label,
         "qualifier": session.qualifier,

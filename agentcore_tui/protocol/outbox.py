@@ -46,8 +46,7 @@ class Outbox:
         self._pasted_in_flight: deque[tuple[int, _Piece]] = deque()
         self._pastes: deque[PasteProgress] = deque()
         self._inside_brackets = False
-        self._keys_in_flight = False
-        self.sent_bytes = 0
+        self._keys_end_at = self._acknowledged = self.sent_bytes = 0
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
@@ -86,7 +85,8 @@ class Outbox:
             piece = self._waiting.popleft()
             payload += piece.data
             self.sent_bytes += len(piece.data)
-            self._keys_in_flight |= piece.typed
+            if piece.typed:
+                self._keys_end_at = self.sent_bytes
             if piece.paste:
                 self._pasted_in_flight.append((self.sent_bytes, piece))
             if piece.brackets is not None:
@@ -94,14 +94,13 @@ class Outbox:
         return bytes(payload)
 
     @property
-    def paste_in_flight(self) -> bool:
-        return bool(self._pasted_in_flight)
-
-    def heard_from_service(self) -> None:
-        self._keys_in_flight = False
+    def awaits_receipt(self) -> bool:
+        """Whether anything that the user sent is not yet known to have arrived."""
+        return bool(self._pasted_in_flight) or self._keys_end_at > self._acknowledged
 
     def acknowledge(self, sent_bytes: int) -> None:
         """The service has everything up to the moment when `sent_bytes` had this value."""
+        self._acknowledged = max(self._acknowledged, sent_bytes)
         while self._pasted_in_flight and self._pasted_in_flight[0][0] <= sent_bytes:
             progress = self._pastes[0]
             progress.delivered += len(self._pasted_in_flight.popleft()[1].data)
@@ -111,12 +110,14 @@ class Outbox:
     def discard(self) -> Undelivered:
         """Drop everything, but close a paste left open, or the program would wait for ever."""
         undelivered = Undelivered(
-            any(piece.typed for piece in self._waiting), self._keys_in_flight, self.paste
+            any(piece.typed for piece in self._waiting),
+            self._keys_end_at > self._acknowledged,
+            self.paste,
         )
         self._waiting.clear()
         self._pasted_in_flight.clear()
         self._pastes.clear()
-        self._keys_in_flight = False
+        self._acknowledged = self.sent_bytes
         if self._inside_brackets:
             self._waiting.append(_Piece(PASTE_END, brackets=False))
         return undelivered

@@ -156,6 +156,7 @@ NETWORK_DIED = 1006
 POLICY_CLOSE = 1008
 TAKEN_OVER = 4000
 
+TAKEN = Failure(Cause.TAKEN, Recovery.NONE, "Another client has this shell.")
 _CLOSES = {
     NORMAL_CLOSE: Failure(Cause.ENDED, Recovery.NONE, "The shell has ended."),
     1001: Failure(Cause.SERVICE, Recovery.AT_ONCE, "The service is being redeployed."),
@@ -173,7 +174,7 @@ _CLOSES = {
     ),
     1009: Failure(Cause.SERVICE, Recovery.AT_ONCE, "The service found a message too big."),
     1011: _FAULT,
-    TAKEN_OVER: Failure(Cause.TAKEN, Recovery.NONE, "Another client has this shell."),
+    TAKEN_OVER: TAKEN,
 }
 _HOUR = Failure(Cause.HOUR, Recovery.AT_ONCE, "The connection reached the one-hour limit.")
 _HOUR_MARGIN_SECONDS = 60

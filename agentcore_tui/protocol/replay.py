@@ -8,6 +8,7 @@ the stretch is not repetitive and also lies where a replay buffer would have beg
 from agentcore_tui.protocol.limits import REPLAY_BYTES
 
 _SHORTEST_EVIDENCE = 32
+_STRONG_EVIDENCE = 512
 # "256 KB" may be decimal, and a buffer may drop whole chunks.
 FULL_BUFFER = REPLAY_BYTES - 32 * 1024
 _MOST_CANDIDATES = 64
@@ -23,12 +24,21 @@ class Splicer:
         self._tail = bytearray()
         self._tail_is_everything = True
         self._from_birth = from_birth
+        self._began_with_replay = self._live_output_followed = False
 
     @property
     def tail(self) -> bytes:
         return bytes(self._tail)
 
-    def record(self, output: bytes) -> None:
+    def restore(self, tail: bytes) -> None:
+        """Take up the tail that an earlier run saved."""
+        self.record(tail, replayed=True)
+        self._live_output_followed = True
+
+    def record(self, output: bytes, *, replayed: bool = False) -> None:
+        if not self._tail:
+            self._began_with_replay = replayed
+        self._live_output_followed |= not replayed
         self._tail += output
         if len(self._tail) > REPLAY_BYTES:
             del self._tail[:-REPLAY_BYTES]
@@ -42,12 +52,20 @@ class Splicer:
         length = self._overlap(tail, replay, complete)
         if not length and not complete and self._lies_inside(tail, replay):
             return len(replay)
-        self._service_repeats |= length >= _SHORTEST_EVIDENCE
+        self._service_repeats |= length >= (
+            _SHORTEST_EVIDENCE if self._from_birth else _STRONG_EVIDENCE
+        )
         return length
 
     def _overlap(self, tail: bytes, replay: bytes, complete: bool) -> int:
         if self._tail_is_everything and replay.startswith(tail):
-            certain = self._from_birth or self._service_repeats or _is_distinctive(tail, tail)
+            # A service that repeats would have given us everything in the first replay too.
+            reaches_birth = (
+                self._began_with_replay
+                and (self._live_output_followed or len(tail) >= _STRONG_EVIDENCE)
+                and _is_distinctive(tail, tail)
+            )
+            certain = self._from_birth or self._service_repeats or reaches_birth
             return len(tail) if certain else 0
         length = _longest_overlap(tail, replay)
         if not _is_distinctive(replay[:length], tail):

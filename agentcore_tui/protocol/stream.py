@@ -28,8 +28,11 @@ class Stream:
 
     @property
     def tail(self) -> bytes:
-        """The latest output. Recorded in a later run, it lets that run splice a replay too."""
+        """The latest output. Restored in a later run, it lets that run splice a replay too."""
         return self._splicer.tail
+
+    def restore(self, tail: bytes) -> None:
+        self._splicer.restore(tail)
 
     def broke(self, at: float, *, maybe_lost: bool) -> None:
         if self._found:
@@ -70,6 +73,6 @@ class Stream:
             maybe_overflowed=not greeting.confirmed and not repeated and len(replay) >= FULL_BUFFER,
         )
         long_gap = self.contact_at is None or now - self.contact_at > STALE_AFTER_SECONDS
-        self._splicer.record(replay[repeated:])
+        self._splicer.record(replay[repeated:], replayed=True)
         self.service_confirms = greeting.confirmed
         return arrival, replay[repeated:], long_gap and not found.is_new

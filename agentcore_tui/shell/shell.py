@@ -77,23 +77,23 @@ class Shell:
         self._awaits_echo = True
         if self.notices.dismiss_read(self._clock.now()):
             self._observer.shell_changed()
-        self.link.send_keys(data)
+        self.link.input.keys(data)
 
     def paste(self, data: bytes) -> None:
-        self.link.send_paste(data, bracketed=self.emulator.modes.bracketed_paste)
-        if self.link.is_pasting_at_length and not self._follows_paste:
+        self.link.input.paste(data, bracketed=self.emulator.modes.bracketed_paste)
+        if self.link.input.long_paste and not self._follows_paste:
             self._follows_paste = True
             spawn(self._follow_paste())
 
     async def _follow_paste(self) -> None:
-        while self.link.paste_progress:
+        while self.link.input.long_paste:
             await asyncio.sleep(_PASTE_PROGRESS_SECONDS)
             self._observer.shell_changed()
         self._follows_paste = False
 
     def report_focus(self, focused: bool) -> None:
         if self.emulator.modes.focus_reports:
-            self.link.send_report(b"\x1b[I" if focused else b"\x1b[O")
+            self.link.input.report(b"\x1b[I" if focused else b"\x1b[O")
 
     def resize(self, columns: int, rows: int) -> None:
         if (columns, rows) != (self.emulator.columns, self.emulator.rows):
@@ -167,7 +167,7 @@ class Shell:
         events = emulator.take_events()
         for event in [] if stale or self._relay else events:
             if isinstance(event, Reply):
-                self.link.send_report(event.data)
+                self.link.input.report(event.data)
             else:
                 self._observer.shell_asked(event)
         if emulator.title != title:

@@ -15,6 +15,7 @@ from agentcore_tui.ui.copy_mode import ask_what_to_find
 from agentcore_tui.ui.dialogs.menu import Menu, MenuItem
 from agentcore_tui.ui.dialogs.picker import Item, Picker
 from agentcore_tui.ui.dialogs.sheet import Sheet
+from agentcore_tui.ui.sidebar import NewSessionRow, TargetRow
 from agentcore_tui.workspace import ending, opening
 from agentcore_tui.workspace.frontend import Choice, Question
 
@@ -97,12 +98,16 @@ def open_menu(stage: Stage) -> None:
 
 
 def open_context_menu(stage: Stage) -> None:
+    on_target = isinstance(stage.sidebar.cursor, TargetRow | NewSessionRow)
+    unwanted = set(Needs) - {Needs.TARGET} if on_target else {Needs.NOTHING}
     choices = [
         Choice(action.keys[0], action.label, partial(action.run, stage))
         for action in ACTIONS
-        if action.sidebar_hint and action.needs is not Needs.NOTHING and action.applies(stage)
+        if action.sidebar_hint and action.needs not in unwanted and action.applies(stage)
     ]
-    stage.ask(Question(commands.subject_name(stage), [], choices))
+    arn = stage.subject.arn
+    title = arn.name if on_target and arn else commands.subject_name(stage)
+    stage.ask(Question(title, [], choices))
 
 
 def _open_palette(stage: Stage) -> None:
@@ -153,7 +158,7 @@ _LISTED = (
            sidebar_hint="palette"),
     Action("help", ("h", "?"), "Help", _N, _on_stage(_open_help), sidebar_hint="help"),
     Action("quit", ("q",), "Quit, detaching all", _N, lambda s, _: s.display.quit()),
-    Action("retry", (RETRY_KEY,), "Reconnect now", _TAB, _on_workspace(opening.retry), False),
+    Action("retry", (RETRY_KEY,), "Reconnect now", _TAB, commands.retry, False),
     Action("reattach_session", ("R",), "Reattach the whole session", _SESSION,
            _on_workspace(opening.reattach_session), False, "reattach all"),
     Action("rename_session", ("$",), "Rename the session", _SESSION, commands.rename, False),

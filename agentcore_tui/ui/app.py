@@ -8,7 +8,7 @@ from typing import Any
 from textual import events
 from textual.app import ComposeResult
 
-from agentcore_tui.background import spawn
+from agentcore_tui.background import on_failure, spawn
 from agentcore_tui.outer.tokens import Token
 from agentcore_tui.outer.tty import terminal_size
 from agentcore_tui.ui import scene
@@ -56,7 +56,7 @@ class AgentCoreApp(RawInputApp):
         yield from self._panels.values()
 
     def on_mount(self) -> None:
-        asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
+        on_failure(self.fail)
         workspace = self.stage.workspace
         workspace.frontend = self.stage
         if self._first_step:
@@ -78,10 +78,6 @@ class AgentCoreApp(RawInputApp):
         self._key_came = True
         self._router.route(token)
         self.terminal.set_modes(self.stage.outer_modes)
-
-    def _on_loop_error(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        if context.get("fatal"):
-            self.fail(context["exception"])
 
     # What the stage calls.
 

@@ -14,7 +14,7 @@ from agentcore_tui.text import counted, trimmed
 from agentcore_tui.ui import desktop
 from agentcore_tui.ui.dialogs.picker import Item, Picker
 from agentcore_tui.ui.dialogs.prompt import Prompt
-from agentcore_tui.ui.sidebar import SessionRow, TargetRow
+from agentcore_tui.ui.sidebar import TargetRow
 from agentcore_tui.ui.viewport import Viewport
 from agentcore_tui.workspace import addresses, ending, opening
 from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT
@@ -52,7 +52,15 @@ def pick_tab(stage: Stage) -> None:
     stage.ask(Question("Tabs", [], choices))
 
 
+def retry(stage: Stage, tab: Tab) -> None:
+    if not stage.open_waiting_prompt():
+        stage.expect_prompt()
+        opening.retry(stage.workspace, tab)
+
+
 def next_attention(stage: Stage) -> None:
+    if stage.open_waiting_prompt():
+        return
     workspace = stage.workspace
     tabs = workspace.all_tabs
     after = tabs.index(workspace.focused) + 1 if workspace.focused else 0
@@ -93,7 +101,6 @@ def show_target(stage: Stage, arn: Arn) -> None:
 def show_session(stage: Stage, session: SessionKey) -> None:
     stage.workspace.select(session)
     stage.tab_chosen()
-    stage.sidebar.point_at(SessionRow(session))
     if not stage.workspace.focused:
         stage.sidebar.point_at_roster()
 
@@ -104,7 +111,7 @@ def subject_name(stage: Stage) -> str:
         return stage.workspace.label_of(subject.shell)
     if subject.session and subject.session in ledger.sessions:
         return f"Session {ledger.sessions[subject.session].label}"
-    return subject.arn.name if subject.arn else ""
+    return ""
 
 
 def new_session(stage: Stage, arn: Arn) -> None:
@@ -198,6 +205,7 @@ def pick_profile(stage: Stage) -> None:
 
     async def switch(profile: str | None) -> None:
         region = await (await workspace.gateway.aws()).profile_region(profile)
+        stage.expect_prompt()
         directory.browse(profile, region or directory.region)
 
     async def load() -> None:

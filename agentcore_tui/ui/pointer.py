@@ -76,12 +76,12 @@ class Pointer:
         x = max(0, min(mouse.x - pane.x, pane.width - 1))
         y = max(0, min(mouse.y - pane.y, pane.height - 1))
         if modes.mouse_tracking and not viewport.is_scrolled:
-            tab.link.send_report(encode_mouse(modes, mouse.code, x, y, mouse.released))
+            tab.link.input.report(encode_mouse(modes, mouse.code, x, y, mouse.released))
             return
         if mouse.wheel and modes.alternate_screen and not viewport.cursor:
             if modes.alternate_scroll:
                 arrow = b"\x1bO" if modes.application_cursor else b"\x1b["
-                tab.link.send_report((arrow + (b"A" if mouse.wheel < 0 else b"B")) * _WHEEL_LINES)
+                tab.link.input.report((arrow + (b"A" if mouse.wheel < 0 else b"B")) * _WHEEL_LINES)
         elif mouse.wheel:
             viewport.scroll(mouse.wheel * _WHEEL_LINES)
         elif mouse.button == _LEFT:

@@ -16,11 +16,10 @@ from agentcore_tui.outer.tokens import (
     Token,
 )
 from agentcore_tui.text import byte_size
-from agentcore_tui.ui import actions, copy_mode, sidebar_input
+from agentcore_tui.ui import actions, commands, copy_mode, sidebar_input
 from agentcore_tui.ui.dialogs.menu import Menu
 from agentcore_tui.ui.pointer import Pointer
 from agentcore_tui.ui.stage import Stage
-from agentcore_tui.workspace import opening
 from agentcore_tui.workspace.tab import Tab
 
 _CANCEL_PASTE_KEYS = ("ctrl+c", "escape")
@@ -61,7 +60,7 @@ class Router:
         key = name_key(keystroke)
         if key.released:
             if tab and _unmodified(key) not in self._pressed_here:
-                tab.link.send_report(raw)
+                tab.link.input.report(raw)
             self._pressed_here.discard(_unmodified(key))
             return b""
         if key.name in stage.workspace.config.prefix:
@@ -87,11 +86,11 @@ class Router:
 
     def _intercept(self, tab: Tab, key: Key) -> bool:
         """The few keys that mean something while a shell cannot take them."""
-        link, workspace = tab.link, self._stage.workspace
-        if link.is_pasting_at_length and key.name in _CANCEL_PASTE_KEYS:
-            link.cancel_paste()
+        link = tab.link
+        if link.input.long_paste and key.name in _CANCEL_PASTE_KEYS:
+            link.input.cancel_paste()
         elif key.name == actions.RETRY_KEY and link.phase not in (Phase.ATTACHED, Phase.OPENING):
-            self._stage.attempt(partial(opening.retry, workspace, tab))
+            self._stage.attempt(partial(commands.retry, self._stage, tab))
         else:
             return False
         return True

@@ -51,7 +51,12 @@ def show_details(stage: Stage, key: ShellKey) -> None:
     if session.lifecycle_assumed:
         limits += " (defaults: the target's own could not be read)"
     rows: list[SheetRow] = [
-        ("State", " · ".join(filter(None, [shell.state, shell.note]))),
+        (
+            "State",
+            " · ".join(
+                filter(None, [shell.state, shell.note, (shell.doubt or "").replace("_", " ")])
+            ),
+        ),
         ("ARN", str(key.session.arn)),
         ("Session id", key.session.session_id),
         ("Shell id", key.shell_id),

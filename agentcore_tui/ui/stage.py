@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
+from agentcore_tui.aws.link_state import Phase
 from agentcore_tui.model import Level, Notice, UserError
 from agentcore_tui.outer.keys import key_label
 from agentcore_tui.outer.modes import OuterModes
@@ -16,7 +17,7 @@ from agentcore_tui.ui.dialogs.dialog import Dialog
 from agentcore_tui.ui.dialogs.prompt import Prompt
 from agentcore_tui.ui.dialogs.question import QuestionBox
 from agentcore_tui.ui.layout import Layout
-from agentcore_tui.ui.sidebar import Sidebar, Subject
+from agentcore_tui.ui.sidebar import SessionRow, Sidebar, Subject
 from agentcore_tui.ui.spans import Handler
 from agentcore_tui.ui.theme import Theme, choose_theme
 from agentcore_tui.ui.viewport import Viewport
@@ -27,6 +28,7 @@ from agentcore_tui.workspace.workspace import Workspace
 _TOAST_SECONDS = {Level.INFO: 4, Level.WARNING: 10, Level.ERROR: 12}
 _READING_SECONDS_A_CHARACTER = 0.05
 _KEPT_MESSAGES = 50
+_EXPECT_PROMPT_SECONDS = 3.0
 _MOUSE_DRAGS, _MOUSE_MOTION = 1002, 1003
 
 
@@ -56,6 +58,8 @@ class Stage(Frontend):
         self.display = display
         self.demo = demo
         self.dialogs: list[Dialog] = []
+        self.waiting_prompts: list[Prompt] = []
+        self._expects_prompt_until = 0.0
         self.sidebar = Sidebar(workspace)
         self.messages: list[Toast] = []
         self.layout = Layout(*size, wants_sidebar=True)
@@ -160,6 +164,16 @@ class Stage(Frontend):
             self.notify(Notice(str(error), Level.ERROR))
         self.changed()
 
+    def expect_prompt(self) -> None:
+        """The user has just asked for something that may need a secret."""
+        self._expects_prompt_until = self.workspace.clock.monotonic() + _EXPECT_PROMPT_SECONDS
+
+    def open_waiting_prompt(self) -> bool:
+        if not self.waiting_prompts:
+            return False
+        self.open(self.waiting_prompts.pop(0))
+        return True
+
     def open(self, dialog: Dialog) -> None:
         dialog.stack = self.dialogs
         self.dialogs.append(dialog)
@@ -177,6 +191,7 @@ class Stage(Frontend):
         self._sidebar_chosen = False
         if self.workspace.selected:
             self.sidebar.reveal(self.workspace.selected.arn)
+            self.sidebar.point_at(SessionRow(self.workspace.selected))
 
     def notify(self, notice: Notice) -> None:
         clock = self.workspace.clock
@@ -192,7 +207,15 @@ class Stage(Frontend):
         answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
         prompt = Prompt(title, explanation, answer.set_result, masked=True)
         prompt.on_cancel = lambda: answer.set_result(None)
-        self.open(prompt)
+        tab = self.typing_tab
+        is_expected = self.workspace.clock.monotonic() < self._expects_prompt_until
+        if tab and tab.link.phase is not Phase.OPENING and not is_expected:
+            # Keys on their way to a shell would land in it, and be sent off as the secret.
+            self.waiting_prompts.append(prompt)
+            self.notify(Notice(f"{title} needed. Press {self.prefix_label} a.", Level.WARNING))
+            self.workspace.ring()
+        else:
+            self.open(prompt)
         return await asyncio.shield(answer)
 
     def ring(self) -> None:

@@ -23,9 +23,9 @@ _OPTION = re.compile(r"(?:--|[–—]-?)(?P<name>[a-z][a-z-]*)(?:\s*=\s*|\s+)(?P
 _TARGET_OPTIONS = ("runtime", "harness")
 
 
-def open_command(session: SessionRecord, shell_id: str, verb: str = "open") -> str:
+def open_command(session: SessionRecord, shell_id: str) -> str:
     """A command, free of secrets, that reaches this shell from any machine."""
-    words = ["agentcore-tui", verb, str(session.key.arn)]
+    words = ["agentcore-tui", "open", str(session.key.arn)]
     words += ["--session-id", session.key.session_id, "--shell-id", shell_id]
     if session.qualifier:
         words += ["--qualifier", session.qualifier]

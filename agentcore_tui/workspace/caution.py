@@ -3,12 +3,14 @@
 from agentcore_tui.aws.link import Link
 from agentcore_tui.model import ShellKey
 from agentcore_tui.protocol.failures import Cause, Failure, Recovery
+from agentcore_tui.protocol.policy import TAKEN
 from agentcore_tui.text import duration
 from agentcore_tui.workspace import deadlines
 from agentcore_tui.workspace.gateway import FORGOTTEN
 from agentcore_tui.workspace.ledger import Ledger
 
-_OTHER_WINDOW = Failure(Cause.TAKEN, Recovery.NONE, "Another client has this shell.")
+_STOPPING = Failure(Cause.CONFLICT, Recovery.SOON, "The session is being stopped.")
+_LONGEST_STOP_SECONDS = 150
 
 
 def vm_is_gone(summary: str) -> Failure:
@@ -24,12 +26,14 @@ def objection(ledger: Ledger, key: ShellKey, link: Link, now: float) -> Failure 
     if shell is None:
         return FORGOTTEN
     if ledger.is_held_elsewhere(shell):
-        return _OTHER_WINDOW
+        return TAKEN
     session = ledger.sessions[key.session]
     # Until it first connects, a tab acts on the user's request whatever became of the old VM.
     asked_since_contact = link.asked_at > (link.contact_at or 0)
     if session.stopped and not asked_since_contact:
         return SESSION_STOPPED
+    if session.stopping_at and now - session.stopping_at < _LONGEST_STOP_SECONDS:
+        return _STOPPING
     if not shell.state.holds_slot:
         return Failure(Cause.GONE, Recovery.NONE, "Another window saw this shell end.")
     ends = deadlines.lifetime_ends_at(session)
@@ -38,6 +42,6 @@ def objection(ledger: Ledger, key: ShellKey, link: Link, now: float) -> Failure 
     gap = now - max(session.active_at or 0, link.contact_at or 0, link.asked_at)
     if gap > session.idle_seconds:
         return vm_is_gone(f"After {duration(gap)} out of touch, the VM has probably idled out.")
-    if not link.stream.service_confirms and now - link.typed_at > session.lifetime_seconds:
+    if not link.stream.service_confirms and now - link.input.typed_at > session.lifetime_seconds:
         return vm_is_gone("Nothing was typed here for a whole VM lifetime, so the VM may be gone.")
     return None

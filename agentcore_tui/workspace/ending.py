@@ -1,10 +1,9 @@
 """Ending shells and stopping sessions."""
 
-import asyncio
 from functools import partial
 
 from agentcore_tui.aws.link_state import Phase
-from agentcore_tui.model import Level, Notice, SessionKey, ShellKey, ShellState, UserError
+from agentcore_tui.model import Doubt, Level, Notice, SessionKey, ShellKey, ShellState, UserError
 from agentcore_tui.protocol.arrival import Expectation
 from agentcore_tui.protocol.failures import Cause, FailureError
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
@@ -13,8 +12,6 @@ from agentcore_tui.workspace.caution import SESSION_STOPPED
 from agentcore_tui.workspace.frontend import Choice, Question
 from agentcore_tui.workspace.slots import Standing
 from agentcore_tui.workspace.workspace import Workspace
-
-_LOOK_SECONDS = 0.05
 
 
 def end_shell(workspace: Workspace, key: ShellKey) -> None:
@@ -39,6 +36,10 @@ def end_shell(workspace: Workspace, key: ShellKey) -> None:
         body = ["This kills the shell and everything running in it."]
         if standing is Standing.ELSEWHERE:
             body.append("Another window is using it.")
+        elif shell.doubt is Doubt.OTHER_CLIENT:
+            body.append("Another client may be using it.")
+        if slots.session.active_at is None and standing is Standing.DETACHED:
+            body.append("Its VM may never have started, and then connecting starts a billed one.")
         choice = Choice("y", "End it", lambda: workspace.run(kill(workspace, key)))
     workspace.frontend.ask(Question(f"End {name}?", body, [choice]))
 
@@ -53,21 +54,14 @@ def _require_slot(workspace: Workspace, key: ShellKey) -> None:
 
 async def kill(workspace: Workspace, key: ShellKey) -> None:
     """Connect if need be and end the shell. If that fails, it is left as it was."""
-    if key not in workspace.ledger.shells:
-        raise UserError("That shell is no longer in the roster.")
     tab = workspace.tab_for(key, Expectation.EXISTING)
-    link, name = tab.link, tab.label
-    link.kill()
-    if link.phase is not Phase.ATTACHED:
+    if tab.link.phase is not Phase.ATTACHED:
         tab.connect()
-    while link.wants_kill and link.phase.is_active and link.phase is not Phase.WAITING:
-        await asyncio.sleep(_LOOK_SECONDS)
-    if link.wants_kill and not link.phase.is_over:
-        failure = link.state.failure
-        link.wants_kill = False
+    if not await tab.link.kill():
+        failure = tab.link.state.failure
         if not workspace.open_tab(key):
-            link.detach()
-        raise UserError(f"Could not end {name}. {FailureError(failure) if failure else ''}")
+            tab.link.detach()
+        raise UserError(f"Could not end {tab.label}. {FailureError(failure) if failure else ''}")
 
 
 def forget(workspace: Workspace, key: SessionKey | ShellKey) -> None:
@@ -89,7 +83,7 @@ def forget(workspace: Workspace, key: SessionKey | ShellKey) -> None:
 def _name(workspace: Workspace, key: SessionKey | ShellKey) -> str:
     if isinstance(key, ShellKey):
         return workspace.label_of(key)
-    return f"session {workspace.ledger.sessions[key].label}"
+    return f"session {workspace.slots(key).session.label}"
 
 
 def _forget(workspace: Workspace, key: SessionKey | ShellKey) -> None:
@@ -117,22 +111,21 @@ def stop_session(workspace: Workspace, session: SessionKey) -> None:
 
 async def stop(workspace: Workspace, key: SessionKey) -> None:
     ledger = workspace.ledger
-    if key not in ledger.sessions:
-        raise UserError("That session is no longer in the roster.")
-    session = ledger.sessions[key]
+    session = workspace.slots(key).session
     workspace.gateway.try_afresh()
     outcome = Notice(f"Stopped session {session.label}.")
     try:
         settled = await workspace.gateway.settle(session)
         # First, so that no tab in any window answers the cut by reconnecting.
-        ledger.update(key, stopped=True)
+        ledger.update(key, stopping_at=workspace.clock.now())
         await (await workspace.gateway.aws()).stop_session(settled)
     except FailureError as error:
         if error.failure.cause is not Cause.NOT_FOUND:
-            ledger.update(key, stopped=session.stopped)
+            ledger.update(key, stopping_at=None)
             raise UserError(f"Session {session.label} was not stopped. {error}") from None
         text = f"Session {session.label} was not found: it had stopped already."
         outcome = Notice(text, Level.WARNING)
+    ledger.update(key, stopped=True, stopping_at=None)
     for shell in ledger.shells_of(key):
         if shell.state.holds_slot:
             now = workspace.clock.now()

@@ -66,17 +66,22 @@ class Gateway:
         self._clock = clock
         self._settings = clock, ask, token_command
         self._described: dict[SessionKey, asyncio.Task[TargetDetails | None]] = {}
-        self.loaded: AgentCore | None = None
+        self._proposed: dict[SessionKey, SessionRecord] = {}
+        self._aws: AgentCore | None = None
 
     async def aws(self) -> AgentCore:
-        if self.loaded is None:
+        if self._aws is None:
             service = await off_loop(importlib.import_module, "agentcore_tui.aws.service")
-            self.loaded = self.loaded or service.AgentCore(*self._settings)
-        return self.loaded
+            self._aws = self._aws or service.AgentCore(*self._settings)
+        return self._aws
 
     def try_afresh(self) -> None:
-        if self.loaded:
-            self.loaded.try_afresh()
+        if self._aws:
+            self._aws.try_afresh()
+
+    def propose(self, session: SessionRecord) -> None:
+        """Connect with this profile and way of authenticating, and keep them only if they work."""
+        self._proposed[session.key] = session
 
     async def settle(self, session: SessionRecord) -> SessionRecord:
         """`session` with its endpoint and way of authenticating filled in."""
@@ -105,20 +110,25 @@ class Gateway:
         return replace(session, auth=auth)
 
     async def sign(self, shell: ShellKey) -> Connect:
+        aws = await self.aws()
         if shell.session not in self._ledger.sessions:
             raise FailureError(FORGOTTEN)
-        aws = await self.aws()
-        session = await self.settle(self._ledger.sessions[shell.session])
+        stored = self._ledger.sessions[shell.session]
+        wanted = self._proposed.get(shell.session, stored)
+        session = await self.settle(
+            replace(stored, profile=wanted.profile, auth=wanted.auth or stored.auth)
+        )
         connect = await aws.sign(session, shell)
-        if self._ledger.sessions.get(session.key, session).auth:
-            return connect
+        is_guess = not (wanted.auth or self._ledger.sessions.get(session.key, session).auth)
 
-        async def connect_and_learn_auth() -> ShellSocket:
+        async def connect_and_remember() -> ShellSocket:
             auth = session.auth
             try:
                 socket = await connect()
             except FailureError as error:
-                may_take_jwt = error.failure.cause is Cause.DENIED and auth is not Auth.BEARER
+                may_take_jwt = (
+                    is_guess and error.failure.cause is Cause.DENIED and auth is not Auth.BEARER
+                )
                 if not (may_take_jwt and aws.tokens(session.key.arn).is_configured):
                     raise
                 auth = Auth.BEARER
@@ -126,10 +136,11 @@ class Gateway:
                     socket = await (await aws.sign(replace(session, auth=auth), shell))()
                 except FailureError:
                     raise error from None
-            self._ledger.update(session.key, auth=auth)
+            self._proposed.pop(session.key, None)
+            self._ledger.update(session.key, auth=auth, profile=session.profile)
             return socket
 
-        return connect_and_learn_auth
+        return connect_and_remember
 
     def _describe(self, session: SessionRecord) -> asyncio.Task[TargetDetails | None]:
         async def describe() -> TargetDetails | None:

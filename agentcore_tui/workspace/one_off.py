@@ -5,20 +5,22 @@ import shlex
 from collections.abc import AsyncIterator, Callable
 from typing import TYPE_CHECKING
 
-from agentcore_tui.model import Auth, Kind, Level, Notice, SessionRecord, ShellKey, UserError
+from agentcore_tui.model import Auth, Doubt, Kind, Level, Notice, SessionRecord, ShellKey, UserError
+from agentcore_tui.protocol.arrival import Continuity
 from agentcore_tui.protocol.failures import Cause, FailureError
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
 from agentcore_tui.protocol.policy import CONFLICT_SECONDS
 from agentcore_tui.workspace import inference, opening
 from agentcore_tui.workspace.opening import Request
-from agentcore_tui.workspace.tab import TAKEN_NOTE
 from agentcore_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from agentcore_tui.aws.operations import CommandResult
 
 
-async def _settled_session(workspace: Workspace, request: Request) -> SessionRecord:
+async def _settled_session(
+    workspace: Workspace, request: Request
+) -> tuple[SessionRecord, inference.Attempt]:
     """The request's session, written down first so that a crash cannot hide a running VM."""
     session = opening.describe_session(workspace, request)
     was_known = session.key in workspace.ledger.sessions
@@ -29,14 +31,13 @@ async def _settled_session(workspace: Workspace, request: Request) -> SessionRec
         if not was_known:
             workspace.forget(session.key)
         raise
-    inference.begin_attempt(workspace.ledger, session.key, workspace.clock.now())
-    return settled
+    return settled, inference.begin_attempt(workspace.ledger, session.key, workspace.clock.now())
 
 
 @contextlib.asynccontextmanager
 async def borrowed_session(workspace: Workspace, request: Request) -> AsyncIterator[SessionRecord]:
     """The session that `request` names, or a new one that is stopped afterwards."""
-    session = await _settled_session(workspace, request)
+    session, attempt = await _settled_session(workspace, request)
     was_refused = False
     try:
         yield session
@@ -46,8 +47,9 @@ async def borrowed_session(workspace: Workspace, request: Request) -> AsyncItera
     finally:
         if request.session_id is None:
             await _dispose_of(workspace, session, quietly=was_refused)
-        elif not was_refused:
-            workspace.ledger.update(session.key, active_at=workspace.clock.now())
+        elif not was_refused and session.key in workspace.ledger.sessions:
+            now, found = workspace.clock.now(), Continuity.UNKNOWN
+            inference.learn_from_contact(workspace.ledger, session.key, attempt, found, now)
 
 
 async def _dispose_of(workspace: Workspace, session: SessionRecord, *, quietly: bool) -> None:
@@ -86,9 +88,8 @@ async def run_command(
             await clock.sleep(CONFLICT_SECONDS)
 
 
-async def presigned_url(workspace: Workspace, request: Request, seconds: int) -> str | None:
-    """None if the session is full and the user would rather not evict a shell."""
-    session = await _settled_session(workspace, request)
+async def presigned_url(workspace: Workspace, request: Request, seconds: int) -> str:
+    session, _ = await _settled_session(workspace, request)
     key = ShellKey(session.key, request.shell_id or "")
     granted: list[ShellKey] = [key] if key in workspace.ledger.shells else []
     try:
@@ -108,7 +109,7 @@ async def presigned_url(workspace: Workspace, request: Request, seconds: int) ->
         if not granted and request.session_id is None:
             workspace.forget(session.key)
     if not granted:
-        return None
+        raise UserError("The session is full, so no URL was made.")
     url = await (await workspace.gateway.aws()).presign(session, granted[0], seconds)
-    workspace.ledger.update(granted[0], note=TAKEN_NOTE)
+    workspace.ledger.update(granted[0], doubt=Doubt.OTHER_CLIENT)
     return url

@@ -1,13 +1,14 @@
 """Opening and reattaching shells, asking first wherever that could cost something."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from agentcore_tui.aws.link_state import Phase
 from agentcore_tui.model import (
     Arn,
     Auth,
+    Doubt,
     Kind,
     SessionKey,
     SessionRecord,
@@ -25,7 +26,7 @@ from agentcore_tui.workspace import ending
 from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT
 from agentcore_tui.workspace.frontend import Choice, Question
 from agentcore_tui.workspace.slots import Slots, Standing
-from agentcore_tui.workspace.tab import TAKEN_NOTE, Tab
+from agentcore_tui.workspace.tab import Tab
 from agentcore_tui.workspace.workspace import Workspace
 
 _NEW_VM = "Connecting to a stopped session starts a new billed VM, with none of the old shells."
@@ -63,15 +64,14 @@ def describe_session(workspace: Workspace, request: Request) -> SessionRecord:
             f"Session {known.label} runs on the endpoint {endpoint}, not {request.qualifier}. "
             "Leave the qualifier out, or use another session."
         )
-    workspace.ledger.update(
-        key, auth=request.auth or known.auth, profile=request.profile or known.profile
-    )
-    return workspace.ledger.sessions[key]
+    return replace(known, auth=request.auth or known.auth, profile=request.profile or known.profile)
 
 
 def open_request(workspace: Workspace, request: Request) -> None:
     session = describe_session(workspace, request)
     workspace.ledger.add(session)
+    if not any(tab.link.phase.is_active for tab in workspace.tabs_of(session.key)):
+        workspace.gateway.propose(session)
     workspace.select(session.key)
     if request.shell_id and ShellKey(session.key, request.shell_id) in workspace.ledger.shells:
         reattach(workspace, ShellKey(session.key, request.shell_id))
@@ -119,7 +119,12 @@ def new_shell(workspace: Workspace, session: SessionKey, shell_id: str | None = 
         workspace.attach(key, Expectation.EITHER if shell_id else Expectation.NEW)
 
     _require_tab(workspace, session)
-    make_room(workspace, session, start)
+    slots = workspace.slots(session)
+    if slots.why_stopped and not slots.held:
+        body = [f"The VM of {slots.session.label} {slots.why_stopped}.", _NEW_VM]
+        workspace.frontend.ask(Question("Start a new VM?", body, [Choice("y", "Start it", start)]))
+    else:
+        make_room(workspace, session, start)
 
 
 def _why_no_tab(workspace: Workspace, session: SessionKey) -> str | None:
@@ -183,13 +188,14 @@ def reattach(workspace: Workspace, key: ShellKey) -> None:
         workspace.focus(tab)
         return
     workspace.ledger.refresh()
-    if key not in workspace.ledger.shells:
-        raise UserError("That shell is no longer in the roster.")
-    slots, shell = workspace.slots(key.session), workspace.ledger.shells[key]
+    slots, shell = workspace.slots(key.session), workspace.record_of(key)
     name, standing = workspace.label_of(key), slots.standing(shell)
     proceed: Callable[[], None] = partial(_attach_or_swap, workspace, key)
-    if standing is Standing.ELSEWHERE or shell.note == TAKEN_NOTE:
-        holder = "Another window" if shell.holder else "When last seen, another client"
+    label = "Connect anyway"
+    if standing is Standing.ELSEWHERE or (
+        standing is Standing.DETACHED and shell.doubt is Doubt.OTHER_CLIENT
+    ):
+        holder, label = "Another window" if shell.holder else "Another client may have", "Take it"
         title, body = f"Take {name}?", [f"{holder} held it, and will be disconnected."]
     elif standing is Standing.PROBABLY_GONE:
         title, body = f"{name} is probably gone", [f"Its VM {slots.why_stopped}.", _NEW_VM]
@@ -200,14 +206,11 @@ def reattach(workspace: Workspace, key: ShellKey) -> None:
     else:
         proceed()
         return
-    label = "Take it" if title.startswith("Take") else "Connect anyway"
     workspace.frontend.ask(Question(title, body, [Choice("y", label, proceed)]))
 
 
 def _attach(workspace: Workspace, key: ShellKey) -> None:
-    if key not in workspace.ledger.shells:
-        raise UserError("That shell is no longer in the roster.")
-    started = workspace.ledger.shells[key].started
+    started = workspace.record_of(key).started
     workspace.attach(key, Expectation.EXISTING if started else Expectation.EITHER)
 
 
@@ -241,7 +244,7 @@ def reattachable(workspace: Workspace, session: SessionKey) -> list[ShellRecord]
     shells = [
         shell
         for shell in slots.detached
-        if shell.note != TAKEN_NOTE and not workspace.open_tab(shell.key)
+        if shell.doubt is not Doubt.OTHER_CLIENT and not workspace.open_tab(shell.key)
     ]
     shells.sort(key=lambda shell: (shell.position is None, shell.position or 0))
     return shells[: max(room, 0)]

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable
@@ -40,18 +41,19 @@ class SavedScreens:
             )
             shell.emulator.feed(screen)
             shell.emulator.take_events()
-            shell.link.stream.record(tail)
+            shell.link.stream.restore(tail)
 
     def keep_only(self, living: Iterable[ShellKey]) -> None:
-        if not self._folder.exists():
+        if not os.path.isdir(self._folder):  # noqa: PTH112 (Path's can raise)
             return
         if not self._enabled:
             shutil.rmtree(self._folder, ignore_errors=True)
             return
         stems = set(map(_stem, living))
-        for path in self._folder.iterdir():
-            if path.name.partition(".")[0] not in stems:
-                path.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # It is tried again every second.
+            for path in self._folder.iterdir():
+                if path.name.partition(".")[0] not in stems:
+                    path.unlink(missing_ok=True)
 
 
 def _stem(key: ShellKey) -> str:

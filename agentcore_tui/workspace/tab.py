@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from agentcore_tui.aws.link import Link
 from agentcore_tui.aws.link_state import LinkState, Phase
-from agentcore_tui.model import Level, Notice, ShellKey, ShellRecord, ShellState
+from agentcore_tui.model import Doubt, Level, Notice, ShellKey, ShellRecord, ShellState
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
-from agentcore_tui.protocol.failures import Failure
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.shell import Shell
 from agentcore_tui.terminal import Bell, ClipboardWrite, Emulator, InputModes, Notification
 from agentcore_tui.text import counted, printable
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from agentcore_tui.aws.renewal import Connect
     from agentcore_tui.workspace.workspace import Workspace
 
-TAKEN_NOTE = "other client"
 _VISIBLE_TAB_HEAD_START_SECONDS = 1.0
 _TURN_SECONDS = 0.05
+_SAVE_CONTACT_SECONDS = 10.0
 
 
 class Tab:
@@ -30,6 +30,7 @@ class Tab:
         self._ledger = workspace.ledger
         self._last_record = record
         self._attempt: inference.Attempt | None = None
+        self._suspects_new_vm = False
         self.key: ShellKey = record.key
         self.has_new_output = False
         self.needs_attention = False
@@ -74,15 +75,24 @@ class Tab:
         if self.link.phase.is_active:
             self.link.retry_now()
         else:
+            failure = self.link.state.failure
+            self._suspects_new_vm = bool(failure and failure.cause is Cause.GONE)
             self._ledger.claim(self.key)
             self.link.open()
+
+    def keep_roster_current(self) -> None:
+        """For an attached tab, now and then."""
+        if self.record.holder is None:  # Another window claimed it, and then failed to connect.
+            self._record_state(self.link.state)
+        self._save_contact(_SAVE_CONTACT_SECONDS)
+        self.save_modes()
 
     def save_modes(self) -> None:
         modes = self.shell.emulator.modes.to_json()
         if modes != self.record.modes and self.last_arrival:
             self._ledger.update_if_ours(self.key, modes=modes)
 
-    def save_contact(self, at_least_newer_by: float = 0) -> None:
+    def _save_contact(self, at_least_newer_by: float = 0) -> None:
         session, contact = self._ledger.sessions.get(self.key.session), self.link.contact_at
         if session and contact and contact > (session.active_at or 0) + at_least_newer_by:
             self._ledger.update(session.key, active_at=contact)
@@ -93,15 +103,19 @@ class Tab:
         connect = await self._workspace.gateway.sign(self.key)
         if self.key.session in self._ledger.sessions:
             now = self._workspace.clock.now()
-            self._attempt = inference.begin_attempt(self._ledger, self.key.session, now)
+            self._attempt = inference.begin_attempt(
+                self._ledger, self.key.session, now, suspect=self._suspects_new_vm
+            )
         return connect
 
-    async def objection(self) -> Failure | None:
-        await self._let_the_visible_tab_go_first()
+    def check(self) -> None:
         self._ledger.refresh()
-        return caution.objection(self._ledger, self.key, self.link, self._workspace.clock.now())
+        if reason := caution.objection(
+            self._ledger, self.key, self.link, self._workspace.clock.now()
+        ):
+            raise FailureError(reason)
 
-    async def _let_the_visible_tab_go_first(self) -> None:
+    async def wait_turn(self) -> None:
         for _ in range(int(_VISIBLE_TAB_HEAD_START_SECONDS / _TURN_SECONDS)):
             if self.is_focused:
                 return
@@ -121,10 +135,9 @@ class Tab:
         self._workspace.frontend.changed()
 
     def _record_state(self, state: LinkState) -> None:
-        self.save_contact()
+        self._save_contact()
         phase, record = state.phase, self.record
-        stored = ShellState.DETACHED
-        note = record.note if phase is Phase.OPENING else None
+        stored, note, doubt = ShellState.DETACHED, None, record.doubt
         if phase is Phase.ATTACHED:
             stored = ShellState.ATTACHED
         elif phase is Phase.EXITED:
@@ -132,17 +145,16 @@ class Tab:
         elif phase is Phase.KILLED:
             stored = ShellState.ENDED
         elif phase is Phase.TAKEN:
-            note = TAKEN_NOTE
+            doubt = Doubt.OTHER_CLIENT
         elif phase is Phase.FAILED and not record.started and not self.link.may_have_started:
             stored = ShellState.REFUSED
         elif not phase.is_active and not record.state.holds_slot:
             stored, note = record.state, record.note
-        elif phase is Phase.DETACHED:
-            note = record.note
         self._ledger.update_if_ours(
             self.key,
             state=stored,
             note=note,
+            doubt=doubt,
             changed_at=record.changed_at if stored is record.state else state.since,
             holder=self._ledger.instance if phase.is_active else None,
         )
@@ -156,13 +168,15 @@ class Tab:
 
     def shell_arrived(self, arrival: Arrival) -> None:
         now = self._workspace.clock.now()
-        self.last_arrival = now, arrival
+        self.last_arrival, self._suspects_new_vm = (now, arrival), False
         self._ledger.update(self.key, started=True)
         if arrival.continuity is Continuity.REPLACED:
             self._ledger.update(self.key, created_at=now, modes=None)
         attempt, self._attempt = self._attempt, None
         if attempt and self.key in self._ledger.shells:
-            inference.learn_from_arrival(self._ledger, self.key, attempt, arrival.continuity, now)
+            inference.learn_from_arrival(
+                self._ledger, self.record, attempt, arrival.continuity, now
+            )
 
     def shell_asked(self, request: Bell | Notification | ClipboardWrite) -> None:
         workspace = self._workspace

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 TICK_SECONDS = 1.0
 _SLEPT_SECONDS = 5.0
 _SUMMARY_WITHIN_SECONDS = 30.0
-_SAVE_CONTACT_SECONDS = 10.0
 _LIFETIME_WARNINGS_SECONDS = (5 * 60, 30 * 60)
 _ALL_WELL = "same shell"
 
@@ -43,8 +42,7 @@ class Watch:
             workspace.ledger.refresh()
             for tab in workspace.all_tabs:
                 if tab.link.phase is Phase.ATTACHED:
-                    tab.save_contact(_SAVE_CONTACT_SECONDS)
-                    tab.save_modes()
+                    tab.keep_roster_current()
             workspace.tidy()
             workspace.logins.look_ahead()
             self._summarise_wake()

@@ -10,7 +10,15 @@ from agentcore_tui.aws.link_state import Phase
 from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.config import Config
-from agentcore_tui.model import Level, Notice, SessionKey, ShellKey, ShellState, UserError
+from agentcore_tui.model import (
+    Level,
+    Notice,
+    SessionKey,
+    ShellKey,
+    ShellRecord,
+    ShellState,
+    UserError,
+)
 from agentcore_tui.outer.traits import Traits
 from agentcore_tui.protocol.arrival import Expectation
 from agentcore_tui.roster import Roster
@@ -120,12 +128,17 @@ class Workspace:
         await asyncio.gather(*self._errands)
 
     def slots(self, session: SessionKey) -> Slots:
+        if session not in self.ledger.sessions:
+            raise UserError("That session is no longer in the roster.")
         return Slots.of(self.ledger, session, self.clock.now())
 
+    def record_of(self, key: ShellKey) -> ShellRecord:
+        if key not in self.ledger.shells:
+            raise UserError("That shell is no longer in the roster.")
+        return self.ledger.shells[key]
+
     def label_of(self, key: ShellKey) -> str:
-        return (
-            self.known_tabs[key].label if key in self.known_tabs else self.ledger.shells[key].label
-        )
+        return self.known_tabs[key].label if key in self.known_tabs else self.record_of(key).label
 
     @property
     def all_tabs(self) -> list[Tab]:
@@ -153,6 +166,8 @@ class Workspace:
         self._move_focus(session, tabs[-1] if tabs else None)
 
     def focus(self, tab: Tab) -> None:
+        if self.open_tab(tab.key) is not tab:
+            raise UserError("That tab has closed.")
         self._move_focus(tab.key.session, tab)
         self.frontend.tab_chosen()
 
@@ -186,7 +201,7 @@ class Workspace:
     def tab_for(self, key: ShellKey, expected: Expectation) -> Tab:
         """The shell's tab from earlier in this run, or a new one. It is neither shown nor open."""
         if key not in self.known_tabs or self.known_tabs[key].link.phase.is_over:
-            self.known_tabs[key] = Tab(self, self.ledger.shells[key], expected)
+            self.known_tabs[key] = Tab(self, self.record_of(key), expected)
             self.adopt_traits(self.traits)
         self.sessions_used.add(key.session)
         return self.known_tabs[key]

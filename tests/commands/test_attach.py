@@ -42,7 +42,7 @@ async def test_it_is_raw_but_for_clipboard_reads(launch):
 async def test_queries_in_an_old_replay_are_filtered_out(launch, service, tmp_path):
     terminal, gate = launch(*NAMED), tmp_path / "gate"
     await terminal.runs(
-        rf"echo on$((1)); until [ -e {gate} ]; do sleep .02; done; printf '\e[6nold%s' 1", "on1"
+        rf"echo on$((1)); until [ -e {gate} ]; do sleep .02; done; printf '\e[6nold%s\n' 1", "on1"
     )
     terminal.type(PREFIX)
     await terminal.exit_status()

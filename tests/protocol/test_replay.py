@@ -70,3 +70,20 @@ def test_nothing_is_dropped_when_the_service_reports_a_loss():
 def test_a_replay_cut_off_before_anything_new_is_dropped_whole():
     received = PROMPT + numbered(0, 1000)
     assert repeated(received, received[:500], complete=False) == 500
+
+
+@pytest.mark.parametrize("replayed", [True, False])
+def test_a_lone_message_after_a_restart_may_come_again(replayed):
+    alert, splicer = b"ALERT: the queue has grown past its limit\r\n", Splicer()
+    splicer.record(alert, replayed=replayed)
+    assert splicer.repeated_length(alert, complete=True, loss_reported=False) == 0
+
+
+def test_a_replay_and_what_followed_it_do_not_both_come_again_by_chance():
+    splicer = Splicer()
+    splicer.record(PROMPT + b"make\r\nbuilding the first part\r\n", replayed=True)
+    splicer.record(b"done\r\n")
+    everything = splicer.tail
+    assert splicer.repeated_length(everything + PROMPT, complete=True, loss_reported=False) == len(
+        everything
+    )

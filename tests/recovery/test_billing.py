@@ -1,5 +1,7 @@
 """A forgotten tab must never keep starting VMs."""
 
+import os
+
 import pytest
 
 from agentcore_tui.aws.link_state import Phase
@@ -73,3 +75,60 @@ async def test_reconnecting_to_a_new_vm_retires_the_old_shells(desk, service, cl
     await until(lambda: service.count("vm_stopped"))
     desk.menu("s\ry")
     await desk.shows("this is a new shell", "1/20", "expired", "at most 7h 59m")
+
+
+async def test_a_guess_that_the_vm_stopped_drops_no_shell(service, new_desk, clock):
+    service.settings.idle_seconds = 3600
+    service.denied = {"GetHarness"}
+    desk = new_desk()
+    await desk.open()
+    await desk.new_shell("old")
+    await desk.detach()
+    await desk.detach()
+    clock.advance(1000)
+    desk.menu("c")
+    await desk.says("Start a new VM?")
+    desk.type("y")
+    await desk.shows("3/20", "may be gone")
+    await desk.click("○ old")
+    await desk.shows("Same shell")
+    await desk.no_longer_shows("may be gone")
+
+
+async def test_a_vm_stopped_from_outside_restarts_the_deadline(desk, service):
+    await desk.open()
+    await desk.new_shell()
+    await desk.detach()
+    await desk.pass_time(1200)
+    await service.stop_vm(desk.ids[0])
+    await desk.reaches(Phase.PAUSED)
+    desk.type("\x12rm -r meant-for-the-old-shell\r")
+    await desk.shows("this is a new shell", "expired", "at most 7h 59m")
+    assert service.shell(*desk.ids).bytes_received == 0
+
+
+async def test_sleeping_while_a_tab_opens_drops_its_keys_and_asks(desk, service, network, clock):
+    await desk.open()
+    tab = await desk.detach()
+    network.frozen = True
+    desk.menu("s\recho old\r")
+    await until(lambda: network.connections == 2)
+    network.frozen = False
+    clock.suspend(3 * 3600)
+    await desk.reaches(Phase.PAUSED, tab)
+    assert (shell_requests(service), service.shell(*desk.ids).bytes_received) == (1, 0)
+
+
+async def test_a_token_given_hours_late_starts_no_vm(service, new_desk, clock):
+    os.environ["AGENTCORE_TUI_BEARER_TOKEN"] = service.bearer_token
+    desk = new_desk()
+    hidden = await desk.open("partner_agent")
+    await desk.open()
+    token = service.rotate_token()
+    await service.close_connection(hidden.key.session.session_id, hidden.key.shell_id, 1001)
+    await desk.shows("Bearer token needed")
+    await desk.runs("echo $((6*7))", "│42")
+    clock.advance(1000)
+    desk.menu(f"a{token}\r")
+    await desk.reaches(Phase.PAUSED, hidden)
+    assert service.count("vm_started") == 2

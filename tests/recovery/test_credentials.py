@@ -218,3 +218,16 @@ async def test_an_mfa_code_is_asked_for_in_the_app(new_desk, service, home):
         await desk.at_prompt(tab)
         await until(lambda: desk.workspace.directory.targets)
     assert codes == ["123456"]
+
+
+async def test_another_profile_is_kept_only_once_it_has_worked(new_desk, service, home):
+    desk = new_desk()
+    session = (await desk.open()).key.session
+    await desk.detach()
+    desk.request(session_id=session.session_id, profile="dev")
+    await desk.says("profile 'dev' does not exist")
+    assert desk.workspace.ledger.sessions[session].profile is None
+    log_in(home, service)
+    desk.type("\x12")
+    await desk.reaches(Phase.ATTACHED)
+    assert desk.workspace.ledger.sessions[session].profile == "dev"

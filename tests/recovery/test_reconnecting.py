@@ -179,3 +179,15 @@ async def test_a_handshake_whose_answer_was_lost_may_have_cost_output(desk, netw
     network.delay = 0
     await desk.reconnects()
     assert "may be lost" in notices(tab)[-1]
+
+
+async def test_output_is_no_proof_that_a_key_arrived(desk, network, service):
+    tab = await desk.open()
+    network.delay = 0.2
+    await service.send_frame(*desk.ids, b"\x01in flight")
+    await asyncio.sleep(0.1)  # The key leaves while that output is on its way.
+    desk.type("y")
+    await desk.shows("in flight")
+    network.reset()
+    await desk.reconnects()
+    assert any("may not have arrived" in notice for notice in notices(tab))

@@ -68,3 +68,13 @@ async def test_a_failed_one_leaves_the_connection_working_and_tries_again(desk, 
     await desk.runs("echo $((6*7))", "42")
     await desk.eventually(lambda: tab.link.reconnects, step=2)
     assert notices(tab) == []
+
+
+async def test_a_takeover_just_after_a_refused_one_is_still_a_takeover(desk, service):
+    tab = await desk.open()
+    service.refuse_next(503, "ServiceUnavailable")
+    await desk.pass_time(tab.link.renews_at + 1 - desk.clock.now())
+    await until(lambda: service.count("refused"))
+    await desk.runs("echo $((6*7))", "42")
+    await service.close_connection(*desk.ids, 4000)
+    await desk.reaches(Phase.TAKEN)

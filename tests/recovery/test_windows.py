@@ -157,3 +157,37 @@ async def test_a_damaged_roster_stops_the_app_before_it_starts(launch):
     assert await app.exit_status() == 1
     assert "is damaged" in app.text
     assert b"?1049h" not in app.received
+
+
+async def test_a_takeover_that_fails_leaves_the_holder_in_the_roster(new_desk, service):
+    first = new_desk()
+    await first.open()
+    second = new_desk()
+    service.refuse_next(403, "AccessDeniedException")
+    second.menu("s\ry")
+    await second.reaches(Phase.FAILED)
+    await second.shows("other window")
+
+
+@pytest.mark.parametrize(
+    ("opening", "answer"), [("w", "\r"), ("w\r", "X"), ("w\r", "F"), ("X", "y")]
+)
+async def test_a_dialog_may_outlive_its_session(new_desk, opening, answer):
+    desk = new_desk()
+    await desk.open()
+    await desk.detach()
+    desk.menu(opening)
+    new_desk().type("Fy")
+    await until(lambda: not desk.workspace.ledger.sessions)
+    desk.type(answer)
+    await desk.says("no longer in the roster")
+
+
+async def test_an_interrupted_stop_is_not_taken_for_a_stop(desk, launch, cli, network):
+    await desk.open()
+    session = (await desk.detach()).key.session
+    network.frozen, before = True, network.connections
+    terminal = launch("stop", session.session_id, "-y")
+    await until(lambda: network.connections > before)
+    terminal.process.kill()
+    assert json.loads((await cli("ls", "--json")).stdout)[0]["probably_gone"] is False

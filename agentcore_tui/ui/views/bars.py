@@ -70,9 +70,16 @@ def status(stage: Stage, width: int) -> Line:
     tab, viewport = stage.workspace.focused, stage.viewport
     menu = [_GAP, *hint(stage.prefix_label, "menu ", partial(actions.open_menu, stage))]
     room = width - width_of(menu) - 1
-    if tab and tab.link.is_pasting_at_length and (paste := tab.link.paste_progress):
+    if tab and (paste := tab.link.input.long_paste):
         progress = f"Pasting: {byte_size(paste.delivered)} of {byte_size(paste.total)}"
-        left = [Span(progress, "accent"), _GAP, *hint("Esc", "cancel", tab.link.cancel_paste)]
+        left = [Span(progress, "accent"), _GAP, *hint("Esc", "cancel", tab.link.input.cancel_paste)]
+    elif stage.waiting_prompts:
+        needed = Span(f"{states.ATTENTION} {stage.waiting_prompts[0].title} needed", "warning")
+        left = [
+            needed,
+            _GAP,
+            *hint(f"{stage.prefix_label} a", "enter it", stage.open_waiting_prompt),
+        ]
     elif toast := brief_toast(stage):
         left = [Span(toast.notice.text, "accent", toast.dismiss)]
     elif stage.sidebar_has_focus or not tab or not viewport:

@@ -10,7 +10,7 @@ from agentcore_tui.model import Level
 from agentcore_tui.outer.keys import key_label
 from agentcore_tui.protocol.failures import Recovery
 from agentcore_tui.text import duration
-from agentcore_tui.ui import actions
+from agentcore_tui.ui import actions, commands
 from agentcore_tui.ui.spans import (
     LEVEL_GLYPHS,
     LEVEL_ROLES,
@@ -22,7 +22,6 @@ from agentcore_tui.ui.spans import (
     wrap,
 )
 from agentcore_tui.ui.views import bars, states
-from agentcore_tui.workspace import opening
 from agentcore_tui.workspace.tab import Tab
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ def connection(stage: Stage, tab: Tab, width: int) -> list[Line]:
     paused = sum(other.link.phase is Phase.PAUSED for other in tabs)
     if state.phase is Phase.PAUSED and paused > 1:
         label += f" all {paused}"
-    retry = hint(key_label(actions.RETRY_KEY), label, partial(opening.retry, workspace, tab))
+    retry = hint(key_label(actions.RETRY_KEY), label, partial(commands.retry, stage, tab))
     lines.append([*retry, Span("  "), *hint(f"{stage.prefix_label} d", "close tab", detach)])
     return boxed(f"{look.glyph} {look.words.capitalize()}", lines, width, look.role)
 

@@ -4,7 +4,7 @@ from math import ceil
 from typing import NamedTuple
 
 from agentcore_tui.aws.link_state import Phase
-from agentcore_tui.model import ShellRecord, ShellState
+from agentcore_tui.model import Doubt, ShellRecord, ShellState
 from agentcore_tui.protocol.failures import Recovery
 from agentcore_tui.text import age, duration
 from agentcore_tui.workspace.slots import Slots, Standing
@@ -23,6 +23,11 @@ LEGEND = (
     (NEXT_OUT, "The next that the service evicts once the session is full"),
     (f"{ENDED}  {FREE}", "Finished; a free slot"),
 )
+_DOUBTS = {
+    Doubt.OTHER_CLIENT: "other client",
+    Doubt.MAYBE_EVICTED: "may be evicted",
+    Doubt.MAYBE_GONE: "may be gone",
+}
 
 
 class Look(NamedTuple):
@@ -71,14 +76,14 @@ def of_entry(slots: Slots, shell: ShellRecord, tab: Tab | None) -> Look:
     if tab:
         return of_tab(tab, slots.now)
     since = age(slots.now - shell.changed_at)
-    if shell in slots.eviction_candidates[:1]:
+    if shell in slots.eviction_candidates[:1] and shell.doubt is not Doubt.MAYBE_GONE:
         return Look(DETACHED, f"{since} next {NEXT_OUT}", "warning" if slots.is_full else "")
-    return Look(DETACHED, shell.note or f"detached {since}", "")
+    return Look(DETACHED, _DOUBTS[shell.doubt] if shell.doubt else f"detached {since}", "")
 
 
 def _how_it_finished(shell: ShellRecord) -> str:
     if shell.state is ShellState.EXITED and shell.note:
         return shell.note.replace(" status", "").removeprefix("killed by ")
-    if shell.state is ShellState.EVICTED and shell.note:
-        return f"{shell.note} evicted"
+    if shell.state is ShellState.EVICTED and shell.doubt:
+        return "probably evicted"
     return shell.note or shell.state
