@@ -89,7 +89,8 @@ def load_config(path: Path) -> Config:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except tomllib.TOMLDecodeError as error:
         raise UserError(
-            f'{path} is not valid TOML: {error}. Write settings as theme = "dark", in UTF-8.'
+            f"{path} is not valid TOML: {error}. "
+            "Text needs straight quotes around it: single ones if it holds a backslash."
         ) from None
     return Config(**{key: _read_setting(path, key, value) for key, value in written.items()})
 
@@ -105,6 +106,13 @@ def _read_setting(path: Path, key: str, value: Any) -> Any:
     read, allowed = _SETTINGS[key]
     if (setting := read(value)) is None:
         # A token command may hold a secret.
-        given = "" if key == "token_commands" else f", not {printable(repr(value))}"
+        given = f", not {printable(repr(value))}"
+        if key == "token_commands":
+            bad = (
+                [name for name in value if not read({name: value[name]})]
+                if isinstance(value, dict)
+                else []
+            )
+            given = f"; see {printable(', '.join(bad))}" if bad else ""
         raise UserError(f"{path}: {key} must be {allowed}{given}.")
     return setting

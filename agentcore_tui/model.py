@@ -167,6 +167,7 @@ class ShellState(StrEnum):
     ENDED = "ended"
     EVICTED = "evicted"
     EXPIRED = "expired"
+    STOPPED = "stopped"
     REFUSED = "refused"
 
     @property

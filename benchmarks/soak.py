@@ -62,9 +62,9 @@ class Auditor:
         self._told = self._saw_gap = False
         tell = tab.shell.tell
 
-        def listen(notice):
+        def listen(notice, **details):
             self._told |= "lost" in notice.text
-            tell(notice)
+            tell(notice, **details)
 
         tab.shell.tell = listen
 

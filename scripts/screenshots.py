@@ -43,7 +43,7 @@ async def take_all(network, home):
     app = Terminal(COMMAND, "--profile", "dev", "open", "support_agent", size=SIZE)
     try:
         await app.runs(
-            f"{PREFIX}$fix-login\r{PREFIX}redit\rcp {home}/*.* .; clear; echo $((6*7))", "42"
+            f"{PREFIX}$fix-login\r{PREFIX}redit\rcp {home}/*.* .; clear; echo x$((6*7))", "x42"
         )
         for name in JOBS[:3]:
             await new_shell(app, name)

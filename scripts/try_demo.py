@@ -14,7 +14,7 @@ async def try_demo(command, folder):
     terminal = Terminal(command, "--demo", cwd=folder)
     try:
         await terminal.shows("DEMO", "support_agent", "○ notes")
-        await terminal.runs("echo $((6*7))", "│42")
+        await terminal.runs("echo x$((6*7))", "│x42")
         terminal.type(PREFIX + "q")
         assert await terminal.exit_status() == 0
     finally:

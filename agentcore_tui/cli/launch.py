@@ -60,6 +60,7 @@ def say_how_to_return(workspace: Workspace, only: ShellKey | None = None) -> Non
         and only in (None, shell.key)
         and shell.state.holds_slot
         and not ledger.is_held_elsewhere(shell)
+        and not workspace.slots(shell.key.session).why_stopped
     ]
     if not shells:
         return

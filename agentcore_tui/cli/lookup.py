@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from agentcore_tui.cli import places
-from agentcore_tui.model import SessionKey, ShellKey, UserError
-from agentcore_tui.text import printable
+from agentcore_tui.model import SessionKey, ShellKey, UserError, parse_session_id
+from agentcore_tui.text import printable, trimmed
 
 if TYPE_CHECKING:
     from agentcore_tui.workspace.ledger import Ledger
@@ -20,6 +20,17 @@ def read_ledger() -> "Ledger":
 
     with contextlib.closing(Roster(places.state_folder())) as roster:
         return Ledger(roster, on_trouble=lambda _: None)
+
+
+def session_id_for(text: str) -> str:
+    """A session id as given, or that of the one roster session with this name."""
+    try:
+        return parse_session_id(text)
+    except UserError:
+        named = [key for key, s in read_ledger().sessions.items() if s.label == trimmed(text)]
+        if len(named) != 1:
+            raise
+        return named[0].session_id
 
 
 def the_only(

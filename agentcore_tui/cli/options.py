@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import click
 
+from agentcore_tui.cli import lookup
 from agentcore_tui.model import (
     Auth,
     parse_qualifier,
     parse_region,
-    parse_session_id,
     parse_shell_id,
 )
 from agentcore_tui.text import trimmed
@@ -65,8 +65,8 @@ _SHARED = (
 session_id_option = click.option(
     "--session-id",
     metavar="ID",
-    callback=_parsed_by(parse_session_id),
-    help="The session, 33 to 256 characters. Left out, a new VM starts.",
+    callback=_parsed_by(lookup.session_id_for),
+    help="A session's id, or its name in `ls`. Left out, a new VM starts.",
 )
 shell_id_option = click.option(
     "--shell-id",

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @shared_options
 def list_shells(_: Options, as_json: bool) -> None:
     """List the shells known to this machine, offline."""
-    from agentcore_tui.workspace.slots import Slots
+    from agentcore_tui.workspace.slots import MAY_BE_RUNNING, Slots
 
     ledger, now = lookup.read_ledger(), time.time()
     sessions = [Slots.of(ledger, key, now) for key in ledger.sessions]
@@ -49,6 +49,13 @@ def list_shells(_: Options, as_json: bool) -> None:
             for slots, shell in shells
         ]
         print_table(("NAME", "STATE", "FOR", "SESSION", "TARGET", "SHELL ID"), rows)
+    for slots in sessions:
+        if not as_json and not slots.kept and slots.vm_state == MAY_BE_RUNNING:
+            session = slots.session
+            say(
+                f"Session {session.label} of {session.key.arn.name} "
+                f"has no shell here, and {MAY_BE_RUNNING}."
+            )
 
 
 def _state(shell: ShellRecord) -> str:

@@ -39,7 +39,8 @@ def serve(_: Options, port: int, assignments: tuple[str, ...], until_stdin_close
 
     def announce(environment: dict[str, str]) -> None:
         click.echo("\n".join(f"export {k}={shlex.quote(v)}" for k, v in environment.items()))
-        say("# Paste these into another terminal. Shells run on this computer. Ctrl+C stops it.")
+        say("# Paste these into another terminal, and unset AWS_SESSION_TOKEN there if it is set.")
+        say("# The shells run on this computer. Ctrl+C stops the service.")
 
     try:
         asyncio.run(local.run(settings, port, announce, until_stdin_closes=until_stdin_closes))

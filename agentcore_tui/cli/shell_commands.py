@@ -28,12 +28,29 @@ TIMED_OUT = 124
 BROKEN_PIPE = 141
 
 
+class _PassesOnStatus(click.Command):
+    """A command whose own failures must not look like the remote side's."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _failing_like_ssh():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _failing_like_ssh():
+            return super().invoke(ctx)
+
+
 @contextlib.contextmanager
 def _failing_like_ssh() -> Iterator[None]:
     try:
         yield
     except UserError as error:
         say(f"agentcore-tui: {error}")
+        sys.exit(OWN_FAILURE)
+    except click.UsageError as error:
+        error.show()
+        if isinstance(error, click.NoSuchOption) and error.ctx and error.ctx.info_name == "exec":
+            say("If that option is for the remote command, put -- before the command.")
         sys.exit(OWN_FAILURE)
 
 
@@ -58,11 +75,12 @@ def open_shell(options: Options, target: str, **address: Any) -> None:
 
 
 @click.command(
+    cls=_PassesOnStatus,
     epilog=examples(
         "agentcore-tui attach build",
         "agentcore-tui attach support_agent",
         "agentcore-tui attach ARN --session-id SESSION --shell-id build",
-    )
+    ),
 )
 @click.argument("shell", shell_complete=lookup.shell_names)
 @opt.address_options
@@ -97,6 +115,8 @@ def attach(options: Options, shell: str, yes: bool, **fields: Any) -> None:
                     raise
                 raise UserError(f"`agentcore-tui ls` shows no such shell. {error}") from None
         wiring.require_terminal("attach")
+        if request.session_id is None:
+            say(f"Starting a new session of {request.arn.name}.")
         attachment = RawAttachment(workspace)
         opening.open_request(workspace, request)
         tab = workspace.focused
@@ -107,8 +127,7 @@ def attach(options: Options, shell: str, yes: bool, **fields: Any) -> None:
             if tab.last_arrival or tab.link.may_have_started:
                 launch.say_how_to_return(workspace, only=tab.key)
 
-    with _failing_like_ssh():
-        sys.exit(wiring.in_workspace(options, work, yes=yes))
+    sys.exit(wiring.in_workspace(options, work, yes=yes))
 
 
 class _OutputClosedError(Exception):
@@ -117,6 +136,7 @@ class _OutputClosedError(Exception):
 
 @click.command(
     "exec",
+    cls=_PassesOnStatus,
     epilog=examples(
         "agentcore-tui exec support_agent -- 'ls -l | wc -l'",
         "agentcore-tui exec support_agent --json -- printf '%s\\n' 'two words'",
@@ -146,8 +166,8 @@ def execute(
     """Run one command, and exit with its status.
 
     One argument is a shell line; several arrive exactly as given. Without --session-id, a VM
-    is started for the command and stopped afterwards. A time-out exits with 124, and a failure
-    to run the command with 255.
+    is started for the command and stopped afterwards. It gets no standard input. A time-out
+    exits with 124, and a failure to run the command with 255.
     """
     from agentcore_tui.cli import wiring
     from agentcore_tui.workspace import one_off
@@ -185,11 +205,10 @@ def execute(
         status = result.exit_code
         return status if status is not None and 0 <= status < 256 else OWN_FAILURE
 
-    with _failing_like_ssh():
-        try:
-            sys.exit(wiring.in_workspace(options, work))
-        except _OutputClosedError:
-            sys.exit(BROKEN_PIPE)
+    try:
+        sys.exit(wiring.in_workspace(options, work))
+    except _OutputClosedError:
+        sys.exit(BROKEN_PIPE)
 
 
 def _for_file(text: str, *, is_terminal: bool) -> bytes:

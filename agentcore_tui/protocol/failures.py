@@ -65,10 +65,12 @@ class Failure:
     def lines(self) -> list[str]:
         request = f"Request id: {self.request_id}" if self.request_id else ""
         detail = f"Detail: {self.detail}" if self.detail else ""
-        return [printable(line) for line in (self.summary, self.advice, detail, request) if line]
+        return [printable(line) for line in (self.summary, detail, self.advice, request) if line]
 
 
 class FailureError(UserError):
     def __init__(self, failure: Failure) -> None:
-        super().__init__(" ".join(failure.lines))
+        super().__init__(
+            " ".join(line if line[-1] in ".?!" else f"{line}." for line in failure.lines)
+        )
         self.failure = failure

@@ -18,6 +18,7 @@ class Posted:
     at: float
     shown_at: float | None = None
     dismissed: bool = False
+    about_arrival: bool = False
 
 
 class NoticeBoard:
@@ -30,18 +31,27 @@ class NoticeBoard:
 
     @property
     def unread(self) -> list[Posted]:
-        """The gravest first, and of those the latest."""
+        """Which shell this is comes first; then the gravest, and of those the latest."""
         waiting = [posted for posted in reversed(self.history) if not posted.dismissed]
-        return sorted(waiting, key=lambda posted: -posted.notice.level)
+        return sorted(waiting, key=lambda posted: (not posted.about_arrival, -posted.notice.level))
 
-    def post(self, notice: Notice, now: float) -> None:
+    def post(self, notice: Notice, now: float, *, about_arrival: bool = False) -> None:
         for posted in list(self.history):
             if posted.notice == notice and not posted.dismissed:
                 self.history.remove(posted)
         if len(self.history) == _KEPT:
             # Chatter must not push out word of a loss.
             self.history.remove(min(self.history, key=_importance))
-        self.history.append(Posted(notice, now))
+        self.history.append(Posted(notice, now, about_arrival=about_arrival))
+
+    def dismiss_reassurance(self) -> None:
+        """The connection that it was about has ended."""
+        for posted in self.history:
+            posted.dismissed |= (
+                posted.about_arrival
+                and posted.notice.level is Level.INFO
+                and posted.shown_at is not None
+            )
 
     def withdraw(self, notice: Notice | None) -> None:
         for posted in [posted for posted in self.history if posted.notice is notice]:
@@ -80,7 +90,7 @@ def about_arrival(arrival: Arrival) -> Notice | None:
         return Notice(f"{which}; output in flight may be lost, and cannot be counted", level)
     if arrival.renewed:
         return None
-    return Notice(which if known else f"{which}: the service does not say", level)
+    return Notice(which, level)
 
 
 def about_input(undelivered: Undelivered) -> list[Notice]:

@@ -19,6 +19,7 @@ from agentcore_tui.text import printable
 NEW_SHELL_MARKER = "the old shell is gone; a new shell starts here"
 _SYNCHRONIZED_SECONDS = 0.3
 _PASTE_PROGRESS_SECONDS = 0.1
+_REPAINT_SECONDS = 1.0
 _LONGEST_DIAGNOSTIC = 400
 
 
@@ -68,6 +69,7 @@ class Shell:
         self._relay = relay
         self._queue = OutputQueue(pump, self._feed)
         self._has_picture = False
+        self._repaints_until = 0.0
         self._arrival_notice: Notice | None = None
         self._awaits_echo = False
         self._follows_paste = False
@@ -104,8 +106,8 @@ class Shell:
         """Parse whatever output still waits."""
         self._queue.drain()
 
-    def tell(self, notice: Notice) -> None:
-        self.notices.post(notice, self._clock.now())
+    def tell(self, notice: Notice, *, about_arrival: bool = False) -> None:
+        self.notices.post(notice, self._clock.now(), about_arrival=about_arrival)
         self._observer.shell_changed()
 
     # What the link calls.
@@ -137,13 +139,15 @@ class Shell:
         is_whole = self._has_picture and not arrival.starts_midway and not arrival.maybe_lost
         if not is_whole and not arrival.continuity.is_new:
             self.link.force_repaint()
+            # After the replay, which is queued right behind this call and is real news.
+            asyncio.get_running_loop().call_soon(self._queue.then, self._expect_repaint)
         self._has_picture = True
         self._observer.shell_arrived(arrival)
         if arrival.revised:
             self.notices.withdraw(self._arrival_notice)
         self._arrival_notice = notices.about_arrival(arrival)
         if self._arrival_notice:
-            self.tell(self._arrival_notice)
+            self.tell(self._arrival_notice, about_arrival=True)
 
     def diagnostic(self, text: str) -> None:
         if text := printable(text[:_LONGEST_DIAGNOSTIC]).strip():
@@ -158,7 +162,16 @@ class Shell:
         self._observer.renewal_failed(failure)
 
     def state_changed(self) -> None:
+        self.notices.dismiss_reassurance()
         self._observer.shell_changed()
+
+    def _expect_repaint(self) -> None:
+        self._repaints_until = self._clock.monotonic() + _REPAINT_SECONDS
+
+    @property
+    def is_repainting(self) -> bool:
+        """Output now is probably just the repaint that we provoked."""
+        return self._clock.monotonic() < self._repaints_until
 
     def _feed(self, data: bytes, stale: bool) -> None:
         emulator = self.emulator

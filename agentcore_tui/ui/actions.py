@@ -79,6 +79,7 @@ def _on_stage(operation: Callable[[Stage], object]) -> Callable[[Stage, Any], ob
 
 
 def open_menu(stage: Stage) -> None:
+    stage.clear_dialogs()  # An action could make what they say untrue.
     items = [
         MenuItem(action.key_label, action.label, partial(action.run, stage), action.applies(stage))
         for action in ACTIONS
@@ -105,7 +106,10 @@ def open_context_menu(stage: Stage) -> None:
         for action in ACTIONS
         if action.sidebar_hint and action.needs not in unwanted and action.applies(stage)
     ]
-    arn = stage.subject.arn
+    arn, shell = stage.subject.arn, stage.subject.shell
+    if tab := shell and stage.workspace.open_tab(shell):
+        detach = BY_NAME["detach"]
+        choices.insert(0, Choice(detach.keys[0], detach.label, partial(detach.handler, stage, tab)))
     title = arn.name if on_target and arn else commands.subject_name(stage)
     stage.ask(Question(title, [], choices))
 
@@ -145,11 +149,16 @@ _LISTED = (
     Action("search", ("f",), "Search", _TAB,
            lambda s, _: ask_what_to_find(s, commands.focused_viewport(s))),
     Action("links", ("u",), "Pick a link", _TAB, commands.pick_link),
+    Action("save", ("S",), "Save scrollback", _TAB, commands.save_scrollback),
     Action("details", ("i",), "Shell details", _SHELL, sheets.show_details, sidebar_hint="details"),
     Action("sidebar", ("s",), "Focus the sidebar", _N, _on_stage(commands.focus_sidebar)),
     Action("hide", ("z",), "Toggle the sidebar", _N, lambda s, _: s.toggle_sidebar()),
     Action("new_session", ("N",), "New session", _TARGET, commands.new_session,
            sidebar_hint="new session"),
+    Action("reattach_session", ("R",), "Reattach all shells", _SESSION,
+           _on_workspace(opening.reattach_session), sidebar_hint="reattach all"),
+    Action("stop", ("X",), "Stop the session", _SESSION, _on_workspace(ending.stop_session),
+           sidebar_hint="stop"),
     Action("sessions", ("w",), "All sessions", _N, _on_stage(commands.pick_session),
            sidebar_hint="sessions"),
     Action("join", ("J",), "Join a session", _N, _on_stage(commands.join_session),
@@ -159,16 +168,11 @@ _LISTED = (
     Action("help", ("h", "?"), "Help", _N, _on_stage(_open_help), sidebar_hint="help"),
     Action("quit", ("q",), "Quit, detaching all", _N, lambda s, _: s.display.quit()),
     Action("retry", (RETRY_KEY,), "Reconnect now", _TAB, commands.retry, False),
-    Action("reattach_session", ("R",), "Reattach the whole session", _SESSION,
-           _on_workspace(opening.reattach_session), False, "reattach all"),
     Action("rename_session", ("$",), "Rename the session", _SESSION, commands.rename, False),
-    Action("stop", ("X",), "Stop the session", _SESSION, _on_workspace(ending.stop_session),
-           False, "stop"),
     Action("forget", ("F",), "Forget this entry", _ENTRY, _on_workspace(ending.forget),
            False, "forget"),
     Action("clear_history", (), "Clear the session's history", _SESSION,
            _on_workspace(ending.clear_history), False),
-    Action("save", ("S",), "Save scrollback to a file", _TAB, commands.save_scrollback, False),
     Action("filter", ("/",), "Filter the sidebar", _N, _on_stage(commands.filter_sidebar),
            False, "filter"),
     Action("profile", ("P",), "Switch profile", _N, _on_stage(commands.pick_profile),

@@ -7,6 +7,7 @@ from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
+from textual.geometry import Region
 
 from agentcore_tui.background import on_failure, spawn
 from agentcore_tui.outer.tokens import Token
@@ -130,10 +131,15 @@ class AgentCoreApp(RawInputApp):
         self._chrome_is_stale = False
         layers = {layer.name: layer for layer in scene.compose(self.stage)}
         self._dialog_cursor = layers[scene.DIALOG].cursor if scene.DIALOG in layers else None
+        self.terminal.overdraw(Region(), [])
         for name, panel in self._panels.items():
             if layer := layers.get(name):
-                width, theme = layer.area.width, self.stage.theme
+                strips = [
+                    line_strip(line, layer.area.width, self.stage.theme) for line in layer.rows
+                ]
                 panel.place(layer.area)
-                panel.show([line_strip(line, width, theme) for line in layer.rows])
+                panel.show(strips)
+                if name == scene.DIALOG:
+                    self.terminal.overdraw(layer.area, strips)
             elif name != scene.TERMINAL:
                 panel.place(None)

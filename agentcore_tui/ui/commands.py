@@ -95,7 +95,6 @@ def show_target(stage: Stage, arn: Arn) -> None:
     stage.sidebar.filter = ""
     expand_target(stage, arn)
     point_at_target(stage, arn)
-    stage.sidebar.move(1)
 
 
 def show_session(stage: Stage, session: SessionKey) -> None:
@@ -166,10 +165,7 @@ def pick_session(stage: Stage) -> None:
     every = [workspace.slots(key) for key in workspace.ledger.sessions]
     for slots in sorted(every, key=lambda slots: bool(slots.why_stopped)):
         session, arn = slots.session, slots.session.key.arn
-        state = "stopped" if session.stopped else "probably stopped"
-        if not slots.why_stopped:
-            state = "running" if slots.any_attached else "may be running"
-        where = f"{profile_label(session.profile)} · {arn.region} · {state}"
+        where = f"{profile_label(session.profile)} · {arn.region} · {slots.vm_state}"
         items.append(Item(f"{session.label} · {arn.name}", where, partial(offer, session.key)))
     picker = Picker("Sessions known to this machine", items, empty="There are none.")
     picker.width = 96

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from textual import events
 from textual.app import App
 from textual.driver import Driver
-from textual.geometry import Size
+from textual.geometry import Region, Size
+from textual.strip import Strip
 from textual.widget import Widget
 
 from agentcore_tui.outer.modes import OuterModes
@@ -79,6 +80,7 @@ class RawDriver(Driver):
         self._modes = OuterModes()
         self._frame: list[str] = []
         self._cursor: tuple[int, int] | None = None
+        self._overdrawn = ""
         self._is_active = True
         self._tty.start()
         self.send(_ENTER + QUERIES)
@@ -111,12 +113,24 @@ class RawDriver(Driver):
             self._cursor = position
             self._frame.append("")
 
+    def overdraw(self, area: Region, strips: list[Strip]) -> None:
+        """Draw these rows again after each frame.
+
+        Textual cuts a widget's rows at the edges of those beneath it, and blanks a wide
+        character that lies across a cut.
+        """
+        self._overdrawn = "".join(
+            f"\x1b[{y + 1};{area.x + 1}H{strip.render(self._app.console)}"
+            for y, strip in enumerate(strips, area.y)
+            if len(strip.text) != strip.cell_length and y < self._app.size.height
+        )
+
     def write(self, data: str) -> None:
         self._frame.append(data)
 
     def flush(self) -> None:
         if self._frame:
-            frame, self._frame = "".join(self._frame), []
+            frame, self._frame = "".join(self._frame) + self._overdrawn, []
             if self._cursor:
                 frame += f"\x1b[{self._cursor[1] + 1};{self._cursor[0] + 1}H\x1b[?25h"
             self.send(_BEGIN_FRAME + frame + _END_FRAME)

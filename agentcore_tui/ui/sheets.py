@@ -66,7 +66,7 @@ def show_details(stage: Stage, key: ShellKey) -> None:
         ("Round trip", f"{link.round_trip * 1000:.0f} ms" if link and link.round_trip else "none"),
         ("Reconnects", str(link.reconnects if link else 0)),
         ("Request id", (link and link.request_id) or "none in this run"),
-        ("VM", f"{slots.outlook or 'not started'}; {limits}"),
+        ("Deadline", f"{slots.outlook or 'not started'}; {limits}"),
         ("Elsewhere", command),
     ]
     if tab and tab.shell.notices.history:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from agentcore_tui.model import Notice
 from agentcore_tui.outer.keys import Key
 from agentcore_tui.text import printable
 from agentcore_tui.ui import actions, commands
@@ -37,6 +38,8 @@ def press(stage: Stage, key: Key) -> None:
         sidebar.filter = ""
     elif name == "escape":
         stage.tab_chosen()
+    elif name in ("q", "ctrl+c"):
+        stage.notify(Notice(f"To quit, press {stage.prefix_label} and then q."))
     elif action := actions.for_key(name, in_sidebar=True):
         action.run(stage)
 
@@ -82,7 +85,6 @@ def activate(stage: Stage, row: Row) -> None:
             sidebar.expanded.remove(arn)
         case TargetRow(arn):
             commands.expand_target(stage, arn)
-            sidebar.move(1)
         case NewSessionRow(arn, qualifier):
             opening.new_session(workspace, arn, qualifier)
         case SessionRow(session):

@@ -58,7 +58,7 @@ class Stage(Frontend):
         self.display = display
         self.demo = demo
         self.dialogs: list[Dialog] = []
-        self.waiting_prompts: list[Prompt] = []
+        self.waiting_prompts: list[Dialog] = []
         self._expects_prompt_until = 0.0
         self.sidebar = Sidebar(workspace)
         self.messages: list[Toast] = []
@@ -173,6 +173,11 @@ class Stage(Frontend):
             return False
         self.open(self.waiting_prompts.pop(0))
         return True
+
+    def clear_dialogs(self) -> None:
+        """Close them all. One that something waits on can be opened again."""
+        self.waiting_prompts += [dialog for dialog in self.dialogs if dialog.on_cancel]
+        self.dialogs.clear()
 
     def open(self, dialog: Dialog) -> None:
         dialog.stack = self.dialogs

@@ -49,5 +49,7 @@ def idle_warning(sessions: list[SessionRecord]) -> str:
     shortest = min(sessions, key=lambda session: session.idle_seconds)
     minutes = shortest.idle_seconds / 60
     wait = f"{minutes:.0f} minutes" if minutes >= 2 else f"{shortest.idle_seconds:.0f} seconds"
-    assumed = ", by default" if shortest.lifecycle_assumed else ""
-    return f"Detached shells end when their VM idles out: after {wait} with none attached{assumed}."
+    assumed = " (the default)" if shortest.lifecycle_assumed else ""
+    return (
+        f"Detached shells end when their VM idles out, {wait}{assumed} after the last one detaches."
+    )

@@ -60,8 +60,9 @@ class Directory:
     def browse(self, profile: str | None, region: str | None) -> None:
         """List in the background, and keep at it while the answer is likely to change."""
         self.close()
+        if (profile, region) != (self.profile, self.region) or not self.targets:
+            self.listings = dict.fromkeys(Kind, Listing(loading=True))
         self.profile, self.region = profile, region
-        self.listings = dict.fromkeys(Kind, Listing(loading=True))
         self.other_endpoints = {}
         self._browsing = spawn(self._keep_listing())
         self._on_change()

@@ -129,7 +129,7 @@ async def stop(workspace: Workspace, key: SessionKey) -> None:
     for shell in ledger.shells_of(key):
         if shell.state.holds_slot:
             now = workspace.clock.now()
-            ledger.update(shell.key, state=ShellState.EXPIRED, changed_at=now, note="stopped")
+            ledger.update(shell.key, state=ShellState.STOPPED, changed_at=now)
     for tab in workspace.tabs_of(key):
         tab.link.give_up(SESSION_STOPPED)
     workspace.tidy()

@@ -38,6 +38,9 @@ async def _settled_session(
 async def borrowed_session(workspace: Workspace, request: Request) -> AsyncIterator[SessionRecord]:
     """The session that `request` names, or a new one that is stopped afterwards."""
     session, attempt = await _settled_session(workspace, request)
+    if attempt.vm_seemed_stopped:
+        text = f"Session {session.label} seems to have stopped, so this starts a new billed VM."
+        workspace.frontend.notify(Notice(text, Level.WARNING))
     was_refused = False
     try:
         yield session

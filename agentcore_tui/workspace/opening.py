@@ -50,6 +50,9 @@ def describe_session(workspace: Workspace, request: Request) -> SessionRecord:
     key = SessionKey(request.arn, request.session_id or new_session_id())
     known = workspace.ledger.sessions.get(key)
     if known is None:
+        listed = next((t for t in workspace.directory.targets if t.arn == request.arn), None)
+        if listed and listed.status != "READY":
+            raise UserError(f"{listed.name} is {listed.status}. Shells open only once it is READY.")
         return SessionRecord(
             key,
             used_at=workspace.clock.now(),
@@ -80,23 +83,20 @@ def open_request(workspace: Workspace, request: Request) -> None:
 
 
 def new_session(workspace: Workspace, arn: Arn, qualifier: str | None = None) -> None:
-    listed = next((target for target in workspace.directory.targets if target.arn == arn), None)
-    if listed and listed.status != "READY":
-        raise UserError(f"{listed.name} is {listed.status}. Shells open only once it is READY.")
     open_request(workspace, Request(arn, qualifier=qualifier))
 
 
 def join(workspace: Workspace, request: Request) -> None:
-    if request.session_id is None or (
-        SessionKey(request.arn, request.session_id) in workspace.ledger.sessions
-    ):
+    if SessionKey(request.arn, request.session_id or "") in workspace.ledger.sessions:
         open_request(workspace, request)
         return
-    body = [
-        f"This machine does not know session {request.session_id} of {request.arn.name}.",
-        "If the service does not know it either, joining starts a new billed VM.",
-    ]
-    if request.shell_id:
+    body = [f"With no session id, this starts a new billed VM of {request.arn.name}."]
+    if request.session_id:
+        body = [
+            f"This machine does not know session {request.session_id} of {request.arn.name}.",
+            "If the service does not know it either, joining starts a new billed VM.",
+        ]
+    if request.session_id and request.shell_id:
         body.append(f"Whoever holds shell {request.shell_id} will be disconnected.")
     proceed = Choice("y", "Join", partial(open_request, workspace, request))
     workspace.frontend.ask(Question("Join this session?", body, [proceed]))
@@ -104,7 +104,7 @@ def join(workspace: Workspace, request: Request) -> None:
 
 def record_shell(workspace: Workspace, session: SessionKey, shell_id: str | None) -> ShellKey:
     """Write a shell's ids down. This always comes before connecting."""
-    taken = {shell.default_name for shell in workspace.ledger.shells_of(session)}
+    taken = {shell.label for shell in workspace.ledger.shells_of(session)}
     names = (f"shell-{number}" for number in range(1, len(taken) + 2))
     name = shell_id or next(name for name in names if name not in taken)
     key, now = ShellKey(session, shell_id or new_shell_id()), workspace.clock.now()
@@ -116,7 +116,9 @@ def new_shell(workspace: Workspace, session: SessionKey, shell_id: str | None = 
     def start() -> None:
         _require_tab(workspace, session)
         key = record_shell(workspace, session, shell_id)
-        workspace.attach(key, Expectation.EITHER if shell_id else Expectation.NEW)
+        record = workspace.ledger.sessions[session]
+        may_exist = shell_id and (record.joined or record.active_at)
+        workspace.attach(key, Expectation.EITHER if may_exist else Expectation.NEW)
 
     _require_tab(workspace, session)
     slots = workspace.slots(session)
@@ -195,8 +197,9 @@ def reattach(workspace: Workspace, key: ShellKey) -> None:
     if standing is Standing.ELSEWHERE or (
         standing is Standing.DETACHED and shell.doubt is Doubt.OTHER_CLIENT
     ):
-        holder, label = "Another window" if shell.holder else "Another client may have", "Take it"
-        title, body = f"Take {name}?", [f"{holder} held it, and will be disconnected."]
+        holder = "Another window holds" if shell.holder else "Another client may hold"
+        label = "Take it"
+        title, body = f"Take {name}?", [f"{holder} it, and will be disconnected."]
     elif standing is Standing.PROBABLY_GONE:
         title, body = f"{name} is probably gone", [f"Its VM {slots.why_stopped}.", _NEW_VM]
     elif standing is Standing.FINISHED:

@@ -8,6 +8,8 @@ from agentcore_tui.protocol.limits import KEPT_SHELLS
 from agentcore_tui.workspace import deadlines
 from agentcore_tui.workspace.ledger import Ledger
 
+MAY_BE_RUNNING = "may be running"
+
 
 class Standing(Enum):
     HERE = "here"
@@ -58,6 +60,15 @@ class Slots:
     @property
     def why_stopped(self) -> str | None:
         return deadlines.why_stopped(self.session, self.now, attached=self.any_attached)
+
+    @property
+    def vm_state(self) -> str:
+        if self.why_stopped:
+            return "stopped" if self.session.stopped else "probably stopped"
+        if self.any_attached:
+            return "running"
+        was_refused = self.history and not self.kept and self.session.active_at is None
+        return "never started" if was_refused else MAY_BE_RUNNING
 
     @property
     def outlook(self) -> str:

@@ -162,7 +162,7 @@ class Tab:
     def screen_changed(self) -> None:
         if self.is_focused:
             self._workspace.frontend.screen_changed()
-        elif not self.has_new_output:
+        elif not self.has_new_output and not self.shell.is_repainting:
             self.has_new_output = True
             self._workspace.frontend.changed()
 

@@ -71,7 +71,7 @@ async def test_the_menu_takes_arrows_enter_and_the_mouse(app):
     await app.click("Ctrl+] menu")
     await app.click("New shell")
     await app.shows("3 shell-3")
-    app.type(PREFIX + DOWN + RIGHT + DOWN + DOWN + "\r")
+    app.type(PREFIX + DOWN + RIGHT + DOWN + "\r")
     await app.shows("y copy")
 
 
@@ -154,4 +154,4 @@ async def test_ctrl_c_and_the_menu_work_during_a_flood(app):
     app.type(PREFIX)
     await app.shows("Detach this shell")
     await app.runs("1\x03", "~ $")
-    await app.runs("echo $((6*7))", "42")
+    await app.runs("echo x$((6*7))", "x42")

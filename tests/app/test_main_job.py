@@ -80,7 +80,7 @@ async def test_a_full_screen_program_is_made_to_repaint_after_a_restart(launch, 
 async def test_the_size_matches_the_pane_and_only_the_window_or_z_changes_it(launch, service):
     app = launch("open", service.arn("search_agent"), size=(100, 30))
     await app.runs("stty size", "26 72")
-    await app.runs("trap 'n=$((n+1))' WINCH; echo $((6*7))", "42")
+    await app.runs("trap 'n=$((n+1))' WINCH; echo x$((6*7))", "x42")
     for keys, shown in (("", "Detach this shell"), ("s", "Esc back"), ("h", "Every key goes")):
         app.type(PREFIX + keys)
         await app.shows(shown)
@@ -106,7 +106,7 @@ async def test_a_tiny_window_does_no_harm(launch, service):
         await until(lambda written=written: len(app.received) > written)
     app.resize(100, 30)
     await app.shows("HARNESSES")
-    await app.runs(f"{PREFIX}1clear; echo $((6*7))", "42")
+    await app.runs(f"{PREFIX}1clear; echo x$((6*7))", "x42")
 
 
 async def test_nothing_secret_reaches_the_disk_or_the_log(launch, service, home, tmp_path):
@@ -130,7 +130,7 @@ async def test_the_demo_touches_nothing_of_the_user_s(launch, service, home, tmp
     scratch.mkdir()
     app = launch("--demo", env={"AWS_PROFILE": "missing", "TMPDIR": str(scratch)})
     await app.shows("shells run on this computer", "○ clock", "○ notes", "3/20")
-    await app.runs("echo $((6*7))", "42")
+    await app.runs("echo x$((6*7))", "x42")
     await app.click("○ notes")
     await app.runs("echo $note | tr a-z A-Z", "SET BEFORE THE DETACH")
     app.type(PREFIX + "q")
@@ -141,7 +141,7 @@ async def test_the_demo_touches_nothing_of_the_user_s(launch, service, home, tmp
 
 async def test_serve_gives_everything_that_a_client_needs(launch, served):
     app = launch("open", "partner_agent", env=served)
-    await app.runs("echo $((6*7))", "42")
+    await app.runs("echo x$((6*7))", "x42")
 
 
 @pytest.mark.parametrize(
@@ -168,8 +168,8 @@ async def test_inside_tmux(service, tmp_path):
     tmux("new", "-d", "-x80", "-y24", f"{COMMAND} open {service.arn('support_agent')}")
     try:
         await until(lambda: "~ $" in tmux("capture-pane", "-p"))
-        tmux("send-keys", "F12", "c", r"printf '\346\274\242|%s\n' $((6*7))", "Enter")
-        await until(lambda: "│漢|42" in tmux("capture-pane", "-p"))
+        tmux("send-keys", "F12", "c", r"printf '\346\274\242|%s\n' x$((6*7))", "Enter")
+        await until(lambda: "│漢|x42" in tmux("capture-pane", "-p"))
         assert "2 shell-2" in tmux("capture-pane", "-p")
     finally:
         tmux("kill-server")

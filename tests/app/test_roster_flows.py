@@ -65,7 +65,7 @@ async def test_when_oldest_is_ambiguous_it_says_both(new_desk, service, first_ma
 async def test_a_full_runtime_offers_no_eviction(desk, service):
     await with_detached(desk, 9, "search_agent")
     await desk.shows("10/10")
-    assert "next ⚠" not in desk.text
+    assert "next" not in desk.text
     desk.menu("cy")
     await desk.says("refuses an eleventh")
     assert shell_requests(service) == 10
@@ -115,7 +115,7 @@ async def test_an_ending_that_fails_leaves_the_shell_as_it_was(desk, service, ne
     network.offline = False
     desk.type("\r")
     await desk.reaches(Phase.ATTACHED, detached)
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
     assert service.count("killed") == 0
 
 
@@ -133,7 +133,7 @@ async def test_a_shell_that_exits_keeps_its_screen(desk, command, words):
 async def test_a_shell_that_is_probably_gone_costs_no_vm_unasked(desk, service, clock):
     await with_detached(desk, 1)
     await desk.detach()
-    await desk.says("after 15 minutes with none attached", "VM likely idles out in 14m")
+    await desk.says("15 minutes after the last", "VM likely idles out in 14m")
     clock.advance(901)
     await desk.shows("◌ d1.", "probably gone")
     await desk.click("◌ d1.")
@@ -187,7 +187,7 @@ async def test_a_cold_start_shows_its_time_blocks_nothing_and_can_be_cancelled(
     clock.advance(200)
     await desk.shows("Connecting · 3m")
     desk.menu(" shell-1 attached\r")
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
     desk.menu(" shell-1 detached\r")
     assert desk.tab is cold
     await desk.detach()
@@ -197,9 +197,9 @@ async def test_a_cold_start_shows_its_time_blocks_nothing_and_can_be_cancelled(
 async def test_keys_typed_into_a_cold_start_are_kept(desk, service, clock):
     service.settings.cold_start_seconds = service.settings.confirm_delay_seconds = 300
     desk.request()
-    desk.type("echo $((6*7))\r")
+    desk.type("echo x$((6*7))\r")
     await until(lambda: shell_requests(service))
-    await desk.eventually(lambda: "│42" in desk.text, step=50, limit=900)
+    await desk.eventually(lambda: "│x42" in desk.text, step=50, limit=900)
     assert shell_requests(service) == 1
 
 
@@ -207,7 +207,7 @@ async def test_the_sidebar_by_keyboard_alone(desk, service):
     await desk.shows("support_agent")
     desk.type(f"{DOWN * 4}{UP}\r")
     await desk.shows("new session staging")
-    desk.type(f"{DOWN}\r")
+    desk.type(f"{DOWN * 2}\r")
     await desk.at_prompt(desk.tab)
     assert desk.workspace.ledger.sessions[desk.tab.key.session].qualifier == "staging"
 
@@ -224,7 +224,7 @@ async def test_saved_screens_come_back_once_and_go_with_the_shell(new_desk, serv
 
     desk = new_desk(config=Config(save_screens=True))
     desk.type("R")
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
     assert transcript(desk.tab).count("kept-1") == 1
     desk.type("exit\r")
     await until(lambda: not list(folder.iterdir()))

@@ -75,7 +75,7 @@ async def test_switching_region_leaves_sessions_live(desk):
     await desk.shows(
         "env keys · 123456789012 · eu-west-1", "session: env keys · 123456789012 · us-west-2"
     )
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
 
 
 async def test_joining_by_a_pasted_command_warns_first(desk, service):
@@ -109,7 +109,7 @@ async def test_stopping_a_session(desk, service, outcome, words):
     await desk.says(words)
     if outcome == "denied":
         await desk.says("bedrock-agentcore:StopRuntimeSession", "2/20")
-        await desk.runs("echo $((6*7))", "42")
+        await desk.runs("echo x$((6*7))", "x42")
     else:
         await desk.reaches(Phase.PAUSED, *tabs)
         await desk.shows("0/20")
@@ -237,3 +237,26 @@ async def test_the_configured_prefix_scrollback_and_mouse(new_desk):
     assert desk.stage.outer_modes.mouse_tracking == 0
     desk.type("\x01")
     await desk.shows("Ctrl+A again sends it")
+
+
+async def test_neither_a_bare_arn_nor_two_enters_starts_a_vm_unasked(desk, service):
+    await desk.click("research_agent")
+    desk.type("\r\r")
+    desk.menu(f"J{service.arn('research_agent')}\r")
+    await desk.says("starts a new billed VM of research_agent")
+    assert desk.tab is None
+
+
+async def test_the_menu_closes_a_question_that_it_could_make_stale(desk, service):
+    await desk.open()
+    desk.menu("x")
+    desk.menu("cy\x15")
+    await desk.runs("echo x$((6*7))", "x42")
+    assert (desk.stage.dialogs, service.count("killed")) == ([], 0)
+
+
+async def test_a_tab_is_detached_by_mouse_alone(desk):
+    tab = await desk.open()
+    await desk.click("1 shell-1", button=2)
+    await desk.click("Detach this shell")
+    assert tab.link.phase is Phase.DETACHED

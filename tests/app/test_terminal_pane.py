@@ -50,7 +50,7 @@ async def test_wide_text_keeps_rows_aligned(app):
 async def test_no_remote_sequence_reaches_the_outer_terminal(app):
     hostile = r"\e]52;c;?\a\e]2;T\a\ePtmux;x\e\\\e_Ga=q\e\\\e]1337;File=x\a\e[8;9;9t\e]8;;file:///x\aL\e]8;;\a"
     start = len(app.received)
-    await app.runs(f"printf '{hostile}%s' $((6*7))", "L42")
+    await app.runs(f"printf '{hostile}%s' x$((6*7))", "Lx42")
     for sequence in (
         b"\x1b]52",
         b"\x1b]2",
@@ -86,7 +86,7 @@ async def test_new_output_never_moves_a_scrolled_view(app, tmp_path):
     gate.touch()
     await app.shows("80 lines up")
     assert app.find("n150") == place
-    await app.runs("echo $((6*7))", "│42")
+    await app.runs("echo x$((6*7))", "│x42")
 
 
 async def test_the_mouse_copies_exact_text_to_both_clipboards(app, tmp_path):
@@ -111,7 +111,7 @@ async def test_copying_by_keyboard(app):
     await until(lambda: app.emulator.cursor.x == 32)
     app.type(f"{PREFIX}v{UP}{UP}0vj$y")
     await copied(app, "n99\nn100")
-    await app.runs("echo $((6*7))", "│42")
+    await app.runs("echo x$((6*7))", "│x42")
 
 
 async def test_search_jumps_to_the_latest_match_and_steps(app):
@@ -174,3 +174,10 @@ async def test_saving_the_scrollback_never_replaces_a_file(app, tmp_path):
         0o600,
         "precious",
     )
+
+
+@pytest.mark.parametrize("shift", ["", "x"])
+async def test_a_dialog_keeps_wide_characters_over_the_sidebar_s_edge(app, shift):
+    name = f"{shift}構築サーバーのとても長い名前"
+    app.type(f"{PREFIX}r{name}\r{PREFIX}x")
+    await app.shows(f"End {name}?")

@@ -56,7 +56,7 @@ async def test_queries_in_an_old_replay_are_filtered_out(launch, service, tmp_pa
 
 async def test_it_reconnects_and_does_not_fight_another_client(launch, service, network):
     terminal = launch(*NAMED, size=(200, 30))
-    await terminal.runs("kept=yes; echo $((6*7))", "42")
+    await terminal.runs("kept=yes; echo x$((6*7))", "x42")
     network.reset()
     await terminal.shows("Same shell")
     await terminal.runs("echo kept:$kept", "kept:yes")

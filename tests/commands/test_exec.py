@@ -85,3 +85,28 @@ async def test_a_vm_that_cannot_be_stopped_is_reported_and_kept(cli, service):
     result = await cli("exec", "support_agent", "--", "true")
     assert (result.returncode, "may still be running" in result.stderr) == (0, True)
     assert len(lookup.read_ledger().sessions) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [(["--session-id", "short", "--", "true"], "'short'"), (["ls", "-la"], "put -- before")],
+)
+async def test_its_own_failures_are_255(cli, arguments, words):
+    result = await cli("exec", "support_agent", *arguments)
+    assert (result.returncode, words in result.stderr) == (255, True)
+
+
+async def test_a_stopped_session_that_it_revives_is_listed_as_running(cli, desk):
+    await cli("exec", "support_agent", "--session-id", "s" * 33, "--", "true")
+    await cli("stop", "s" * 8, "-y")
+    assert (
+        "new billed VM"
+        in (await cli("exec", "support_agent", "--session-id", "s" * 8, "--", "true")).stderr
+    )
+    assert (
+        "ssssssss of support_agent has no shell here, and may be running"
+        in (await cli("ls")).stderr
+    )
+    desk.workspace.ledger.refresh()
+    desk.menu("w")
+    await desk.shows("may be running")

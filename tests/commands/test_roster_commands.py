@@ -40,7 +40,7 @@ async def test_ls_is_offline(cli, shell, service):
     ("arguments", "seen", "states"),
     [
         (["kill", "work/build"], "killed", ["ended"]),
-        (["stop", "work"], "vm_stopped", ["expired"]),
+        (["stop", "work"], "vm_stopped", ["stopped"]),
         (["forget", "build"], None, []),
         (["forget", "work"], None, []),
     ],

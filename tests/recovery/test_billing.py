@@ -103,7 +103,8 @@ async def test_a_vm_stopped_from_outside_restarts_the_deadline(desk, service):
     await service.stop_vm(desk.ids[0])
     await desk.reaches(Phase.PAUSED)
     desk.type("\x12rm -r meant-for-the-old-shell\r")
-    await desk.shows("this is a new shell", "expired", "at most 7h 59m")
+    await desk.shows("this is a new shell", "expired", "were not sent")
+    assert "at most 7h 59m" in desk.workspace.slots(desk.tab.key.session).outlook
     assert service.shell(*desk.ids).bytes_received == 0
 
 
@@ -127,7 +128,7 @@ async def test_a_token_given_hours_late_starts_no_vm(service, new_desk, clock):
     token = service.rotate_token()
     await service.close_connection(hidden.key.session.session_id, hidden.key.shell_id, 1001)
     await desk.shows("Bearer token needed")
-    await desk.runs("echo $((6*7))", "│42")
+    await desk.runs("echo x$((6*7))", "│x42")
     clock.advance(1000)
     desk.menu(f"a{token}\r")
     await desk.reaches(Phase.PAUSED, hidden)

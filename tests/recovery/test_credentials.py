@@ -123,7 +123,7 @@ async def test_an_expired_login_is_told_once_and_recovers_by_itself(new_desk, se
     for tab in waiting:
         await service.close_connection(tab.key.session.session_id, tab.key.shell_id, 1001)
     await desk.says("aws sso login --profile dev", "needs login")
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
     await desk.reaches(Phase.WAITING, *waiting)
     log_in(home, service)
     assert await desk.eventually(lambda: all(tab.link.reconnects for tab in waiting)) < 15
@@ -178,7 +178,7 @@ async def test_a_hanging_credential_process_stops_nothing_else(new_desk, home, t
     desk = new_desk()
     stuck = desk.request(profile="stuck")
     await desk.open("research_agent")
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
     assert stuck.link.phase is Phase.OPENING
     gate.write_text("")
     await desk.reaches(Phase.WAITING, stuck)

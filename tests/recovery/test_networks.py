@@ -31,7 +31,7 @@ async def test_a_private_ca_applies_to_the_websocket(front, new_desk, tmp_path, 
         os.environ["AWS_CONFIG_FILE"] = str(tmp_path / "config")
     desk = new_desk()
     await desk.open()
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
 
 
 async def test_an_unknown_ca_is_refused(front, desk, service):
@@ -56,7 +56,7 @@ async def test_through_a_proxy(front, new_desk, tmp_path, password):
         desk = new_desk()
         desk.request()
         if password == "right":
-            await desk.runs("echo $((6*7))", "42")
+            await desk.runs("echo x$((6*7))", "x42")
             assert HOST in proxy.seen[0]
         else:
             await desk.says("Cannot get through the proxy", "407")

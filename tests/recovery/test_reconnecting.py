@@ -13,7 +13,7 @@ RETRY = "\x12"
 @pytest.mark.parametrize("code", [1001, 1006, 1008, 1009, 1011])
 async def test_a_cut_is_mended_unaided(desk, service, code):
     await desk.open()
-    await desk.runs("kept=yes; echo $((6*7))", "42")
+    await desk.runs("kept=yes; echo x$((6*7))", "x42")
     await service.close_connection(*desk.ids, code)
     await desk.reconnects()
     await desk.shows("Same shell")
@@ -70,7 +70,7 @@ async def test_a_handshake_that_hangs_is_tried_again(desk, network):
     await until(lambda: network.connections == 2)
     network.frozen = False
     await desk.eventually(lambda: desk.tab.link.reconnects, step=4)
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
 
 
 async def test_the_visible_tab_reconnects_first(desk, network, service):
@@ -115,8 +115,8 @@ async def test_keys_typed_while_disconnected_are_never_sent(desk, network, servi
     network.offline = False
     desk.type(RETRY)
     await desk.reconnects()
-    await desk.runs("echo $((6*7))", "42")
-    assert service.shell(*desk.ids).bytes_received == len("echo $((6*7))\r")
+    await desk.runs("echo x$((6*7))", "x42")
+    assert service.shell(*desk.ids).bytes_received == len("echo x$((6*7))\r")
     assert "Keys typed while disconnected were not sent" in notices(desk.tab)
 
 
@@ -125,7 +125,7 @@ async def test_keys_that_went_into_a_dead_link_are_reported(desk, network):
     network.stall()
     desk.type("y")
     await desk.eventually(lambda: tab.link.reconnects)
-    assert any("may not have arrived" in notice for notice in notices(tab))
+    await desk.shows("Same shell", "may not have arrived")
 
 
 async def test_a_paste_cut_short_is_reported_closed_and_not_resent(desk, network, service):
@@ -157,14 +157,14 @@ async def test_a_failed_start_is_retried(desk, service):
 async def test_keys_wait_out_a_conflict(desk, service):
     service.refuse_next(409, "RetryableConflictException")
     desk.request()
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
     assert shell_requests(service) == 2
 
 
 async def test_a_slow_reader_holds_a_bounded_queue_and_loses_nothing(desk, service):
     tab = await desk.open()
-    desk.type("seq 300000 | sed 's/.*/\\x1b[31m&\\x1b[m/'; echo $((6*7))-done\r")
-    await until(lambda: "42-done" in "".join(tab.shell.emulator.display), patience=90)
+    desk.type("seq 300000 | sed 's/.*/\\x1b[31m&\\x1b[m/'; echo x$((6*7))-done\r")
+    await until(lambda: "x42-done" in "".join(tab.shell.emulator.display), patience=90)
     numbers = re.findall(r"^\d+$", transcript(tab), re.MULTILINE)
     assert numbers == [str(number) for number in range(300_001 - len(numbers), 300_001)]
     assert (service.count("slow_reader"), notices(tab)) == (0, [])

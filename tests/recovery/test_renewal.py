@@ -55,9 +55,9 @@ async def test_keys_typed_during_it_are_delivered_once(desk, network, service):
     network.delay = 0.1
     desk.clock.advance(tab.link.renews_at + 1 - desk.clock.now())
     await until(lambda: network.connections == 2)
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
     assert (tab.link.reconnects, notices(tab)) == (1, [])
-    assert service.shell(*desk.ids).bytes_received == len("echo $((6*7))\r")
+    assert service.shell(*desk.ids).bytes_received == len("echo x$((6*7))\r")
 
 
 async def test_a_failed_one_leaves_the_connection_working_and_tries_again(desk, service):
@@ -65,7 +65,7 @@ async def test_a_failed_one_leaves_the_connection_working_and_tries_again(desk, 
     service.refuse_next(503, "ServiceUnavailable")
     await desk.pass_time(tab.link.renews_at + 1 - desk.clock.now())
     await until(lambda: service.count("refused"))
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
     await desk.eventually(lambda: tab.link.reconnects, step=2)
     assert notices(tab) == []
 
@@ -75,6 +75,6 @@ async def test_a_takeover_just_after_a_refused_one_is_still_a_takeover(desk, ser
     service.refuse_next(503, "ServiceUnavailable")
     await desk.pass_time(tab.link.renews_at + 1 - desk.clock.now())
     await until(lambda: service.count("refused"))
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
     await service.close_connection(*desk.ids, 4000)
     await desk.reaches(Phase.TAKEN)

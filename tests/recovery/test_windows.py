@@ -22,7 +22,7 @@ async def test_after_sigkill_every_shell_is_detached_even_mid_handshake(
     launch, cli, service, network
 ):
     app = launch("open", service.arn("support_agent"))
-    await app.runs("echo $((6*7))", "42")
+    await app.runs("echo x$((6*7))", "x42")
     network.frozen = True
     app.type(PREFIX + "c")
     await until(lambda: network.connections == 2)
@@ -44,7 +44,7 @@ async def test_every_way_out_detaches_and_restores_the_terminal(
     launch, cli, service, network, ending
 ):
     app = launch("open", service.arn("support_agent"))
-    await app.runs(r"printf '\e[?1h\e=\e[>1u\e[>4;2m\e[?1003h\e[4 q%s' $((6*7)); read", "42")
+    await app.runs(r"printf '\e[?1h\e=\e[>1u\e[>4;2m\e[?1003h\e[4 q%s' x$((6*7)); read", "x42")
     await until(lambda: app.emulator.modes.kitty_flags)
     network.stall()
     app.type(PREFIX + "q") if ending == "quit" else app.process.send_signal(ending)
@@ -54,7 +54,7 @@ async def test_every_way_out_detaches_and_restores_the_terminal(
 
 async def test_closing_the_terminal_detaches(launch, cli, service, network):
     app = launch("open", service.arn("support_agent"))
-    await app.runs("echo $((6*7))", "42")
+    await app.runs("echo x$((6*7))", "x42")
     app.hang_up()
     await until(lambda: app.process.poll() is not None)
     assert (await states(cli), service.count("killed")) == (["detached"], 0)
@@ -89,7 +89,7 @@ async def test_an_unhandled_error_shows_no_secret(
 ):
     command = sys.executable, "-c", FAULTY.format(module=module, kind=kind, method=method)
     app = launch("open", service.arn("support_agent"), command=command, cwd=home)
-    await app.runs("echo $((6*7))", "42")
+    await app.runs("echo x$((6*7))", "x42")
     (home / "fail").touch()
     app.type("x")
     assert await app.exit_status() == 1
@@ -105,10 +105,10 @@ async def test_windows_see_each_other_and_ask_before_taking(new_desk, service):
     first.menu("rbuild\r")
     await second.shows("◐ build", "other window")
     await second.click("◐ build")
-    await second.says("Another window held it")
+    await second.says("Another window holds it")
     assert shell_requests(service) == 1
     second.type("y")
-    await second.runs("echo $((6*7))", "42")
+    await second.runs("echo x$((6*7))", "x42")
     await first.says("Another client has this shell", "other window")
     await first.detach()
     assert first.workspace.ledger.shells[second.tab.key].holder == second.workspace.ledger.instance
@@ -143,7 +143,7 @@ async def test_a_full_disk_ends_no_shell_and_is_caught_up_with(desk, service, cl
     await service.close_connection(*desk.ids, 1001)
     await desk.reconnects()
     desk.menu("c")
-    await desk.runs("echo $((6*7))", "42")
+    await desk.runs("echo x$((6*7))", "x42")
     assert service.count("shell_started") == 1
     database.execute("PRAGMA query_only = OFF")
     desk.workspace.ledger.refresh()

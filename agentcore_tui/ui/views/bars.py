@@ -14,7 +14,7 @@ from agentcore_tui.ui.actions import Needs
 from agentcore_tui.ui.sidebar import CommandRow, NewSessionRow, SessionRow, ShellRow, TargetRow
 from agentcore_tui.ui.spans import Line, Span, hint, joined, spread, width_of
 from agentcore_tui.ui.viewport import Viewport
-from agentcore_tui.ui.views import states
+from agentcore_tui.ui.views import states, tabs
 from agentcore_tui.workspace.gateway import profile_label
 from agentcore_tui.workspace.tab import Tab
 
@@ -87,7 +87,7 @@ def status(stage: Stage, width: int) -> Line:
     elif viewport.is_scrolled:
         left = _as_many_as_fit(_scrollback_hints(stage, viewport), room)
     else:
-        left = _connection(stage, tab)
+        left = _connection(stage, tab, room)
     return spread([Span(" "), *left], menu, width)
 
 
@@ -97,10 +97,14 @@ def _as_many_as_fit(parts: list[Line], width: int) -> Line:
     return joined(parts, _GAP)
 
 
-def _connection(stage: Stage, tab: Tab) -> Line:
+def _connection(stage: Stage, tab: Tab, width: int) -> Line:
     workspace, link = stage.workspace, tab.link
     look = states.of_tab(tab, workspace.clock.now())
     parts = [[Span("connected" if link.phase is Phase.ATTACHED else look.words, look.role)]]
+    # The line under the tabs has room for one notice. A second that matters goes here.
+    for posted in tab.shell.notices.unread[1:]:
+        if posted.notice.level > Level.INFO:
+            return parts[0] + tabs.notice_line(stage, posted, width - width_of(parts[0]))
     if link.phase is Phase.ATTACHED and link.round_trip is not None:
         parts.append([Span(f"{link.round_trip * 1000:.0f} ms", "muted")])
     if tab.key.session in workspace.ledger.sessions and tab.record.started:

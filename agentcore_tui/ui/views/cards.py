@@ -37,8 +37,11 @@ def connection(stage: Stage, tab: Tab, width: int) -> list[Line]:
     now, inner = workspace.clock.now(), width - 4
     look = states.of_tab(tab, now)
     detach = partial(workspace.detach, tab)
-    if state.phase is Phase.OPENING and now - state.since >= _GRACE_SECONDS:
-        text = "A new VM can take a few minutes to start. What you type is kept for the shell."
+    if state.phase is Phase.OPENING and now - state.since >= _GRACE_SECONDS and not stage.dialogs:
+        text = "What you type is kept for the shell."
+        session = workspace.ledger.sessions.get(tab.key.session)
+        if session and (not session.active_at or workspace.slots(session.key).why_stopped):
+            text = f"A new VM can take a few minutes to start. {text}"
         lines = [*wrap(text, inner), hint(f"{stage.prefix_label} d", "cancel", detach)]
         return boxed(f"{look.glyph} Connecting · {duration(now - state.since)}", lines, width)
     failure = state.failure

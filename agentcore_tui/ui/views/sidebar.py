@@ -49,6 +49,7 @@ _SLOT_LOOKS = {
     Standing.PROBABLY_GONE: (states.GONE, "muted"),
 }
 _FEWEST_TREE_ROWS = 7
+_USUAL_TREE_ROWS = 12
 
 
 def lines(stage: Stage, width: int, height: int) -> list[Line]:
@@ -65,7 +66,9 @@ def lines(stage: Stage, width: int, height: int) -> list[Line]:
         else []
     )
     room = max(height - len(top) - len(head), 0)
-    tree_height = min(len(tree), max(room - len(roster), min(_FEWEST_TREE_ROWS, room // 2)))
+    # With room kept for the targets, the roster stays under the pointer when they have loaded.
+    wanted = max(len(tree), min(room // 2 + 1, _USUAL_TREE_ROWS))
+    tree_height = min(wanted, max(room - len(roster), min(_FEWEST_TREE_ROWS, room // 2)))
     body = [
         *top,
         *_window(stage, sidebar.tree, tree, cursor, inner, tree_height),
@@ -97,7 +100,7 @@ def _window(
                 partial(sidebar_input.open_context_menu, stage, entry),
             )
         shown.append(line)
-    return shown
+    return shown + [[]] * (height - len(shown))
 
 
 def _tree(stage: Stage, width: int) -> list[Entry]:
@@ -132,7 +135,11 @@ def _roster_head(slots: Slots, width: int) -> list[Line]:
     kept = sorted(slots.kept, key=lambda s: (order.index(slots.standing(s)), s in next_out))
     marks = [Span(*_SLOT_LOOKS[slots.standing(shell)]) for shell in kept]
     if next_out:
-        marks[-1] = Span(states.NEXT_OUT, "warning" if slots.is_full else "muted")
+        marks[-1] = (
+            Span(states.NEXT_OUT, "warning")
+            if slots.is_full
+            else Span(states.DETACHED, "underline")
+        )
     marks.append(Span(states.FREE * (slots.capacity - len(kept)), "muted"))
     count = Span(f"{len(kept)}/{slots.capacity}", "warning bold" if slots.is_full else "")
     return [

@@ -20,7 +20,7 @@ LEGEND = (
     (DETACHED, "Detached and running, with the time since"),
     (ELSEWHERE, "Held by another window"),
     (GONE, "Probably gone: its VM idled out or reached its lifetime"),
-    (NEXT_OUT, "The next that the service evicts once the session is full"),
+    (NEXT_OUT, "Evicted by one more shell; underlined and “next out” while there is room"),
     (f"{ENDED}  {FREE}", "Finished; a free slot"),
 )
 _DOUBTS = {
@@ -77,7 +77,9 @@ def of_entry(slots: Slots, shell: ShellRecord, tab: Tab | None) -> Look:
         return of_tab(tab, slots.now)
     since = age(slots.now - shell.changed_at)
     if shell in slots.eviction_candidates[:1] and shell.doubt is not Doubt.MAYBE_GONE:
-        return Look(DETACHED, f"{since} next {NEXT_OUT}", "warning" if slots.is_full else "")
+        if slots.is_full:
+            return Look(DETACHED, f"{since} next {NEXT_OUT}", "warning")
+        return Look(DETACHED, f"next out, {since}", "")
     return Look(DETACHED, _DOUBTS[shell.doubt] if shell.doubt else f"detached {since}", "")
 
 

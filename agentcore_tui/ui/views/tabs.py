@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len
 
 from agentcore_tui.aws.link_state import Phase
-from agentcore_tui.model import Level
+from agentcore_tui.shell.notices import Posted
 from agentcore_tui.ui import actions
 from agentcore_tui.ui.spans import (
     LEVEL_GLYPHS,
@@ -97,17 +97,20 @@ def _rule(stage: Stage, width: int) -> Line:
             Span(f"· {stage.prefix_label} d closes ", "muted", close),
         ]
     elif tab and (unread := tab.shell.notices.unread):
-        posted, level = unread[0], unread[0].notice.level
-        if posted.shown_at is None:
-            posted.shown_at = stage.workspace.clock.now()
-        graver = sum(other.notice.level > Level.INFO for other in unread[1:])
-        more = f" (+{graver})" if graver else ""
-        text = shorten(f"{LEVEL_GLYPHS[level]} {posted.notice.text}", width - 3 - len(more))
-
-        def read() -> None:
-            posted.dismissed = True
-            if text.endswith("…"):
-                stage.notify(posted.notice)
-
-        message = [Span(f" {text}{more} ", LEVEL_ROLES[level], read)]
+        message = notice_line(stage, unread[0], width - 1)
     return [Span("─", "rule"), *message, Span("─" * max(width - 1 - width_of(message), 0), "rule")]
+
+
+def notice_line(stage: Stage, posted: Posted, width: int) -> Line:
+    """A tab's notice. A click dismisses it, and shows it whole if it was cut."""
+    notice = posted.notice
+    if posted.shown_at is None:
+        posted.shown_at = stage.workspace.clock.now()
+    text = shorten(f"{LEVEL_GLYPHS[notice.level]} {notice.text}", width - 2)
+
+    def read() -> None:
+        posted.dismissed = True
+        if text.endswith("…"):
+            stage.notify(notice)
+
+    return [Span(f" {text} ", LEVEL_ROLES[notice.level], read)]

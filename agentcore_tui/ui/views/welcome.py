@@ -24,6 +24,8 @@ def lines(stage: Stage, width: int, height: int) -> list[Line]:
     else:
         body = _first_steps(stage, inner)
     margin = Span(" " * max((width - inner) // 2, 0))
+    quit_key = Span(f"{stage.prefix_label} q  ", "accent bold")
+    body += [[], clickable([quit_key, Span("Quit", "muted")], stage.display.quit)]
     return [[]] * ((height - len(body)) // 3) + [[margin, *line] for line in body]
 
 
@@ -55,7 +57,7 @@ def _first_steps(stage: Stage, width: int) -> list[Line]:
     failure = next((listing.failure for listing in listings if listing.failure), None)
     if directory.targets:
         title = "Pick a harness"
-        texts = ["Choose one in the sidebar, then + new session. Nothing connects until you do."]
+        texts = ["Open one in the sidebar and start a new session. Nothing connects until you do."]
     elif failure:
         title, *texts = failure.lines
         texts.append("A shell needs no right to list: join with its target's ARN.")
