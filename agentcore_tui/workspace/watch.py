@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -31,14 +32,11 @@ class Watch:
         self._woke_at = self._slept = 0.0
 
     async def run(self) -> None:
-        clock, workspace = self._clock, self._workspace
-        offset = clock.now() - clock.monotonic()
+        workspace = self._workspace
         while True:
-            await clock.sleep(TICK_SECONDS)
-            # The wall clock runs on during sleep and the monotonic one does not.
-            earlier, offset = offset, clock.now() - clock.monotonic()
-            if offset - earlier > _SLEPT_SECONDS:
-                self._wake(offset - earlier)
+            slept = await self._wait_a_tick()
+            if slept > _SLEPT_SECONDS:
+                self._wake(slept)
             workspace.ledger.refresh()
             for tab in workspace.all_tabs:
                 if tab.link.phase is Phase.ATTACHED:
@@ -48,6 +46,15 @@ class Watch:
             self._summarise_wake()
             self._warn_of_lifetimes()
             workspace.frontend.changed()
+
+    async def _wait_a_tick(self) -> float:
+        """Give the seconds for which this process did not run meanwhile."""
+        clock, loop = self._clock, asyncio.get_running_loop()
+        lead, due = clock.now() - clock.monotonic(), loop.time() + TICK_SECONDS
+        await clock.sleep(TICK_SECONDS)
+        # Sleep stops the monotonic clock and not the wall clock. In a VM, as under WSL, or after
+        # SIGSTOP, both run on and the tick is just late.
+        return round(max(clock.now() - clock.monotonic() - lead, loop.time() - due))
 
     def _wake(self, slept: float) -> None:
         self._woke_at, self._slept = self._clock.now(), slept

@@ -40,7 +40,9 @@ async def test_ten_busy_shells_renew_unnoticed(desk, service, target, repeats, r
 async def test_it_waits_for_a_quiet_moment(desk):
     tab = await desk.open()
     desk.type(COUNTING + "\r")
-    await desk.pass_time(tab.link.renews_at - desk.clock.now() - 1)
+    await desk.pass_time(3000)
+    await until(lambda: numbers(tab))
+    desk.clock.advance(tab.link.renews_at - desk.clock.now() - 1)
     before = len(numbers(tab))
     await until(lambda: len(numbers(tab)) > before + 200)
     assert desk.clock.now() > tab.link.renews_at
