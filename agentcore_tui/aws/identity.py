@@ -2,7 +2,7 @@
 
 import asyncio
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from botocore import exceptions as errors
@@ -66,8 +66,12 @@ class Identity(SecretSource[ReadOnlyCredentials]):
     async def _fetch(self) -> ReadOnlyCredentials:
         try:
             self._frozen = await off_loop(self._resolve, asyncio.get_running_loop())
-        except FailureError:
+        except FailureError as error:
             self._credentials = None
+            if error.failure.cause is Cause.SETTINGS and self.method:
+                # It worked before, so a login tool is probably rewriting the file right now.
+                passing = replace(error.failure, recovery=Recovery.NEW_CREDENTIALS)
+                raise FailureError(passing) from None
             raise
         # Providers raise whatever their files, processes and services lead to.
         except Exception as error:

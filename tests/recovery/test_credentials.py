@@ -231,3 +231,15 @@ async def test_another_profile_is_kept_only_once_it_has_worked(new_desk, service
     desk.type("\x12")
     await desk.reaches(Phase.ATTACHED)
     assert desk.workspace.ledger.sessions[session].profile == "dev"
+
+
+async def test_a_credentials_file_caught_half_written_is_waited_out(new_desk, service, home):
+    key = log_in(home, service)
+    desk = new_desk(profile="dev")
+    tab = await desk.open()
+    service.expire_credentials(key)
+    write(home, "credentials", "")
+    await service.close_connection(*desk.ids, 1001)
+    await desk.says("profile 'dev' does not exist")
+    log_in(home, service)
+    assert await desk.eventually(lambda: tab.link.reconnects) < 15
