@@ -1,7 +1,10 @@
 """The workspace's frontend for commands that print lines."""
 
+import contextlib
 import getpass
+import signal
 import sys
+from collections.abc import Iterator
 
 import click
 
@@ -16,6 +19,18 @@ class DeclinedError(UserError):
         super().__init__("Cancelled. Nothing was changed.")
 
 
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """A prompt blocks the event loop, whose own signal handlers would wait for it."""
+    numbers = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+    handlers = [signal.signal(number, signal.default_int_handler) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, handlers, strict=True):
+            signal.signal(number, handler)
+
+
 def confirm(title: str, body: list[str], label: str, *, yes: bool) -> None:
     """Return only if the user agrees."""
     if yes:
@@ -23,8 +38,9 @@ def confirm(title: str, body: list[str], label: str, *, yes: bool) -> None:
     if not sys.stdin.isatty():
         raise UserError(f"{title} {' '.join(body)} There is no terminal to ask on: pass --yes.")
     say("\n".join([title, *body]))
-    if not click.confirm(printable(label), err=True):
-        raise DeclinedError
+    with _interruptible():
+        if not click.confirm(printable(label), err=True):
+            raise DeclinedError
 
 
 class Console(Frontend):
@@ -49,7 +65,7 @@ class Console(Frontend):
             return None
         say(explanation)
         try:
-            # On the loop's own thread: Ctrl+C must interrupt it, or echo would stay off.
-            return getpass.getpass(f"{printable(title)}: ")
-        except EOFError:
+            with _interruptible():
+                return getpass.getpass(f"{printable(title)}: ")
+        except (EOFError, KeyboardInterrupt):
             return None

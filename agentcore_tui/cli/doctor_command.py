@@ -18,14 +18,14 @@ from agentcore_tui.cli import lookup, places
 from agentcore_tui.cli import options as opt
 from agentcore_tui.cli.options import Address, Options
 from agentcore_tui.cli.output import print_json, say
-from agentcore_tui.model import Arn, Kind, UserError, parse_arn
+from agentcore_tui.model import Kind, UserError
 from agentcore_tui.text import counted, printable
 
 if TYPE_CHECKING:
     from agentcore_tui.workspace.doctor import Finding
     from agentcore_tui.workspace.workspace import Workspace
 
-_COLORS = {"ok": "green", "warning": "yellow", "failed": "red"}
+_COLORS = {"ok": "green", "skipped": None, "warning": "yellow", "failed": "red"}
 
 
 @click.command(
@@ -61,7 +61,6 @@ async def _examine(options: Options, target: str | None, as_json: bool) -> bool:
     from agentcore_tui.config import Config, load_config
     from agentcore_tui.workspace.doctor import Finding, examine
 
-    wanted: Arn | str | None = parse_arn(target)[0] if target and ":" in target else target
     findings: list[Finding] = []
 
     def report(finding: Finding) -> None:
@@ -88,7 +87,7 @@ async def _examine(options: Options, target: str | None, as_json: bool) -> bool:
     # A roster of its own, so that a damaged one does not stop the other checks.
     with tempfile.TemporaryDirectory() as folder:
         async with wiring.open_workspace(options, folder=Path(folder), config=config) as workspace:
-            async for finding in examine(workspace, wanted):
+            async for finding in examine(workspace, target):
                 report(finding)
     if as_json:
         print_json([asdict(finding) for finding in findings])

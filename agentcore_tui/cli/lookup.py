@@ -6,8 +6,15 @@ from typing import TYPE_CHECKING
 import click
 
 from agentcore_tui.cli import places
-from agentcore_tui.model import SessionKey, ShellKey, UserError, parse_session_id
-from agentcore_tui.text import printable, trimmed
+from agentcore_tui.model import (
+    Arn,
+    SessionKey,
+    SessionRecord,
+    ShellKey,
+    UserError,
+    parse_session_id,
+)
+from agentcore_tui.text import counted, printable, trimmed
 
 if TYPE_CHECKING:
     from agentcore_tui.workspace.ledger import Ledger
@@ -22,15 +29,28 @@ def read_ledger() -> "Ledger":
         return Ledger(roster, on_trouble=lambda _: None)
 
 
-def session_id_for(text: str) -> str:
-    """A session id as given, or that of the one roster session with this name."""
-    try:
-        return parse_session_id(text)
-    except UserError:
-        named = [key for key, s in read_ledger().sessions.items() if s.label == trimmed(text)]
-        if len(named) != 1:
-            raise
-        return named[0].session_id
+def session_id_or_name(text: str) -> str:
+    if any(session.label == trimmed(text) for session in _sessions_unless_an_id(text)):
+        return trimmed(text)
+    return parse_session_id(text)
+
+
+def _sessions_unless_an_id(text: str) -> list[SessionRecord]:
+    with contextlib.suppress(UserError):
+        parse_session_id(text)
+        return []
+    return list(read_ledger().sessions.values())
+
+
+def session_id_of(arn: Arn, id_or_name: str) -> str:
+    sessions = _sessions_unless_an_id(id_or_name)
+    named = [s.key for s in sessions if s.label == id_or_name and s.key.arn == arn]
+    if sessions and len(named) != 1:
+        raise UserError(
+            f"{arn.name} has {counted(len(named), 'session')} called '{printable(id_or_name)}'. "
+            "Give the session's own target, or its id from `agentcore-tui ls --json`."
+        )
+    return named[0].session_id if named else id_or_name
 
 
 def the_only(

@@ -65,7 +65,7 @@ _SHARED = (
 session_id_option = click.option(
     "--session-id",
     metavar="ID",
-    callback=_parsed_by(lookup.session_id_for),
+    callback=_parsed_by(lookup.session_id_or_name),
     help="A session's id, or its name in `ls`. Left out, a new VM starts.",
 )
 shell_id_option = click.option(

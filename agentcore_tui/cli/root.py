@@ -74,13 +74,19 @@ for command in (
 
 
 def main() -> None:
+    # Not from click, which has not yet reached the subcommand when an option before it is bad.
+    subcommand = next((word for word in sys.argv[1:] if word in root.commands), None)
+    passes_on_status = subcommand in ("attach", "exec")
     try:
         sys.exit(root.main(prog_name=PROGRAM, standalone_mode=False))
     except UserError as error:
         say(f"{PROGRAM}: {error}")
-        sys.exit(1)
+        status = 1
     except click.ClickException as error:
         error.show()
-        sys.exit(error.exit_code)
+        if subcommand == "exec" and isinstance(error, click.NoSuchOption):
+            say("If that option is for the remote command, put -- before the command.")
+        status = error.exit_code
     except click.Abort:
         sys.exit(_INTERRUPTED)
+    sys.exit(shell_commands.OWN_FAILURE if passes_on_status else status)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,32 +24,6 @@ OWN_FAILURE = 255
 """As with ssh, so that it is not taken for the remote command's status."""
 TIMED_OUT = 124
 BROKEN_PIPE = 141
-
-
-class _PassesOnStatus(click.Command):
-    """A command whose own failures must not look like the remote side's."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _failing_like_ssh():
-            return super().parse_args(ctx, args)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        with _failing_like_ssh():
-            return super().invoke(ctx)
-
-
-@contextlib.contextmanager
-def _failing_like_ssh() -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        say(f"agentcore-tui: {error}")
-        sys.exit(OWN_FAILURE)
-    except click.UsageError as error:
-        error.show()
-        if isinstance(error, click.NoSuchOption) and error.ctx and error.ctx.info_name == "exec":
-            say("If that option is for the remote command, put -- before the command.")
-        sys.exit(OWN_FAILURE)
 
 
 @click.command(
@@ -75,7 +47,6 @@ def open_shell(options: Options, target: str, **address: Any) -> None:
 
 
 @click.command(
-    cls=_PassesOnStatus,
     epilog=examples(
         "agentcore-tui attach build",
         "agentcore-tui attach support_agent",
@@ -136,7 +107,6 @@ class _OutputClosedError(Exception):
 
 @click.command(
     "exec",
-    cls=_PassesOnStatus,
     epilog=examples(
         "agentcore-tui exec support_agent -- 'ls -l | wc -l'",
         "agentcore-tui exec support_agent --json -- printf '%s\\n' 'two words'",

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from agentcore_tui import __version__
 from agentcore_tui.background import AbandoningExecutor
-from agentcore_tui.cli import places
+from agentcore_tui.cli import lookup, places
 from agentcore_tui.cli.console import Console
 from agentcore_tui.cli.options import Address, Options
 from agentcore_tui.config import Config, load_config
@@ -105,9 +105,8 @@ async def request_for(
             "Give only one."
         )
     qualifier = qualifier or address.qualifier
-    return Request(
-        arn, address.session_id, address.shell_id, qualifier, address.auth, options.profile
-    )
+    session_id = address.session_id and lookup.session_id_of(arn, address.session_id)
+    return Request(arn, session_id, address.shell_id, qualifier, address.auth, options.profile)
 
 
 def require_terminal(what: str) -> None:

@@ -14,6 +14,7 @@ _CHUNK_SECONDS = 0.001
 _CHUNK_BYTES = range(512, 32 * 1024)
 # Of parsing alone. With pauses, painting and the socket's own buffers, about half a second.
 _QUEUE_SECONDS = 0.1
+_END_OF_FRAME = b"\x1b[?2026l"
 _QUEUE_BYTES = range(16 * 1024, 1024 * 1024)
 
 
@@ -92,6 +93,9 @@ class OutputQueue:
             return
         waiting, stale = item
         length = _within(self._bytes_a_second * _CHUNK_SECONDS, _CHUNK_BYTES)
+        # Stopping between frames lets a paint see a whole one, even during a flood.
+        if (frame_end := waiting.rfind(_END_OF_FRAME, 0, length)) >= 0:
+            length = frame_end + len(_END_OF_FRAME)
         chunk = bytes(waiting[:length])
         del waiting[:length]
         if not waiting:

@@ -60,6 +60,16 @@ class Paragraph:
 class Document:
     def __init__(self, screen: "Screen") -> None:
         self._screen = screen
+        self.stays_on_main = False
+        """Go on reading the main screen even if the program switches to the alternate one."""
+
+    @property
+    def is_alternate(self) -> bool:
+        return self._screen.alternate and not self.stays_on_main
+
+    @property
+    def _rows(self) -> list[Row]:
+        return self._screen.main_buffer.rows if self.stays_on_main else self._screen.rows
 
     @property
     def top_line(self) -> int:
@@ -67,7 +77,7 @@ class Document:
 
     @property
     def first_line(self) -> int:
-        return self.top_line if self._screen.alternate else self._screen.scrollback.first
+        return self.top_line if self.is_alternate else self._screen.scrollback.first
 
     @property
     def end_line(self) -> int:
@@ -76,14 +86,14 @@ class Document:
     def row(self, line: int) -> LegibleRow:
         screen, y = self._screen, line - self.top_line
         if 0 <= y < screen.lines:
-            return screen.rows[y], screen.legend
+            return self._rows[y], screen.legend
         if y < 0 and line >= self.first_line:
             return screen.scrollback.row(line)
         return BLANK_ROW, screen.legend
 
     def paragraphs(self, start: int) -> Iterator[Paragraph]:
         start = max(start, self.first_line)
-        visible = self._screen.rows[max(start - self.top_line, 0) :]
+        visible = self._rows[max(start - self.top_line, 0) :]
         return _paragraphs(start, self._scrollback_then(start, visible))
 
     def paragraph_start(self, line: int) -> int:
@@ -91,6 +101,25 @@ class Document:
         while line > first_line and self.row(line - 1)[0][2]:
             line -= 1
         return line
+
+    def line_ends_from(self, line: int) -> int:
+        """How many of the program's own lines end between `line` and the cursor."""
+        return sum(not self.row(each)[0][2] for each in range(line, self._cursor_line))
+
+    def line_with_ends_below(self, count: int) -> int:
+        """The reverse of `line_ends_from`, whose count a reflow leaves as it is."""
+        line = self.paragraph_start(self._cursor_line)
+        for _ in range(count):
+            line = self.paragraph_start(max(line - 1, self.first_line))
+        return line
+
+    @property
+    def _cursor_line(self) -> int:
+        screen = self._screen
+        left_main = self.stays_on_main and screen.alternate
+        return self.top_line + (
+            screen.main_buffer.cursor_when_left[0] if left_main else screen.cursor.y
+        )
 
     def everything(self) -> list[Paragraph]:
         """Scrollback, the main screen, and the alternate screen if it is showing."""

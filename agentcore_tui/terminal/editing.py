@@ -20,6 +20,9 @@ class EditingGrid(Grid):
         if how == _ALL or (how == _TO_END and not x):
             self.rows[y] = self.blank_row()
             self.cursor.x = self.column
+            # Not for an erase from the first column, which readline sends inside a wrapped line.
+            if how == _ALL:
+                self.end_line_above(y)
         elif how == _TO_END:
             row = self.rows[y]
             if self.pen & BACKGROUND:
@@ -50,6 +53,8 @@ class EditingGrid(Grid):
     def erase_characters(self, count: int | None = None) -> None:
         x = self.cursor.x = self.column
         self._erase(x, min(count or 1, self.columns - x))
+        if x + (count or 1) >= self.columns:
+            self.end_line_above(self.cursor.y + 1)
 
     def insert_characters(self, count: int | None = None) -> None:
         self.cursor.x = self.column

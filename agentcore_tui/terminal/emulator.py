@@ -44,12 +44,33 @@ class Emulator:
         self._document = Document(self._screen)
         self._painted_rows: list[Row] = []
         self._painted_with: object = None
+        self._pinned_line: int | None = None
 
     def feed(self, data: bytes) -> None:
         self._stream.feed(data)
 
     def resize(self, columns: int, rows: int) -> None:
+        document, pinned = self._document, self._pinned_line
+        reflows = pinned is not None and columns != self.columns
+        ends = document.line_ends_from(max(pinned or 0, self.first_line)) if reflows else 0
         self._screen.resize(max(rows, 1), max(columns, MIN_COLUMNS))
+        if reflows:
+            self._pinned_line = document.line_with_ends_below(ends)
+
+    @property
+    def pinned_line(self) -> int | None:
+        """A reader's place. It follows its text through a reflow, and while it is set on the main
+        screen, numbered lines stay those of the main screen."""
+        return self._pinned_line
+
+    @pinned_line.setter
+    def pinned_line(self, line: int | None) -> None:
+        self._document.stays_on_main = line is not None and not self._document.is_alternate
+        self._pinned_line = line
+
+    @property
+    def lines_are_alternate(self) -> bool:
+        return self._document.is_alternate
 
     @property
     def columns(self) -> int:

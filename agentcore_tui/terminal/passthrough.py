@@ -12,6 +12,8 @@ from .tokeniser import BEL, CONTINUATION_BYTES, ESC, MAX_SEQUENCE_LENGTH
 
 MAX_HELD = 1 << 18
 _MAX_NESTING = 4
+_LONGEST_SCREEN_STRING = 1024
+_LINE_ENDS = re.compile("[\n\x18\x1a]")
 
 _CANCEL = "\x18"
 _ENQUIRY = "\x05"
@@ -122,7 +124,11 @@ class PassThroughFilter:
     def _escape(self, text: str, offset: int) -> int | None:
         if self._nesting < _MAX_NESTING and (wrapper := _WRAPPER.match(text, offset)):
             end = _match(_WRAPPER_BODY, text, wrapper.end()).end()
-            if end - offset <= MAX_HELD:
+            # screen's strings are short, so anything more is a stray ESC P before ordinary output.
+            is_stray = wrapper[0] == f"{ESC}P" and (
+                end - offset > _LONGEST_SCREEN_STRING or _LINE_ENDS.search(text, offset, end)
+            )
+            if end - offset <= MAX_HELD and not is_stray:
                 if not text.startswith(_ST, end):
                     return None
                 self._wrapped(text[offset : end + len(_ST)], text[wrapper.end() : end])

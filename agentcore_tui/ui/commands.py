@@ -25,6 +25,8 @@ from agentcore_tui.workspace.tab import Tab
 if TYPE_CHECKING:
     from agentcore_tui.ui.stage import Stage
 
+_NEW_VM = "starts a billed VM"
+
 
 def step_tab(step: int, stage: Stage, tab: Tab) -> None:
     tabs = stage.workspace.tabs_of(tab.key.session)
@@ -82,7 +84,7 @@ def filter_sidebar(stage: Stage) -> None:
 
 def expand_target(stage: Stage, arn: Arn) -> None:
     stage.sidebar.reveal(arn)
-    stage.workspace.directory.look_up_endpoints(arn)
+    stage.workspace.run(stage.workspace.directory.endpoints(arn))
 
 
 def point_at_target(stage: Stage, arn: Arn) -> None:
@@ -114,13 +116,19 @@ def subject_name(stage: Stage) -> str:
 
 
 def new_session(stage: Stage, arn: Arn) -> None:
-    start = partial(opening.new_session, stage.workspace, arn)
-    others = stage.workspace.directory.other_endpoints.get(arn)
-    if not others:
-        start()
-        return
-    items = [Item(DEFAULT_ENDPOINT, "", start), *(Item(n, "", partial(start, n)) for n in others)]
-    stage.open(Picker(f"Which endpoint of {arn.name}?", items))
+    """Always by way of a choice, so that a stray key starts no VM."""
+    workspace = stage.workspace
+    start = partial(opening.new_session, workspace, arn)
+    picker = Picker(
+        f"New session of {arn.name}: which endpoint?", [Item(DEFAULT_ENDPOINT, _NEW_VM, start)]
+    )
+
+    async def add_the_others() -> None:
+        names = await workspace.directory.endpoints(arn)
+        picker.items += [Item(name, _NEW_VM, partial(start, name)) for name in names]
+
+    stage.open(picker)
+    workspace.run(add_the_others())
 
 
 def rename(stage: Stage, key: SessionKey | ShellKey) -> None:

@@ -3,6 +3,7 @@
 from functools import partial
 from time import monotonic
 
+from agentcore_tui.aws.link_state import Phase
 from agentcore_tui.outer.tokens import Mouse
 from agentcore_tui.terminal import Position, encode_mouse
 from agentcore_tui.ui import scene
@@ -24,6 +25,7 @@ class Pointer:
         self._last_press: tuple[int, int] | None = None
         self._pressed_at = 0.0
         self._clicks = 0
+        self._was_following = False
 
     def handle(self, mouse: Mouse) -> None:
         stage, tab = self._stage, self._stage.workspace.focused
@@ -75,10 +77,11 @@ class Pointer:
         pane, modes = self._stage.layout.pane, tab.shell.emulator.modes
         x = max(0, min(mouse.x - pane.x, pane.width - 1))
         y = max(0, min(mouse.y - pane.y, pane.height - 1))
-        if modes.mouse_tracking and not viewport.is_scrolled:
+        program_listens = tab.link.phase is Phase.ATTACHED and not viewport.is_scrolled
+        if modes.mouse_tracking and program_listens:
             tab.link.input.report(encode_mouse(modes, mouse.code, x, y, mouse.released))
             return
-        if mouse.wheel and modes.alternate_screen and not viewport.cursor:
+        if mouse.wheel and modes.alternate_screen and program_listens:
             if modes.alternate_scroll:
                 arrow = b"\x1bO" if modes.application_cursor else b"\x1b["
                 tab.link.input.report((arrow + (b"A" if mouse.wheel < 0 else b"B")) * _WHEEL_LINES)
@@ -95,11 +98,16 @@ class Pointer:
         if mouse.is_press:
             viewport.anchor = reach
             viewport.selection = reach if self._clicks > 1 else None
-        elif mouse.is_motion or reach != viewport.anchor:
+            self._was_following = not viewport.is_scrolled
+        elif viewport.selection or (mouse.x, mouse.y) != self._last_press:
             viewport.extend_selection(reach)
+        if mouse.is_motion and viewport.selection:
+            viewport.hold_still()  # Or output would drag the text from under the pointer.
         if mouse.released:
             viewport.anchor = None
             copy_selection(self._stage, viewport)
+            if self._was_following:
+                viewport.scroll(viewport.lines_below)
 
     def _reach(self, viewport: Viewport, position: Position) -> Stretch:
         """One click takes a cell, two a word and three a line."""

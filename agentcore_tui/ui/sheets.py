@@ -69,6 +69,8 @@ def show_details(stage: Stage, key: ShellKey) -> None:
         ("Deadline", f"{slots.outlook or 'not started'}; {limits}"),
         ("Elsewhere", command),
     ]
+    if tab and tab.shell.emulator.working_directory:
+        rows.append(("Folder", tab.shell.emulator.working_directory))
     if tab and tab.shell.notices.history:
         rows.append("Notices")
         rows += [(_time(item.at), item.notice.text) for item in reversed(tab.shell.notices.history)]

@@ -190,5 +190,5 @@ class Sidebar:
             case SessionRow(session) | CommandRow(session):
                 return Subject.of(session)
             case TargetRow(arn) | NewSessionRow(arn):
-                return Subject(arn, selected)
+                return Subject(arn, selected if selected and selected.arn == arn else None)
         return Subject(session=selected)

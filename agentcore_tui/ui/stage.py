@@ -12,6 +12,7 @@ from agentcore_tui.outer.keys import key_label
 from agentcore_tui.outer.modes import OuterModes
 from agentcore_tui.outer.traits import Traits
 from agentcore_tui.terminal import InputModes
+from agentcore_tui.terminal.modes import MOUSE_DRAGS, MOUSE_MOTION
 from agentcore_tui.ui import desktop
 from agentcore_tui.ui.dialogs.dialog import Dialog
 from agentcore_tui.ui.dialogs.prompt import Prompt
@@ -29,7 +30,6 @@ _TOAST_SECONDS = {Level.INFO: 4, Level.WARNING: 10, Level.ERROR: 12}
 _READING_SECONDS_A_CHARACTER = 0.05
 _KEPT_MESSAGES = 50
 _EXPECT_PROMPT_SECONDS = 3.0
-_MOUSE_DRAGS, _MOUSE_MOTION = 1002, 1003
 
 
 class Display(Protocol):
@@ -110,7 +110,7 @@ class Stage(Frontend):
         tab = self.typing_tab
         modes = tab.shell.emulator.modes if tab else InputModes()
         wants_mouse = self.workspace.config.mouse or modes.mouse_tracking
-        tracking = _MOUSE_MOTION if modes.mouse_tracking == _MOUSE_MOTION else _MOUSE_DRAGS
+        tracking = MOUSE_MOTION if modes.mouse_tracking == MOUSE_MOTION else MOUSE_DRAGS
         return OuterModes(
             modes.application_cursor,
             modes.application_keypad,

@@ -17,12 +17,12 @@ class Highlight(NamedTuple):
 class Viewport:
     def __init__(self, emulator: Emulator) -> None:
         self.emulator = emulator
-        self._shape = self._current_shape()
         self.leave()
 
     def leave(self) -> None:
         """Go back to following the output."""
-        self._top: int | None = None
+        self.emulator.pinned_line = None
+        self._shape = self._current_shape()
         self.cursor: Position | None = None
         """Set while the keyboard moves about the text instead of going to the shell."""
         self.anchor: Stretch | None = None
@@ -32,29 +32,30 @@ class Viewport:
         self.current_match = 0
 
     def _current_shape(self) -> tuple[int, bool]:
-        return self.emulator.columns, self.emulator.alternate
+        return self.emulator.columns, self.emulator.lines_are_alternate
 
     @property
     def is_plain(self) -> bool:
-        return self._top is None and not self.selection and not self.cursor
+        return self.emulator.pinned_line is None and not self.selection and not self.cursor
 
     @property
     def top(self) -> int:
         emulator = self.emulator
         if self._shape != self._current_shape():
             self._renumber()
-        if self._top is None:
+        if self.emulator.pinned_line is None:
             return emulator.top_line
-        return max(emulator.first_line, min(self._top, emulator.top_line))
+        return max(emulator.first_line, min(self.emulator.pinned_line, emulator.top_line))
 
     def _renumber(self) -> None:
         """A reflow or a change of screen has given every line a new number."""
         self._shape = self._current_shape()
         self.anchor = self.selection = None
         if self.cursor:
-            self.cursor = self._clamped(self.cursor)
+            self.cursor = self.top, 0
         if self.query:
-            self.find(self.query)
+            self.matches = self.emulator.search(self.query)
+            self.current_match = min(self.current_match, len(self.matches) - 1)
 
     @property
     def lines_below(self) -> int:
@@ -62,7 +63,7 @@ class Viewport:
 
     @property
     def is_scrolled(self) -> bool:
-        return self._top is not None
+        return self.emulator.pinned_line is not None
 
     @property
     def cursor_in_view(self) -> tuple[int, int] | None:
@@ -73,20 +74,25 @@ class Viewport:
 
     def scroll(self, lines: int) -> None:
         top = max(self.emulator.first_line, min(self.top + lines, self.emulator.top_line))
-        self._top = None if top == self.emulator.top_line and not self.cursor else top
+        self.emulator.pinned_line = (
+            None if top == self.emulator.top_line and not self.cursor else top
+        )
         if self.cursor:
             line = max(top, min(self.cursor[0], top + self.emulator.rows - 1))
             self.move_to((line, self.cursor[1]))
 
+    def hold_still(self) -> None:
+        self.emulator.pinned_line = self.top
+
     def start_browsing(self) -> None:
-        self._top = self.top
+        self.hold_still()
         own = self.emulator.cursor
-        line = min(self.emulator.top_line + own.y, self._top + self.emulator.rows - 1)
+        line = min(self.emulator.top_line + own.y, self.top + self.emulator.rows - 1)
         self.cursor = self.cursor or (line, own.x)
 
     def move_to(self, position: Position) -> None:
         line, column = self.cursor = self._clamped(position)
-        self._top = max(min(self.top, line), line - self.emulator.rows + 1)
+        self.emulator.pinned_line = max(min(self.top, line), line - self.emulator.rows + 1)
         self.extend_selection(((line, column), (line, column + 1)))
 
     def _clamped(self, position: Position) -> Position:
@@ -131,7 +137,7 @@ class Viewport:
         self.matches, self.current_match = matches, index
         start = matches[index][0]
         if not 0 <= start[0] - self.top < self.emulator.rows:
-            self._top = start[0] - self.emulator.rows // 2
+            self.emulator.pinned_line = start[0] - self.emulator.rows // 2
         self.move_to(start)
 
     def highlights(self, line: int) -> list[Highlight]:

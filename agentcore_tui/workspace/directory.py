@@ -1,6 +1,7 @@
 """The harnesses and runtimes of one profile and region. Browsing them opens no shell."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -104,18 +105,13 @@ class Directory:
             return Listing(self.listings[kind].targets, error.failure)
         return Listing(sorted(targets, key=lambda target: target.name.casefold()))
 
-    def look_up_endpoints(self, arn: Arn) -> None:
-        async def look_up() -> None:
-            try:
-                names = await (await self._gateway.aws()).list_endpoints(self.profile, arn)
-            except FailureError:
-                return  # The default endpoint needs no list, and an ARN can name any other.
-            found[:] = sorted(set(names) - {DEFAULT_ENDPOINT})
-            self._on_change()
-
+    async def endpoints(self, arn: Arn) -> list[str]:
+        """Those besides the default, which needs no list. An ARN can name one that is not here."""
         if arn not in self.other_endpoints:
-            found = self.other_endpoints.setdefault(arn, [])
-            spawn(look_up())
+            with contextlib.suppress(FailureError):
+                names = await (await self._gateway.aws()).list_endpoints(self.profile, arn)
+                self.other_endpoints[arn] = sorted(set(names) - {DEFAULT_ENDPOINT})
+        return self.other_endpoints.get(arn, [])
 
     async def resolve(self, text: str) -> tuple[Arn, str | None]:
         """The target and qualifier that an ARN, a name or an id stands for."""

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Literal
 
-from agentcore_tui.model import Arn, Kind, UserError
+from agentcore_tui.model import Kind, UserError, parse_arn
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.protocol.limits import CONNECTION_SECONDS
 from agentcore_tui.text import counted, duration
@@ -12,7 +12,7 @@ from agentcore_tui.workspace.directory import NO_REGION
 from agentcore_tui.workspace.gateway import profile_label
 from agentcore_tui.workspace.workspace import Workspace
 
-Status = Literal["ok", "warning", "failed"]
+Status = Literal["ok", "skipped", "warning", "failed"]
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,9 @@ def _from_failure(check: str, status: Status, failure: Failure) -> Finding:
     return Finding(check, status, f"{failure.summary} {failure.detail}".strip(), failure.advice)
 
 
-async def examine(workspace: Workspace, target: Arn | str | None) -> AsyncIterator[Finding]:
+async def examine(workspace: Workspace, target: str | None) -> AsyncIterator[Finding]:
     """`target` is an ARN, or a name to look up."""
+    arn = parse_arn(target)[0] if target and ":" in target else None
     aws, directory = await workspace.gateway.aws(), workspace.directory
     try:
         directory.region = directory.region or await aws.default_region(directory.profile)
@@ -36,14 +37,14 @@ async def examine(workspace: Workspace, target: Arn | str | None) -> AsyncIterat
     except FailureError as error:
         yield _from_failure("profile", "failed", error.failure)
         return
-    has_token = isinstance(target, Arn) and aws.tokens(target).is_configured
-    if isinstance(target, Arn):
-        directory.region = target.region
+    has_token = bool(arn and aws.tokens(arn).is_configured)
+    if arn:
+        directory.region = arn.region
     yield await _credentials(workspace, optional=has_token)
     if not directory.region:
         yield _from_failure("region", "failed", NO_REGION)
         return
-    yield Finding("region", "ok", directory.region + " (the ARN's)" * isinstance(target, Arn))
+    yield Finding("region", "ok", directory.region + " (the ARN's)" * bool(arn))
     async for finding in _network(workspace, directory.region):
         yield finding
     if aws.identity(directory.profile, directory.region).is_resolved:
@@ -51,8 +52,10 @@ async def examine(workspace: Workspace, target: Arn | str | None) -> AsyncIterat
         for kind in Kind:
             yield _listing(workspace, kind)
         if target:
-            async for finding in _target(workspace, str(target)):
+            async for finding in _target(workspace, target):
                 yield finding
+    elif target:
+        yield Finding("target", "skipped", "reading it needs AWS credentials")
 
 
 async def _credentials(workspace: Workspace, *, optional: bool) -> Finding:
@@ -92,7 +95,7 @@ async def _network(workspace: Workspace, region: str) -> AsyncIterator[Finding]:
         if failure and failure.cause is cause:
             yield _from_failure(check, "failed", failure)
         else:
-            yield Finding(check, "ok", detail)
+            yield Finding(check, "skipped" if failure else "ok", detail)
 
 
 def _listing(workspace: Workspace, kind: Kind) -> Finding:
@@ -107,8 +110,14 @@ def _listing(workspace: Workspace, kind: Kind) -> Finding:
 async def _target(workspace: Workspace, text: str) -> AsyncIterator[Finding]:
     aws = await workspace.gateway.aws()
     try:
-        arn, _ = await workspace.directory.resolve(text)
+        arn, qualifier = await workspace.directory.resolve(text)
         details = await aws.describe(workspace.directory.profile, arn)
+        if qualifier and qualifier not in (
+            names := await aws.list_endpoints(workspace.directory.profile, arn)
+        ):
+            raise UserError(
+                f"{arn.name} has no endpoint {qualifier}. Use one of {', '.join(names)}."
+            )
     except FailureError as error:
         is_denied = error.failure.cause is Cause.DENIED
         yield _from_failure("target", "warning" if is_denied else "failed", error.failure)

@@ -83,6 +83,9 @@ class Gateway:
         """Connect with this profile and way of authenticating, and keep them only if they work."""
         self._proposed[session.key] = session
 
+    def withdraw_proposal(self, key: SessionKey) -> None:
+        self._proposed.pop(key, None)
+
     async def settle(self, session: SessionRecord) -> SessionRecord:
         """`session` with its endpoint and way of authenticating filled in."""
         aws, key = await self.aws(), session.key
@@ -136,7 +139,7 @@ class Gateway:
                     socket = await (await aws.sign(replace(session, auth=auth), shell))()
                 except FailureError:
                     raise error from None
-            self._proposed.pop(session.key, None)
+            self.withdraw_proposal(session.key)
             self._ledger.update(session.key, auth=auth, profile=session.profile)
             return socket
 

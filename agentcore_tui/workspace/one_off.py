@@ -41,6 +41,9 @@ async def borrowed_session(workspace: Workspace, request: Request) -> AsyncItera
     if attempt.vm_seemed_stopped:
         text = f"Session {session.label} seems to have stopped, so this starts a new billed VM."
         workspace.frontend.notify(Notice(text, Level.WARNING))
+    elif session.joined and session.active_at is None:
+        text = f"Session {session.label} is new to this machine. It stays running, and billed."
+        workspace.frontend.notify(Notice(text, Level.WARNING))
     was_refused = False
     try:
         yield session

@@ -236,6 +236,7 @@ class Workspace:
             neighbours = tabs[place + 1 :] or tabs[:place][::-1]
             self._move_focus(self.selected, neighbours[0] if neighbours else None)
         tabs.remove(tab)
+        self.gateway.withdraw_proposal(tab.key.session)
         self._by_recency.remove(tab)
         tab.link.detach()
         self.ledger.update_if_ours(tab.key, position=None)

@@ -260,3 +260,12 @@ async def test_a_tab_is_detached_by_mouse_alone(desk):
     await desk.click("1 shell-1", button=2)
     await desk.click("Detach this shell")
     assert tab.link.phase is Phase.DETACHED
+
+
+async def test_a_new_session_by_key_asks_for_its_endpoint(desk):
+    await desk.click("support_agent")
+    desk.type("N")
+    await desk.shows("which endpoint?", "starts a billed VM")
+    await until(lambda: len(desk.stage.dialogs[-1].items) == 2)
+    desk.type("stag\r")
+    assert desk.workspace.ledger.sessions[desk.tab.key.session].qualifier == "staging"

@@ -21,7 +21,11 @@ ENDPOINT = "AWS_ENDPOINT_URL_BEDROCK_AGENTCORE"
 
 async def trouble(cli, *arguments, env=None):
     result = await cli("doctor", "--json", *arguments, env=env)
-    found = {item["check"]: item for item in json.loads(result.stdout) if item["status"] != "ok"}
+    found = {
+        item["check"]: item
+        for item in json.loads(result.stdout)
+        if item["fix"] or item["status"] == "failed"
+    }
     assert result.returncode == any(item["status"] == "failed" for item in found.values())
     return {
         check: f"{item['detail']} {item['fix']}"
@@ -128,3 +132,8 @@ class TestTheProbe:
 def test_no_behaviour_of_the_local_service_is_left_out():
     switches = {name for name, value in asdict(Settings()).items() if isinstance(value, bool)}
     assert switches <= UNKNOWNS.keys()
+
+
+async def test_an_endpoint_that_does_not_exist(cli, service):
+    found = await trouble(cli, f"{service.arn('support_agent')}/harness-endpoint/nope")
+    assert "Use one of DEFAULT, staging" in found["target"]

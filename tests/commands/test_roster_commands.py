@@ -114,3 +114,23 @@ async def test_a_url_that_cannot_be_made_records_nothing(cli, network, arguments
     result = await cli("url", *arguments)
     assert (result.returncode != 0, result.stdout, words in result.stderr) == (True, "", True)
     assert await roster(cli) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "prompt"),
+    [(["forget", "build"], "[y/N]"), (["exec", "partner_agent", "true"], "Bearer token:")],
+)
+async def test_ctrl_c_cancels_a_prompt(launch, cli, shell, arguments, prompt):
+    terminal = launch(*arguments)
+    await terminal.shows(prompt)
+    terminal.type("\x03")
+    assert await terminal.exit_status() != 0
+    assert (terminal.settings, "Traceback" in terminal.text) == (terminal.initial_settings, False)
+    assert len(await roster(cli)) == 1
+
+
+async def test_a_session_s_name_counts_only_for_its_own_target(cli, shell, service):
+    result = await cli("exec", "search_agent", "--session-id", "work", "true")
+    assert (result.returncode, "0 sessions called 'work'" in result.stderr) == (255, True)
+    assert (await cli("exec", "support_agent", "--session-id", "work", "true")).returncode == 0
+    assert service.count("vm_started") == 1

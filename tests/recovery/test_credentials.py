@@ -227,8 +227,12 @@ async def test_another_profile_is_kept_only_once_it_has_worked(new_desk, service
     desk.request(session_id=session.session_id, profile="dev")
     await desk.says("profile 'dev' does not exist")
     assert desk.workspace.ledger.sessions[session].profile is None
+    await desk.detach()
+    desk.menu("s\r")
+    await desk.reaches(Phase.ATTACHED)
+    await desk.detach()
     log_in(home, service)
-    desk.type("\x12")
+    desk.request(session_id=session.session_id, profile="dev")
     await desk.reaches(Phase.ATTACHED)
     assert desk.workspace.ledger.sessions[session].profile == "dev"
 

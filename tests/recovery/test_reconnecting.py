@@ -183,10 +183,9 @@ async def test_a_handshake_whose_answer_was_lost_may_have_cost_output(desk, netw
 
 async def test_output_is_no_proof_that_a_key_arrived(desk, network, service):
     tab = await desk.open()
-    network.delay = 0.2
+    network.delay = 0.5
     await service.send_frame(*desk.ids, b"\x01in flight")
-    await asyncio.sleep(0.1)  # The key leaves while that output is on its way.
-    desk.type("y")
+    desk.type("y")  # Its receipt needs a round trip, and the output only half of one.
     await desk.shows("in flight")
     network.reset()
     await desk.reconnects()

@@ -146,3 +146,7 @@ def test_no_mixture_of_stale_output_makes_a_terminal_act():
         emulator = terminal()
         emulator.feed(filtered(b"".join(pieces), True))
         assert emulator.take_events() == [], pieces
+
+
+def test_a_stray_control_string_does_not_hold_back_later_output():
+    assert b"next" in PassThroughFilter().filter(b"\x1bP\x1b[0m\r\nnext", stale=False)

@@ -1,0 +1,69 @@
+"""Keeping one's place, and selecting, while the program carries on."""
+
+import pytest
+
+from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.terminal import Emulator
+from agentcore_tui.ui.viewport import Viewport
+
+LONG_LINES = b"".join(b"L%03d %s\r\n" % (number, b"x" * 30) for number in range(500))
+
+
+@pytest.fixture
+def scrolled():
+    emulator = Emulator(40, 10)
+    emulator.feed(LONG_LINES)
+    viewport = Viewport(emulator)
+    assert viewport.find("L200")
+    return viewport
+
+
+def first_row(viewport):
+    return viewport.emulator.line_text(viewport.top)[:4]
+
+
+@pytest.mark.parametrize("columns", [12, 100])
+def test_a_reflow_keeps_the_place(scrolled, columns):
+    before = first_row(scrolled)
+    scrolled.emulator.resize(columns, 10)
+    assert (first_row(scrolled), len(scrolled.matches)) == (before, 1)
+
+
+def test_a_full_screen_program_waits_until_the_reader_leaves(scrolled):
+    before = first_row(scrolled)
+    scrolled.emulator.feed(b"\x1b[?1049h\x1b[Hfull")
+    assert (first_row(scrolled), len(scrolled.matches)) == (before, 1)
+    scrolled.leave()
+    assert first_row(scrolled) == "full"
+
+
+@pytest.mark.parametrize(
+    ("redraw", "text"),
+    [
+        (b"\r\x1b[2Knext", "AAAAAAAAAA\nnext\n"),
+        (b"\x1b[Hone\x1b[99X\x1b[2Htwo\x1b[99X", "one\ntwo\n"),
+    ],
+)
+def test_rows_that_were_redrawn_are_no_longer_one_line(redraw, text):
+    emulator = Emulator(10, 4)
+    emulator.feed(b"A" * 15 + redraw)
+    assert emulator.transcript() == text
+
+
+async def test_a_click_while_output_scrolls_copies_nothing(desk):
+    tab = await desk.open()
+    tab.shell.emulator.feed(LONG_LINES)
+    desk.mouse(0, 40, 10)
+    tab.shell.emulator.feed(b"more\r\n" * 5)
+    desk.mouse(0, 40, 10, released=True)
+    assert desk.sent == ""
+
+
+async def test_the_remains_of_a_program_that_took_the_mouse_can_be_copied(desk):
+    await desk.open()
+    desk.type(r"clear; printf '\e[?1002hremains'; exit" + "\r")
+    await desk.reaches(Phase.EXITED)
+    await desk.shows("│remains")
+    for _ in range(2):
+        desk.click_at(*desk.find("remains"))
+    await desk.shows("Copied")
