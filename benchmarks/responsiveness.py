@@ -161,10 +161,12 @@ async def idling():
     return "Ten idle tabs", f"{share:.2%} of a core", "under 1%", share < 0.01
 
 
-async def first_paint():
-    commands = {"ours": [COMMAND], "bare": [sys.executable, "-c", BARE_APP]}
+async def first_paint(*options):
+    commands = {"ours": [COMMAND, *options], "bare": [sys.executable, "-c", BARE_APP]}
     best = dict.fromkeys(commands, float("inf"))
     with distant_service():
+        (Path.home() / ".aws").mkdir()
+        (Path.home() / ".aws/config").write_text("[profile dev]\n")
         for _, (name, command) in itertools.product(range(7), commands.items()):
             terminal = Terminal(*command, size=SIZE)
             took = await seconds_until(terminal, lambda t=terminal: "HARNESSES" in t.text)
@@ -174,7 +176,12 @@ async def first_paint():
     figures = (
         f"{best['ours'] * 1000:.0f} ms; bare Textual {best['bare'] * 1000:.0f} ms; {ratio:.2f}x"
     )
-    return "First paint", figures, "at most 1.5x", ratio <= 1.5
+    return (
+        f"First paint{', with `--profile`' * bool(options)}",
+        figures,
+        "at most 1.5x",
+        ratio <= 1.5,
+    )
 
 
 async def measure():
@@ -184,6 +191,7 @@ async def measure():
         flood = f"sleep 1; {sys.executable} -S {printer.name}"
         return [
             await first_paint(),
+            await first_paint("--profile", "dev"),
             *await during_yes(),
             await idling(),
             await compare_echo("idle", "true", 1.3),

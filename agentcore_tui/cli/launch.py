@@ -38,13 +38,10 @@ async def run_app(
     workspace: Workspace, first_step: Callable[[], None] | None, *, demo: bool = False
 ) -> None:
     wiring.require_terminal("The app")
-    # Importing makes objects that live for ever, and collections that go over them cost keys time.
-    gc.disable()
     from agentcore_tui.ui.app import AgentCoreApp
 
     app = AgentCoreApp(workspace, demo=demo, first_step=first_step)
-    gc.freeze()
-    gc.enable()
+    gc.freeze()  # What was imported lives for ever, and going over it again would delay keys.
     sys.setswitchinterval(_SWITCH_SECONDS)
     await app.run_async()
     if app.crash:

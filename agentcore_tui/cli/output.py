@@ -7,6 +7,9 @@ import click
 
 from agentcore_tui.text import printable
 
+OWN_FAILURE = 255
+"""The status, as with ssh, of a failure that must not be taken for the remote side's."""
+
 
 def say(message: str) -> None:
     for line in message.split("\n"):

@@ -5,19 +5,20 @@ import signal
 
 from agentcore_tui.aws.link_state import LinkState, Phase
 from agentcore_tui.background import on_failure
+from agentcore_tui.cli.output import OWN_FAILURE
 from agentcore_tui.model import Level, Notice, UserError
 from agentcore_tui.outer.keys import first_keystroke, key_label, name_key
 from agentcore_tui.outer.reader import TokenReader
 from agentcore_tui.outer.tokens import LARGEST_PASTE_BYTES, Keys, OversizedPaste, Paste, Token
 from agentcore_tui.outer.tty import Tty, terminal_size
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError
-from agentcore_tui.terminal import RESET_MODES, PassThroughFilter, set_modes_sequence
+from agentcore_tui.terminal import RESET_MODES, set_modes_sequence
+from agentcore_tui.terminal.passthrough import PassThroughFilter
 from agentcore_tui.text import printable
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.tab import Tab
 from agentcore_tui.workspace.workspace import Workspace
 
-UNKNOWN_STATUS = 255
 _SLOW_START_SECONDS = 2.0
 _DETACH_SECONDS = 0.9
 # Before the first connection these pass by themselves. Anything else is for the user to fix.
@@ -63,7 +64,7 @@ class RawAttachment(Frontend):
         if self._crash:
             raise self._crash
         if state.exit:
-            return UNKNOWN_STATUS if state.exit.shell_status is None else state.exit.shell_status
+            return OWN_FAILURE if state.exit.shell_status is None else state.exit.shell_status
         if state.failure and self._is_hopeless(state):
             raise UserError(str(FailureError(state.failure)))
         return None

@@ -1,17 +1,26 @@
 """The `agentcore-tui` command and its subcommands."""
 
+import gc
 import sys
 
 import click
 
 from agentcore_tui import __version__
-from agentcore_tui.cli import doctor_command, roster_commands, serve_command, shell_commands
+from agentcore_tui.cli import (
+    doctor_command,
+    exec_command,
+    roster_commands,
+    serve_command,
+    shell_commands,
+)
 from agentcore_tui.cli.options import Options, examples, shared_options
-from agentcore_tui.cli.output import say
+from agentcore_tui.cli.output import OWN_FAILURE, say
 from agentcore_tui.model import UserError
 
 PROGRAM = "agentcore-tui"
 _INTERRUPTED = 130
+# At the default of 700, collecting takes a good part of the time to the first paint.
+_ALLOCATIONS_A_COLLECTION = 50_000
 
 
 @click.group(
@@ -59,7 +68,7 @@ def completion(shell: str) -> None:
 for command in (
     shell_commands.open_shell,
     shell_commands.attach,
-    shell_commands.execute,
+    exec_command.execute,
     shell_commands.url,
     shell_commands.targets,
     roster_commands.list_shells,
@@ -74,6 +83,7 @@ for command in (
 
 
 def main() -> None:
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     # Not from click, which has not yet reached the subcommand when an option before it is bad.
     subcommand = next((word for word in sys.argv[1:] if word in root.commands), None)
     passes_on_status = subcommand in ("attach", "exec")
@@ -89,4 +99,4 @@ def main() -> None:
         status = error.exit_code
     except click.Abort:
         sys.exit(_INTERRUPTED)
-    sys.exit(shell_commands.OWN_FAILURE if passes_on_status else status)
+    sys.exit(OWN_FAILURE if passes_on_status else status)

@@ -4,7 +4,6 @@ from .emulator import Cursor, Emulator
 from .events import Bell, ClipboardWrite, Event, Notification, Reply
 from .modes import RESET_MODES, InputModes, set_modes_sequence
 from .mouse import encode_mouse
-from .passthrough import PassThroughFilter
 from .pen import Color, Pen
 from .rows import Position
 
@@ -18,7 +17,6 @@ __all__ = [
     "Event",
     "InputModes",
     "Notification",
-    "PassThroughFilter",
     "Pen",
     "Position",
     "Reply",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from agentcore_tui.model import UserError
 from agentcore_tui.outer.keys import key_label
-from agentcore_tui.ui import commands, sheets
+from agentcore_tui.ui import commands, sheets, text_commands
 from agentcore_tui.ui.copy_mode import ask_what_to_find
 from agentcore_tui.ui.dialogs.menu import Menu, MenuItem
 from agentcore_tui.ui.dialogs.picker import Item, Picker
@@ -145,11 +145,11 @@ _LISTED = (
     Action("previous", ("p",), "Previous tab", _TAB, partial(commands.step_tab, -1)),
     Action("last", ("l",), "Last tab", _TAB, _on_stage(commands.last_tab)),
     Action("attention", ("a",), "Tab that needs you", _N, _on_stage(commands.next_attention)),
-    Action("scroll", ("v",), "Scroll and copy", _TAB, _on_stage(commands.browse_scrollback)),
+    Action("scroll", ("v",), "Scroll and copy", _TAB, _on_stage(text_commands.browse_scrollback)),
     Action("search", ("f",), "Search", _TAB,
-           lambda s, _: ask_what_to_find(s, commands.focused_viewport(s))),
-    Action("links", ("u",), "Pick a link", _TAB, commands.pick_link),
-    Action("save", ("S",), "Save scrollback", _TAB, commands.save_scrollback),
+           lambda s, _: ask_what_to_find(s, text_commands.focused_viewport(s))),
+    Action("links", ("u",), "Pick a link", _TAB, text_commands.pick_link),
+    Action("save", ("S",), "Save scrollback", _TAB, text_commands.save_scrollback),
     Action("details", ("i",), "Shell details", _SHELL, sheets.show_details, sidebar_hint="details"),
     Action("sidebar", ("s",), "Focus the sidebar", _N, _on_stage(commands.focus_sidebar)),
     Action("hide", ("z",), "Toggle the sidebar", _N, lambda s, _: s.toggle_sidebar()),

@@ -27,8 +27,9 @@ _FRAME_SECONDS = 1 / 60
 
 
 class AgentCoreApp(RawInputApp):
-    CSS = f"Screen {{ layers: {' '.join(scene.LAYERS)}; overflow: hidden hidden; }}" + "".join(
-        f" #{name} {{ layer: {name}; }}" for name in scene.LAYERS
+    CSS = (
+        f"Screen {{ layers: {' '.join(scene.LAYERS)}; overflow: hidden hidden; background: ansi_default; }}"
+        + "".join(f" #{name} {{ layer: {name}; }}" for name in scene.LAYERS)
     )
     ENABLE_COMMAND_PALETTE = False
 
@@ -40,7 +41,6 @@ class AgentCoreApp(RawInputApp):
         first_step: Callable[[], None] | None = None,
     ) -> None:
         super().__init__()
-        self.theme = "ansi-dark"
         self._first_step = first_step
         self._panels = {name: Panel(name) for name in scene.LAYERS}
         self._terminal_strips = TerminalStrips()

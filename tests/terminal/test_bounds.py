@@ -8,7 +8,8 @@ import types
 
 import pytest
 
-from agentcore_tui.terminal import ClipboardWrite, Emulator, PassThroughFilter, Pen, Reply
+from agentcore_tui.terminal import ClipboardWrite, Emulator, Pen, Reply
+from agentcore_tui.terminal.passthrough import PassThroughFilter
 from benchmarks.scrollback import KINDS
 from tests.terminal.helpers import link, pens, shown, terminal
 
