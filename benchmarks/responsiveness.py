@@ -128,6 +128,7 @@ async def during_yes():
                 terminal.type(PREFIX)
                 menus.append(await seconds_until(terminal, lambda: "New shell" in terminal.text))
                 terminal.type("1")
+            assert "~ $" not in terminal.text
             terminal.type("\x03")
             prompts.append(await seconds_until(terminal, lambda: "~ $" in terminal.text))
         terminal.close()

@@ -28,7 +28,8 @@ _FRAME_SECONDS = 1 / 60
 
 class AgentCoreApp(RawInputApp):
     CSS = (
-        f"Screen {{ layers: {' '.join(scene.LAYERS)}; overflow: hidden hidden; background: ansi_default; }}"
+        f"Screen {{ layers: {' '.join(scene.LAYERS)};"
+        " overflow: hidden hidden; background: ansi_default; }"
         + "".join(f" #{name} {{ layer: {name}; }}" for name in scene.LAYERS)
     )
     ENABLE_COMMAND_PALETTE = False
