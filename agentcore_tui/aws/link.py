@@ -135,8 +135,8 @@ class Link:
             self._let_go(Phase.DETACHED)
 
     def give_up(self, failure: Failure) -> None:
-        """Stop for a reason that came from outside the link."""
-        if self.phase.is_active:
+        """Stop for a reason that came from outside the link, which knows better."""
+        if self.phase.is_active or self.phase is Phase.PAUSED:
             self._let_go(_RESTING_PHASES.get(failure.cause, Phase.FAILED), failure)
 
     async def kill(self) -> bool:

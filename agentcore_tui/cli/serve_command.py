@@ -11,7 +11,7 @@ from agentcore_tui.model import UserError
 
 @click.command(
     epilog=examples(
-        "agentcore-tui serve", "agentcore-tui serve --port 8765 --set connection_seconds=60"
+        "agentcore-tui serve", "agentcore-tui serve --port 8765 --set lifetime_seconds=600"
     )
 )
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, a free one.")
