@@ -5,8 +5,7 @@ import re
 
 import pytest
 
-from agentcore_tui.terminal import PassThroughFilter
-from agentcore_tui.terminal.passthrough import MAX_HELD
+from agentcore_tui.terminal.passthrough import MAX_HELD, PassThroughFilter
 from tests.terminal.helpers import terminal
 
 READ = b"\x1b]52;c;?\x07"
