@@ -81,10 +81,12 @@ def window_operation(screen: Screen, operation: int = 0, argument: int = 0) -> N
 
 
 def device_control(screen: Screen, payload: str) -> None:
-    """DECRQSS and XTGETTCAP. Other device control strings are ignored."""
-    if payload.startswith("+q"):
-        screen.events.reply("\x1bP0+r\x1b\\")
-    elif payload.startswith("$q"):
+    """DECRQSS. Other device control strings are ignored.
+
+    That includes XTGETTCAP: vim sends more for each refusal, and if it quits meanwhile, the
+    answers land on the shell's command line.
+    """
+    if payload.startswith("$q"):
         setting = {
             "m": f"{sgr.describe(unpack(screen.pen))}m",
             "r": f"{screen.margins.top + 1};{screen.margins.bottom + 1}r",

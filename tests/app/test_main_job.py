@@ -61,7 +61,11 @@ async def test_vim_saves_a_file_and_the_earlier_screen_comes_back(launch, servic
     await app.runs("echo earlier-$((1))", "earlier-1")
     await app.runs("vim -u NONE -N note.txt", "[New]")
     assert "earlier-1" not in app.text
-    app.type(f"iwritten in vim{ESCAPE}:wq\r")
+    # In steps, so that vim has had the answers to its queries before it quits.
+    for keys, shown in (("iwritten", "written"), (" in", "written in")):
+        app.type(keys)
+        await app.shows(shown)
+    app.type(f" vim{ESCAPE}:wq\r")
     await app.shows("earlier-1")
     await app.runs("tr a-z A-Z < note.txt", "WRITTEN IN VIM")
 

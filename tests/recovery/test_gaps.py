@@ -136,9 +136,10 @@ async def test_modes_outlive_a_restart(new_desk):
 
 async def test_diagnostics_stay_out_of_the_terminal_and_junk_is_ignored(desk, service):
     tab = await desk.open()
+    await desk.runs("echo on$((1)); read", "on1")
     for frame in (b"\x01\x1b[3", b"\x02disk [b]low\x1b[2J", b"\x011mred", b"", "text", b"\x77?"):
         await service.send_frame(*desk.ids, frame)
-    await desk.shows("Platform: disk [b]low\ufffd[2J", "$ red")
+    await desk.shows("Platform: disk [b]low\ufffd[2J", "│red")
     assert "disk" not in transcript(tab)
     assert tab.link.phase is Phase.ATTACHED
 

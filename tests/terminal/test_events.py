@@ -28,7 +28,7 @@ from tests.terminal.helpers import replies, terminal
         ("\x1b[1;38;2;1;2;3m\x1bP$qm\x1b\\", "\x1bP1$r0;1;38;2;1;2;3m\x1b\\"),
         ("\x1b[2;3r\x1bP$qr\x1b\\", "\x1bP1$r2;3r\x1b\\"),
         ("\x1bP$q;rm -rf\r\x1b\\", "\x1bP0$r\x1b\\"),
-        ("\x1bP+q726d\x1b\\", "\x1bP0+r\x1b\\"),
+        ("\x1bP+q726d\x1b\\", ""),
         ("\x1b]2;rm -rf\x07\x1b[21t\x1b[20t", ""),
         ("\x1b]52;c;?\x07\x1b]5522;type=read;Lg==\x1b\\", ""),
     ],
