@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 HEARTBEAT_SECONDS = 7.0
 ANSWER_SECONDS = 10.0
 """With the heartbeat's interval, this stays under the 20 s in which silence must be noticed."""
-_LEAVING_STEPS, _LEAVING_STEP_SECONDS = 40, 0.01
+_STEP_SECONDS = 0.005
+_LEAVING_STEPS = 80
+_GRACE_STEPS = 20
 
 
 @dataclass
@@ -152,7 +154,8 @@ class Connection:
         heard = self._messages_heard
         while not await self._clock.wait(echoed, seconds):
             # If it was this process that stood still, the answer is waiting to be read.
-            await asyncio.sleep(0.05)
+            for _ in range(_GRACE_STEPS):
+                await asyncio.sleep(_STEP_SECONDS)
             if heard == self._messages_heard and not self._waiting_for_room:
                 self.fell_silent = True
                 self.abort()
@@ -164,7 +167,7 @@ class Connection:
         async def leave() -> None:
             for _ in range(_LEAVING_STEPS):
                 if self._outbox:
-                    await asyncio.sleep(_LEAVING_STEP_SECONDS)
+                    await asyncio.sleep(_STEP_SECONDS)
             await self.close(seconds)
 
         self.left = True

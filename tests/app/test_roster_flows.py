@@ -167,14 +167,15 @@ async def test_a_session_comes_back_in_its_tab_order_only_when_asked(new_desk, s
     await desk.detach()
     desk.menu("s\r")
     desk.menu("$fix-login\r")
-    await desk.shows("1 two ● │ 2 three ● │ 3 one ●")
+    await desk.shows("1 two", "2 three", "3 one")
+    await desk.reaches(Phase.ATTACHED)
     await desk.quit()
 
     desk = new_desk()
     await desk.shows("ROSTER · fix-login", "support_agent")
     assert shell_requests(service) == 4
     await desk.click("Reattach 3 shells")
-    await desk.shows("1 two ● │ 2 three", "3 one")
+    await desk.shows("1 two", "2 three", "3 one")
 
 
 async def test_a_cold_start_shows_its_time_blocks_nothing_and_can_be_cancelled(

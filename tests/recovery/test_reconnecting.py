@@ -57,10 +57,8 @@ async def test_a_silent_link_is_noticed_within_20_seconds(desk, network, clock):
     tab = await desk.open()
     network.stall()
     network.offline = True
-    for seconds in (7, 10):
-        clock.advance(seconds)
-        await asyncio.sleep(0.01)
-    await until(lambda: tab.link.phase is not Phase.ATTACHED, patience=2.5)
+    clock.stop_running()
+    assert await desk.eventually(lambda: tab.link.phase is not Phase.ATTACHED, step=0.25) < 20
 
 
 async def test_a_handshake_that_hangs_is_tried_again(desk, network):
@@ -183,6 +181,7 @@ async def test_a_handshake_whose_answer_was_lost_may_have_cost_output(desk, netw
 
 async def test_output_is_no_proof_that_a_key_arrived(desk, network, service):
     tab = await desk.open()
+    await desk.runs("echo on$((1)); read", "on1")
     network.delay = 0.5
     await service.send_frame(*desk.ids, b"\x01in flight")
     desk.type("y")  # Its receipt needs a round trip, and the output only half of one.

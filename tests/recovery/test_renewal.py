@@ -26,8 +26,10 @@ async def test_ten_busy_shells_renew_unnoticed(desk, service, target, repeats, r
     assert len({tab.link.renews_at for tab in tabs}) == 10
     for tab in tabs:
         tab.shell.type(COUNTING.replace(".01", ".1").encode() + b"\r")
-    await desk.pass_time(3200, step=400)
-    await desk.eventually(lambda: all(tab.link.reconnects for tab in tabs), step=4, limit=390)
+    await until(lambda: all(map(numbers, tabs)))
+    # Past the longest wait for a quiet moment, and short of the hour: all ten go at once.
+    desk.clock.advance(3520)
+    await until(lambda: all(tab.link.reconnects for tab in tabs))
     counted = [len(numbers(tab)) for tab in tabs]
     await until(lambda: all(len(numbers(tab)) > n for tab, n in zip(tabs, counted, strict=True)))
     for tab in tabs:
@@ -68,7 +70,8 @@ async def test_a_failed_one_leaves_the_connection_working_and_tries_again(desk, 
     await desk.pass_time(tab.link.renews_at + 1 - desk.clock.now())
     await until(lambda: service.count("refused"))
     await desk.runs("echo x$((6*7))", "x42")
-    await desk.eventually(lambda: tab.link.reconnects, step=2)
+    desk.clock.advance(10)
+    await desk.reconnects()
     assert notices(tab) == []
 
 

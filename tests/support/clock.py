@@ -43,6 +43,10 @@ class SkippingClock(Clock):
         for sleeper in self._sleepers:
             sleeper.set()
 
+    def stop_running(self):
+        """From now on it moves only when pushed, however slow the machine is."""
+        self._skipped, self._real_start, self._rate = self.monotonic(), time.monotonic(), 1e-6
+
     def suspend(self, seconds):
         """Let `seconds` pass with the computer asleep: only the wall clock moves."""
         self._suspended += seconds
