@@ -15,6 +15,7 @@ from random import Random
 from unittest import mock
 
 from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.renewal import WAIT_FOR_QUIET_SECONDS
 from agentcore_tui.local import LocalService, Settings
 from tests.support.clock import SkippingClock
 from tests.support.desk import Desk
@@ -205,8 +206,10 @@ class Soak:
 
     async def fault_hour(self, tab):
         self.service.settings.replace_at_limit = self.random.random() < 0.5
-        await self.desk.pass_time(tab.link.renews_at - self.clock.now(), step=700)
-        await self.wait_out(tab, 10)
+        before = tab.link.reconnects
+        # Older connections are cut at their hour on the way; this one is renewed.
+        self.clock.advance(tab.link.renews_at + WAIT_FOR_QUIET_SECONDS - self.clock.now())
+        await self.until(lambda: tab.link.reconnects > before)
         await self.recover()
         self.service.settings.replace_at_limit = True
 
@@ -254,7 +257,7 @@ async def soak(name, faults, seed):
     target, behaviour = SERVICES[name]
     clock, crashes = SkippingClock(), []
     asyncio.get_running_loop().set_exception_handler(lambda _, context: crashes.append(context))
-    settings = Settings(lifetime_seconds=10**7, **behaviour)
+    settings = Settings(idle_seconds=10**7, lifetime_seconds=10**7, **behaviour)
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         async with (

@@ -50,7 +50,7 @@ class Connection:
         self._has_work = asyncio.Event()
         self._tasks: list[asyncio.Task[None]] = []
         self._holds = 0
-        self._messages_heard = 0
+        self._listening_since = clock.monotonic()
         self._waiting_for_room = False
         self._closing = False
         self.is_watched = False
@@ -79,7 +79,6 @@ class Connection:
         try:
             while not isinstance(event := await self._socket.receive(), int):
                 self.heard_at = self._clock.now()
-                self._messages_heard += 1
                 if isinstance(event, frames.HeartbeatEcho):
                     self._take_echo(event.payload)
                 elif event:
@@ -89,6 +88,7 @@ class Connection:
                     self._waiting_for_room = True
                     await room()
                     self._waiting_for_room = False
+                self._listening_since = self._clock.monotonic()
             if self.closed_by_us and event == NORMAL_CLOSE:
                 self._outbox.acknowledge(self._outbox.sent_bytes)
             return event
@@ -151,15 +151,18 @@ class Connection:
         """End the connection if the service says nothing for `seconds` after a heartbeat."""
         echoed = asyncio.Event()
         self.heartbeat(echoed.set)
-        heard = self._messages_heard
-        while not await self._clock.wait(echoed, seconds):
+        left = seconds
+        while not await self._clock.wait(echoed, left):
             # If it was this process that stood still, the answer is waiting to be read.
             for _ in range(_GRACE_STEPS):
                 await asyncio.sleep(_STEP_SECONDS)
-            if heard == self._messages_heard and not self._waiting_for_room:
+            left = seconds - (self._clock.monotonic() - self._listening_since)
+            if self._waiting_for_room:
+                left = seconds
+            elif left <= 0:
                 self.fell_silent = True
                 self.abort()
-            heard = self._messages_heard
+                return
 
     def leave(self, seconds: float) -> None:
         """Send the keys that still wait, and then close."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from random import Random
 from typing import TYPE_CHECKING
@@ -25,6 +26,8 @@ QUIET_SECONDS = 2.0
 WAIT_FOR_QUIET_SECONDS = 150
 _RETRY_SECONDS = 10.0
 _HANDOVER_SECONDS = 5.0
+# How long, in real time, a request that we gave up on may still take the shell over.
+_IN_FLIGHT_SECONDS = 20.0
 # Sleeping stops the timers and not the hour, so look at the wall clock this often.
 _LOOK_SECONDS = 30.0
 
@@ -45,7 +48,7 @@ class Renewal:
         self._on_failure = on_failure
         self._clock = clock
         self._connecting = False
-        self._unanswered_at: float | None = None
+        self._may_land_until = 0.0
         self._successor: ShellSocket | None = None
         self.due_at = connection.opened_at + EARLIEST_SECONDS + random.uniform(0, STAGGER_SECONDS)
         self._task = spawn(self._run())
@@ -53,9 +56,7 @@ class Renewal:
     @property
     def caused_close(self) -> bool:
         """Whether a takeover or a normal close of the connection is our own doing."""
-        if self._unanswered_at is None:
-            return self._connecting
-        return self._connecting or self._clock.monotonic() - self._unanswered_at < _RETRY_SECONDS
+        return self._connecting or time.monotonic() < self._may_land_until
 
     async def successor(self) -> ShellSocket | None:
         """Once the connection has ended: the socket that replaces it, if one does."""
@@ -83,7 +84,7 @@ class Renewal:
                 log.info("renewal failed: %s", error.failure.cause.name)
                 self._on_failure(error.failure)
                 if error.failure.went_unanswered:
-                    self._unanswered_at = self._clock.monotonic()
+                    self._may_land_until = time.monotonic() + _IN_FLIGHT_SECONDS
             if self._successor or self._connection.closed.is_set():
                 return
             self._connecting = False

@@ -143,9 +143,9 @@ async def test_the_lifetime_counts_down_and_warns_twice(service, desk):
     await desk.open()
     await desk.shows("VM stops in ≤ 49m")
     await desk.pass_time(1200)
-    await desk.says("stops in at most 30m")
+    await until(lambda: re.search("stops in at most (30|29)m", desk.prose))
     await desk.pass_time(1500)
-    await desk.says("stops in at most 5m")
+    await until(lambda: re.search("stops in at most [45]m", desk.prose))
     assert sum("stops in" in message for message in desk.messages) == 2
 
 

@@ -58,7 +58,10 @@ async def test_a_silent_link_is_noticed_within_20_seconds(desk, network, clock):
     network.stall()
     network.offline = True
     clock.stop_running()
-    assert await desk.eventually(lambda: tab.link.phase is not Phase.ATTACHED, step=0.25) < 20
+    for _ in range(78):
+        clock.advance(0.25)
+        await asyncio.sleep(0.01)
+    await until(lambda: tab.link.phase is not Phase.ATTACHED)
 
 
 async def test_a_handshake_that_hangs_is_tried_again(desk, network):
