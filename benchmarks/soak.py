@@ -224,6 +224,11 @@ class Soak:
             tab.shell.type(f"exec {sys.executable} -S {self.home}/printer.py\r".encode())
         await self.recover()
         pids = [self.view(tab).pid for tab in tabs]
+        # Scrollback and replay buffers grow until they are full, which is not a leak.
+        for printed in range(4000, 12_001, 4000):
+            for pid in pids:
+                os.kill(pid, signal.SIGUSR1)
+            await self.until(lambda n=printed: all(a.last_number > n for a in self.auditors))
         kinds = [getattr(self, name) for name in dir(self) if name.startswith("fault_")]
         for count in range(faults):
             if count == faults // 2:

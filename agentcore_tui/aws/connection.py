@@ -159,7 +159,7 @@ class Connection:
             left = seconds - (self._clock.monotonic() - self._listening_since)
             if self._waiting_for_room:
                 left = seconds
-            elif left <= 0:
+            elif left <= 0 and not echoed.is_set():
                 self.fell_silent = True
                 self.abort()
                 return
