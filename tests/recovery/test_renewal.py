@@ -39,9 +39,9 @@ async def test_ten_busy_shells_renew_unnoticed(desk, service, target, repeats, r
     assert service.count("shell_started") == 10
 
 
-async def test_it_waits_for_a_quiet_moment(desk):
-    tab = await desk.open()
-    desk.type(COUNTING + "\r")
+async def test_it_waits_for_a_quiet_moment(desk, tmp_path):
+    tab, stop = await desk.open(), tmp_path / "stop"
+    desk.type(COUNTING.replace("sleep", f"[ ! -e {stop} ] && sleep") + "\r")
     await desk.pass_time(3000)
     await until(lambda: numbers(tab))
     desk.clock.advance(tab.link.renews_at - desk.clock.now() - 1)
@@ -49,7 +49,7 @@ async def test_it_waits_for_a_quiet_moment(desk):
     await until(lambda: len(numbers(tab)) > before + 200)
     assert desk.clock.now() > tab.link.renews_at
     assert tab.link.reconnects == 0
-    desk.type("\x03")
+    stop.touch()
     await desk.reconnects()
 
 
