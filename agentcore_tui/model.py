@@ -114,10 +114,20 @@ class Lifecycle:
 
 
 @dataclass(frozen=True)
+class Storage:
+    """What of a session outlives its VM, and is reached only by the session's id."""
+
+    mounts: tuple[str, ...] = ()
+    has_volumes: bool = False
+    """A capacity provider keeps an instance and its volumes after the session is stopped."""
+
+
+@dataclass(frozen=True)
 class TargetDetails:
     status: str
     takes_jwt: bool
     lifecycle: Lifecycle
+    storage: Storage
 
 
 @dataclass(frozen=True)
@@ -154,6 +164,10 @@ class SessionRecord:
     lifecycle_assumed: bool = True
     stopping_at: float | None = None
     """When a request to stop it, whose outcome is not yet known, was made."""
+    storage: Storage | None = None
+    """None until the target has been read."""
+    replay_repeats: bool | None = None
+    """Whether a replay holds output that was already received. None until that is learnt."""
 
     @property
     def label(self) -> str:

@@ -6,11 +6,12 @@ times and terminal modes, and never a credential or terminal text.
 
 import contextlib
 import fcntl
+import json
 import os
 import secrets
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,15 +23,14 @@ from agentcore_tui.model import (
     ShellKey,
     ShellRecord,
     ShellState,
+    Storage,
     UserError,
     parse_arn,
 )
 
-SCHEMA_VERSION = 1
 _BUSY_SECONDS = 2.0
 
-_SCHEMA = f"""
-BEGIN;
+_FORMAT_1 = """
 CREATE TABLE sessions (
     arn TEXT NOT NULL,
     session_id TEXT NOT NULL,
@@ -68,9 +68,16 @@ CREATE TABLE shells (
     PRIMARY KEY (arn, session_id, shell_id),
     FOREIGN KEY (arn, session_id) REFERENCES sessions ON DELETE CASCADE
 );
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
 """
+_FORMAT_2 = """
+ALTER TABLE sessions ADD COLUMN storage TEXT;
+ALTER TABLE sessions ADD COLUMN replay_repeats INTEGER;
+"""
+# Each takes the roster from the format before it. A new roster goes through them all.
+_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+SCHEMA_VERSION = len(_MIGRATIONS)
+
+sqlite3.register_adapter(Storage, lambda storage: json.dumps(asdict(storage)))
 
 
 class RosterError(UserError):
@@ -124,7 +131,10 @@ class Roster:
                 if database.execute("SELECT 1 FROM sqlite_master").fetchone():
                     raise sqlite3.DatabaseError("it holds another program's tables")
                 database.execute("PRAGMA journal_mode = WAL")
-                database.executescript(_SCHEMA)
+            if steps := "".join(_MIGRATIONS[version:]):
+                database.executescript(
+                    f"BEGIN; {steps} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
+                )
             database.execute("PRAGMA synchronous = NORMAL")
             database.execute("PRAGMA foreign_keys = ON")
             database.row_factory = sqlite3.Row
@@ -248,6 +258,11 @@ def _session_from(row: sqlite3.Row) -> SessionRecord:
     columns["auth"] = columns["auth"] and Auth(columns["auth"])
     for flag in ("joined", "stopped", "lifecycle_assumed"):
         columns[flag] = bool(columns[flag])
+    if columns["replay_repeats"] is not None:
+        columns["replay_repeats"] = bool(columns["replay_repeats"])
+    if columns["storage"] is not None:
+        stored = json.loads(columns["storage"])
+        columns["storage"] = Storage(tuple(stored["mounts"]), stored["has_volumes"])
     return SessionRecord(_pop_session_key(columns), **columns)
 
 

@@ -1,24 +1,17 @@
-"""The calls around a shell, each on a botocore client. Every call here blocks."""
+"""The calls that list and describe targets, each on a botocore client. Every call here blocks."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from agentcore_tui.model import (
     Arn,
     Kind,
     Lifecycle,
-    SessionRecord,
+    Storage,
     Target,
     TargetDetails,
     parse_arn,
 )
-
-
-@dataclass(frozen=True)
-class CommandResult:
-    exit_code: int | None
-    timed_out: bool
 
 
 def list_targets(client: Any, kind: Kind) -> list[Target]:
@@ -54,34 +47,13 @@ def describe(client: Any, arn: Arn) -> TargetDetails:
         assumed=False,
     )
     takes_jwt = "customJWTAuthorizer" in target.get("authorizerConfiguration", {})
-    return TargetDetails(target["status"], takes_jwt, lifecycle)
-
-
-def stop_session(client: Any, session: SessionRecord) -> None:
-    client.stop_runtime_session(**_addressing(session))
-
-
-def run_command(
-    client: Any,
-    session: SessionRecord,
-    command: str,
-    timeout: int | None,
-    write: Callable[[str, str], None],
-) -> CommandResult:
-    """Run `command`, passing `write` the name of a stream and its next text."""
-    body = {"command": command} | ({"timeout": timeout} if timeout else {})
-    for event in client.invoke_agent_runtime_command(**_addressing(session), body=body)["stream"]:
-        chunk = event.get("chunk", {})
-        for stream, text in chunk.get("contentDelta", {}).items():
-            write(stream, text)
-        if (stop := chunk.get("contentStop")) is not None:
-            return CommandResult(stop.get("exitCode"), stop.get("status") == "TIMED_OUT")
-    return CommandResult(None, timed_out=False)
-
-
-def _addressing(session: SessionRecord) -> dict[str, str]:
-    address = {"agentRuntimeArn": str(session.key.arn), "runtimeSessionId": session.key.session_id}
-    return address | ({"qualifier": session.qualifier} if session.qualifier else {})
+    mounts = (
+        system.get("mountPath")
+        for configuration in runtime.get("filesystemConfigurations", [])
+        for system in configuration.values()
+    )
+    storage = Storage(tuple(filter(None, mounts)), "capacityProviderConfiguration" in runtime)
+    return TargetDetails(target["status"], takes_jwt, lifecycle, storage)
 
 
 def _pages(call: Callable[..., Any], field: str, **request: str) -> Iterator[Any]:

@@ -16,17 +16,16 @@ from agentcore_tui.aws.clients import (
 from agentcore_tui.aws.identity import Identity
 from agentcore_tui.aws.network import Route, network_failure
 from agentcore_tui.aws.secret_source import AskSecret, SecretSource
+from agentcore_tui.aws.sessions import SessionCalls
 from agentcore_tui.aws.socket import ShellSocket, Upgrade
 from agentcore_tui.aws.tokens import TokenSource
 from agentcore_tui.background import off_loop
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Arn, Auth, Kind, SessionRecord, ShellKey, Target, TargetDetails
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
-from agentcore_tui.protocol.limits import COLD_START_SECONDS
 
 T = TypeVar("T")
 
-_LONGEST_COMMAND_SECONDS = 3600
 _SHORTEST_REAL_TOKEN = 12
 _KNOCK_SECONDS = 15
 
@@ -41,6 +40,7 @@ class AgentCore:
         self._identities: dict[str | None, Identity] = {}
         self._tokens: dict[Arn, TokenSource] = {}
         self._routes: dict[ClientPlan, Route] = {}
+        self.sessions = SessionCalls(self)
 
     def identity(self, profile: str | None, region: str | None) -> Identity:
         if profile not in self._identities:
@@ -107,28 +107,6 @@ class AgentCore:
     async def describe(self, profile: str | None, arn: Arn) -> TargetDetails:
         return await self._control(profile, arn.region, lambda c: operations.describe(c, arn))
 
-    async def stop_session(self, session: SessionRecord) -> None:
-        plan = replace(_data_plan(session), read_seconds=60)
-        source = self.secrets_of(session)
-        await self._call(plan, source, lambda client: operations.stop_session(client, session))
-
-    async def run_command(
-        self,
-        session: SessionRecord,
-        command: str,
-        timeout: int | None,
-        write: Callable[[str, str], None],
-    ) -> operations.CommandResult:
-        """`write` is called from another thread."""
-        patience = (timeout or _LONGEST_COMMAND_SECONDS) + COLD_START_SECONDS
-        # One attempt: a second could run the command twice.
-        plan = replace(_data_plan(session), attempts=1, read_seconds=patience)
-        return await self._call(
-            plan,
-            self.secrets_of(session),
-            lambda client: operations.run_command(client, session, command, timeout, write),
-        )
-
     async def presign(self, session: SessionRecord, shell: ShellKey, seconds: int) -> str:
         route = await self.route(session.profile, shell.session.arn.region, session.endpoint)
         credentials = await self.identity(session.profile, session.key.arn.region).get()
@@ -160,9 +138,9 @@ class AgentCore:
 
     async def _control(self, profile: str | None, region: str, call: Callable[[Any], T]) -> T:
         plan = ClientPlan(CONTROL_PLANE, profile, region)
-        return await self._call(plan, self.identity(profile, region), call)
+        return await self.call(plan, self.identity(profile, region), call)
 
-    async def _call(
+    async def call(
         self, plan: ClientPlan, source: SecretSource[Any], call: Callable[[Any], T]
     ) -> T:
         secret = await source.get()
@@ -175,10 +153,6 @@ class AgentCore:
             return await off_loop(run)
         except FailureError as error:
             raise FailureError(_reported(error.failure, source, secret)) from None
-
-
-def _data_plan(session: SessionRecord) -> ClientPlan:
-    return ClientPlan(DATA_PLANE, session.profile, session.key.arn.region, session.endpoint)
 
 
 def _reported(failure: Failure, source: SecretSource[Any], secret: Secret) -> Failure:

@@ -118,7 +118,7 @@ async def stop(workspace: Workspace, key: SessionKey) -> None:
         settled = await workspace.gateway.settle(session)
         # First, so that no tab in any window answers the cut by reconnecting.
         ledger.update(key, stopping_at=workspace.clock.now())
-        await (await workspace.gateway.aws()).stop_session(settled)
+        await (await workspace.gateway.aws()).sessions.stop(settled)
     except FailureError as error:
         if error.failure.cause is not Cause.NOT_FOUND:
             ledger.update(key, stopping_at=None)

@@ -158,6 +158,7 @@ class Gateway:
                 idle_seconds=details.lifecycle.idle_seconds,
                 lifetime_seconds=details.lifecycle.lifetime_seconds,
                 lifecycle_assumed=False,
+                storage=details.storage,
             )
             return details
 

@@ -15,7 +15,7 @@ from agentcore_tui.workspace.opening import Request
 from agentcore_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from agentcore_tui.aws.operations import CommandResult
+    from agentcore_tui.aws.sessions import CommandResult
 
 
 async def _settled_session(
@@ -60,7 +60,7 @@ async def borrowed_session(workspace: Workspace, request: Request) -> AsyncItera
 
 async def _dispose_of(workspace: Workspace, session: SessionRecord, *, quietly: bool) -> None:
     try:
-        await (await workspace.gateway.aws()).stop_session(session)
+        await (await workspace.gateway.aws()).sessions.stop(session)
     except FailureError as error:
         if error.failure.cause is not Cause.NOT_FOUND and not quietly:
             text = (
@@ -86,7 +86,7 @@ async def run_command(
         give_up_at = clock.monotonic() + COLD_START_SECONDS
         while True:
             try:
-                return await aws.run_command(session, command, timeout, write)
+                return await aws.sessions.run_command(session, command, timeout, write)
             except FailureError as error:
                 # Only this refusal both passes and shows that the command did not start.
                 if error.failure.cause is not Cause.CONFLICT or clock.monotonic() > give_up_at:

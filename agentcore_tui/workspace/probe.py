@@ -166,7 +166,7 @@ class _Probe:
 
     async def stopping(self) -> list[Observation]:
         shell = self.shells[0]
-        await (await self._workspace.gateway.aws()).stop_session(self._session)
+        await (await self._workspace.gateway.aws()).sessions.stop(self._session)
         with contextlib.suppress(TimeoutError):
             await shell.until(lambda: shell.close_code is not None, _ANSWER_SECONDS)
         note = "" if shell.close_code else "the connection stayed open"
