@@ -4,6 +4,7 @@ import re
 
 # Controls could reach the outer terminal as commands; direction overrides could disguise a name.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNFIT_TO_PASTE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _LINE_BREAKS = re.compile(r"[\t\r\n]+")
 _AROUND_A_PASTE = " \t\r\n\u00a0\u200b\ufeff\"'`“”‘’<>"
 
@@ -11,6 +12,11 @@ _AROUND_A_PASTE = " \t\r\n\u00a0\u200b\ufeff\"'`“”‘’<>"
 def printable(text: str) -> str:
     """`text` on one line, with a visible stand-in for each control character."""
     return _UNPRINTABLE.sub("\ufffd", _LINE_BREAKS.sub(" ", text))
+
+
+def fit_for_clipboard(text: str) -> str:
+    """`text` with no control character but tab and line ends, since one pasted acts as a key."""
+    return _UNFIT_TO_PASTE.sub("", text)
 
 
 def trimmed(text: str) -> str:

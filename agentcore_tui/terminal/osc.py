@@ -61,12 +61,15 @@ def _report_colors(screen: Screen, first: int, argument: str, terminator: str) -
             screen.events.reply(f"\x1b]{number};rgb:{components}{terminator}")
 
 
-def _write_clipboard(screen: Screen, encoded: str) -> None:
+def decode_clipboard(encoded: str) -> bytes | None:
     # The base64 command breaks its output into lines, and some programs leave out the padding.
     encoded = "".join(encoded.split())
     try:
-        data = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
     except ValueError:
-        return
-    if data:
+        return None
+
+
+def _write_clipboard(screen: Screen, encoded: str) -> None:
+    if data := decode_clipboard(encoded):
         screen.events.add(ClipboardWrite(data.decode(errors="replace")))

@@ -4,13 +4,18 @@ Terminals differ in what they take for a sequence, so this reads more loosely th
 it accepts 8-bit controls, padded numbers and control characters in the middle of a sequence.
 """
 
+import base64
 import codecs
 import re
 from collections.abc import Callable
 
+from agentcore_tui.text import fit_for_clipboard
+
+from .osc import decode_clipboard
 from .tokeniser import BEL, CONTINUATION_BYTES, ESC, MAX_SEQUENCE_LENGTH
 
 MAX_HELD = 1 << 18
+MAX_HELD_WRITE = 1 << 22
 _MAX_NESTING = 4
 _LONGEST_SCREEN_STRING = 1024
 _LINE_ENDS = re.compile("[\n\x18\x1a]")
@@ -39,10 +44,16 @@ _CLIPBOARD, _KITTY_CLIPBOARD = "52", "5522"
 # Leading zeros are dropped, so command 0 has no digits left.
 _TITLES_AND_LINKS = ("", "1", "2", "7", "8")
 _KITTY_WRITE = re.compile(r";(?![^;]*type=read)[^;]*type=w(?:rite|data|alias)[^;]*")
+# OSC 52, kitty's and iTerm2's, each up to where its base64 starts.
+_CLIPBOARD_WRITE = re.compile("52;|5522;[^;]*type=wdata|1337;Copy=")
+_BEFORE_THE_DATA = re.compile("[^;]*;(?:Copy=[^:]*:|[^;]*;)")
 # How a command starts when more of it could still make it a clipboard read.
 _OPEN_READ = rf"(?:5?|52|552?|5522|52;[^;{BEL}{ESC}]*+;?|5522;[^;{BEL}{ESC}]*+)\Z"
 _STARTS_A_READ = re.compile(_OPEN_READ)
-_ENDS_IN_OPEN_READ = re.compile(rf"{ESC}\Z|(?:{ESC}\]|[\x9d\udc9d])[+0]*+{_OPEN_READ}")
+_OPEN_WRITE = rf"(?:52;|5522;|1337;Copy=)[^{BEL}{ESC}]*+\Z"
+_ENDS_IN_OPEN_CLIPBOARD = re.compile(
+    rf"{ESC}\Z|(?:{ESC}\]|[\x9d\udc9d])[+0]*+(?:{_OPEN_READ}|{_OPEN_WRITE})"
+)
 
 _QUERY_SEQUENCE = re.compile(
     r"""[>=]?[0-9;]*c                     # device attributes
@@ -65,7 +76,10 @@ _State = Callable[[str, int], int | None]
 
 
 class PassThroughFilter:
-    """Always removes clipboard reads; from stale output also queries, bells and writes."""
+    """Removes clipboard reads, and control characters from clipboard writes.
+
+    From stale output it also removes queries, bells and the writes themselves.
+    """
 
     def __init__(self, *, _nesting: int = 0) -> None:
         self._nesting = _nesting
@@ -165,8 +179,8 @@ class PassThroughFilter:
         body = body.replace(ESC * 2, ESC)
         inner = (body + _ST).encode(errors="surrogateescape")
         filtered = PassThroughFilter(_nesting=self._nesting + 1).filter(inner, stale=self._stale)
-        # screen splits one sequence over several strings, so a read could be finished later.
-        if filtered == inner and not _ENDS_IN_OPEN_READ.search(_PADDING.sub("", body)):
+        # screen splits one sequence over several strings, so its rest would go unchecked.
+        if filtered == inner and not _ENDS_IN_OPEN_CLIPBOARD.search(_PADDING.sub("", body)):
             self._send(wrapper, complete=True)
         else:
             self._remove()
@@ -176,7 +190,7 @@ class PassThroughFilter:
         self._held = introducer
         self._head = ""
         self._has_question_mark = False
-        self._is_unwanted = False
+        self._is_unwanted = self._is_streaming = False
 
     def _string(self, text: str, offset: int) -> int | None:
         stop = (_COMMAND_END if self._kind == "]" else _STRING_END).search(text, offset)
@@ -197,6 +211,12 @@ class PassThroughFilter:
             or (may_run_on and _STARTS_A_READ.match(self._head))
         ):
             self._remove()
+        elif self._writes_clipboard:
+            # Any other ending may not end it, and then what follows would join the data.
+            if not may_run_on and not self._is_streaming and (write := self._cleaned_write()):
+                self._send(write + ending, complete=True)
+            else:
+                self._remove()
         else:
             self._send(self._held + ending, complete=bool(terminator))
         self._held = ""
@@ -211,14 +231,37 @@ class PassThroughFilter:
             head = self._head + _PADDING.sub("", piece)
             self._head = (head.lstrip("+0") if self._kind == "]" else head)[:MAX_SEQUENCE_LENGTH]
         verdict = self._judge(finished=False)
-        if verdict is None and len(self._held) > MAX_HELD:
+        if self._writes_clipboard and not verdict:
+            # It is held whole, since its data must be read before any of it goes.
+            verdict = self._is_streaming or len(self._held) > MAX_HELD_WRITE or None
+        elif verdict is None and len(self._held) > MAX_HELD:
             # Too long for a query. If it turns into a read after all, a CAN will cancel it.
             verdict = False
         if verdict:
             self._is_unwanted, self._held = True, ""
         elif verdict is not None:
             self._send(self._held, complete=False)
-            self._held = ""
+            self._held, self._is_streaming = "", True
+
+    @property
+    def _writes_clipboard(self) -> bool:
+        return self._kind == "]" and bool(_CLIPBOARD_WRITE.match(self._head))
+
+    def _cleaned_write(self) -> str | None:
+        """The held write without control characters in its text, or None if it cannot be had."""
+        start = _BEFORE_THE_DATA.match(self._held)
+        if not start:
+            return self._held if self._head.startswith(_KITTY_CLIPBOARD) else None
+        data = decode_clipboard(self._held[start.end() :])
+        if data is None:
+            return None
+        text = fit_for_clipboard(data.decode(errors="surrogateescape"))
+        cleaned = text.encode(errors="surrogateescape")
+        if cleaned == data:
+            return self._held
+        # kitty's may be a picture, which cleaning would corrupt.
+        is_text = not self._head.startswith(_KITTY_CLIPBOARD)
+        return start[0] + base64.b64encode(cleaned).decode() if cleaned and is_text else None
 
     def _judge(self, *, finished: bool) -> bool | None:
         """Whether to remove the current string, or None if it is too early to say."""
@@ -238,7 +281,7 @@ class PassThroughFilter:
             write = _KITTY_WRITE.match(rest)
             return self._stale or not write or len(number) + write.end() >= MAX_SEQUENCE_LENGTH
         if not self._stale:
-            return False
+            return undecided if "1337;Copy=".startswith(self._head) else False
         if not finished:
             return None
         return number not in _TITLES_AND_LINKS and bool(

@@ -1,11 +1,12 @@
 """The filter between a remote program and the user's own terminal."""
 
+import base64
 import random
 import re
 
 import pytest
 
-from agentcore_tui.terminal.passthrough import MAX_HELD, PassThroughFilter
+from agentcore_tui.terminal.passthrough import MAX_HELD, MAX_HELD_WRITE, PassThroughFilter
 from tests.terminal.helpers import terminal
 
 READ = b"\x1b]52;c;?\x07"
@@ -115,11 +116,35 @@ def test_live_binary_noise_is_unchanged():
     assert filtered(noise, False) == noise
 
 
-def test_a_write_too_large_to_hold_streams_through():
-    write = b"\x1b]52;c;" + b"A" * (4 * MAX_HELD) + b"\x07"
-    passing = PassThroughFilter()
-    chunks = [write[start : start + 8192] for start in range(0, len(write), 8192)]
-    assert b"".join(passing.filter(chunk, stale=False) for chunk in chunks) == write
+def test_a_large_write_passes_whole_and_one_too_large_to_check_does_not():
+    for size, passes in ((MAX_HELD, True), (MAX_HELD_WRITE, False)):
+        write = b"\x1b]52;c;" + b"eHh4" * (size // 4 + 1) + b"\x07"
+        passing = PassThroughFilter()
+        chunks = [write[start : start + 65536] for start in range(0, len(write), 65536)]
+        assert b"".join(passing.filter(chunk, stale=False) for chunk in chunks) == write * passes
+
+
+PLANTED = base64.b64encode("a\x1b[201~\x1d\x9b\x7f\tb\r\n".encode())
+CLEANED = base64.b64encode(b"a[201~\tb\r\n")
+
+
+@pytest.mark.parametrize(
+    ("write", "is_mended"),
+    [
+        (b"\x1b]52;c;%b\x07", True),
+        (b"\x1b]052;;%b\x1b\\", True),
+        (b"\x1b]1337;Copy=:%b\x07", True),
+        (b"\x1b]52;c;aGk=%b\x07", False),
+        (b"\x1b]5522;type=wdata:mime=dGV4dC9wbGFpbg==;%b\x1b\\", False),
+        (in_tmux(b"\x1b]52;c;%b\x07"), False),
+    ],
+)
+def test_control_characters_stay_off_the_clipboard(write, is_mended):
+    assert filtered(write % PLANTED, False) == write % CLEANED * is_mended
+
+
+def test_a_write_that_screen_would_finish_later_is_not_begun():
+    assert b"]52" not in filtered(b"\x1bP\x1b]52;c;eHh4\x1b\\\x1bP%b\x07\x1b\\" % PLANTED, False)
 
 
 def test_a_query_that_began_in_stale_output_is_stale():
