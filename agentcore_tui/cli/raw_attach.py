@@ -7,13 +7,16 @@ from agentcore_tui.aws.link_state import LinkState, Phase
 from agentcore_tui.background import on_failure
 from agentcore_tui.cli.output import OWN_FAILURE
 from agentcore_tui.model import Level, Notice, UserError
-from agentcore_tui.outer.keys import first_keystroke, key_label, name_key
+from agentcore_tui.outer.keys import Key, first_keystroke, key_label, name_key
+from agentcore_tui.outer.paste import LARGEST_PASTE_BYTES
 from agentcore_tui.outer.reader import TokenReader
-from agentcore_tui.outer.tokens import LARGEST_PASTE_BYTES, Keys, OversizedPaste, Paste, Token
+from agentcore_tui.outer.secret import SecretLine
+from agentcore_tui.outer.tokens import Focus, Keys, Mouse, OversizedPaste, Paste, Report, Token
 from agentcore_tui.outer.tty import Tty, terminal_size
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError
-from agentcore_tui.terminal import RESET_MODES, set_modes_sequence
+from agentcore_tui.terminal import ModeWatch, set_modes_sequence
 from agentcore_tui.terminal.passthrough import PassThroughFilter
+from agentcore_tui.terminal.picture import picture
 from agentcore_tui.text import printable
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.tab import Tab
@@ -32,11 +35,12 @@ class RawAttachment(Frontend):
         self._workspace = workspace
         self._filter = PassThroughFilter()
         self._done = asyncio.Event()
-        self._tty = Tty(TokenReader(self._take).feed, on_hangup=self._done.set)
+        self._tty = Tty(TokenReader(self._take).feed, self._done.set, self._resume)
+        self._modes = ModeWatch()
         self._tab: Tab
         self._told: Failure | LinkState | None = None
         self._wrote_on_screen = False
-        self._secret: tuple[bytearray, asyncio.Future[str | None]] | None = None
+        self._secret: tuple[SecretLine, asyncio.Future[str | None]] | None = None
         self._prompt_wanted = asyncio.Event()
         self._crash: BaseException | None = None
         workspace.relay = self
@@ -51,7 +55,7 @@ class RawAttachment(Frontend):
         workspace.start()
         self._tty.start()
         try:
-            self._tty.write(set_modes_sequence(tab.shell.emulator.modes))
+            self._show(set_modes_sequence(tab.shell.emulator.modes))
             await self._done.wait()
             state = tab.link.state
             tab.link.detach()
@@ -79,49 +83,94 @@ class RawAttachment(Frontend):
         return not state.phase.is_active
 
     def _take(self, token: Token) -> None:
+        if self._done.is_set():
+            return
+        match token:
+            case OversizedPaste():
+                limit = LARGEST_PASTE_BYTES >> 20
+                self.notify(Notice(f"Nothing was pasted: the limit is {limit} MB."))
+            case Paste(data, behind):
+                self._paste(data, behind)
+            case Keys(raw):
+                while raw and not self._done.is_set():
+                    raw = self._take_keys(raw)
+            case _ if self._was_asked_for(token):
+                self._tab.link.input.report(token.raw)
+
+    def _was_asked_for(self, token: Mouse | Focus | Report) -> bool:
+        """A report can still be on its way when the program that wanted it has gone."""
+        if isinstance(token, Report):
+            return True
+        self._tab.shell.catch_up()
+        modes = self._tab.shell.emulator.modes
+        return bool(modes.mouse_tracking) if isinstance(token, Mouse) else modes.focus_reports
+
+    def _paste(self, data: bytes, behind: bytes) -> None:
         link = self._tab.link
-        if isinstance(token, OversizedPaste):
-            self.notify(Notice(f"Nothing was pasted: the limit is {LARGEST_PASTE_BYTES >> 20} MB."))
-        elif isinstance(token, Paste) and self._secret:
-            self._secret[0].extend(token.data)
-        elif isinstance(token, Paste):
-            link.input.paste(token.data, bracketed=True)  # The terminal was asked to bracket it.
-        elif not isinstance(token, Keys):
-            link.input.report(token.raw)
-        elif (key := name_key(first_keystroke(token.raw)[0]).name) == self._detach_key:
+        if self._secret:
+            self._secret[0].paste(data + behind.removesuffix(b"\r"))
+            if behind == b"\r":
+                self._type_secret(Key("enter"))
+        else:
+            link.input.paste(data, bracketed=True)  # The terminal was asked to bracket it.
+            if behind:
+                link.input.keys(behind)
+
+    def _take_keys(self, raw: bytes) -> bytes:
+        """Deal with the start of `raw`, and give the rest."""
+        link = self._tab.link
+        keystroke, rest = first_keystroke(raw, [self._detach_key])
+        key = name_key(keystroke)
+        name = "" if key.released else key.name
+        if name == self._detach_key:
             self._tty.stop_reading()
             self._done.set()
         elif self._secret:
-            self._type_secret(key, token.raw)
-        elif key == "ctrl+c" and not self._tab.last_arrival:
+            self._type_secret(Key(name))
+        elif name == "ctrl+c" and not self._tab.last_arrival:
             self._done.set()
-        elif key == "ctrl+c" and link.input.long_paste:
+        elif name == "ctrl+c" and link.input.long_paste:
             link.input.cancel_paste()
-        elif key == "ctrl+r" and link.phase in (Phase.WAITING, Phase.RECONNECTING):
+        elif name == "ctrl+r" and link.phase in (Phase.WAITING, Phase.RECONNECTING):
             self._prompt_wanted.set()
             self._tab.connect()
-        elif not self._done.is_set():
-            link.input.keys(token.raw)
+        elif keystroke == b"\x1b":  # What is behind it, if anything, is the detach key.
+            link.input.keys(keystroke)
+        else:
+            link.input.keys(raw)
+            return b""
+        return rest
 
     @property
     def _detach_key(self) -> str:
         return self._workspace.config.prefix[0]
 
-    def _type_secret(self, key: str, raw: bytes) -> None:
+    def _type_secret(self, key: Key) -> None:
         assert self._secret
-        typed, answer = self._secret
-        if key in ("enter", "ctrl+c"):
+        line, answer = self._secret
+        if key.name in ("enter", "ctrl+c"):
             self._secret = None
-            answer.set_result(None if key == "ctrl+c" else typed.decode(errors="replace"))
-        elif key == "backspace":
-            del typed[-1:]
-        elif not raw.startswith(b"\x1b"):
-            typed.extend(raw)
+            answer.set_result(line.text if key.name == "enter" else None)
+        else:
+            line.press(key)
+
+    def _show(self, output: bytes) -> None:
+        self._modes.note(output)
+        self._tty.write(output)
 
     def _reset_terminal(self) -> None:
         self._tab.shell.catch_up()
-        leave_screen = b"\x1b[?1049l" if self._tab.shell.emulator.alternate else b""
-        self._tty.write(leave_screen + RESET_MODES)
+        alternate = self._tab.shell.emulator.alternate
+        self._tty.write(self._modes.reset_sequence(alternate_screen=alternate))
+        self._modes = ModeWatch()
+
+    def _resume(self) -> None:
+        emulator, scroll = self._tab.shell.emulator, self._modes.scroll_sequence
+        self._reset_terminal()
+        self._workspace.resize(*terminal_size())
+        self._show(set_modes_sequence(emulator.modes) + scroll + picture(emulator))
+        if emulator.alternate:
+            self._tab.link.force_repaint()  # Only the program knows its margins and its pen.
 
     # What the workspace calls.
 
@@ -170,13 +219,13 @@ class RawAttachment(Frontend):
         while self._secret:
             await asyncio.wait([self._secret[1]])
         self.notify(Notice(f"{title}. {explanation} Then press Enter; nothing is shown."))
-        self._secret = bytearray(), asyncio.get_running_loop().create_future()
+        self._secret = SecretLine(), asyncio.get_running_loop().create_future()
         return await asyncio.shield(self._secret[1])
 
     # What the shell calls.
 
     def write(self, data: bytes, *, stale: bool) -> None:
-        self._tty.write(self._filter.filter(data, stale=stale))
+        self._show(self._filter.filter(data, stale=stale))
 
     def resynchronise(self) -> None:
         self._filter.resynchronise()

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Container
 from dataclasses import dataclass
 
 
@@ -67,7 +68,9 @@ def name_key(raw: bytes) -> Key:
         return Key(_BY_CODE.get(code, text))
     match = _SEQUENCE.fullmatch(text)
     if not match:
-        return Key("")
+        is_alt = text.startswith("\x1b") and (len(text) == 2 or _SEQUENCE.fullmatch(text, 1))
+        name = name_key(raw[1:]).name if is_alt else ""
+        return Key(name and re.sub(r"^(ctrl\+)?", r"\1alt+", name, count=1))
     fields = [
         [int(number or 0) for number in field.split(":")]
         for field in (match["fields"] + ";;").split(";")
@@ -105,10 +108,13 @@ def _with_modifiers(name: str, modifiers: int) -> str:
     return "".join(prefix for bit, prefix in held if modifiers & bit) + name
 
 
-def first_keystroke(raw: bytes) -> tuple[bytes, bytes]:
-    """Split a `Keys` token into its first keystroke and the rest."""
+def first_keystroke(raw: bytes, prefix: Container[str] = ()) -> tuple[bytes, bytes]:
+    """Split a `Keys` token into its first keystroke and the rest.
+
+    Esc with a `prefix` key right behind it is those two keys, and not one with Alt.
+    """
     if raw.startswith(b"\x1b"):
-        return raw, b""
+        return (raw[:1], raw[1:]) if name_key(raw[1:]).name in prefix else (raw, b"")
     first = raw[:4].decode(errors="surrogateescape")[0].encode(errors="surrogateescape")
     return first, raw[len(first) :]
 

@@ -13,15 +13,16 @@ class TokenReader:
         self._timer: asyncio.TimerHandle | None = None
 
     def feed(self, data: bytes) -> None:
-        if self._timer:
-            self._timer.cancel()
         self._deliver(self._tokenizer.feed(data))
-        if patience := self._tokenizer.patience:
-            self._timer = asyncio.get_running_loop().call_later(patience, self._give_up)
 
-    def _give_up(self) -> None:
+    def give_up(self) -> None:
+        """The input has paused."""
         self._deliver(self._tokenizer.give_up())
 
     def _deliver(self, tokens: list[Token]) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if patience := self._tokenizer.patience:
+            self._timer = asyncio.get_running_loop().call_later(patience, self.give_up)
         for token in tokens:
             self._handle(token)

@@ -28,7 +28,7 @@ class Traits:
             if match[1] == b"0":
                 return replace(self, foreground=(red, green, blue))
             return replace(self, background=(red, green, blue))
-        if report.endswith(b"u"):
+        if re.fullmatch(rb"\x1b\[\?\d*u", report):
             return replace(self, kitty_keys=True)
         if report.endswith(b"c") and self.kitty_keys is None:
             return replace(self, kitty_keys=False)

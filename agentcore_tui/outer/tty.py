@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import errno
 import os
 import select
+import signal
 import termios
 import tty
 from collections.abc import Callable
@@ -25,7 +27,15 @@ def terminal_size() -> tuple[int, int]:
 class Tty:
     """Writes never block, so a terminal that stalls cannot stall the shells' sockets."""
 
-    def __init__(self, on_input: Callable[[bytes], None], on_hangup: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        on_input: Callable[[bytes], None],
+        on_hangup: Callable[[], None],
+        on_resume: Callable[[], None],
+    ) -> None:
+        """`on_resume` follows a stop, during which others may have done anything to the screen."""
+        self._on_resume = on_resume
+        self._on_seen: Callable[[], None] | None = None
         self._on_input = on_input
         self._on_hangup = on_hangup
         self._loop = asyncio.get_running_loop()
@@ -39,8 +49,24 @@ class Tty:
         tty.setraw(_INPUT, termios.TCSANOW)
         os.set_blocking(_OUTPUT, False)
         self._loop.add_reader(_INPUT, self._read)
+        self._loop.add_signal_handler(signal.SIGCONT, self._resume)
+
+    def _resume(self) -> None:
+        try:
+            self.start()  # After `bg`, this stops the process again until `fg`.
+        except termios.error as error:
+            # The SIGCONT of that `fg` interrupts it, and leads here again.
+            if error.args[0] != errno.EINTR:
+                self._hang_up()
+        else:
+            self._on_resume()
+
+    def _hang_up(self) -> None:
+        self.stop_reading()
+        self._on_hangup()
 
     def stop_reading(self) -> None:
+        self._loop.remove_signal_handler(signal.SIGCONT)
         self._loop.remove_reader(_INPUT)
 
     def restore(self) -> None:
@@ -55,12 +81,16 @@ class Tty:
                 termios.tcflush(_INPUT, termios.TCIFLUSH)
                 termios.tcsetattr(_INPUT, termios.TCSANOW, settings)
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes, on_seen: Callable[[], None] | None = None) -> None:
+        """Call `on_seen` once `data` is out and all that was typed before then has been read."""
+        self._on_seen = on_seen or self._on_seen
         self._backlog += data
         if self.drained.is_set():
             self._flush()
 
     def _flush(self) -> None:
+        # Before the write, or a quick answer to it would count as typed ahead.
+        is_caught_up = self._on_seen and not _has_input()
         try:
             del self._backlog[: os.write(_OUTPUT, self._backlog)]
         except BlockingIOError:
@@ -73,6 +103,13 @@ class Tty:
         elif not self._backlog and not self.drained.is_set():
             self.drained.set()
             self._loop.remove_writer(_OUTPUT)
+        if is_caught_up:
+            self._report_seen()
+
+    def _report_seen(self) -> None:
+        if self._on_seen and not self._backlog:
+            on_seen, self._on_seen = self._on_seen, None
+            on_seen()
 
     def _read(self) -> None:
         try:
@@ -83,6 +120,11 @@ class Tty:
             data = b""
         if data:
             self._on_input(data)
+            if self._on_seen and not _has_input():
+                self._report_seen()
         else:
-            self.stop_reading()
-            self._on_hangup()
+            self._hang_up()
+
+
+def _has_input() -> bool:
+    return bool(select.select([_INPUT], [], [], 0)[0])

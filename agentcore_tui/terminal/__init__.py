@@ -2,7 +2,7 @@
 
 from .emulator import Cursor, Emulator
 from .events import Bell, ClipboardWrite, Event, Notification, Reply
-from .modes import RESET_MODES, InputModes, set_modes_sequence
+from .modes import RESET_MODES, InputModes, ModeWatch, set_modes_sequence
 from .mouse import encode_mouse
 from .pen import Color, Pen
 from .rows import Position
@@ -16,6 +16,7 @@ __all__ = [
     "Emulator",
     "Event",
     "InputModes",
+    "ModeWatch",
     "Notification",
     "Pen",
     "Position",

@@ -1,6 +1,7 @@
 """The modes that decide what a terminal sends for keys, the mouse and a paste."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, fields
 
 APPLICATION_CURSOR = 1
@@ -110,18 +111,63 @@ _MODES_TO_TURN_OFF = (
 )
 _POP_ALL_KITTY_FLAGS = "\x1b[<99u"
 
-RESET_MODES = "".join(
-    (
+_KEYBOARD_CHANGE = re.compile(
+    rb"\x1b\[(?:(?P<kitty>[>=][\d;]*u)|(?P<other_keys>>4;0*[1-9]m)"
+    rb"|\?(?:\d*;)*%d(?:;\d*)*(?P<scroll>[hl]))" % ALTERNATE_SCROLL
+)
+
+
+def _reset_sequence(*, kitty: bool, other_keys: bool, scroll: str) -> bytes:
+    """`scroll` is `h` or `l` for mode 1007, or empty to leave it."""
+    steps = (
         "\x18",  # CAN ends a sequence that was cut short.
         *(f"\x1b[?{mode}l" for mode in _MODES_TO_TURN_OFF),
-        _POP_ALL_KITTY_FLAGS,
+        _POP_ALL_KITTY_FLAGS * kitty,
         # Not 1049, which moves the cursor even when the main screen is already showing.
         f"\x1b[?{ALTERNATE_SCREEN}l",
-        _POP_ALL_KITTY_FLAGS,
-        "\x1b[>4m\x1b>\x1b[4l\x1b[20l",
+        _POP_ALL_KITTY_FLAGS * kitty,
+        "\x1b[>4m" * other_keys,
+        "\x1b>\x1b[4l\x1b[20l",
         # Resetting the margins homes the cursor. Only a soft reset ends origin mode without that.
         "\x1b7\x1b[?69l\x1b[r\x1b8\x1b[!p",
-        f"\x1b[?{ALTERNATE_SCROLL}h\x1b[?{AUTOWRAP}h\x1b[?{CURSOR_VISIBLE}h\x1b[0 q",
+        scroll and f"\x1b[?{ALTERNATE_SCROLL}{scroll}",
+        f"\x1b[?{AUTOWRAP}h\x1b[?{CURSOR_VISIBLE}h\x1b[0 q",
         "\x1b(B\x1b)B\x0f\x1b[0m\x1b]8;;\x1b\\",
     )
-).encode()
+    return "".join(steps).encode()
+
+
+RESET_MODES = _reset_sequence(kitty=True, other_keys=True, scroll="h")
+
+
+class ModeWatch:
+    """Follows what a real terminal is sent, to reset only the keyboard modes that were set.
+
+    A terminal without them may print their resets, and mode 1007 has no common default.
+    """
+
+    def __init__(self) -> None:
+        self._kitty = self._other_keys = False
+        self._scroll_undo = ""
+
+    def note(self, output: bytes) -> None:
+        """`output` must not end inside a control sequence."""
+        for change in _KEYBOARD_CHANGE.finditer(output):
+            self._kitty |= bool(change["kitty"])
+            self._other_keys |= bool(change["other_keys"])
+            if scroll := (change["scroll"] or b"").decode():
+                is_undone = scroll == self._scroll_undo
+                self._scroll_undo = "" if is_undone else "l" if scroll == "h" else "h"
+
+    @property
+    def scroll_sequence(self) -> bytes:
+        """What sets mode 1007 again after a reset. `InputModes` cannot tell "on" from "unset"."""
+        return f"\x1b[?{ALTERNATE_SCROLL}h".encode() * (self._scroll_undo == "l")
+
+    def reset_sequence(self, *, alternate_screen: bool) -> bytes:
+        """`RESET_MODES` less what was never set. It also leaves the `alternate_screen`."""
+        # Each screen has kitty flags of its own.
+        leave = _POP_ALL_KITTY_FLAGS * self._kitty + f"\x1b[?{ALTERNATE_SCREEN_WITH_CURSOR}l"
+        return leave.encode() * alternate_screen + _reset_sequence(
+            kitty=self._kitty, other_keys=self._other_keys, scroll=self._scroll_undo
+        )

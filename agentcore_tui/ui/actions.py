@@ -111,7 +111,7 @@ def open_context_menu(stage: Stage) -> None:
         detach = BY_NAME["detach"]
         choices.insert(0, Choice(detach.keys[0], detach.label, partial(detach.handler, stage, tab)))
     title = arn.name if on_target and arn else commands.subject_name(stage)
-    stage.ask(Question(title, [], choices))
+    stage.ask(Question(title, [], choices, harmless=True))
 
 
 def _open_palette(stage: Stage) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -128,11 +129,21 @@ class AgentCoreApp(RawInputApp):
         await self.terminal.drained.wait()
         self.guarded(self._paint)
 
+    def _watch_dialog(self) -> None:
+        """Tell the stage when its top dialog has reached the screen."""
+        stage, panel = self.stage, self._panels[scene.DIALOG]
+        panel.when_drawn = None
+        if stage.awaits_showing:
+            seen = partial(stage.shown, stage.dialogs[-1])
+            panel.when_drawn = partial(self.terminal.when_seen, seen)
+            panel.refresh()  # It may look just like the one before.
+
     def _paint_chrome(self) -> None:
         self._chrome_is_stale = False
         layers = {layer.name: layer for layer in scene.compose(self.stage)}
         self._dialog_cursor = layers[scene.DIALOG].cursor if scene.DIALOG in layers else None
         self.terminal.overdraw(Region(), [])
+        self._watch_dialog()
         for name, panel in self._panels.items():
             if layer := layers.get(name):
                 strips = [

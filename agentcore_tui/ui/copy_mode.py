@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from agentcore_tui.model import Notice, UserError
-from agentcore_tui.text import counted, printable
+from agentcore_tui.model import UserError
+from agentcore_tui.text import printable
 from agentcore_tui.ui.dialogs.prompt import Prompt
 from agentcore_tui.ui.viewport import Viewport
 
@@ -28,8 +28,7 @@ class CopyKey:
 
 def copy_selection(stage: Stage, viewport: Viewport) -> None:
     if text := viewport.selected_text:
-        stage.copy(text)
-        stage.notify(Notice(f"Copied {counted(len(text), 'character')}."))
+        stage.copy_for_user(text)
 
 
 def ask_what_to_find(stage: Stage, viewport: Viewport) -> None:

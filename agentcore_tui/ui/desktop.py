@@ -2,12 +2,21 @@
 
 import base64
 import contextlib
+import os
 import subprocess
 import sys
+from collections.abc import Callable
 
 from agentcore_tui.background import off_loop, spawn
 
-_latest_copy: list[str] = []
+_COPY_SECONDS = 3
+# The variable that says there is a clipboard to reach, the command, and the encoding it reads.
+_COPIERS = (
+    ("WAYLAND_DISPLAY", ["wl-copy"], "utf-8"),
+    ("DISPLAY", ["xclip", "-selection", "clipboard"], "utf-8"),
+    ("DISPLAY", ["xsel", "--clipboard", "--input"], "utf-8"),
+    ("WSL_DISTRO_NAME", ["clip.exe"], "utf-16-le"),
+)
 
 
 def clipboard_sequence(text: str) -> str:
@@ -15,27 +24,52 @@ def clipboard_sequence(text: str) -> str:
     return f"\x1b]52;c;{base64.b64encode(text.encode(errors='replace')).decode()}\a"
 
 
-def copy_to_system_clipboard(text: str) -> None:
+def clipboard_advice() -> str:
+    """For when only OSC 52 could be tried."""
+    if os.environ.get("TMUX"):
+        return "tmux ignores that unless you run `tmux set -g set-clipboard on`."
+    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    other_way = ", or install xclip or wl-clipboard" if has_display else ""
+    return f"If nothing pastes, allow OSC 52 in the terminal's settings{other_way}."
+
+
+class SystemClipboard:
     """For terminals that ignore OSC 52. One copy runs at a time, and the latest text wins."""
 
-    async def copy_until_current() -> None:
-        while True:
-            text = _latest_copy[0]
-            await off_loop(_copy, text)
-            if _latest_copy[0] is text:
-                _latest_copy.clear()
-                return
+    def __init__(self) -> None:
+        self._latest: tuple[str, Callable[[bool], None]] | None = None
 
-    if not _latest_copy:
-        spawn(copy_until_current())
-    _latest_copy[:] = [text]
+    def copy(self, text: str, report: Callable[[bool], None]) -> None:
+        """`report` hears whether the clipboard took it."""
+        is_busy, self._latest = self._latest, (text, report)
+        if not is_busy:
+            spawn(self._copy_until_current())
+
+    async def _copy_until_current(self) -> None:
+        while request := self._latest:
+            text, report = request
+            is_copied = await off_loop(_copy, text)
+            if self._latest is request:
+                self._latest = None
+                report(is_copied)
 
 
-def _copy(text: str) -> None:
-    import pyperclip
-
-    with contextlib.suppress(pyperclip.PyperclipException, OSError, UnicodeError):
-        pyperclip.copy(text)
+def _copy(text: str) -> bool:
+    copiers = [(command, encoding) for name, command, encoding in _COPIERS if os.environ.get(name)]
+    if sys.platform == "darwin" and not os.environ.get("SSH_CONNECTION"):
+        copiers.insert(0, (["pbcopy"], "utf-8"))
+    for command, encoding in copiers:
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            subprocess.run(
+                command,
+                input=text.encode(encoding, errors="replace"),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=_COPY_SECONDS,
+                check=True,
+            )
+            return True
+    return False
 
 
 def open_in_browser(url: str) -> None:

@@ -24,6 +24,7 @@ from agentcore_tui.outer.tty import Tty, terminal_size
 # The alternate screen, no wrapping, bracketed paste and focus reports.
 _ENTER = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?25l"
 _LEAVE = "\x1b[0m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?1049l\x1b[?25h"
+_CLEAR = "\x1b[0m\x1b[r\x1b[2J"
 _BEGIN_FRAME = "\x1b[?2026h\x1b[?25l"
 _END_FRAME = "\x1b[?2026l"
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
@@ -76,11 +77,14 @@ class RawDriver(Driver):
     def start_application_mode(self) -> None:
         app = self._app
         reader = TokenReader(lambda token: app.guarded(lambda: app.take_token(token)))
-        self._tty = Tty(reader.feed, on_hangup=app.exit)
+        self._tty = Tty(
+            reader.feed, on_hangup=app.exit, on_resume=lambda: app.guarded(self._resume)
+        )
         self._modes = OuterModes()
         self._frame: list[str] = []
         self._cursor: tuple[int, int] | None = None
         self._overdrawn = ""
+        self._on_seen: Callable[[], None] | None = None
         self._is_active = True
         self._tty.start()
         self.send(_ENTER + QUERIES)
@@ -88,6 +92,15 @@ class RawDriver(Driver):
         for number in _STOP_SIGNALS:
             self._loop.add_signal_handler(number, app.exit)
         self._announce_size()
+
+    def _resume(self) -> None:
+        # Off first, in case they are still on: the kitty flags are a stack.
+        modes = self._modes
+        self.set_modes(OuterModes())
+        self.send(_ENTER + _CLEAR)
+        self.set_modes(modes)
+        self._announce_size()
+        self._app.screen.refresh()
 
     def _announce_size(self) -> None:
         size = Size(*terminal_size())
@@ -97,10 +110,10 @@ class RawDriver(Driver):
     def drained(self) -> asyncio.Event:
         return self._tty.drained
 
-    def send(self, sequence: str) -> None:
+    def send(self, sequence: str, on_seen: Callable[[], None] | None = None) -> None:
         """Write a sequence of our own making, outside any frame."""
         if self._is_active and sequence:
-            self._tty.write(sequence.encode(errors="replace"))
+            self._tty.write(sequence.encode(errors="replace"), on_seen)
 
     def set_modes(self, modes: OuterModes) -> None:
         if modes != self._modes:
@@ -125,6 +138,10 @@ class RawDriver(Driver):
             if len(strip.text) != strip.cell_length and y < self._app.size.height
         )
 
+    def when_seen(self, step: Callable[[], None]) -> None:
+        """Run `step` once the next frame is out, and the keys typed before it have been taken."""
+        self._on_seen = step
+
     def write(self, data: str) -> None:
         self._frame.append(data)
 
@@ -133,7 +150,8 @@ class RawDriver(Driver):
             frame, self._frame = "".join(self._frame) + self._overdrawn, []
             if self._cursor:
                 frame += f"\x1b[{self._cursor[1] + 1};{self._cursor[0] + 1}H\x1b[?25h"
-            self.send(_BEGIN_FRAME + frame + _END_FRAME)
+            on_seen, self._on_seen = self._on_seen, None
+            self.send(_BEGIN_FRAME + frame + _END_FRAME, on_seen)
 
     def disable_input(self) -> None:
         self._tty.stop_reading()

@@ -64,6 +64,8 @@ class Pointer:
             return True
         if not layer:
             return False
+        if stage.awaits_showing:
+            return True
         if mouse.wheel and layer.on_wheel:
             stage.attempt(partial(layer.on_wheel, mouse.wheel, mouse.y - layer.area.y))
         # The second half of a double click would land on whatever the first one brought up.

@@ -5,8 +5,8 @@ from functools import partial
 from agentcore_tui.aws.link_state import Phase
 from agentcore_tui.model import Level, Notice
 from agentcore_tui.outer.keys import Key, first_keystroke, name_key
+from agentcore_tui.outer.paste import LARGEST_PASTE_BYTES
 from agentcore_tui.outer.tokens import (
-    LARGEST_PASTE_BYTES,
     Focus,
     Keys,
     Mouse,
@@ -17,7 +17,9 @@ from agentcore_tui.outer.tokens import (
 )
 from agentcore_tui.text import byte_size
 from agentcore_tui.ui import actions, commands, copy_mode, sidebar_input
+from agentcore_tui.ui.dialogs.dialog import CANCEL_KEYS
 from agentcore_tui.ui.dialogs.menu import Menu
+from agentcore_tui.ui.dialogs.prompt import Prompt
 from agentcore_tui.ui.pointer import Pointer
 from agentcore_tui.ui.stage import Stage
 from agentcore_tui.workspace.tab import Tab
@@ -37,8 +39,8 @@ class Router:
             case Keys(raw):
                 while raw:
                     raw = self._take_keys(raw)
-            case Paste(data):
-                self._paste(data)
+            case Paste(data, behind):
+                self._paste(data, behind)
             case OversizedPaste(size):
                 text = (
                     f"Nothing was pasted: {byte_size(size)} is over the limit of "
@@ -56,7 +58,7 @@ class Router:
     def _take_keys(self, raw: bytes) -> bytes:
         """Deal with the start of `raw`, and give the rest."""
         stage, tab = self._stage, self._stage.typing_tab
-        keystroke, rest = first_keystroke(raw)
+        keystroke, rest = first_keystroke(raw, stage.workspace.config.prefix)
         key = name_key(keystroke)
         if key.released:
             if tab and _unmodified(key) not in self._pressed_here:
@@ -68,6 +70,9 @@ class Router:
         elif tab and not self._intercept(tab, key):
             self._pressed_here.discard(_unmodified(key))
             self._follow_output()
+            if keystroke == b"\x1b":  # What is behind it, if anything, is the prefix.
+                tab.shell.type(keystroke)
+                return rest
             tab.shell.type(raw)
             return b""
         elif not tab and key.name:
@@ -98,22 +103,30 @@ class Router:
     def _press(self, key: Key) -> None:
         stage = self._stage
         if stage.dialogs:
-            stage.dialogs[-1].press(key)
+            if key.name in CANCEL_KEYS or not stage.awaits_showing:
+                stage.dialogs[-1].press(key)
         elif stage.sidebar_has_focus:
             sidebar_input.press(stage, key)
         elif stage.viewport:
             copy_mode.press(stage, stage.viewport, key.name)
 
-    def _paste(self, data: bytes) -> None:
+    def _paste(self, data: bytes, behind: bytes) -> None:
         stage = self._stage
         if tab := stage.typing_tab:
             self._follow_output()
             tab.shell.paste(data)
+            if behind:
+                tab.shell.type(behind)
             stage.changed()
-        elif stage.dialogs:
-            stage.attempt(partial(stage.dialogs[-1].paste, data.decode(errors="replace")))
+            return
+        text = (data + behind.removesuffix(b"\r")).decode(errors="replace")
+        if stage.dialogs:
+            dialog = stage.dialogs[-1]
+            stage.attempt(partial(dialog.paste, text))
+            if behind == b"\r" and isinstance(dialog, Prompt):  # As a password manager sends it.
+                stage.attempt(partial(dialog.press, Key("enter")))
         elif stage.sidebar_has_focus:
-            stage.attempt(partial(sidebar_input.paste, stage, data.decode(errors="replace")))
+            stage.attempt(partial(sidebar_input.paste, stage, text))
         else:
             stage.notify(Notice("Nothing was pasted. Press Esc to leave the scrollback first."))
 

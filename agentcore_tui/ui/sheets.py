@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from agentcore_tui.model import ShellKey
 from agentcore_tui.outer.keys import key_label
 from agentcore_tui.text import duration
-from agentcore_tui.ui import text_commands
 from agentcore_tui.ui.copy_mode import COPY_KEYS
 from agentcore_tui.ui.dialogs.sheet import Sheet, SheetRow
 from agentcore_tui.ui.views import states
@@ -74,9 +73,7 @@ def show_details(stage: Stage, key: ShellKey) -> None:
     if tab and tab.shell.notices.history:
         rows.append("Notices")
         rows += [(_time(item.at), item.notice.text) for item in reversed(tab.shell.notices.history)]
-    copy = Choice(
-        "c", "copy the command", partial(text_commands.copy, stage, command, "the command")
-    )
+    copy = Choice("c", "copy the command", partial(stage.copy_for_user, command, "the command"))
     stage.open(Sheet(workspace.label_of(key), rows, [copy]))
 
 

@@ -155,16 +155,24 @@ class Sidebar:
 
     def cursor_among(self, rows: list[Row]) -> Row | None:
         """The row it was on or, if that has gone, the one now in its place."""
+        rows = self._within_reach(rows)
         if self._cursor in rows:
             self._index = rows.index(self._cursor)
         return rows[min(self._index, len(rows) - 1)] if rows else None
 
+    def _within_reach(self, rows: list[Row]) -> list[Row]:
+        """The roster is not filtered, so none of its rows is a match."""
+        if self.is_filtering:
+            return [row for row in rows if not isinstance(row, ShellRow | CommandRow)]
+        return rows
+
     def point_at(self, row: Row | None) -> None:
         self._cursor, self._index = row, 0
+        self.is_filtering &= not isinstance(row, ShellRow | CommandRow)
         self.tree.follows_cursor = self.roster.follows_cursor = True
 
     def move(self, steps: int) -> None:
-        rows = self.rows
+        rows = self._within_reach(self.rows)
         if cursor := self.cursor_among(rows):
             self.point_at(rows[max(0, min(rows.index(cursor) + steps, len(rows) - 1))])
 

@@ -8,6 +8,7 @@ from agentcore_tui.model import Notice
 from agentcore_tui.outer.keys import Key
 from agentcore_tui.text import printable
 from agentcore_tui.ui import actions, commands
+from agentcore_tui.ui.dialogs.field import Field
 from agentcore_tui.ui.sidebar import CommandRow, NewSessionRow, Row, SessionRow, ShellRow, TargetRow
 from agentcore_tui.workspace import opening
 
@@ -21,8 +22,7 @@ _VI_KEYS = {"k": "up", "j": "down"}
 
 def press(stage: Stage, key: Key) -> None:
     sidebar = stage.sidebar
-    if sidebar.is_filtering and (key.text or key.name == "backspace"):
-        _filter(stage, sidebar.filter + key.text if key.text else sidebar.filter[:-1])
+    if sidebar.is_filtering and _filter_takes(stage, key):
         return
     name, row = _VI_KEYS.get(key.name, key.name), sidebar.cursor
     sidebar.is_filtering &= name in _MOVES
@@ -42,6 +42,21 @@ def press(stage: Stage, key: Key) -> None:
         stage.notify(Notice(f"To quit, press {stage.prefix_label} and then q."))
     elif action := actions.for_key(name, in_sidebar=True):
         action.run(stage)
+
+
+def _filter_takes(stage: Stage, key: Key) -> bool:
+    """Only a key that plainly leaves the filter does, or the next letters would be commands."""
+    sidebar = stage.sidebar
+    if key.name in (*_MOVES, "escape", "tab", "shift+tab"):
+        return False
+    if key.name == "enter":
+        return sidebar.cursor is None
+    field = Field()
+    field.insert(sidebar.filter)
+    field.take_key(Key("ctrl+u") if key.name == "ctrl+c" else key)
+    if field.text != sidebar.filter:
+        _filter(stage, field.text)
+    return True
 
 
 def paste(stage: Stage, text: str) -> None:

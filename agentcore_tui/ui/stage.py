@@ -13,6 +13,7 @@ from agentcore_tui.outer.modes import OuterModes
 from agentcore_tui.outer.traits import Traits
 from agentcore_tui.terminal import InputModes
 from agentcore_tui.terminal.modes import MOUSE_DRAGS, MOUSE_MOTION
+from agentcore_tui.text import counted, fit_for_clipboard
 from agentcore_tui.ui import desktop
 from agentcore_tui.ui.dialogs.dialog import Dialog
 from agentcore_tui.ui.dialogs.prompt import Prompt
@@ -59,6 +60,8 @@ class Stage(Frontend):
         self.demo = demo
         self.dialogs: list[Dialog] = []
         self.waiting_prompts: list[Dialog] = []
+        self._shown: Dialog | None = None
+        self._clipboard = desktop.SystemClipboard()
         self._expects_prompt_until = 0.0
         self.sidebar = Sidebar(workspace)
         self.messages: list[Toast] = []
@@ -92,6 +95,15 @@ class Stage(Frontend):
         if self.dialogs or self._sidebar_chosen or not viewport or viewport.cursor:
             return None
         return self.workspace.focused
+
+    @property
+    def awaits_showing(self) -> bool:
+        """Whether the top dialog is a question that the user cannot have read yet."""
+        top = self.dialogs[-1] if self.dialogs else None
+        return bool(top and top.must_be_seen and top is not self._shown)
+
+    def shown(self, dialog: Dialog) -> None:
+        self._shown = dialog
 
     @property
     def subject(self) -> Subject:
@@ -182,6 +194,7 @@ class Stage(Frontend):
     def open(self, dialog: Dialog) -> None:
         dialog.stack = self.dialogs
         self.dialogs.append(dialog)
+        self._shown = None
         self.changed()
 
     # What the workspace calls.
@@ -227,5 +240,20 @@ class Stage(Frontend):
         self.display.send("\a")
 
     def copy(self, text: str) -> None:
+        self._copy(text, "", "This shell put {} on your clipboard.", "This shell sent")
+
+    def copy_for_user(self, text: str, what: str = "") -> None:
+        self._copy(text, what, "Copied {}.", "Sent")
+
+    def _copy(self, text: str, what: str, copied: str, sent: str) -> None:
+        if not (text := fit_for_clipboard(text)):
+            return
+        what = what or counted(len(text), "character")
+
+        def announce(is_copied: bool) -> None:
+            # A terminal never says whether it took the text.
+            unsure = f"{sent} {what} to the terminal's clipboard. {desktop.clipboard_advice()}"
+            self.notify(Notice(copied.format(what) if is_copied else unsure))
+
         self.display.send(desktop.clipboard_sequence(text))
-        desktop.copy_to_system_clipboard(text)
+        self._clipboard.copy(text, announce)

@@ -32,18 +32,13 @@ def browse_scrollback(stage: Stage) -> None:
     focused_viewport(stage).start_browsing()
 
 
-def copy(stage: Stage, text: str, what: str) -> None:
-    stage.copy(text)
-    stage.notify(Notice(f"Copied {what}."))
-
-
 def pick_link(stage: Stage, tab: Tab) -> None:
     def offer(url: str) -> None:
         choices = [
             Choice("o", "Open in the browser", partial(desktop.open_in_browser, url)),
-            Choice("c", "Copy", partial(copy, stage, url, "the link")),
+            Choice("c", "Copy", partial(stage.copy_for_user, url, "the link")),
         ]
-        stage.ask(Question("Link", [url], choices))
+        stage.ask(Question("Link", [url], choices, harmless=True))
 
     items = [Item(url, "", partial(offer, url)) for url in tab.shell.emulator.links()]
     picker = Picker("Links, newest first", items, empty="No http or https link here.")

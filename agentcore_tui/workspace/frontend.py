@@ -20,6 +20,8 @@ class Question:
     title: str
     body: Sequence[str]
     choices: Sequence[Choice]
+    harmless: bool = False
+    """No choice ends or starts anything by itself, so the answer may be typed ahead."""
 
 
 class Frontend:
@@ -47,4 +49,4 @@ class Frontend:
         """Ring the terminal's bell."""
 
     def copy(self, text: str) -> None:
-        """Put text on the clipboard."""
+        """Put a program's text on the clipboard, and say what became of it."""

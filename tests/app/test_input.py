@@ -123,6 +123,58 @@ async def test_a_megabyte_arrives_intact(app, record, service, bracketed):
     assert service.count("violation") == 0
 
 
+async def test_a_paste_cannot_break_out(app, record, service):
+    received = await record(r"\e[?2004h")
+    app.paste("hello \x1b[201~\x1dXy")
+    await received(b"\x1b[200~hello \x1dXy\x1b[201~")
+    app.type("\x1b[200~a\x1b[201~\x1dq")
+    await received(b"\x1b[200~hello \x1dXy\x1b[201~\x1b[200~a\x1b[201~\x1dq")
+    assert service.count("vm_stopped") == 0
+
+
+@pytest.mark.parametrize(
+    "ahead", ["y", "\x1b[A\r", "." * 20_000 + "y"], ids=["key", "arrows", "a later read"]
+)
+async def test_a_question_takes_no_answer_typed_before_it_was_shown(app, record, service, ahead):
+    received = await record()
+    for count in (1, 2):
+        app.type(f"{PREFIX}X{ahead}")
+        await app.shows("Stop session")
+        app.type(f"{PREFIX}1k")
+        await received(b"k" * count)
+        await app.no_longer_shows("Stop session")
+    assert service.count("vm_stopped") == 0
+    app.type(f"{PREFIX}X")
+    await app.shows("Stop session")
+    app.type("y")
+    await until(lambda: service.count("vm_stopped"))
+
+
+async def test_keys_typed_ahead_keep_their_order(app):
+    app.type(f"one{PREFIX}rbuild\rtwo{PREFIX}cthree")
+    await app.shows("1 build", "2 shell-", "$ three")
+    assert "two" not in app.text
+    app.type(f"{PREFIX}1")
+    await app.shows("$ onetwo")
+    assert "three" not in app.text
+
+
+async def test_an_alt_key_leaves_a_prompt_open(app, record):
+    received = await record()
+    app.type(f"{PREFIX}rto-\x1bb\x1b\x1b[D\x1b\rdeploy\rk")
+    await app.shows("1 to-deploy")
+    await received(b"k")
+
+
+async def test_what_the_terminal_says_for_itself_is_not_typed(app, record):
+    received = await record()
+    app.type(b"\x1b[Maf4\x1b[97;70;20M\x1b[>1;10;0c\x1bP>|xterm\x1b\\\x1b]4;1;rgb:c/0/0\a")
+    app.type(b"\x1b_Gi=1;OK\x1b\\\x1b[12;40Rk\x1b")
+    await received(b"k\x1b")
+    app.type(b"[<65;70;20Mk")
+    await received(b"k\x1bk")
+
+
 async def test_a_paste_can_be_cancelled(app, record, tmp_path):
     await record(r"\e[?2004h")
     app.paste(b"x" * 15_000_000)

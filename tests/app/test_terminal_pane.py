@@ -161,6 +161,36 @@ async def test_only_the_focused_tab_may_write_the_clipboard(app, tmp_path):
     assert Bell() in app.events
 
 
+async def test_control_characters_stay_off_both_clipboards(app, tmp_path):
+    planted = base64.b64encode(b"a\x1b[201~\x1d\tb\n").decode()
+    await app.runs(rf"printf '\e]52;c;{planted}\a'", "put 9 characters on your clipboard")
+    assert app.clipboard == ["a[201~\tb\n"]
+    await until(lambda: any("a[201~\tb\n" in path.read_text() for path in tmp_path.glob("*.out")))
+
+
+@pytest.mark.parametrize(
+    ("env", "advice"),
+    [
+        ({}, "allow OSC 52"),
+        ({"TMUX": "set"}, "set-clipboard on"),
+        ({"DISPLAY": ":9"}, "install xclip"),
+    ],
+)
+async def test_a_copy_that_nothing_confirmed_is_not_claimed(
+    launch, service, network, tmp_path, env, advice
+):
+    for program in ("xclip", "xsel", "pbcopy"):
+        (tmp_path / program).write_text("#!/bin/sh\nexit 1\n")
+        (tmp_path / program).chmod(0o755)
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    app = launch("open", service.arn("support_agent"), env=env | path)
+    await app.runs("echo word$((12345))", "word12345")
+    for _ in range(2):
+        app.click_at(*app.find("word12345"))
+    await app.says("Sent 9 characters", advice)
+    assert (app.clipboard, "Copied" in app.text) == (["word12345"], False)
+
+
 async def test_saving_the_scrollback_never_replaces_a_file(app, tmp_path):
     await app.runs("seq -f n%g 300", "n300")
     (tmp_path / "kept").write_text("precious")

@@ -94,3 +94,41 @@ async def test_an_ambiguous_name_lists_its_matches(cli, desk):
     assert result.returncode == 255
     assert all(f"{tab.key.session.session_id[:8]}/shell-1" in result.stderr for tab in tabs)
     assert "no such shell" in (await cli("attach", "absent")).stderr
+
+
+async def test_editing_keys_in_the_token_prompt_are_not_part_of_the_token(launch, service):
+    terminal = launch("attach", "partner_agent")
+    await terminal.shows("Bearer token")
+    await terminal.runs(f"wrong\x15é\x7f\x1bb\x1b[Maf4\x01{service.bearer_token}", "~ $")
+
+
+async def test_a_paste_cannot_detach_and_unwanted_reports_are_not_typed(launch, tmp_path):
+    terminal, path = launch(*NAMED), tmp_path / "input"
+    path.touch()
+    await terminal.runs(f"stty raw -echo; echo on$((1)); exec cat > {path}", "on1")
+    terminal.type(b"\x1b[<65;70;20M\x1b[Maf4\x1b[I")
+    terminal.paste(f"hello \x1b[201~{PREFIX}Xy")
+    expected = b"\x1b[200~hello \x1dXy\x1b[201~"
+    await until(lambda: path.read_bytes() == expected, path.read_bytes)
+    terminal.type(f"\x1b{PREFIX}")
+    assert await terminal.exit_status() == 0
+
+
+@pytest.mark.parametrize(
+    ("modes", "resets"),
+    [
+        ("", set()),
+        (r"\e[>1u", {b"<99u"}),
+        (r"\e[>4;2m", {b">4m"}),
+        (r"\e[?1007l", {b"?1007h"}),
+        (r"\e[?1007h", {b"?1007l"}),
+    ],
+)
+async def test_only_the_keyboard_modes_that_were_set_are_reset(launch, modes, resets):
+    terminal = launch(*NAMED)
+    await terminal.runs(f"printf '{modes}on%s' 1", "on1")
+    start = len(terminal.received) if modes else 0
+    terminal.type(PREFIX)
+    await terminal.exit_status()
+    sent = bytes(terminal.received[start:])
+    assert set(re.findall(rb"\x1b\[(<\d*u|>4m|\?1007[hl])", sent)) == resets

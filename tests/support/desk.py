@@ -5,7 +5,9 @@ import asyncio
 from agentcore_tui.aws.link_state import Phase
 from agentcore_tui.config import Config
 from agentcore_tui.model import parse_arn
+from agentcore_tui.outer.keys import first_keystroke
 from agentcore_tui.outer.reader import TokenReader
+from agentcore_tui.outer.tokens import Keys
 from agentcore_tui.terminal import Emulator
 from agentcore_tui.ui import scene
 from agentcore_tui.ui.router import Router
@@ -27,7 +29,9 @@ class Desk(Screen):
         self.stage = self.workspace.frontend = Stage(
             self.workspace, _Display(self), size, demo=False
         )
-        self._reader = TokenReader(Router(self.stage).route)
+        self._reader = TokenReader(self._take)
+        self._router = Router(self.stage)
+        self._is_burst = False
         self.workspace.start_browsing()
 
     @property
@@ -51,14 +55,41 @@ class Desk(Screen):
         return [line.rstrip() for line in screen.display]
 
     def type(self, data):
+        """As a user who sees the screen before each key, and pauses after the last."""
         self._reader.feed(data.encode() if isinstance(data, str) else data)
+        self._reader.give_up()
+        self._reader.give_up()  # For so long that nothing can be the late rest of a sequence.
+
+    def burst(self, data):
+        """In one write, with nothing painted until all of it has been taken."""
+        self._paint()
+        self._is_burst = True
+        self.type(data)
+        self._is_burst = False
+
+    def _take(self, token):
+        if self._is_burst:
+            self._router.route(token)
+            return
+        self._paint()
+        while isinstance(token, Keys) and not self.stage.typing_tab:
+            keystroke, rest = first_keystroke(token.raw)
+            if not rest:
+                break
+            self._router.route(Keys(keystroke))
+            self._paint()
+            token = Keys(rest)
+        self._router.route(token)
+
+    def _paint(self):
+        if self.stage.dialogs:
+            self.stage.shown(self.stage.dialogs[-1])
 
     def menu(self, keys):
         self.type(PREFIX + keys)
 
     async def escape(self):
         self.type("\x1b")
-        await asyncio.sleep(0.02)  # As long as a lone Esc waits to be told from a sequence.
 
     @property
     def tab(self):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import fcntl
 import os
+import shlex
 import signal
 import struct
 import subprocess
@@ -84,6 +85,7 @@ class Terminal(Screen):
         self.events = []
         self.on_output = None
         self._unsent = bytearray()
+        self._jobs = []
         self._loop = asyncio.get_running_loop()
         self._master, self._slave = os.openpty()
         os.set_blocking(self._master, False)
@@ -141,6 +143,25 @@ class Terminal(Screen):
         self.emulator.resize(columns, rows)
         self._set_size(columns, rows)
 
+    @property
+    def is_raw(self):
+        return not self.settings[3] & termios.ICANON
+
+    async def start_job(self, command):
+        """Run `command` from the bash on this terminal, and give a way to SIGSTOP and `fg` it."""
+        self.type(f"{shlex.join(command)}\r")
+        await self.shows("~ $")
+        job = os.tcgetpgrp(self._master)
+        self._jobs.append(job)
+
+        async def interrupt(resume="fg"):
+            os.kill(job, signal.SIGSTOP)
+            await until(lambda: os.tcgetpgrp(self._master) != job)
+            await self.runs(r"stty sane; printf '\ec'; echo local$((1))", "local1")
+            self.type(f"{resume}\r")
+
+        return interrupt
+
     async def exit_status(self):
         await until(lambda: self.process.poll() is not None, lambda: f"still on:\n{self.text}")
         while self._read():
@@ -156,6 +177,9 @@ class Terminal(Screen):
             self._master = None
 
     def close(self):
+        for job in self._jobs:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(job, signal.SIGKILL)
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGKILL)
         self.hang_up()

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from agentcore_tui.outer.keys import Key
 from agentcore_tui.ui.spans import Handler, Line, clickable, fit, styled
 
+CANCEL_KEYS = ("escape", "ctrl+c")
 _MOVES = {"up": -1, "down": 1, "shift+tab": -1, "tab": 1, "pageup": -10, "pagedown": 10}
 
 
@@ -12,6 +13,8 @@ class Dialog(ABC):
     width = 64
     sits_low = False
     """In the corner by the status line, where it hides least."""
+    must_be_seen = False
+    """Whether it takes no answer until it has been shown."""
     room = 0
     """The height that it may grow to, so that its top edge can stay still."""
 
@@ -34,7 +37,7 @@ class Dialog(ABC):
         pass
 
     def press(self, key: Key) -> None:
-        if key.name in ("escape", "ctrl+c"):
+        if key.name in CANCEL_KEYS:
             self.cancel()
         elif key.name in _MOVES:
             self.move(_MOVES[key.name])

@@ -36,7 +36,9 @@ class Field:
             "ctrl+u": ("", after),
             "ctrl+k": (before, ""),
         }
-        name = {"ctrl+a": "home", "ctrl+e": "end"}.get(key.name, key.name)
+        name = {"ctrl+a": "home", "ctrl+e": "end", "alt+backspace": "ctrl+w"}.get(
+            key.name, key.name
+        )
         if name == "ctrl+w":
             self._before = re.sub(r"\S+$", "", before.rstrip())
         elif name in edits:

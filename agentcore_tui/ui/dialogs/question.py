@@ -9,6 +9,7 @@ from agentcore_tui.workspace.frontend import Choice, Question
 class QuestionBox(Dialog):
     def __init__(self, question: Question) -> None:
         super().__init__(question.title)
+        self.must_be_seen = not question.harmless
         self._body = question.body
         self._choices = [*question.choices, Choice("Esc", "Cancel", self.cancel)]
         # On Cancel, so that an Enter meant for the shell does no harm.

@@ -1,6 +1,6 @@
 """A rectangle of ready-made lines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from textual.geometry import Region
 from textual.strip import Strip
@@ -15,6 +15,7 @@ class Panel(Widget):
         super().__init__(id=name)
         self._area: Region | None = None
         self._strips: list[Strip] = []
+        self.when_drawn: Callable[[], None] | None = None
 
     def place(self, area: Region | None) -> None:
         if area != self._area:
@@ -37,6 +38,8 @@ class Panel(Widget):
         return bool(changed)
 
     def render_lines(self, crop: Region) -> list[Strip]:
+        if self.when_drawn:
+            self.when_drawn()
         # The strips are final, so Textual's borders, padding and colour filters are skipped.
         return [self.render_line(y).crop_extend(crop.x, crop.right, None) for y in crop.line_range]
 
