@@ -1,6 +1,7 @@
 """This run's keys and bearer token, and who a request proves itself to be."""
 
 import base64
+import json
 import secrets
 import time
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ BEARER_SUBPROTOCOL = "base64UrlBearerAuthorization"
 COMMAND_SUBPROTOCOL = "v1.command.agentcore.aws.dev"
 
 _LONGEST_ENCODED_TOKEN = 4096
+_LEAST_TOKEN_SECONDS = 60
 
 
 @dataclass(repr=False)
@@ -34,6 +36,7 @@ class Authority:
         self._keys: dict[str, Key] = {}
         self.main_key = self.issue_key(temporary=False)
         self.bearer_token = _new_token()
+        self._jwt_expiries: dict[str, int] = {}
 
     def now(self) -> float:
         """Real time, since that is what clients sign with."""
@@ -52,6 +55,26 @@ class Authority:
         self.bearer_token = _new_token()
         return self.bearer_token
 
+    def issue_jwt(self, seconds: float) -> str:
+        """Random bytes stand for the signature, since only tokens issued here are accepted."""
+        expires_at = int(self.now() + seconds)
+        parts = (json.dumps(part).encode() for part in ({"typ": "JWT"}, {"exp": expires_at}))
+        encoded = [base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts]
+        token = ".".join([*encoded, secrets.token_urlsafe(32)])
+        self._jwt_expiries[token] = expires_at
+        return token
+
+    def _check_token(self, token: str) -> None:
+        if sigv4.same_secret(token, self.bearer_token):
+            return
+        left = self._jwt_expiries.get(token, 0) - self.now()
+        if left <= 0:
+            raise errors.unauthorized("The bearer token is wrong or has expired.")
+        if left < _LEAST_TOKEN_SECONDS:
+            raise errors.access_denied(
+                "OAuth authorization failed: Ineffectual token, with under a minute left."
+            )
+
     async def authenticate(self, request: web.Request, *, takes_jwt: bool) -> Method:
         method = await self._identify(request)
         if method is None and takes_jwt:
@@ -64,8 +87,7 @@ class Authority:
 
     async def _identify(self, request: web.Request) -> Method | None:
         if (token := _offered_token(request)) is not None:
-            if not sigv4.same_secret(token, self.bearer_token):
-                raise errors.unauthorized("The bearer token is wrong or has expired.")
+            self._check_token(token)
             if COMMAND_SUBPROTOCOL in offered_subprotocols(request):
                 raise errors.invalid(f"{COMMAND_SUBPROTOCOL} cannot go with a bearer token.")
             return "bearer"

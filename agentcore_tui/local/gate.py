@@ -57,11 +57,15 @@ class Gate:
             raise errors.access_denied("This operation takes SigV4, not a bearer token.")
         if planned := self.planned_refusals.get(operation):
             raise planned.popleft().with_traceback(None)
-        if operation in self.denied:
-            raise errors.access_denied(
-                f"User: arn:aws:iam::{ACCOUNT}:user/local is not authorized to perform: "
-                f"bedrock-agentcore:{operation} on resource: {arn or '*'}"
-            )
+        actions = [operation]
+        if operation == "InvokeAgentRuntimeCommand" and ":harness/" in (arn or ""):
+            actions.append("InvokeAgentRuntime")
+        for action in actions:
+            if action in self.denied:
+                raise errors.access_denied(
+                    f"User: arn:aws:iam::{ACCOUNT}:user/local is not authorized to perform: "
+                    f"bedrock-agentcore:{action} on resource: {arn or '*'}"
+                )
 
 
 def requested_session_id(request: web.Request) -> str | None:

@@ -127,7 +127,7 @@ class LocalService:
 
     @property
     def denied(self) -> set[str]:
-        """Operations that get AccessDeniedException."""
+        """IAM actions that the caller lacks. A call that needs one gets AccessDeniedException."""
         return self._gate.denied
 
     @denied.setter
@@ -158,6 +158,10 @@ class LocalService:
 
     def rotate_token(self) -> str:
         return self._authority.rotate_token()
+
+    def issue_jwt(self, seconds: float) -> str:
+        """One more bearer token, which expires in `seconds` and is refused a minute before."""
+        return self._authority.issue_jwt(seconds)
 
     def fail_next_start(self) -> None:
         self._data_plane.starts_to_fail += 1

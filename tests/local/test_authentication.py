@@ -6,10 +6,11 @@ import time
 from email.utils import parsedate_to_datetime
 
 import pytest
+from botocore.exceptions import ClientError
 from websockets.exceptions import InvalidStatus
 
 from agentcore_tui.local import LocalService
-from tests.local.clients import OTHER_SESSION, SESSION, SESSION_HEADER, details, refusal
+from tests.local.clients import OTHER_SESSION, SESSION, SESSION_HEADER, aws_client, details, refusal
 from tests.support.waiting import until
 
 COMMAND_SUBPROTOCOL = "v1.command.agentcore.aws.dev"
@@ -164,6 +165,28 @@ async def test_a_denied_operation_names_its_action(service, dial):
     assert (status, name) == (403, "AccessDeniedException")
     assert "bedrock-agentcore:InvokeAgentRuntimeCommandShell" in body["message"]
     service.denied = {"ListHarnesses"}
+    assert await (await dial()).confirmation()
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(-1, 401), (55, 403)])
+async def test_a_jwt_is_refused_from_a_minute_before_its_end(service, dial, seconds, status):
+    attempt = {"auth": "bearer", "target": "partner_agent"}
+    refused = await refusal(dial(token=service.issue_jwt(seconds), **attempt))
+    assert (refused[0], "Ineffectual token" in refused[2]["message"]) == (status, status == 403)
+    assert await (await dial(token=service.issue_jwt(600), **attempt)).confirmation()
+
+
+async def test_only_a_command_on_a_harness_needs_the_right_to_invoke(service, dial):
+    service.denied = {"InvokeAgentRuntime"}
+    client = aws_client(service, "bedrock-agentcore")
+
+    def run(target):
+        request = {"agentRuntimeArn": service.arn(target), "body": {"command": "true"}}
+        return list(client.invoke_agent_runtime_command(**request)["stream"])
+
+    with pytest.raises(ClientError, match="bedrock-agentcore:InvokeAgentRuntime on"):
+        await asyncio.to_thread(run, "support_agent")
+    assert await asyncio.to_thread(run, "search_agent")
     assert await (await dial()).confirmation()
 
 
