@@ -1,7 +1,7 @@
 import pytest
 
-from agentcore_tui.model import Auth, SessionKey, SessionRecord, UserError, parse_arn
-from agentcore_tui.workspace.addresses import open_command, read_pasted
+from agentcore_tui.model import Auth, Kind, SessionKey, SessionRecord, UserError, parse_arn
+from agentcore_tui.workspace.addresses import Unlisted, open_command, read_pasted
 from agentcore_tui.workspace.opening import Request
 
 TEXT = "arn:aws:bedrock-agentcore:us-west-2:123456789012:runtime/agent-abcdefghij"
@@ -29,6 +29,51 @@ def test_a_reattach_command_as_it_gets_pasted(pasted):
 )
 def test_a_bare_id_goes_with_the_selected_target(pasted):
     assert read_pasted(pasted, [], ARN) == Request(ARN, SESSION)
+
+
+@pytest.mark.parametrize("target", ["agent-abcdefghij", "agent", TEXT])
+def test_aws_s_current_line(target):
+    other = parse_arn(TEXT.replace("runtime/", "harness/"))[0]
+    pasted = (
+        f"To reconnect: agentcore runtime shell --id {target} --qualifier live "
+        f"--session-id {SESSION} --shell-id b --region us-west-2"
+    )
+    assert read_pasted(pasted, [other, ARN], other) == Request(ARN, SESSION, "b", "live")
+
+
+@pytest.mark.parametrize(
+    ("start", "wanted"),
+    [
+        ("agentcore runtime shell --id=new-0123456789", ("new-0123456789", Kind.RUNTIME, None)),
+        ("agentcore harness shell --id agent", ("agent", Kind.HARNESS, None)),
+        (
+            "agentcore runtime shell --region eu-west-1 --id agent",
+            ("agent", "runtime", "eu-west-1"),
+        ),
+        ("agentcore exec --it --runtime other", ("other", Kind.RUNTIME, None)),
+        ("agentcore-tui open other", ("other", None, None)),
+        ("agentcore-tui open agent --profile prod", ("agent", None, None)),
+    ],
+)
+def test_a_target_that_is_not_known_is_left_to_look_up(start, wanted):
+    pasted = read_pasted(f"{start} --session-id {SESSION}", [ARN], ARN)
+    assert isinstance(pasted, Unlisted)
+    assert (pasted.name, pasted.kind, pasted.region) == wanted
+
+
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [
+        ("agentcore runtime shell --id", "target is missing"),
+        ("agentcore harness shell", "Which target"),
+        ("agentcore exec --region eu-west-1", "Which target"),
+        (f"agentcore exec --runtime {TEXT} --region eu-west-1", "Give only one"),
+        ("agentcore runtime shell --id other --region west", "'west'"),
+    ],
+)
+def test_a_line_at_odds_with_the_selected_target_is_refused(start, words):
+    with pytest.raises(UserError, match=words):
+        read_pasted(f"{start} --session-id {SESSION}", [ARN], ARN)
 
 
 def test_an_endpoint_arn_gives_the_qualifier():

@@ -11,11 +11,12 @@ from botocore.awsrequest import AWSPreparedRequest
 from botocore.config import Config
 from botocore.credentials import ReadOnlyCredentials
 from botocore.eventstream import ParserError
+from botocore.session import Session
 from urllib3.exceptions import HTTPError
 
 from agentcore_tui import __version__
 from agentcore_tui.aws import profiles
-from agentcore_tui.aws.network import Route, network_failure, route_to
+from agentcore_tui.aws.network import network_failure, route_to
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.protocol.policy import Refusal, after_refusal
 
@@ -36,26 +37,33 @@ class ClientPlan:
     read_seconds: float = 15
 
 
-def find_route(plan: ClientPlan) -> Route:
+def find_endpoint(plan: ClientPlan) -> tuple[str, str | None]:
+    """The endpoint, and the CA bundle that the settings name for it."""
     session = profiles.new_session(plan.profile)
     endpoint = plan.endpoint
     if endpoint is None:
-        try:
-            unsigned = Config(signature_version=UNSIGNED)
-            client = session.create_client(plan.service, plan.region, config=unsigned)
-        except (ValueError, errors.BotoCoreError) as error:
-            summary = "The region or endpoint setting is not valid."
-            advice = "Check the AWS_ENDPOINT_URL variables and the profile."
-            raise FailureError(
-                Failure(Cause.SETTINGS, Recovery.NONE, summary, advice, str(error))
-            ) from None
+        client = _create_client(session, plan, None, Config(signature_version=UNSIGNED))
         endpoint = client.meta.endpoint_url
-    return route_to(endpoint, session.get_config_variable("ca_bundle"))
+    return endpoint, profiles.ca_bundle_of(session)
+
+
+def _create_client(session: Session, plan: ClientPlan, endpoint: str | None, config: Config) -> Any:
+    try:
+        return session.create_client(
+            plan.service, plan.region, endpoint_url=endpoint, config=config
+        )
+    # botocore converts each setting only here, and lets out whatever that raises.
+    except (ValueError, TypeError, AttributeError, errors.BotoCoreError) as error:
+        summary = "The region, the endpoint or another AWS setting is not valid."
+        advice = "Check the AWS_ variables and the profile."
+        raise FailureError(
+            Failure(Cause.SETTINGS, Recovery.NONE, summary, advice, str(error))
+        ) from None
 
 
 @contextlib.contextmanager
 def open_client(plan: ClientPlan, secret: Secret) -> Iterator[Any]:
-    route = find_route(plan)
+    route = route_to(*find_endpoint(plan))
     config = Config(
         connect_timeout=5,
         read_timeout=plan.read_seconds,
@@ -69,9 +77,7 @@ def open_client(plan: ClientPlan, secret: Secret) -> Iterator[Any]:
         session.register("before-send", _adding_bearer(secret))
     else:
         session.set_credentials(str(secret.access_key), str(secret.secret_key), secret.token)
-    client = session.create_client(
-        plan.service, plan.region, endpoint_url=route.endpoint, config=config
-    )
+    client = _create_client(session, plan, route.endpoint, config)
     try:
         yield client
     except errors.ClientError as error:

@@ -1,6 +1,6 @@
 """The calls that list and describe targets, each on a botocore client. Every call here blocks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from agentcore_tui.model import (
@@ -13,24 +13,31 @@ from agentcore_tui.model import (
     parse_arn,
 )
 
+_LARGEST_PAGE = 100
+
 
 def list_targets(client: Any, kind: Kind) -> list[Target]:
     if kind is Kind.HARNESS:
-        items, arn, name = _pages(client.list_harnesses, "harnesses"), "arn", "harnessName"
+        items, arn, name = _pages(client, "list_harnesses", "harnesses"), "arn", "harnessName"
     else:
-        items = _pages(client.list_agent_runtimes, "agentRuntimes")
+        items = _pages(client, "list_agent_runtimes", "agentRuntimes")
         arn, name = "agentRuntimeArn", "agentRuntimeName"
     return [Target(parse_arn(item[arn])[0], item[name], item["status"]) for item in items]
 
 
 def list_endpoints(client: Any, arn: Arn) -> list[str]:
     if arn.kind is Kind.HARNESS:
-        found = _pages(client.list_harness_endpoints, "endpoints", harnessId=arn.resource_id)
+        found = _pages(client, "list_harness_endpoints", "endpoints", harnessId=arn.resource_id)
         return [endpoint["endpointName"] for endpoint in found]
-    call = client.list_agent_runtime_endpoints
-    return [
-        item["name"] for item in _pages(call, "runtimeEndpoints", agentRuntimeId=arn.resource_id)
-    ]
+    call = "list_agent_runtime_endpoints"
+    found = _pages(client, call, "runtimeEndpoints", agentRuntimeId=arn.resource_id)
+    return [endpoint["name"] for endpoint in found]
+
+
+def arn_of(client: Any, kind: Kind, resource_id: str) -> Arn:
+    if kind is Kind.HARNESS:
+        return parse_arn(client.get_harness(harnessId=resource_id)["harness"]["arn"])[0]
+    return parse_arn(client.get_agent_runtime(agentRuntimeId=resource_id)["agentRuntimeArn"])[0]
 
 
 def describe(client: Any, arn: Arn) -> TargetDetails:
@@ -56,10 +63,7 @@ def describe(client: Any, arn: Arn) -> TargetDetails:
     return TargetDetails(target["status"], takes_jwt, lifecycle, storage)
 
 
-def _pages(call: Callable[..., Any], field: str, **request: str) -> Iterator[Any]:
-    while True:
-        page = call(**request)
+def _pages(client: Any, call: str, field: str, **request: str) -> Iterator[Any]:
+    paginator = client.get_paginator(call)
+    for page in paginator.paginate(**request, PaginationConfig={"PageSize": _LARGEST_PAGE}):
         yield from page.get(field, [])
-        if not page.get("nextToken"):
-            return
-        request["nextToken"] = page["nextToken"]

@@ -2,18 +2,19 @@
 
 import contextlib
 import os
+from typing import Any
 
 from botocore import configloader
 from botocore.exceptions import BotoCoreError
 
 
-def is_plainly_defined(profile: str) -> bool:
-    """False is no verdict: `profiles.new_session` gives that, with the reason."""
+def plain_settings(profile: str) -> dict[str, Any]:
+    """Finding none is no verdict: `profiles.new_session` gives that, with the reason."""
+    settings: dict[str, Any] = {}
     with contextlib.suppress(BotoCoreError):
         config = configloader.load_config(os.environ.get("AWS_CONFIG_FILE", "~/.aws/config"))
-        if profile in config["profiles"]:
-            return True
+        settings |= config["profiles"].get(profile, {})
     with contextlib.suppress(BotoCoreError):
         path = os.environ.get("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")
-        return profile in configloader.raw_config_parse(path)
-    return False
+        settings |= configloader.raw_config_parse(path).get(profile, {})
+    return settings

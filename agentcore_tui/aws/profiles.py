@@ -1,9 +1,7 @@
-"""botocore sessions for a profile, kept away from the terminal. Every call here blocks."""
+"""botocore sessions for a profile. Every call here blocks."""
 
 import functools
 import os
-import subprocess
-from collections.abc import Callable
 from typing import Any
 
 import botocore.session
@@ -31,40 +29,35 @@ def new_session(profile: str | None) -> botocore.session.Session:
             f"Choose one of: {known}." if known else "Create it with `aws configure`.",
         ) from None
     except ConfigParseError as error:
-        raise _bad_settings(f"{error}.", "Correct that file.") from None
+        raise _malformed(error) from None
     session.register_component("data_loader", _loader(session.get_config_variable("data_path")))
     session.register("before-send", _refuse_plain_text)
     return session
 
 
 def available_profiles() -> list[str]:
-    return sorted(botocore.session.Session().available_profiles)
+    try:
+        return sorted(botocore.session.Session().available_profiles)
+    except ConfigParseError as error:
+        raise _malformed(error) from None
 
 
 def region_of(session: botocore.session.Session) -> str | None:
-    return os.environ.get("AWS_REGION") or session.get_config_variable("region")
+    return os.environ.get("AWS_REGION") or _as_text(session.get_config_variable("region"))
 
 
-def keep_off_the_terminal(session: botocore.session.Session, ask: Callable[[str], str]) -> None:
-    """Send MFA prompts to `ask`, and run credential processes with no terminal to read.
-
-    botocore takes both as constructor arguments of providers that it builds itself, so they are
-    set on the built ones.
-    """
-    resolver = session.get_component("credential_provider")
-    assume_role = resolver.get_provider("assume-role")
-    assume_role._prompter = ask
-    _detach(resolver.get_provider("custom-process"))
-    source_profiles = assume_role._profile_provider_builder
-    build = source_profiles._create_process_provider
-    source_profiles._create_process_provider = lambda name: _detach(build(name))
+def own_region(profile: str | None) -> str | None:
+    """The region that the profile itself names, whatever the environment says."""
+    return _as_text(new_session(profile).get_scoped_config().get("region"))
 
 
-def _detach(process_provider: Any) -> Any:
-    process_provider._popen = functools.partial(
-        subprocess.Popen, stdin=subprocess.DEVNULL, start_new_session=True
-    )
-    return process_provider
+def ca_bundle_of(session: botocore.session.Session) -> str | None:
+    return _as_text(session.get_config_variable("ca_bundle"))
+
+
+def _as_text(setting: object) -> str | None:
+    """botocore reads a setting with indented lines under it as a table."""
+    return str(setting) if setting else None
 
 
 @functools.cache
@@ -74,6 +67,10 @@ def _loader(data_path: str | None) -> Loader:
 
 def _refuse_plain_text(**event: Any) -> None:
     require_private(event["request"].url)
+
+
+def _malformed(error: ConfigParseError) -> FailureError:
+    return _bad_settings(f"{error}.", "Correct that file.")
 
 
 def _bad_settings(summary: str, advice: str) -> FailureError:

@@ -21,6 +21,13 @@ _RESEND_REFUSED_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
+class Expiry:
+    at: float
+    renews_itself: bool
+    failed_to_renew: bool = False
+
+
+@dataclass(frozen=True)
 class _Refused(Generic[Secret]):
     secret: Secret
     failure: Failure

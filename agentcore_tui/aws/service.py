@@ -10,11 +10,12 @@ from agentcore_tui.aws.clients import (
     DATA_PLANE,
     ClientPlan,
     Secret,
-    find_route,
+    find_endpoint,
     open_client,
 )
 from agentcore_tui.aws.identity import Identity
-from agentcore_tui.aws.network import Route, network_failure
+from agentcore_tui.aws.login_program import Notify
+from agentcore_tui.aws.network import Route, network_failure, route_to
 from agentcore_tui.aws.secret_source import AskSecret, SecretSource
 from agentcore_tui.aws.sessions import SessionCalls
 from agentcore_tui.aws.socket import ShellSocket, Upgrade
@@ -32,32 +33,41 @@ _KNOCK_SECONDS = 15
 
 class AgentCore:
     def __init__(
-        self, clock: Clock, ask: AskSecret | None, token_command: Callable[[Arn], str | None]
+        self,
+        clock: Clock,
+        ask: AskSecret,
+        token_command: Callable[[Arn], str | None],
+        notify: Notify,
     ) -> None:
         self._clock = clock
         self._ask = ask
+        self._notify = notify
         self._token_command = token_command
         self._identities: dict[str | None, Identity] = {}
         self._tokens: dict[Arn, TokenSource] = {}
-        self._routes: dict[ClientPlan, Route] = {}
+        self._endpoints: dict[ClientPlan, tuple[str, str | None]] = {}
         self.sessions = SessionCalls(self)
 
     def identity(self, profile: str | None, region: str | None) -> Identity:
         if profile not in self._identities:
-            self._identities[profile] = Identity(profile, self._clock, self._ask)
+            self._identities[profile] = Identity(profile, self._clock, self._ask, self._notify)
         self._identities[profile].fallback_region = region
         return self._identities[profile]
 
     def tokens(self, arn: Arn) -> TokenSource:
         if arn not in self._tokens:
             command = self._token_command(arn)
-            self._tokens[arn] = TokenSource(arn.name, command, self._clock, self._ask)
+            self._tokens[arn] = TokenSource(arn.name, command, self._clock, self._ask, self._notify)
         return self._tokens[arn]
 
     def secrets_of(self, session: SessionRecord) -> Identity | TokenSource:
         if session.auth is Auth.BEARER:
             return self.tokens(session.key.arn)
         return self.identity(session.profile, session.key.arn.region)
+
+    def login_status(self, profile: str | None, arn: Arn) -> str | None:
+        sources = self._identities.get(profile), self._tokens.get(arn)
+        return next(filter(None, (source.program.status for source in sources if source)), None)
 
     def try_afresh(self) -> None:
         sources: list[SecretSource[Any]] = [*self._identities.values(), *self._tokens.values()]
@@ -71,10 +81,7 @@ class AgentCore:
         return await off_loop(lambda: profiles.region_of(profiles.new_session(profile)))
 
     async def profile_region(self, profile: str | None) -> str | None:
-        """The region that the profile itself names, whatever the environment says."""
-        return await off_loop(
-            lambda: profiles.new_session(profile).get_scoped_config().get("region")
-        )
+        return await off_loop(profiles.own_region, profile)
 
     async def check_profile(self, profile: str | None) -> None:
         await off_loop(profiles.new_session, profile)
@@ -82,9 +89,10 @@ class AgentCore:
     async def route(self, profile: str | None, region: str, endpoint: str | None = None) -> Route:
         """The way to the shell service: at `endpoint`, or where the settings point today."""
         plan = ClientPlan(DATA_PLANE, profile, region, endpoint)
-        if plan not in self._routes:
-            self._routes[plan] = await off_loop(find_route, plan)
-        return self._routes[plan]
+        if plan not in self._endpoints:
+            self._endpoints[plan] = await off_loop(find_endpoint, plan)
+        # Not remembered, since the system's proxy changes with the network.
+        return await off_loop(route_to, *self._endpoints[plan])
 
     async def knock(self, route: Route) -> Failure | None:
         """Why the endpoint cannot be reached, if it cannot. No credentials are sent."""
@@ -106,6 +114,20 @@ class AgentCore:
 
     async def describe(self, profile: str | None, arn: Arn) -> TargetDetails:
         return await self._control(profile, arn.region, lambda c: operations.describe(c, arn))
+
+    async def arn_of(self, profile: str | None, region: str, kind: Kind, resource_id: str) -> Arn:
+        """The target with this id in the profile's own account."""
+        try:
+            return await self._control(
+                profile, region, lambda c: operations.arn_of(c, kind, resource_id)
+            )
+        except FailureError as error:
+            if error.failure.cause is not Cause.DENIED:
+                raise
+        # Asking who we are takes no permission, and a user may have none but to open shells.
+        plan, identity = ClientPlan("sts", profile, region), self.identity(profile, region)
+        caller = await self.call(plan, identity, lambda c: c.get_caller_identity())
+        return Arn(caller["Arn"].split(":")[1], region, caller["Account"], kind, resource_id)
 
     async def presign(self, session: SessionRecord, shell: ShellKey, seconds: int) -> str:
         route = await self.route(session.profile, shell.session.arn.region, session.endpoint)

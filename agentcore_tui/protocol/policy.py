@@ -9,6 +9,8 @@ from agentcore_tui.protocol.failures import Cause, Failure, Recovery
 from agentcore_tui.protocol.limits import CONNECTION_SECONDS
 
 SHELL_OPERATION = "InvokeAgentRuntimeCommandShell"
+_COMMAND_OPERATION = "InvokeAgentRuntimeCommand"
+_TAKE_A_TOKEN = (SHELL_OPERATION, _COMMAND_OPERATION, "StopRuntimeSession")
 
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 15.0
@@ -57,7 +59,8 @@ _INVALID = Failure(
     Recovery.NONE,
     "The service rejected the request as invalid.",
     "Check that the target is READY and that its region offers shells. A runtime deployed before "
-    "2026-06-05 needs redeploying, and a custom container needs /bin/bash.",
+    "2026-06-05 needs redeploying, and a custom container needs /bin/bash. For a harness, give "
+    "its own ARN and not its runtime's.",
 )
 _CLOCK = Failure(
     Cause.CLOCK,
@@ -68,13 +71,8 @@ _CLOCK = Failure(
 _EXPIRED = Failure(Cause.CREDENTIALS, Recovery.NEW_CREDENTIALS, "The credentials have expired.")
 _REJECTED = replace(_EXPIRED, summary="The service does not accept the credentials.")
 _TOKEN = Failure(Cause.TOKEN, Recovery.NEW_CREDENTIALS, "The bearer token is bad or has expired.")
-_DENIED = Failure(
-    Cause.DENIED,
-    Recovery.NONE,
-    "Access denied.",
-    "This needs the IAM action bedrock-agentcore:{operation}, or a bearer token if the target "
-    "has a JWT authorizer.",
-)
+_TOKEN_ENDING = replace(_TOKEN, summary="The bearer token has under a minute left.")
+_DENIED = Failure(Cause.DENIED, Recovery.NONE, "Access denied.")
 _NOT_FOUND = Failure(
     Cause.NOT_FOUND, Recovery.NONE, "Not found.", "Check the ARN, its account and the qualifier."
 )
@@ -108,6 +106,8 @@ _REFUSALS = (
     _Rule((400, 403), _EXPIRED, "ExpiredToken"),
     _Rule((400, 403), _REJECTED, "UnrecognizedClient|InvalidSignature|InvalidClientTokenId"),
     _Rule((400,), _INVALID),
+    _Rule((401, 403), _TOKEN_ENDING, message="Ineffectual token"),
+    _Rule((403,), _TOKEN, message="OAuth authorization failed"),
     _Rule((401,), _TOKEN),
     _Rule((402,), _QUOTA),
     _Rule((403,), _DENIED),
@@ -125,6 +125,7 @@ _REFUSALS = (
 # AWS explains a bad signature by quoting the request, session token included.
 _QUOTED_REQUEST = re.compile(r"The Canonical (String|Request).*", re.DOTALL | re.IGNORECASE)
 _LONGEST_DETAIL = 600
+_NAMED_ACTION = re.compile(r"not authorized to perform:? ([a-z0-9-]+:\w+)", re.IGNORECASE)
 
 
 def after_refusal(refusal: Refusal, operation: str = SHELL_OPERATION) -> Failure:
@@ -140,10 +141,22 @@ def after_refusal(refusal: Refusal, operation: str = SHELL_OPERATION) -> Failure
     heading = f"{refusal.status} {refusal.name}".strip()
     return replace(
         failure,
-        advice=failure.advice.format(operation=operation),
+        advice=_permission(refusal, operation) if failure is _DENIED else failure.advice,
         detail=f"{heading}: {message}" if message else heading,
         request_id=refusal.request_id,
     )
+
+
+def _permission(refusal: Refusal, operation: str) -> str:
+    """A call can need actions besides its own, so the service's word on which comes first."""
+    if named := _NAMED_ACTION.search(refusal.message):
+        return f"This needs the IAM action {named[1]}."
+    action = f"bedrock-agentcore:{operation}"
+    if operation == _COMMAND_OPERATION:
+        action += " (on a harness, bedrock-agentcore:InvokeAgentRuntime too)"
+    if operation in _TAKE_A_TOKEN:
+        action += ", or a bearer token if the target has a JWT authorizer"
+    return f"This needs the IAM action {action}."
 
 
 def while_reconnecting(failure: Failure) -> Failure:

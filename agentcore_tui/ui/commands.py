@@ -10,7 +10,7 @@ from agentcore_tui.text import counted
 from agentcore_tui.ui.dialogs.picker import Item, Picker
 from agentcore_tui.ui.dialogs.prompt import Prompt
 from agentcore_tui.ui.sidebar import TargetRow
-from agentcore_tui.workspace import addresses, ending, opening
+from agentcore_tui.workspace import ending, joining, opening
 from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT
 from agentcore_tui.workspace.frontend import Choice, Question
 from agentcore_tui.workspace.gateway import effective_profile, profile_label
@@ -136,13 +136,11 @@ def rename(stage: Stage, key: SessionKey | ShellKey) -> None:
 def join_session(stage: Stage, pasted: str = "") -> None:
     workspace, default = stage.workspace, stage.subject.arn
 
-    def join(text: str) -> None:
-        known = {target.arn for target in workspace.directory.targets}
-        opening.join(workspace, addresses.read_pasted(text, list(known), default))
-
     of_target = f" of {default.name}" if default else " with its target's ARN"
     explanation = f"Paste a session id{of_target}, an ARN, or a reattach command."
-    prompt = Prompt("Join a session", explanation, join)
+    prompt = Prompt(
+        "Join a session", explanation, partial(joining.join_pasted, workspace, default=default)
+    )
     prompt.paste(pasted)
     stage.open(prompt)
 
@@ -207,7 +205,11 @@ def pick_profile(stage: Stage) -> None:
         directory.browse(profile, region or directory.region)
 
     async def load() -> None:
-        names: list[str | None] = [*await (await workspace.gateway.aws()).profile_names()]
+        try:
+            names: list[str | None] = [*await (await workspace.gateway.aws()).profile_names()]
+        except UserError:
+            picker.empty = "The AWS files cannot be read."
+            raise
         if effective_profile(None) is None:
             names.insert(0, None)
         picker.empty = "No profile matches. `aws configure` makes one."

@@ -2,16 +2,21 @@
 
 import re
 import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 from agentcore_tui.model import (
     Arn,
     Auth,
+    Kind,
     SessionKey,
     SessionRecord,
     ShellKey,
     UserError,
     parse_arn,
     parse_qualifier,
+    parse_region,
     parse_session_id,
     parse_shell_id,
 )
@@ -20,7 +25,23 @@ from agentcore_tui.workspace.ledger import Ledger
 from agentcore_tui.workspace.opening import Request
 
 _OPTION = re.compile(r"(?:--|[–—]-?)(?P<name>[a-z][a-z-]*)(?:\s*=\s*|\s+)(?P<value>[^\s–—-]\S*)")
-_TARGET_OPTIONS = ("runtime", "harness")
+_TARGET_OPTION = re.compile(
+    r"(?:--|[–—]-?)(?:(?P<kind>harness|runtime)(?:-id|-arn|-name)?|id|arn|name)(?![\w-])"
+    r"(?:\s*=\s*|\s*)(?P<value>[^\s–—-]\S*)?"
+)
+_THEIR_COMMAND = re.compile(r"\b(?P<kind>harness|runtime)\s+shell\b")
+_OUR_COMMAND = re.compile(r"\bagentcore-tui\s+(?:open|attach)\s+(?P<value>[^\s–—-]\S*)")
+
+
+@dataclass(frozen=True)
+class Unlisted:
+    """A pasted command whose target only AWS can turn into an ARN."""
+
+    name: str
+    kind: Kind | None
+    region: str | None
+    profile: str | None
+    request_for: Callable[[Arn], Request]
 
 
 def open_command(session: SessionRecord, shell_id: str) -> str:
@@ -36,53 +57,78 @@ def open_command(session: SessionRecord, shell_id: str) -> str:
     return shlex.join(words)
 
 
-def read_pasted(text: str, known: list[Arn], default: Arn | None) -> Request:
-    """Read a session id, an ARN, both, or a whole reattach command of ours or of AWS's CLI."""
+def read_pasted(text: str, known: list[Arn], default: Arn | None) -> Request | Unlisted:
+    """Read a session id, an ARN, both, or a whole reattach command of ours or of AWS's CLI.
+
+    `default` is only for text that names no target, and no other region or kind of target.
+    """
     text = re.sub(r"[\\`^](?=\s|$)", " ", text)
     options = {match["name"]: trimmed(match["value"]) for match in _OPTION.finditer(text)}
     loose = [word for word in map(trimmed, _OPTION.sub(" ", text).split()) if word]
-    named = [options[name] for name in _TARGET_OPTIONS if name in options]
-    arn, qualifier = _find_target(named + loose, known, must_find=bool(named)) or (default, None)
-
-    session_id = options.get("session-id")
-    if session_id is None and not options:
-        others = [word.rstrip(",.;") for word in loose if not _names_a_target(word, known)]
-        session_id = max(others, key=len, default=None)
-    if not session_id and not loose and not options:
+    if not loose and not options:
         raise UserError("Paste a session id, an ARN, or a reattach command.")
-    session_id = session_id and parse_session_id(session_id)
-    if arn is None:
-        raise UserError("Which target is it in? Paste its ARN too, or select it in the sidebar.")
-    qualifier = options.get("qualifier", qualifier)
-    shell_id, auth = options.get("shell-id"), options.get("auth")
+    name, kind = _named_target(text)
+    name = name or next((word for word in loose if _names_a_target(word, known)), None)
+    region = parse_region(options["region"]) if "region" in options else None
+    if not options:
+        others = [w.rstrip(",.;") for w in loose if w != name and not _names_a_target(w, known)]
+        options = {"session-id": max(others, key=len)} if others else {}
+
+    def fits(arn: Arn) -> bool:
+        return kind in (None, arn.kind) and region in (None, arn.region)
+
+    if name and name.startswith("arn:"):
+        arn, qualifier = parse_arn(name.rstrip(",.;"))
+        if region not in (None, arn.region):
+            raise UserError(
+                f"The ARN is in {arn.region} and --region says {region}. Give only one."
+            )
+        return _read_options(options, qualifier)(arn)
+    request_for = _read_options(options, None)
+    if name is None:
+        if default is None or not fits(default):
+            raise UserError(
+                "Which target is it in? Paste its ARN too, or select it in the sidebar."
+            )
+        return request_for(default)
+    matches = [arn for arn in known if name in (arn.name, arn.resource_id) and fits(arn)]
+    if len(matches) > 1:
+        raise UserError(f"'{printable(name)}' is not the name of one target. Paste its ARN.")
+    # Under another profile the same name is another account's target.
+    if matches and "profile" not in options:
+        return request_for(matches[0])
+    return Unlisted(name, kind, region, options.get("profile"), request_for)
+
+
+def _named_target(text: str) -> tuple[str | None, Kind | None]:
+    """The id, name or ARN that a command gives as its target, and the kind if it says."""
+    option, ours = _TARGET_OPTION.search(text), _OUR_COMMAND.search(text)
+    theirs = _THEIR_COMMAND.search(text)
+    kind = (option and option["kind"]) or (theirs and theirs["kind"])
+    name = trimmed(naming["value"] or "") if (naming := option or ours) else None
+    if name == "":
+        raise UserError("The command's target is missing. Paste the whole command.")
+    return name, Kind(kind) if kind else None
+
+
+def _read_options(options: dict[str, str], qualifier: str | None) -> Callable[[Arn], Request]:
+    """Check the values now, so that a bad one is refused before any look-up."""
+    session_id, shell_id, auth = map(options.get, ("session-id", "shell-id", "auth"))
     if auth and auth not in list(Auth):
         raise UserError(f"--auth must be one of {', '.join(Auth)}, not '{printable(auth)}'.")
-    return Request(
-        arn,
-        session_id,
-        shell_id and parse_shell_id(shell_id),
-        qualifier and parse_qualifier(qualifier),
-        Auth(auth) if auth else None,
-        options.get("profile"),
+    qualifier = options.get("qualifier", qualifier)
+    return partial(
+        Request,
+        session_id=session_id and parse_session_id(session_id),
+        shell_id=shell_id and parse_shell_id(shell_id),
+        qualifier=qualifier and parse_qualifier(qualifier),
+        auth=Auth(auth) if auth else None,
+        profile=options.get("profile"),
     )
 
 
 def _names_a_target(word: str, known: list[Arn]) -> bool:
     return word.startswith("arn:") or any(word in (arn.name, arn.resource_id) for arn in known)
-
-
-def _find_target(
-    words: list[str], known: list[Arn], *, must_find: bool
-) -> tuple[Arn, str | None] | None:
-    for word in words:
-        if word.startswith("arn:"):
-            return parse_arn(word.rstrip(",.;"))
-        matches = [arn for arn in known if word in (arn.name, arn.resource_id)]
-        if len(matches) == 1:
-            return matches[0], None
-        if matches or must_find:
-            raise UserError(f"'{printable(word)}' is not the name of one target. Paste its ARN.")
-    return None
 
 
 def find_shells(ledger: Ledger, text: str) -> list[ShellKey]:

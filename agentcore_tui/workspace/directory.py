@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -10,9 +11,10 @@ from agentcore_tui.clock import Clock
 from agentcore_tui.model import Arn, Kind, Target, UserError, parse_arn
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.text import printable, trimmed
-from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.gateway import Gateway, managed_runtime_name, refuse_runtime_of
 
 DEFAULT_ENDPOINT = "DEFAULT"
+_RESOURCE_ID = re.compile(r"\w+-[a-zA-Z0-9]{10}", re.ASCII)
 _RETRY_SECONDS = 8.0
 _UNSETTLED_SECONDS = 60.0
 
@@ -89,7 +91,7 @@ class Directory:
 
     async def load(self) -> None:
         harnesses, runtimes = await asyncio.gather(*map(self._list, Kind))
-        managed = {f"harness_{harness.name}" for harness in harnesses.targets}
+        managed = set(map(managed_runtime_name, harnesses.targets))
         own = [runtime for runtime in runtimes.targets if runtime.name not in managed]
         self.listings = {Kind.HARNESS: harnesses, Kind.RUNTIME: Listing(own, runtimes.failure)}
         self._on_change()
@@ -113,11 +115,41 @@ class Directory:
                 self.other_endpoints[arn] = sorted(set(names) - {DEFAULT_ENDPOINT})
         return self.other_endpoints.get(arn, [])
 
+    async def look_up(
+        self, name: str, kind: Kind | None, region: str | None, profile: str | None
+    ) -> Arn:
+        """The target with this id or name, which need not be listed here or in this region."""
+        aws, profile = await self._gateway.aws(), profile or self.profile
+        region = region or self.region or await aws.default_region(profile)
+        if not region:
+            raise FailureError(NO_REGION)
+        try:
+            if kind and _RESOURCE_ID.fullmatch(name):
+                return await aws.arn_of(profile, region, kind, name)
+            kinds = [kind] if kind else list(Kind)
+            targets = [t for each in kinds for t in await aws.list_targets(profile, region, each)]
+        except FailureError as error:
+            if error.failure.cause is not Cause.NOT_FOUND:
+                raise UserError(
+                    f"Cannot look up '{printable(name)}' in {region}. {error} "
+                    "An ARN needs no look-up."
+                ) from None
+            targets = []
+        matches = [t.arn for t in targets if name in (t.name, t.arn.resource_id)]
+        if len(matches) != 1:
+            raise UserError(
+                f"'{printable(name)}' is not one {kind or 'target'} of this account in {region}. "
+                "Switch profile, or paste its ARN."
+            )
+        return matches[0]
+
     async def resolve(self, text: str) -> tuple[Arn, str | None]:
         """The target and qualifier that an ARN, a name or an id stands for."""
         name = trimmed(text)
         if name.lower().startswith("arn") and ":" in name:
-            return parse_arn(text)
+            arn, qualifier = parse_arn(text)
+            await self._gateway.refuse_managed_runtime(self.profile, arn)
+            return arn, qualifier
         if any(listing.loading or listing.failure for listing in self.listings.values()):
             await self.load()
         matches = [t for t in self.targets if name in (t.name, t.arn.resource_id)] or [
@@ -128,6 +160,9 @@ class Directory:
         if matches:
             arns = " or ".join(str(target.arn) for target in matches)
             raise UserError(f"Several targets are called '{printable(name)}'. Give {arns}.")
+        for harness in self.listings[Kind.HARNESS].targets:
+            if name.partition("-")[0] == managed_runtime_name(harness):
+                raise refuse_runtime_of(harness)
         for listing in self.listings.values():
             if listing.failure:
                 raise UserError(

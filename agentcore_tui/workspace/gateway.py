@@ -12,7 +12,17 @@ from typing import TYPE_CHECKING
 
 from agentcore_tui.background import off_loop, spawn
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import Arn, Auth, SessionKey, SessionRecord, ShellKey, TargetDetails
+from agentcore_tui.model import (
+    Arn,
+    Auth,
+    Kind,
+    Notice,
+    SessionKey,
+    SessionRecord,
+    ShellKey,
+    Target,
+    TargetDetails,
+)
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.workspace.ledger import Ledger
 
@@ -25,22 +35,37 @@ if TYPE_CHECKING:
 # A user may have a route to the shell service and none to the control plane.
 _DESCRIBE_SECONDS = 5.0
 
+_MANAGED_PREFIX = "harness_"
+
 FORGOTTEN = Failure(Cause.ENDED, Recovery.NONE, "This shell was removed from the roster.")
 
 
 def effective_profile(named: str | None) -> str | None:
-    """The profile that botocore would use, or None where exported keys come first."""
-    if named or os.environ.get("AWS_ACCESS_KEY_ID"):
+    """The profile that botocore would use, or None where exported variables come first.
+
+    Naming a profile to botocore turns those variables off, so None is the only way to keep them.
+    """
+    if named or _exports("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE"):
         return named
-    return _profile_in_environment() or "default"
+    profile = _profile_in_environment() or "default"
+    if _exports("AWS_ROLE_ARN", "AWS_ROLE_SESSION_NAME"):
+        from agentcore_tui.aws.profile_files import plain_settings
+
+        if "web_identity_token_file" in plain_settings(profile):
+            return None
+    return profile
+
+
+def _exports(*variables: str) -> bool:
+    return any(map(os.environ.get, variables))
 
 
 def require_profile(named: str | None) -> None:
     """Raise UserError if the profile that the user or the environment names does not exist."""
     if profile := named or _profile_in_environment():
-        from agentcore_tui.aws.profile_files import is_plainly_defined
+        from agentcore_tui.aws.profile_files import plain_settings
 
-        if not is_plainly_defined(profile):
+        if not plain_settings(profile):
             from agentcore_tui.aws.profiles import new_session
 
             new_session(profile)
@@ -51,7 +76,18 @@ def _profile_in_environment() -> str | None:
 
 
 def profile_label(profile: str | None) -> str:
-    return profile or "env keys"
+    return profile or ("env keys" if _exports("AWS_ACCESS_KEY_ID") else "environment")
+
+
+def managed_runtime_name(harness: Target) -> str:
+    """The name is all that marks a runtime as a harness's in a list."""
+    return _MANAGED_PREFIX + harness.name
+
+
+def refuse_runtime_of(harness: Target) -> FailureError:
+    summary = f"{managed_runtime_name(harness)} is the runtime inside a harness, and has no shells."
+    advice = f"Use the harness: {harness.arn} (`{harness.name}`)."
+    return FailureError(Failure(Cause.INVALID, Recovery.NONE, summary, advice))
 
 
 class Gateway:
@@ -59,12 +95,14 @@ class Gateway:
         self,
         ledger: Ledger,
         clock: Clock,
-        ask: AskSecret | None,
+        ask: AskSecret,
         token_command: Callable[[Arn], str | None],
     ) -> None:
         self._ledger = ledger
         self._clock = clock
-        self._settings = clock, ask, token_command
+        self.notify: Callable[[Notice], None] = lambda _: None
+        """Hears what a credential process or token command says while it waits."""
+        self._settings = clock, ask, token_command, lambda notice: self.notify(notice)
         self._described: dict[SessionKey, asyncio.Task[TargetDetails | None]] = {}
         self._proposed: dict[SessionKey, SessionRecord] = {}
         self._aws: AgentCore | None = None
@@ -79,6 +117,24 @@ class Gateway:
         if self._aws:
             self._aws.try_afresh()
 
+    def login_status(self, key: SessionKey) -> str | None:
+        """What the session's credential process or token command is doing, if it is running."""
+        session = self._proposed.get(key) or self._ledger.sessions.get(key)
+        return self._aws.login_status(session.profile, key.arn) if self._aws and session else None
+
+    async def refuse_managed_runtime(self, profile: str | None, arn: Arn) -> None:
+        """Raise with the harness's ARN, if `arn` is the runtime of one that can be listed."""
+        if arn.kind is not Kind.RUNTIME or not arn.name.startswith(_MANAGED_PREFIX):
+            return
+        aws, harnesses = await self.aws(), []
+        with contextlib.suppress(FailureError, TimeoutError):
+            await aws.identity(profile, arn.region).get()  # Untimed, as it may ask the user.
+            listing = aws.list_targets(profile, arn.region, Kind.HARNESS)
+            harnesses = await self._clock.within(_DESCRIBE_SECONDS, listing)
+        for harness in harnesses:
+            if (managed_runtime_name(harness), harness.arn.account) == (arn.name, arn.account):
+                raise refuse_runtime_of(harness)
+
     def propose(self, session: SessionRecord) -> None:
         """Connect with this profile and way of authenticating, and keep them only if they work."""
         self._proposed[session.key] = session
@@ -89,6 +145,8 @@ class Gateway:
     async def settle(self, session: SessionRecord) -> SessionRecord:
         """`session` with its endpoint and way of authenticating filled in."""
         aws, key = await self.aws(), session.key
+        if session.active_at is None:
+            await self.refuse_managed_runtime(session.profile, key.arn)
         if session.endpoint is None:
             route = await aws.route(session.profile, key.arn.region)
             session = replace(session, endpoint=route.endpoint)
@@ -137,8 +195,10 @@ class Gateway:
                 auth = Auth.BEARER
                 try:
                     socket = await (await aws.sign(replace(session, auth=auth), shell))()
-                except FailureError:
-                    raise error from None
+                except FailureError as second:
+                    tried = f"The bearer token was tried too. {second.failure.summary}"
+                    advice = f"{error.failure.advice} {tried}"
+                    raise FailureError(replace(error.failure, advice=advice)) from None
             self.withdraw_proposal(session.key)
             self._ledger.update(session.key, auth=auth, profile=session.profile)
             return socket

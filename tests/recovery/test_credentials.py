@@ -1,19 +1,16 @@
-import asyncio
-import base64
-import json
 import os
 import sys
 import time
 from datetime import UTC, datetime
 
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import TestServer
 
 from agentcore_tui.aws.link_state import Phase
 from agentcore_tui.config import Config
 from agentcore_tui.model import Auth
+from agentcore_tui.protocol.policy import CREDENTIALS_SECONDS
 from tests.support.desk import shell_requests
+from tests.support.issuer import Issuer
 from tests.support.waiting import until
 
 
@@ -67,12 +64,22 @@ async def test_an_arn_and_a_token_need_no_credentials(new_desk, service):
 async def test_a_wrong_signature_is_refused_and_not_hammered(new_desk, service):
     os.environ["AWS_SECRET_ACCESS_KEY"] = "wrong"
     desk = new_desk()
-    desk.request(auth=Auth.SIGV4)
+    desk.workspace.directory.close()  # The listing would share the one try a minute.
+    desk.clock.stop_running()
+    link = desk.request(auth=Auth.SIGV4).link
+    await desk.reaches(Phase.WAITING)
     await desk.says("does not accept the credentials", "export new ones and restart")
-    for _ in range(8):
-        desk.clock.advance(5)
-        await asyncio.sleep(0.02)
-    assert shell_requests(service) <= 1
+
+    async def requests_during(retries):
+        before = shell_requests(service)
+        for _ in range(retries):
+            waited = link.state
+            desk.clock.advance(CREDENTIALS_SECONDS + 0.1)
+            await until(lambda last=waited: link.state is not last and link.phase is Phase.WAITING)
+        return shell_requests(service) - before
+
+    assert await requests_during(10) == 0
+    assert await requests_during(10) == 1
     assert service.count("attached") == 0
 
 
@@ -138,10 +145,8 @@ async def test_keys_that_will_not_last_to_the_renewal_are_warned_of(new_desk):
     await desk.says("credentials expire in 30m, before the next hourly renewal")
 
 
-async def test_a_token_that_will_not_last_is_warned_of(new_desk, service, monkeypatch):
-    claims = base64.urlsafe_b64encode(json.dumps({"exp": time.time() + 630}).encode())
-    monkeypatch.setattr("secrets.token_urlsafe", lambda _: f"e30.{claims.decode().rstrip('=')}.x")
-    os.environ["AGENTCORE_TUI_BEARER_TOKEN"] = service.rotate_token()
+async def test_a_token_that_will_not_last_is_warned_of(new_desk, service):
+    os.environ["AGENTCORE_TUI_BEARER_TOKEN"] = service.issue_jwt(630)
     desk = new_desk()
     await desk.open("partner_agent")
     await desk.says("Token for partner_agent: credentials expire in 10m")
@@ -193,31 +198,18 @@ async def test_a_credential_process_cannot_read_the_terminal(launch, service, ne
 
 
 async def test_an_mfa_code_is_asked_for_in_the_app(new_desk, service, home):
-    codes = []
-
-    async def assume_role(request):
-        codes.append((await request.post())["TokenCode"])
-        key, secret, token = service.issue_credentials()
-        return web.Response(
-            text=f"<R><AssumeRoleResult><Credentials><AccessKeyId>{key}</AccessKeyId>"
-            f"<SecretAccessKey>{secret}</SecretAccessKey><SessionToken>{token}</SessionToken>"
-            "<Expiration>2999-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></R>"
-        )
-
-    sts = web.Application()
-    sts.router.add_post("/", assume_role)
     log_in(home, service, "base")
     role = "role_arn=arn:aws:iam::123456789012:role/r\nsource_profile=base\nmfa_serial=arn:mfa/me"
     write(home, "config", f"[profile admin]\n{role}\n")
-    async with TestServer(sts) as server:
-        os.environ["AWS_ENDPOINT_URL_STS"] = str(server.make_url(""))
+    async with Issuer(service) as issuer:
+        os.environ.update(issuer.environment())
         desk = new_desk(profile="admin")
         tab = desk.request()
         await desk.says("MFA code for admin", "arn:mfa/me")
         desk.type("123 456\r")
         await desk.at_prompt(tab)
         await until(lambda: desk.workspace.directory.targets)
-    assert codes == ["123456"]
+    assert issuer.mfa_codes == ["123456"]
 
 
 async def test_another_profile_is_kept_only_once_it_has_worked(new_desk, service, home):

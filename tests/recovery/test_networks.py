@@ -64,6 +64,18 @@ async def test_through_a_proxy(front, new_desk, tmp_path, password):
         await desk.quit()
 
 
+async def test_a_change_of_proxy_applies_to_the_next_connection(front, new_desk, service, tmp_path):
+    os.environ["AWS_CA_BUNDLE"] = str(tmp_path / "ca.pem")
+    desk = new_desk()
+    await desk.open()
+    async with ConnectProxy({"127.0.0.1": front.port}) as proxy:
+        os.environ["HTTPS_PROXY"] = proxy.url
+        await service.close_connection(*desk.ids, 1001)
+        await desk.reconnects()
+        assert proxy.seen
+        await desk.quit()
+
+
 async def test_no_proxy_is_honoured(front, new_desk, tmp_path):
     async with ConnectProxy({}) as proxy:
         os.environ.update(

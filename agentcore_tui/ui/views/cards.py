@@ -37,10 +37,13 @@ def connection(stage: Stage, tab: Tab, width: int) -> list[Line]:
     now, inner = workspace.clock.now(), width - 4
     look = states.of_tab(tab, now)
     detach = partial(workspace.detach, tab)
+    login = workspace.gateway.login_status(tab.key.session)
     if state.phase is Phase.OPENING and now - state.since >= _GRACE_SECONDS and not stage.dialogs:
         text = "What you type is kept for the shell."
         session = workspace.ledger.sessions.get(tab.key.session)
-        if session and (not session.active_at or workspace.slots(session.key).why_stopped):
+        if login:
+            text = login
+        elif session and (not session.active_at or workspace.slots(session.key).why_stopped):
             text = f"A new VM can take a few minutes to start. {text}"
         lines = [*wrap(text, inner), hint(f"{stage.prefix_label} d", "cancel", detach)]
         return boxed(f"{look.glyph} Connecting · {duration(now - state.since)}", lines, width)
@@ -51,6 +54,8 @@ def connection(stage: Stage, tab: Tab, width: int) -> list[Line]:
     if state.phase is Phase.RECONNECTING and is_hiccup:
         return []
     summary, *rest = failure.lines
+    if login and state.phase is Phase.RECONNECTING:
+        rest = [login]
     lines = wrap(summary, inner, "bold") + [line for text in rest for line in wrap(text, inner)]
     label = _RETRY_LABELS.get(state.phase, "retry now")
     tabs = workspace.tabs_of(tab.key.session)

@@ -1,0 +1,54 @@
+"""How the user logs in to a profile, which the last of its source profiles decides."""
+
+import os
+import shlex
+from dataclasses import dataclass
+from typing import Any
+
+from botocore.session import Session
+
+
+@dataclass(frozen=True)
+class LoginMethod:
+    advice: str
+    """How to get new credentials."""
+    asks_for_mfa: bool = False
+
+
+def login_method(session: Session, *, reads_environment: bool) -> LoginMethod:
+    if reads_environment and os.environ.get("AWS_ACCESS_KEY_ID"):
+        return LoginMethod("They are exported keys: export new ones and restart agentcore-tui.")
+    lineage = _lineage(session)
+    source, settings = [*lineage.items()][-1]
+    option = f"--profile {shlex.quote(source)}"
+    token_file = settings.get("web_identity_token_file")
+    if reads_environment and len(lineage) == 1:
+        token_file = os.environ.get("AWS_WEB_IDENTITY_TOKEN_FILE", token_file)
+    has_keys = "aws_access_key_id" in settings
+    asks_for_mfa = any({"role_arn", "mfa_serial"} <= role.keys() for role in lineage.values())
+    # In the order in which botocore tries them.
+    if token_file:
+        advice = f"Check that {token_file} holds a current token that the role trusts."
+    elif "sso_role_name" in settings:
+        advice = f"Run `aws sso login {option}`."
+    elif "login_session" in settings and not has_keys:
+        advice = f"Run `aws login {option}`."
+    elif "credential_process" in settings and not has_keys:
+        advice = f"Run the credential_process of profile {source} in a terminal, and log in there."
+    elif asks_for_mfa:
+        return LoginMethod("Enter a new MFA code when asked.", asks_for_mfa)
+    elif has_keys:
+        advice = f"Run `aws sso login {option}`, or put new keys in the credentials file."
+    else:
+        advice = "Check the role that this machine or container runs as."
+    return LoginMethod(advice + " Then enter an MFA code when asked." * asks_for_mfa, asks_for_mfa)
+
+
+def _lineage(session: Session) -> dict[str, dict[str, Any]]:
+    lineage: dict[str, dict[str, Any]] = {}
+    name = session.profile or "default"
+    while name not in lineage:
+        settings = lineage[name] = session.full_config["profiles"].get(name, {})
+        if "role_arn" in settings:
+            name = settings.get("source_profile", name)
+    return lineage
