@@ -9,7 +9,7 @@ import pytest
 from bedrock_agentcore.runtime import AgentCoreRuntimeClient
 
 from agentcore_tui.aws import signing
-from agentcore_tui.aws.clients import DATA_PLANE, ClientPlan, find_route
+from agentcore_tui.aws.clients import DATA_PLANE, ClientPlan, find_endpoint
 from agentcore_tui.model import SessionKey, ShellKey, parse_arn
 
 ARN = "arn:aws:bedrock-agentcore:us-west-2:123456789012:runtime/agent-abcdefghij"
@@ -53,4 +53,4 @@ def test_the_host_comes_from_botocore_and_nothing_is_sent_to_learn_it(region, fi
     del os.environ["AWS_ENDPOINT_URL"]
     os.environ["AWS_USE_FIPS_ENDPOINT"] = fips
     with mock.patch("socket.socket.connect", side_effect=AssertionError):
-        assert find_route(ClientPlan(DATA_PLANE, None, region)).endpoint == f"https://{host}"
+        assert find_endpoint(ClientPlan(DATA_PLANE, None, region))[0] == f"https://{host}"
