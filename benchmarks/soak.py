@@ -23,6 +23,7 @@ from tests.support.fault_proxy import FaultProxy
 from tests.support.isolation import isolated_environment
 
 SHELLS = 10
+BLOCK_LINES = 3000
 MOST_GROWTH = 0.10
 SERVICES = {
     "harness, replays the unseen": ("support_agent", {}),
@@ -35,56 +36,79 @@ SERVICES = {
 }
 
 # Each number stands twice, so the halves of two lines cannot pass for a third. On SIGUSR1 it
-# prints more than a replay holds.
-PRINTER = """
+# prints more than a replay holds, and on SIGUSR2 a block that is the same every time.
+PRINTER = f"""
 import itertools, os, signal, threading, time, tty
 tty.setraw(0)
 def discard_input():
     while os.read(0, 65536): pass
 threading.Thread(target=discard_input, daemon=True).start()
-bursts = []
-signal.signal(signal.SIGUSR1, lambda *_: bursts.append(4000))
+bursts, block_lines = [], {BLOCK_LINES}
+signal.signal(signal.SIGUSR1, lambda *_: bursts.append("numbers"))
+signal.signal(signal.SIGUSR2, lambda *_: bursts.append("block"))
 numbers, out = itertools.count(1), open(1, "w")
-while True:
-    count = bursts.pop() if bursts else 2
-    out.write("".join(f"<{n:08}:{n:08}>{'.' * 60}\\r\\n" for n in itertools.islice(numbers, count)))
+def write(lines, mark, numbers):
+    for n in itertools.islice(numbers, lines):
+        out.write(f"{{mark}}{{n:08}}:{{n:08}}>{{'.' * 60}}\\r\\n")
     out.flush()
+while True:
+    burst = bursts.pop() if bursts else None
+    if burst == "block":
+        # Nothing comes between it and its second copy, which the next signal starts.
+        write(block_lines, "[", itertools.count(1))
+        while not bursts: time.sleep(0.005)
+        bursts.clear()
+        write(block_lines, "[", itertools.count(1))
+    write(4000 if burst == "numbers" else 2, "<", numbers)
     time.sleep(0.02)
 """
-LINE = re.compile(r"<(\d{8}):\1>")
+LINE = re.compile(r"(?P<mark>[<\[])(?P<number>\d{8}):(?P=number)>")
+LINE_BYTES = 81
 
 
 class Auditor:
-    """Reads one tab as its user would: the lines, and the notices."""
+    """Reads one tab's text as its user would: the lines, and the markers between them."""
 
     def __init__(self, tab, tally):
         self.tab, self._tally = tab, tally
-        self._next_line = self.last_number = 0
-        self._told = self._saw_gap = False
-        tell = tab.shell.tell
-
-        def listen(notice, **details):
-            self._told |= "lost" in notice.text
-            tell(notice, **details)
-
-        tab.shell.tell = listen
+        self._next_line = self.last_number = self.block_lines = 0
+        self._marked_lost = self._marked_repeated = False
 
     def read(self):
         emulator = self.tab.shell.emulator
         end = emulator.top_line + emulator.cursor.y
         for line in range(self._next_line, end):
-            for match in LINE.finditer(emulator.line_text(line)):
-                number = int(match[1])
+            text = emulator.line_text(line)
+            if re.search("lost|elsewhere|repeated", text):
+                self._tally["markers"] += 1
+                self._marked_lost |= "repeated" not in text or ";" in text
+                self._marked_repeated |= "repeated" in text
+            for match in LINE.finditer(text):
                 self._tally["lines"] += 1
-                self._tally["lines repeated"] += number <= self.last_number
-                self._saw_gap |= number > self.last_number + 1
-                self.last_number = max(self.last_number, number)
+                if match["mark"] == "[":
+                    self.block_lines += 1
+                else:
+                    self._take(int(match["number"]))
         self._next_line = end
 
-    def close_round(self):
-        self._tally["gaps"] += self._saw_gap
-        self._tally["gaps with no notice"] += self._saw_gap and not self._told
-        self._told = self._saw_gap = False
+    def _take(self, number):
+        if number <= self.last_number:
+            self._tally["lines repeated with no marker"] += not self._marked_repeated
+            return
+        # A marker cuts the line that was being printed in two.
+        missing = number - self.last_number - 1
+        self._tally["gaps"] += missing > 0
+        if not (self._marked_lost or (self._marked_repeated and missing == 1)):
+            self._tally["lines dropped with no marker"] += missing
+        self.last_number = number
+        self._marked_lost = self._marked_repeated = False
+
+    def account_for_blocks(self, markers_before):
+        if self._tally["markers"] == markers_before:
+            missing = 2 * BLOCK_LINES - self.block_lines
+            self._tally["lines dropped with no marker"] += max(missing, 0)
+            self._tally["lines repeated with no marker"] += max(-missing, 0)
+        self.block_lines = 0
 
 
 class Soak:
@@ -95,6 +119,7 @@ class Soak:
         self.network, self.home, self.random = network, home, random
         self.tally = Counter()
         self.auditors = []
+        self.block_lines = Counter()
 
     def view(self, tab):
         return self.service.shell(tab.key.session.session_id, tab.key.shell_id)
@@ -118,10 +143,11 @@ class Soak:
         """Wait until every tab shows a line that was printed after the fault."""
         links = [auditor.tab.link for auditor in self.auditors]
         await self.until(lambda: all(link.phase is Phase.ATTACHED for link in links))
-        printed = {a: self.view(a.tab).bytes_produced // 81 for a in self.auditors}
+        printed = {
+            a: self.view(a.tab).bytes_produced // LINE_BYTES - self.block_lines[a.tab]
+            for a in self.auditors
+        }
         await self.until(lambda: all(a.last_number > number for a, number in printed.items()))
-        for auditor in self.auditors:
-            auditor.close_round()
 
     async def wait_out(self, tab, step):
         before = tab.link.reconnects
@@ -178,6 +204,21 @@ class Soak:
             await asyncio.sleep(0.01)
         self.network.offline = False
 
+    async def fault_block_printed_again_during_a_gap(self, tab):
+        (auditor,) = (auditor for auditor in self.auditors if auditor.tab is tab)
+        view, auditor.block_lines = self.view(tab), 0
+        os.kill(view.pid, signal.SIGUSR2)
+        await self.until(lambda: auditor.block_lines == BLOCK_LINES)
+        markers, produced = self.tally["markers"], view.bytes_produced
+        tab.link.detach()
+        await tab.link.settled()
+        os.kill(view.pid, signal.SIGUSR2)
+        await self.until(lambda: view.bytes_produced >= produced + BLOCK_LINES * LINE_BYTES)
+        self.block_lines[tab] += 2 * BLOCK_LINES
+        tab.connect()
+        await self.recover()
+        auditor.account_for_blocks(markers)
+
     async def fault_cut_paste(self, tab):
         tab.shell.paste(self.random.randbytes(1_000_000))
         await asyncio.sleep(self.random.uniform(0, 0.3))
@@ -217,6 +258,7 @@ class Soak:
         (self.home / "printer.py").write_text(PRINTER)
         self.key_id = log_in(self.service, self.home)
         tabs = [await self.desk.open(target, profile="soak")]
+        await self.until(lambda: tabs[0].link.reconnects)  # The trial of what a replay holds.
         tabs += [await self.desk.new_shell() for _ in range(SHELLS - 1)]
         self.desk.workspace.directory.close()
         self.auditors = [Auditor(tab, self.tally) for tab in tabs]
@@ -284,7 +326,12 @@ async def soak(name, faults, seed):
     return tally
 
 
-MUST_BE_ZERO = "shells lost", "lines repeated", "gaps with no notice", "limit violations"
+MUST_BE_ZERO = (
+    "shells lost",
+    "lines dropped with no marker",
+    "lines repeated with no marker",
+    "limit violations",
+)
 
 
 def main():

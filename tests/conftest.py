@@ -9,6 +9,7 @@ import pytest
 
 from agentcore_tui.cli import places
 from agentcore_tui.local import LocalService
+from agentcore_tui.workspace.replays import Replays
 from tests.support.clock import SkippingClock
 from tests.support.desk import Desk
 from tests.support.fault_proxy import FaultProxy
@@ -48,8 +49,16 @@ async def network(service, home):
 
 
 @pytest.fixture
-async def new_desk(service, network, clock):
+def trial():
+    """Lets a desk renew its first shell to learn what a replay holds, as the real app does."""
+
+
+@pytest.fixture
+async def new_desk(service, network, clock, request, monkeypatch):
     """Starts the app's stage in this process, on the injected clock."""
+    if "trial" not in request.fixturenames:
+        # Most tests count connections, or break one as soon as they see a prompt.
+        monkeypatch.setattr(Replays, "claim_trial", lambda _: False)
     desks, crashes = [], []
     asyncio.get_running_loop().set_exception_handler(lambda _, context: crashes.append(context))
 

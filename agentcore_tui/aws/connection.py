@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 HEARTBEAT_SECONDS = 7.0
 ANSWER_SECONDS = 10.0
 """With the heartbeat's interval, this stays under the 20 s in which silence must be noticed."""
+LONGEST_HOLD_SECONDS = 1.0
 _STEP_SECONDS = 0.005
 _LEAVING_STEPS = 80
 _GRACE_STEPS = 20
@@ -49,7 +50,7 @@ class Connection:
         self._serials = itertools.count()
         self._has_work = asyncio.Event()
         self._tasks: list[asyncio.Task[None]] = []
-        self._holds = 0
+        self._holds: set[object] = set()
         self._listening_since = clock.monotonic()
         self._waiting_for_room = False
         self._closing = False
@@ -63,6 +64,8 @@ class Connection:
         self.left = False
         """Closed for good, with no other to follow."""
         self.closed = asyncio.Event()
+        self.had_output = asyncio.Event()
+        self.output_bytes = 0
 
     @property
     def alive_until(self) -> float:
@@ -83,6 +86,9 @@ class Connection:
                     self._take_echo(event.payload)
                 elif event:
                     self.busy_at = self.heard_at
+                    if isinstance(event, frames.Output):
+                        self.output_bytes += len(event.data)
+                        self.had_output.set()
                     handle(event)
                 if not self._closing:
                     self._waiting_for_room = True
@@ -107,12 +113,24 @@ class Connection:
 
     def hold_input(self) -> Callable[[], None]:
         """Keep input in the outbox until the returned function is called."""
-        self._holds += 1
+        hold = object()
+        self._holds.add(hold)
 
         def release() -> None:
-            self._holds -= 1
+            self._holds.discard(hold)
             self.flush()
 
+        return release
+
+    def hold_input_briefly(self) -> Callable[[], None]:
+        """As `hold_input`, for work that matters less than a Ctrl+C getting through."""
+        release = self.hold_input()
+
+        async def release_in_time() -> None:
+            await self._clock.sleep(LONGEST_HOLD_SECONDS)
+            release()
+
+        self.run_beside(release_in_time())
         return release
 
     def flush(self) -> None:
@@ -211,7 +229,9 @@ class Connection:
             return control if isinstance(control, bytes) else self._new_heartbeat(control)
         if self._pacer.receipt_is_due:
             return self._new_heartbeat(None)
-        if self._outbox and not self._holds and not self._pacer.window_is_full:
+        # The end of a paste is a few bytes, and may be the last chance to send anything.
+        has_room = not self._pacer.window_is_full or self._outbox.must_close_paste
+        if self._outbox and not self._holds and has_room:
             self.busy_at = self._clock.now()
             return frames.encode_input(self._outbox.take())
         if self._outbox.awaits_receipt and not self._heartbeats:

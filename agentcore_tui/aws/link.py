@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from dataclasses import replace
 from functools import partial
 from random import Random
 from typing import TYPE_CHECKING
 
 from agentcore_tui.aws.connection import ANSWER_SECONDS, Connection
 from agentcore_tui.aws.link_input import LinkInput
-from agentcore_tui.aws.link_state import Dialer, LinkState, Phase, Receiver
+from agentcore_tui.aws.link_state import Dialer, LinkState, Phase, Receiver, ReplayKnowledge
 from agentcore_tui.aws.reception import Reception
 from agentcore_tui.aws.renewal import Connect, Renewal
 from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Kind, ShellKey
 from agentcore_tui.protocol import frames, policy
-from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation, Greeting
+from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation, Greeting, Loss
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
 from agentcore_tui.protocol.stream import Stream
@@ -54,17 +55,21 @@ class Link:
         expected: Expectation,
         dialer: Dialer,
         receiver: Receiver,
+        replays: ReplayKnowledge,
         clock: Clock,
         size: tuple[int, int],
     ) -> None:
         self._key = key
         self._dialer = dialer
         self._receiver = receiver
+        self._replays = replays
         self._clock = clock
         self._size = size
         self._random = Random()
         self.stream = Stream(expected)
-        self.input = LinkInput(receiver, clock, lambda: self.phase, self._flush)
+        self.input = LinkInput(
+            receiver, clock, lambda: self.phase, self._flush, lambda: self.contact_at
+        )
         self._task: asyncio.Task[None] | None = None
         self._connection: Connection | None = None
         self._renewal: Renewal | None = None
@@ -156,6 +161,7 @@ class Link:
             await asyncio.wait([self._task], timeout=seconds)
             if self._connection and self._connection.left:
                 self._connection.abort()
+                await asyncio.wait([self._task], timeout=seconds)
 
     def resize(self, columns: int, rows: int) -> None:
         self._size = columns, rows
@@ -174,7 +180,7 @@ class Link:
             release_input()
 
         if self._connection:
-            release_input = self._connection.hold_input()
+            release_input = self._connection.hold_input_briefly()
             self._connection.run_beside(detour(self._connection))
 
     def _flush(self) -> None:
@@ -207,14 +213,14 @@ class Link:
         if self._connection:
             if self.phase is Phase.ATTACHED:
                 self.stream.contact_at = self._connection.alive_until
-            if self.input.long_paste:
-                self.input.cancel_paste()
             self._connection.leave(_DETACH_SECONDS)
-        else:
-            self.input.drop()
-            if self._task:
-                self._task.cancel()
+        elif self._task:
+            self._task.cancel()
         self._enter(phase, failure)
+        if not self._connection:
+            self.input.drop()
+        elif self.input.long_paste:
+            self.input.cancel_paste()
 
     async def _run(self, previous: asyncio.Task[None] | None) -> None:
         if previous:
@@ -291,6 +297,8 @@ class Link:
                     break
                 socket = await renewal.successor()
                 self._renewed = code != policy.NETWORK_DIED
+                if socket and self.input.outbox.awaits_receipt:
+                    self.input.drop()  # The handshake outlasted the hold on input.
             finally:
                 renewal.cancel()
                 self._renewal = None
@@ -328,8 +336,12 @@ class Link:
         return code, reception
 
     def _greeted(self, connection: Connection, asked_for: bool, greeting: Greeting) -> None:
-        arrival, unseen, stale = self.stream.resume(
-            greeting, self._clock.now(), asked_for=asked_for, renewed=self._renewed
+        arrival, unseen, stale, self._replays.repeats = self.stream.resume(
+            greeting,
+            self._clock.now(),
+            asked_for=asked_for,
+            renewed=self._renewed,
+            repeats=self._replays.repeats,
         )
         log.info("%s %s dropped=%d", self._key.shell_id, arrival.continuity, arrival.bytes_dropped)
         self.reconnects += not asked_for and not arrival.revised
@@ -346,6 +358,8 @@ class Link:
                 connection.watch_for_silence()
                 if self._wants_kill:
                     connection.kill()
+                elif self._renewal and arrival.continuity.is_new and self._replays.claim_trial():
+                    self._renewal.start_trial()
                 if self.phase is not Phase.ATTACHED:
                     self._enter(Phase.ATTACHED)
         self._receiver.arrived(arrival)
@@ -359,10 +373,9 @@ class Link:
             case frames.Diagnostic(text):
                 self._receiver.diagnostic(text)
             case frames.Confirmed(bytes_dropped=dropped):
-                same, existing = Continuity.SAME, Expectation.EXISTING
-                self._receiver.arrived(
-                    Arrival(same, existing, False, revised=True, bytes_dropped=dropped)
-                )
+                arrival = Arrival(Continuity.SAME, Expectation.EXISTING, asked_for=False)
+                late = replace(arrival, revised=True, is_late=True, bytes_dropped=dropped)
+                self._receiver.arrived(late)
 
     def _conclude(self, connection: Connection, outcome: Failure | frames.Exited) -> Failure | None:
         if self._clock.now() - connection.opened_at >= _STABLE_SECONDS and connection.is_watched:
@@ -371,6 +384,8 @@ class Link:
             self.input.outbox.discard()
             self._enter(Phase.KILLED if self._wants_kill else Phase.EXITED, exit=outcome)
         elif not connection.left:
+            if outcome.cause is Cause.TAKEN:
+                self.stream.possible_loss = Loss.ELSEWHERE
             return outcome
         elif self.phase is not Phase.OPENING:
             self.input.drop()

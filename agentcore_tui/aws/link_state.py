@@ -60,6 +60,15 @@ class Dialer(Protocol):
         """Raise FailureError if connecting now would do harm that the user did not agree to."""
 
 
+class ReplayKnowledge(Protocol):
+    """What is known of the replays of a shell's target."""
+
+    repeats: bool | None
+
+    def claim_trial(self) -> bool:
+        """Whether this link is the one to find out."""
+
+
 class Receiver(Protocol):
     def output(self, data: bytes, *, stale: bool) -> None: ...
 
@@ -72,6 +81,9 @@ class Receiver(Protocol):
     def diagnostic(self, text: str) -> None: ...
 
     def input_lost(self, undelivered: Undelivered) -> None: ...
+
+    def input_delayed(self, is_delayed: bool) -> None:
+        """Keys have been waiting for longer than anyone would expect, or no longer are."""
 
     def renewal_failed(self, failure: Failure) -> None:
         """The connection carries on, until its hour if no later try succeeds."""

@@ -67,6 +67,8 @@ class Reception:
                 self._confirm(event)
             case frames.Exited():
                 self.exit = event
+                if self.greeting:
+                    self.greeting.shell_exited = True
             case frames.StartFailed(message):
                 self._start_failure = message
             case frames.CloseNotice():

@@ -1,4 +1,4 @@
-"""Replacing a connection shortly before the service would cut it at its hour."""
+"""Replacing a connection: before its hour is up, and once early to learn what a replay holds."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ _HANDOVER_SECONDS = 5.0
 _IN_FLIGHT_SECONDS = 20.0
 # Sleeping stops the timers and not the hour, so look at the wall clock this often.
 _LOOK_SECONDS = 30.0
+# With more, a service that repeats might overflow its buffer before the trial could tell.
+_MOST_TRIAL_BYTES = 16 * 1024
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +72,20 @@ class Renewal:
         if self._successor:
             self._successor.abort()
 
+    def start_trial(self) -> None:
+        """Renew at a new shell's first prompt, while all that it has printed is known."""
+        self._task.cancel()
+        self._task = spawn(self._try_early(self._connection.hold_input_briefly()))
+
+    async def _try_early(self, release_input: Callable[[], None]) -> None:
+        try:
+            await self._connection.had_output.wait()
+            if self._connection.output_bytes <= _MOST_TRIAL_BYTES and await self._attempt():
+                return
+        finally:
+            release_input()
+        await self._run()
+
     async def _run(self) -> None:
         while (left := self.due_at - self._clock.now()) > 0:
             await self._clock.sleep(min(left, _LOOK_SECONDS))
@@ -77,23 +93,27 @@ class Renewal:
             if now - self._connection.busy_at >= QUIET_SECONDS:
                 break
             await self._clock.sleep(QUIET_SECONDS / 4)
-        while True:
-            try:
-                await self._replace()
-            except FailureError as error:
-                log.info("renewal failed: %s", error.failure.cause.name)
-                self._on_failure(error.failure)
-                if error.failure.went_unanswered:
-                    self._may_land_until = time.monotonic() + _IN_FLIGHT_SECONDS
-            if self._successor or self._connection.closed.is_set():
-                return
-            self._connecting = False
+        while not await self._attempt():
             await self._clock.sleep(_RETRY_SECONDS)
+
+    async def _attempt(self) -> bool:
+        """Whether the connection is done with."""
+        try:
+            await self._replace()
+        except FailureError as error:
+            log.info("renewal failed: %s", error.failure.cause.name)
+            self._on_failure(error.failure)
+            if error.failure.went_unanswered:
+                self._may_land_until = time.monotonic() + _IN_FLIGHT_SECONDS
+        if self._successor or self._connection.closed.is_set():
+            return True
+        self._connecting = False
+        return False
 
     async def _replace(self) -> None:
         connection = self._connection
         connect = await self._sign()
-        release_input = connection.hold_input()
+        release_input = connection.hold_input_briefly()
         try:
             # This shows that no input is in flight, and that the VM is there to be reached.
             if not await connection.fence(ANSWER_SECONDS):

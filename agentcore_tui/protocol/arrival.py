@@ -40,6 +40,21 @@ def continuity(expected: Expectation, reconnected: bool | None) -> Continuity:
     return Continuity.REPLACED if expected is Expectation.EXISTING else Continuity.FRESH
 
 
+class Loss(Enum):
+    """Why output may be missing, where the service has not counted it."""
+
+    IN_FLIGHT = auto()
+    """The last connection died without closing."""
+    ELSEWHERE = auto()
+    """Another client has held the shell."""
+    UNSAVED = auto()
+    """The shell has been attached since its screen was saved."""
+    OVERFLOWED = auto()
+    """The replay does not reach back to what was received."""
+    UNCHECKED = auto()
+    """The replay seems to reach back, but is full, and the service does not report losses."""
+
+
 @dataclass(frozen=True)
 class Arrival:
     continuity: Continuity
@@ -50,15 +65,17 @@ class Arrival:
     """We replaced a working connection and read it to its end."""
     revised: bool = False
     """This replaces what was said of the same connection: a confirmation came late."""
+    is_late: bool = False
+    """The replay that it describes has been passed on already."""
     bytes_dropped: int = 0
-    maybe_lost: bool = False
-    """The last connection died, perhaps with output in flight."""
-    maybe_overflowed: bool = False
-    """The replay is as long as one can be, and the service does not report losses."""
+    possible_loss: Loss | None = None
+    maybe_repeated: bool = False
+    """The replay may begin with output that was shown already."""
 
     @property
-    def starts_midway(self) -> bool:
-        return bool(self.bytes_dropped or self.maybe_overflowed)
+    def is_seamless(self) -> bool:
+        """The replay carries on from the last byte received."""
+        return not (self.bytes_dropped or self.possible_loss or self.maybe_repeated)
 
 
 @dataclass
@@ -70,6 +87,7 @@ class Greeting:
     reconnected: bool | None = None
     bytes_dropped: int = 0
     fenced: bool = False
+    shell_exited: bool = False
     replay: bytearray = field(default_factory=bytearray)
 
     def confirm(self, confirmation: Confirmed) -> None:
@@ -80,6 +98,11 @@ class Greeting:
     @property
     def awaits_confirmation(self) -> bool:
         return self.needs_confirmation and not self.confirmed
+
+    @property
+    def is_whole(self) -> bool:
+        """No more of the replay is to come."""
+        return self.is_over or self.shell_exited
 
     @property
     def is_over(self) -> bool:

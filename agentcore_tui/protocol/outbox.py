@@ -1,5 +1,6 @@
 """Input that waits to be sent, and an account of what never arrived."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -45,8 +46,9 @@ class Outbox:
         self._waiting: deque[_Piece] = deque()
         self._pasted_in_flight: deque[tuple[int, _Piece]] = deque()
         self._pastes: deque[PasteProgress] = deque()
-        self._inside_brackets = False
-        self._keys_end_at = self._acknowledged = self.sent_bytes = 0
+        self._brackets_close_at: float = 0
+        """Where in the input the last bracketed paste ends; infinite until its end is sent."""
+        self._keys_end_at = self.acknowledged_bytes = self.sent_bytes = 0
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
@@ -55,6 +57,19 @@ class Outbox:
     def paste(self) -> PasteProgress | None:
         """The paste under way."""
         return self._pastes[0] if self._pastes else None
+
+    @property
+    def has_keys_waiting(self) -> bool:
+        return any(piece.typed for piece in self._waiting)
+
+    @property
+    def paste_may_be_open(self) -> bool:
+        """Whether the program may have had the start of a bracketed paste and not its end."""
+        return self._brackets_close_at > self.acknowledged_bytes
+
+    @property
+    def must_close_paste(self) -> bool:
+        return bool(self._waiting) and self._waiting[0].brackets is False
 
     def add_keys(self, data: bytes) -> None:
         self._waiting.extend(_Piece(part, typed=True) for part in _split(data))
@@ -90,17 +105,22 @@ class Outbox:
             if piece.paste:
                 self._pasted_in_flight.append((self.sent_bytes, piece))
             if piece.brackets is not None:
-                self._inside_brackets = piece.brackets
+                self._brackets_close_at = math.inf if piece.brackets else self.sent_bytes
         return bytes(payload)
 
     @property
     def awaits_receipt(self) -> bool:
         """Whether anything that the user sent is not yet known to have arrived."""
-        return bool(self._pasted_in_flight) or self._keys_end_at > self._acknowledged
+        end_of_paste_is_out = self.acknowledged_bytes < self._brackets_close_at < math.inf
+        return bool(self._pasted_in_flight) or self._keys_are_in_flight or end_of_paste_is_out
+
+    @property
+    def _keys_are_in_flight(self) -> bool:
+        return self._keys_end_at > self.acknowledged_bytes
 
     def acknowledge(self, sent_bytes: int) -> None:
         """The service has everything up to the moment when `sent_bytes` had this value."""
-        self._acknowledged = max(self._acknowledged, sent_bytes)
+        self.acknowledged_bytes = max(self.acknowledged_bytes, sent_bytes)
         while self._pasted_in_flight and self._pasted_in_flight[0][0] <= sent_bytes:
             progress = self._pastes[0]
             progress.delivered += len(self._pasted_in_flight.popleft()[1].data)
@@ -109,24 +129,25 @@ class Outbox:
 
     def discard(self) -> Undelivered:
         """Drop everything, but close a paste left open, or the program would wait for ever."""
-        undelivered = Undelivered(
-            any(piece.typed for piece in self._waiting),
-            self._keys_end_at > self._acknowledged,
-            self.paste,
-        )
+        undelivered = Undelivered(self.has_keys_waiting, self._keys_are_in_flight, self.paste)
         self._waiting.clear()
         self._pasted_in_flight.clear()
         self._pastes.clear()
-        self._acknowledged = self.sent_bytes
-        if self._inside_brackets:
-            self._waiting.append(_Piece(PASTE_END, brackets=False))
+        self._keys_end_at = 0
+        if self.paste_may_be_open:
+            self.close_open_paste()
         return undelivered
+
+    def close_open_paste(self) -> None:
+        """Before anything else, end a bracketed paste that the program may still be reading."""
+        self._brackets_close_at = math.inf
+        self._waiting.appendleft(_Piece(PASTE_END, brackets=False))
 
     def forget_open_paste(self) -> None:
         """The program that was reading the paste is gone."""
-        if self._inside_brackets and self._waiting and self._waiting[0].brackets is False:
+        if self.must_close_paste:
             self._waiting.popleft()
-            self._inside_brackets = False
+        self._brackets_close_at = 0
 
 
 def _split(data: bytes) -> list[bytes]:

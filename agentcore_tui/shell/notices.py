@@ -4,12 +4,20 @@ from collections import deque
 from dataclasses import dataclass
 
 from agentcore_tui.model import Level, Notice
-from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
+from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation, Loss
 from agentcore_tui.protocol.outbox import Undelivered
 from agentcore_tui.text import byte_size, counted
 
 KEYS_NOT_SENT = Notice("Keys typed while disconnected were not sent", Level.WARNING)
+KEYS_WAITING = Notice("Keys are waiting: the connection is slow to answer", Level.WARNING)
 _KEPT = 30
+_LOSSES = {
+    Loss.IN_FLIGHT: Notice("output in flight may be lost, and cannot be counted"),
+    Loss.ELSEWHERE: Notice("output went elsewhere while another client had it", Level.WARNING),
+    Loss.UNSAVED: Notice("output since its screen was saved may be lost", Level.WARNING),
+    Loss.OVERFLOWED: Notice("the replay was full, so output was probably lost", Level.ERROR),
+    Loss.UNCHECKED: Notice("the replay was full, so output may be lost"),
+}
 
 
 @dataclass
@@ -80,17 +88,25 @@ def about_arrival(arrival: Arrival) -> Notice | None:
         return Notice("No shell had that id, so this is a new shell") if was_named else None
     known = arrival.continuity is Continuity.SAME
     which = "Same shell" if known else "Unknown if this is the same shell"
+    level = Level.INFO if known else Level.WARNING
+    if gap := about_gap(arrival):
+        return Notice(f"{which}; {gap.text}", max(level, gap.level))
+    return None if arrival.renewed else Notice(which, level)
+
+
+def about_gap(arrival: Arrival) -> Notice | None:
+    """How the replay fails to carry on from what was shown."""
+    parts = []
     if arrival.bytes_dropped:
         lost = counted(arrival.bytes_dropped, "byte")
-        return Notice(f"{which}; {lost} of output lost", Level.ERROR)
-    if arrival.maybe_overflowed:
-        return Notice(f"{which}; the replay was full, so output was probably lost", Level.ERROR)
-    level = Level.INFO if known else Level.WARNING
-    if arrival.maybe_lost:
-        return Notice(f"{which}; output in flight may be lost, and cannot be counted", level)
-    if arrival.renewed:
+        parts.append(Notice(f"{lost} of output lost", Level.ERROR))
+    if arrival.possible_loss and (not parts or arrival.possible_loss is Loss.ELSEWHERE):
+        parts.append(_LOSSES[arrival.possible_loss])
+    if arrival.maybe_repeated:
+        parts.append(Notice("some lines may be repeated", Level.WARNING))
+    if not parts:
         return None
-    return Notice(which, level)
+    return Notice("; ".join(part.text for part in parts), max(part.level for part in parts))
 
 
 def about_input(undelivered: Undelivered) -> list[Notice]:

@@ -1,10 +1,11 @@
 """The shell itself: output from the link to the emulator, and input the other way."""
 
 import asyncio
+from functools import partial
 from typing import Protocol
 
 from agentcore_tui.aws.link import Link
-from agentcore_tui.aws.link_state import Dialer
+from agentcore_tui.aws.link_state import Dialer, Phase, ReplayKnowledge
 from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Level, Notice, ShellKey
@@ -19,7 +20,7 @@ from agentcore_tui.text import printable
 NEW_SHELL_MARKER = "the old shell is gone; a new shell starts here"
 _SYNCHRONIZED_SECONDS = 0.3
 _PASTE_PROGRESS_SECONDS = 0.1
-_REPAINT_SECONDS = 1.0
+_REPAINT_SECONDS = 2.0
 _LONGEST_DIAGNOSTIC = 400
 
 
@@ -34,6 +35,9 @@ class ShellObserver(Protocol):
     def shell_asked(self, request: Bell | Notification | ClipboardWrite) -> None: ...
 
     def renewal_failed(self, failure: Failure) -> None: ...
+
+    def left_undelivered(self, notice: Notice) -> None:
+        """Input was lost in detaching, when the shell's own notices are no longer in view."""
 
 
 class Relay(Protocol):
@@ -56,13 +60,15 @@ class Shell:
         emulator: Emulator,
         *,
         dialer: Dialer,
+        replays: ReplayKnowledge,
         observer: ShellObserver,
         pump: Pump,
         clock: Clock,
         relay: Relay | None = None,
     ) -> None:
         self.emulator = emulator
-        self.link = Link(key, expected, dialer, self, clock, (emulator.columns, emulator.rows))
+        size = emulator.columns, emulator.rows
+        self.link = Link(key, expected, dialer, self, replays, clock, size)
         self.notices = notices.NoticeBoard()
         self._observer = observer
         self._clock = clock
@@ -70,6 +76,10 @@ class Shell:
         self._queue = OutputQueue(pump, self._feed)
         self._has_picture = False
         self._repaints_until = 0.0
+        self._last_gap: Notice | None = None
+        self._is_focused = False
+        self._program_thinks_focused: bool | None = True
+        self.keys_are_waiting = False
         self._arrival_notice: Notice | None = None
         self._awaits_echo = False
         self._follows_paste = False
@@ -94,8 +104,15 @@ class Shell:
         self._follows_paste = False
 
     def report_focus(self, focused: bool) -> None:
-        if self.emulator.modes.focus_reports:
-            self.link.input.report(b"\x1b[I" if focused else b"\x1b[O")
+        self._is_focused = focused
+        self._correct_focus()
+
+    def _correct_focus(self) -> None:
+        if not self.emulator.modes.focus_reports:
+            self._program_thinks_focused = True  # As one does when it first asks for reports.
+        elif self._program_thinks_focused != self._is_focused and self.link.phase is Phase.ATTACHED:
+            self._program_thinks_focused = self._is_focused
+            self.link.input.report(b"\x1b[I" if self._is_focused else b"\x1b[O")
 
     def resize(self, columns: int, rows: int) -> None:
         if (columns, rows) != (self.emulator.columns, self.emulator.rows):
@@ -132,15 +149,18 @@ class Shell:
             if self._relay:
                 self._relay.start_over()
             self._queue.then(lambda: self.emulator.start_over(NEW_SHELL_MARKER))
-        elif arrival.starts_midway:
-            self._queue.then(self.emulator.resynchronise)
-            if self._relay:
-                self._relay.resynchronise()
-        is_whole = self._has_picture and not arrival.starts_midway and not arrival.maybe_lost
-        if not is_whole and not arrival.continuity.is_new:
-            self.link.force_repaint()
+        elif self._relay:
+            self.catch_up()  # The relay starts its notice on a new line if the cursor needs one.
+        gap = notices.about_gap(arrival)
+        if gap and not (arrival.revised and gap == self._last_gap):
+            self._mark_gap(gap.text, cuts_output=not arrival.is_late)
+        self._last_gap = gap
+        if not arrival.continuity.is_new:
+            if gap or not self._has_picture:
+                self.link.force_repaint()
             # After the replay, which is queued right behind this call and is real news.
-            asyncio.get_running_loop().call_soon(self._queue.then, self._expect_repaint)
+            step = partial(self._after_replay, arrival, repaints=bool(gap) or not self._has_picture)
+            asyncio.get_running_loop().call_soon(self._queue.then, step)
         self._has_picture = True
         self._observer.shell_arrived(arrival)
         if arrival.revised:
@@ -149,6 +169,22 @@ class Shell:
         if self._arrival_notice:
             self.tell(self._arrival_notice, about_arrival=True)
 
+    def _mark_gap(self, text: str, *, cuts_output: bool) -> None:
+        if cuts_output:
+            self._queue.then(self.emulator.resynchronise)
+            if self._relay:
+                self._relay.resynchronise()
+        self._queue.then(partial(self.emulator.mark_gap, text))
+        self._queue.then(self._show)
+
+    def _after_replay(self, arrival: Arrival, *, repaints: bool) -> None:
+        if not (arrival.renewed and arrival.is_seamless):
+            self._program_thinks_focused = None
+        self._correct_focus()
+        if repaints:
+            self._repaints_until = self._clock.monotonic() + _REPAINT_SECONDS
+            self.emulator.begin_repaint()
+
     def diagnostic(self, text: str) -> None:
         if text := printable(text[:_LONGEST_DIAGNOSTIC]).strip():
             self.tell(Notice(f"Platform: {text}", Level.WARNING))
@@ -156,7 +192,18 @@ class Shell:
     def input_lost(self, undelivered: Undelivered) -> None:
         if not self.link.phase.is_over:
             for notice in notices.about_input(undelivered):
-                self.tell(notice)
+                if self.link.phase is Phase.DETACHED:
+                    self._observer.left_undelivered(notice)
+                else:
+                    self.tell(notice)
+
+    def input_delayed(self, is_delayed: bool) -> None:
+        self.keys_are_waiting = is_delayed
+        if is_delayed:
+            self.tell(notices.KEYS_WAITING)
+        else:
+            self.notices.withdraw(notices.KEYS_WAITING)
+            self._observer.shell_changed()
 
     def renewal_failed(self, failure: Failure) -> None:
         self._observer.renewal_failed(failure)
@@ -164,9 +211,6 @@ class Shell:
     def state_changed(self) -> None:
         self.notices.dismiss_reassurance()
         self._observer.shell_changed()
-
-    def _expect_repaint(self) -> None:
-        self._repaints_until = self._clock.monotonic() + _REPAINT_SECONDS
 
     @property
     def is_repainting(self) -> bool:
@@ -176,7 +220,11 @@ class Shell:
     def _feed(self, data: bytes, stale: bool) -> None:
         emulator = self.emulator
         title = emulator.title
+        if not self.is_repainting:
+            emulator.end_repaint()
         emulator.feed(data)
+        if not stale:
+            self._correct_focus()
         events = emulator.take_events()
         for event in [] if stale or self._relay else events:
             if isinstance(event, Reply):

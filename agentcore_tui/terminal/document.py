@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from .legend import Legend
 from .pen import ALL_BUT_LINK, LINK_SHIFT, Pen, unpack
-from .rows import BLANK_ROW, DEFAULT_STYLE, SPACER, Position, Row, is_blank
+from .rows import BLANK_ROW, DEFAULT_STYLE, SPACER, Position, Row, used_rows
 
 if TYPE_CHECKING:
     from .screen import Screen
@@ -62,6 +62,8 @@ class Document:
         self._screen = screen
         self.stays_on_main = False
         """Go on reading the main screen even if the program switches to the alternate one."""
+        self.reaches_back_to: int | None = None
+        """Go on reading from this line even if the program clears the scrollback."""
 
     @property
     def is_alternate(self) -> bool:
@@ -77,7 +79,12 @@ class Document:
 
     @property
     def first_line(self) -> int:
-        return self.top_line if self.is_alternate else self._screen.scrollback.first
+        scrollback = self._screen.scrollback
+        if self.is_alternate:
+            return self.top_line
+        if self.reaches_back_to is None:
+            return scrollback.first
+        return min(max(self.reaches_back_to, scrollback.oldest), scrollback.first)
 
     @property
     def end_line(self) -> int:
@@ -104,22 +111,27 @@ class Document:
 
     def line_ends_from(self, line: int) -> int:
         """How many of the program's own lines end between `line` and the cursor."""
-        return sum(not self.row(each)[0][2] for each in range(line, self._cursor_line))
+        return sum(not self.row(each)[0][2] for each in range(line, self.cursor_line))
 
     def line_with_ends_below(self, count: int) -> int:
         """The reverse of `line_ends_from`, whose count a reflow leaves as it is."""
-        line = self.paragraph_start(self._cursor_line)
+        line = self.paragraph_start(self.cursor_line)
         for _ in range(count):
             line = self.paragraph_start(max(line - 1, self.first_line))
         return line
 
     @property
-    def _cursor_line(self) -> int:
+    def cursor_line(self) -> int:
         screen = self._screen
         left_main = self.stays_on_main and screen.alternate
         return self.top_line + (
             screen.main_buffer.cursor_when_left[0] if left_main else screen.cursor.y
         )
+
+    @property
+    def cursor_column(self) -> int | None:
+        """None on the alternate screen, whose cursor has no place in the text."""
+        return None if self._screen.alternate else self._screen.cursor.x
 
     def everything(self) -> list[Paragraph]:
         """Scrollback, the main screen, and the alternate screen if it is showing."""
@@ -182,14 +194,6 @@ class Document:
                 yield row, legend
         for row in visible:
             yield row, self._screen.legend
-
-
-def used_rows(rows: list[Row]) -> list[Row]:
-    """`rows` without the blank ones at the end, and with its last line ended."""
-    used = list(rows)
-    while used and is_blank(used[-1]):
-        used.pop()
-    return [*used[:-1], (*used[-1][:2], False)] if used else []
 
 
 def _paragraphs(line: int, rows: Iterable[LegibleRow]) -> Iterator[Paragraph]:

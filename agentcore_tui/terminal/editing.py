@@ -5,7 +5,7 @@ from typing import Any
 
 from .grid import Grid
 from .pen import BACKGROUND
-from .rows import Row, crop, delete_cells, insert_blanks, overwrite
+from .rows import Row, crop, delete_cells, insert_blanks, overwrite, used_rows
 
 _TO_END, _TO_START, _ALL, _SCROLLBACK = range(4)
 
@@ -36,6 +36,8 @@ class EditingGrid(Grid):
 
     def erase_in_display(self, how: int = 0, *args: Any, **kwargs: Any) -> None:
         y = self.cursor.y
+        if how == _ALL or (how == _TO_END and not (y or self.cursor.x)):
+            self.keep_screen_in_scrollback()
         if how == _TO_END:
             self.erase_in_line(_TO_END)
             self.rows[y + 1 :] = [self.blank_row()] * (self.lines - y - 1)
@@ -47,7 +49,11 @@ class EditingGrid(Grid):
             self.rows[:] = [self.blank_row()] * self.lines
         elif how == _SCROLLBACK:
             self.scrollback.clear()
-        if not self.alternate and (how == _ALL or (how == _TO_END and not (y or self.cursor.x))):
+
+    def keep_screen_in_scrollback(self) -> None:
+        """As tmux does, so that clearing the screen loses no output."""
+        if not self.alternate:
+            self.keep_in_scrollback(used_rows(self.rows))
             self.scrollback.end_line()
 
     def erase_characters(self, count: int | None = None) -> None:

@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from . import modes as mode
-from .document import Document, used_rows
+from .document import Document
 from .events import Event
 from .modes import InputModes
 from .pen import REVERSE, Pen, Rgb
-from .rows import Position, Row
+from .rows import Position, Row, used_rows
 from .snapshot import snapshot
 
 # A wide character must fit on a row.
@@ -36,23 +36,28 @@ class Emulator:
     """
 
     def __init__(self, columns: int, rows: int, *, scrollback: int = 10_000) -> None:
+        from .safeguard import Safeguard
         from .screen import Screen
         from .stream import Stream
 
         self._screen = Screen(max(columns, MIN_COLUMNS), max(rows, 1), max(scrollback, 0))
         self._stream = Stream(self._screen)
         self._document = Document(self._screen)
+        self._safeguard = Safeguard(self._screen)
         self._painted_rows: list[Row] = []
         self._painted_with: object = None
         self._pinned_line: int | None = None
 
     def feed(self, data: bytes) -> None:
         self._stream.feed(data)
+        self._safeguard.check()
 
     def resize(self, columns: int, rows: int) -> None:
         document, pinned = self._document, self._pinned_line
         reflows = pinned is not None and columns != self.columns
         ends = document.line_ends_from(max(pinned or 0, self.first_line)) if reflows else 0
+        if columns != self.columns:
+            self._safeguard.forget()
         self._screen.resize(max(rows, 1), max(columns, MIN_COLUMNS))
         if reflows:
             self._pinned_line = document.line_with_ends_below(ends)
@@ -66,6 +71,7 @@ class Emulator:
     @pinned_line.setter
     def pinned_line(self, line: int | None) -> None:
         self._document.stays_on_main = line is not None and not self._document.is_alternate
+        self._document.reaches_back_to = None if line is None else self.first_line
         self._pinned_line = line
 
     @property
@@ -179,12 +185,24 @@ class Emulator:
         self._stream.resynchronise()
         self.end_synchronized()
 
+    def mark_gap(self, text: str) -> None:
+        """End the current line, and add one that says `text` and that no redrawing can wipe."""
+        self._safeguard.mark_gap("".join(filter(str.isprintable, text)))
+
+    def begin_repaint(self) -> None:
+        """The program is being made to draw again, which must not cost what it had printed."""
+        self._safeguard.begin_repaint()
+
+    def end_repaint(self) -> None:
+        self._safeguard.end_repaint()
+
     def start_over(self, marker: str) -> None:
         """The shell is gone: keep its text above `marker` and reset everything else."""
         screen = self._screen
         old_rows = used_rows(screen.main_buffer.rows)
         if screen.alternate:
             old_rows += used_rows(screen.rows)
+        self._safeguard.forget()
         screen.start_over(old_rows, "".join(filter(str.isprintable, marker)))
         self._stream.resynchronise()
 

@@ -66,3 +66,11 @@ def delete_cells(row: Row, column: int, count: int, style: str, columns: int) ->
 
 def is_blank(row: Row) -> bool:
     return not row[0].strip(" ")
+
+
+def used_rows(rows: list[Row]) -> list[Row]:
+    """`rows` without the blank ones at the end, and with its last line ended."""
+    used = list(rows)
+    while used and is_blank(used[-1]):
+        used.pop()
+    return [*used[:-1], (*used[-1][:2], False)] if used else []

@@ -101,8 +101,9 @@ class Screen(WritingGrid):
         self._saved_titles: list[str] = []
 
     def full_reset(self) -> None:
+        self._show(self.main_buffer)
+        self.keep_screen_in_scrollback()
         self.reset()
-        self.scrollback.end_line()
 
     def soft_reset(self) -> None:
         self.mode -= _CLEARED_BY_SOFT_RESET

@@ -62,6 +62,8 @@ class Scrollback:
         self._open_pages: dict[Page, Sheet] = {}
         self._first_when_settled = 0
         self._end_when_settled = 0
+        self._cleared_at = 0
+        self.ignores_clearing = False
 
     @property
     def end(self) -> int:
@@ -69,6 +71,11 @@ class Scrollback:
 
     @property
     def first(self) -> int:
+        return max(self.oldest, self._cleared_at)
+
+    @property
+    def oldest(self) -> int:
+        """Cleared rows stay until the limit pushes them out, for whoever is reading them."""
         # Narrowing can leave more rows than the limit. Dropping them at once would lose text
         # that widening should bring back, so each new row drops two until the excess is gone.
         gradual = self._first_when_settled + 2 * (self.end - self._end_when_settled)
@@ -91,7 +98,7 @@ class Scrollback:
 
     def pack(self) -> None:
         """Move the recent rows into pages, and drop the pages that are past the limit."""
-        first = self.first
+        first = self.oldest
         expired = max(first - self._recent_start, 0)
         self._recent_start += expired
         self._add_pages(self.recent[expired:], self.legend)
@@ -101,8 +108,8 @@ class Scrollback:
             del self._pages[:kept], self._page_starts[:kept]
 
     def clear(self) -> None:
-        self._restart_at(self.end)
-        self._settle(self.end)
+        if not self.ignores_clearing:
+            self._cleared_at = self.end
 
     def end_line(self) -> None:
         """The screen was cleared, so it no longer continues the last row."""

@@ -9,11 +9,25 @@ _DEFAULT_PEN = Pen()
 
 
 def snapshot(document: Document) -> bytes:
+    """It leaves the cursor where it was, so that later output carries on from there."""
     paragraphs = document.everything()
-    return "\r\n".join(
+    text = "\r\n".join(
         _encode(document, paragraph, is_last=paragraph is paragraphs[-1])
         for paragraph in paragraphs
-    ).encode()
+    )
+    return (text + _to_cursor(document, paragraphs[-1])).encode() if paragraphs else b""
+
+
+def _to_cursor(document: Document, last: Paragraph) -> str:
+    """The way from the end of the text."""
+    column, down = document.cursor_column, document.cursor_line - last.first_line
+    down -= len(last.rows) - 1
+    if column is None:
+        return "\r\n"
+    if not down and column == len(last.rows[-1][0][0]):
+        return ""
+    up = f"\x1b[{-down}A" if down < 0 else ""
+    return "\r\n" * down + up + f"\x1b[{column + 1}G"
 
 
 def _encode(document: Document, paragraph: Paragraph, is_last: bool) -> str:

@@ -2,13 +2,15 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from agentcore_tui.model import ShellKey
+from agentcore_tui.model import ShellKey, ShellRecord
+from agentcore_tui.protocol.arrival import Loss
 from agentcore_tui.shell import Shell
 
 
@@ -17,31 +19,40 @@ class SavedScreens:
         self._folder = folder
         self._enabled = enabled
 
-    def save(self, key: ShellKey, shell: Shell) -> None:
+    def save(self, record: ShellRecord, shell: Shell) -> None:
         if not self._enabled:
             return
         shell.catch_up()
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        parts = {".screen": shell.emulator.snapshot(), ".tail": shell.link.stream.tail}
+        stem, stream = _stem(record.key), shell.link.stream
+        ending = {
+            "changed_at": record.changed_at,
+            "loss": stream.possible_loss and stream.possible_loss.name,
+        }
+        parts = {
+            ".screen": shell.emulator.snapshot(),
+            ".tail": stream.tail,
+            # Last, so that a save which is cut short does not pass for a whole one.
+            ".ending": json.dumps(ending).encode(),
+        }
         for suffix, content in parts.items():
             # A temporary file is owner-only from its first byte.
             with tempfile.NamedTemporaryFile(
-                dir=self._folder, prefix=_stem(key) + ".", delete=False
+                dir=self._folder, prefix=f"{stem}.", delete=False
             ) as file:
                 file.write(content)
-            Path(file.name).replace(self._folder / (_stem(key) + suffix))
+            Path(file.name).replace(self._folder / (stem + suffix))
 
-    def restore(self, key: ShellKey, shell: Shell) -> None:
+    def restore(self, record: ShellRecord, shell: Shell) -> None:
         if not self._enabled:
             return
+        path = self._folder / _stem(record.key)
         with contextlib.suppress(OSError):
-            screen, tail = (
-                (self._folder / (_stem(key) + suffix)).read_bytes()
-                for suffix in (".screen", ".tail")
-            )
+            screen, tail = (path.with_suffix(part).read_bytes() for part in (".screen", ".tail"))
             shell.emulator.feed(screen)
             shell.emulator.take_events()
-            shell.link.stream.restore(tail)
+            shell.link.stream.record(tail)
+            shell.link.stream.possible_loss = _loss_since(path.with_suffix(".ending"), record)
 
     def keep_only(self, living: Iterable[ShellKey]) -> None:
         if not os.path.isdir(self._folder):  # noqa: PTH112 (Path's can raise)
@@ -54,6 +65,15 @@ class SavedScreens:
             for path in self._folder.iterdir():
                 if path.name.partition(".")[0] not in stems:
                     path.unlink(missing_ok=True)
+
+
+def _loss_since(ending_file: Path, record: ShellRecord) -> Loss | None:
+    """What may be missing between the end of a saved screen and the next replay."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        ending = json.loads(ending_file.read_bytes())
+        if ending["changed_at"] == record.changed_at:
+            return Loss[ending["loss"]] if ending["loss"] else None
+    return Loss.UNSAVED
 
 
 def _stem(key: ShellKey) -> str:

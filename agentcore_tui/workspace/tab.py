@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from agentcore_tui.aws.link import Link
 from agentcore_tui.aws.link_state import LinkState, Phase
 from agentcore_tui.model import Doubt, Level, Notice, ShellKey, ShellRecord, ShellState
-from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
+from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation, Loss
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.shell import Shell
 from agentcore_tui.terminal import Bell, ClipboardWrite, Emulator, InputModes, Notification
 from agentcore_tui.text import counted, printable
 from agentcore_tui.workspace import caution, inference
+from agentcore_tui.workspace.replays import Replays
 
 if TYPE_CHECKING:
     from agentcore_tui.aws.renewal import Connect
@@ -41,15 +42,20 @@ class Tab:
             expected,
             emulator,
             dialer=self,
+            replays=Replays(workspace.ledger, record.key.session, workspace.replay_trials),
             observer=self,
             pump=workspace.pump,
             clock=workspace.clock,
             relay=workspace.relay,
         )
         self._recorded_state = self.link.state
-        workspace.screens.restore(record.key, self.shell)
-        if record.modes:
-            emulator.restore_modes(InputModes.from_json(record.modes))
+        self._left_at = record.changed_at
+        workspace.screens.restore(record, self.shell)
+        self._restore_modes()
+
+    def _restore_modes(self) -> None:
+        if self.record.modes:
+            self.shell.emulator.restore_modes(InputModes.from_json(self.record.modes))
 
     @property
     def link(self) -> Link:
@@ -77,8 +83,20 @@ class Tab:
         else:
             failure = self.link.state.failure
             self._suspects_new_vm = bool(failure and failure.cause is Cause.GONE)
+            self._look_for_other_holders()
             self._ledger.claim(self.key)
             self.link.open()
+
+    def _look_for_other_holders(self) -> None:
+        """Whoever has had the shell since this tab did has had its output too."""
+        self._ledger.refresh()
+        record = self.record
+        has_moved_on = record.state.holds_slot and record.changed_at != self._left_at
+        is_held = self._ledger.is_held_elsewhere(record) or record.doubt is Doubt.OTHER_CLIENT
+        if record.started and (has_moved_on or is_held):
+            self.link.stream.possible_loss = Loss.ELSEWHERE
+        if has_moved_on:
+            self._restore_modes()  # Another window of ours knows them better.
 
     def keep_roster_current(self) -> None:
         """For an attached tab, now and then."""
@@ -109,7 +127,7 @@ class Tab:
         return connect
 
     def check(self) -> None:
-        self._ledger.refresh()
+        self._look_for_other_holders()
         if reason := caution.objection(
             self._ledger, self.key, self.link, self._workspace.clock.now()
         ):
@@ -158,6 +176,8 @@ class Tab:
             changed_at=record.changed_at if stored is record.state else state.since,
             holder=self._ledger.instance if phase.is_active else None,
         )
+        if not self._ledger.is_held_elsewhere(self.record):
+            self._left_at = self.record.changed_at
 
     def screen_changed(self) -> None:
         if self.is_focused:
@@ -197,3 +217,6 @@ class Tab:
 
     def renewal_failed(self, failure: Failure) -> None:
         self._workspace.logins.report(self, failure)
+
+    def left_undelivered(self, notice: Notice) -> None:
+        self._workspace.frontend.notify(Notice(f"{self.label}: {notice.text}.", notice.level))

@@ -78,6 +78,7 @@ class Workspace:
         self.traits = Traits()
         self.selected: SessionKey | None = next(iter(self.ledger.sessions), None)
         self.sessions_used: set[SessionKey] = set()
+        self.replay_trials: set[SessionKey] = set()
         self.known_tabs: dict[ShellKey, Tab] = {}
         """Those that were detached in this run too, so that they come back with their screens."""
         self._tabs: dict[SessionKey, list[Tab]] = {}
@@ -93,14 +94,15 @@ class Workspace:
         self.start()
         self.directory.browse(self.directory.profile, self.directory.region)
 
-    async def close(self) -> None:
-        """Detach everything, keeping the tab order for next time."""
-        self.frontend = Frontend()
+    async def close(self, frontend: Frontend | None = None) -> None:
+        """Detach everything, keeping the tab order. `frontend` hears of what was not delivered."""
+        self.frontend = frontend or Frontend()
         self.directory.close()
         if self._watching:
             self._watching.cancel()
         tabs = list(self.known_tabs.values())
         for tab in tabs:
+            tab.shell.report_focus(False)
             tab.link.detach()
         await asyncio.gather(*(tab.link.settled(_QUIT_SECONDS) for tab in tabs))
         for tab in self.all_tabs:
@@ -263,7 +265,7 @@ class Workspace:
             tab.shell.catch_up()
             tab.save_modes()
             try:
-                self.screens.save(tab.key, tab.shell)
+                self.screens.save(tab.record, tab.shell)
             except OSError as error:
                 self.frontend.notify(Notice(f"Could not save the screen: {error}", Level.WARNING))
 

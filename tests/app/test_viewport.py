@@ -37,6 +37,20 @@ def test_a_full_screen_program_waits_until_the_reader_leaves(scrolled):
     assert first_row(scrolled) == "full"
 
 
+@pytest.mark.parametrize("clear", [b"\x1b[2J\x1b[3J\x1b[H", b"\x1b[H\x1b[J", b"\x1bc"])
+@pytest.mark.parametrize("lines_up", [3, 200])
+def test_a_program_that_clears_and_reprints_moves_no_reader(clear, lines_up):
+    emulator = Emulator(40, 10)
+    emulator.feed(LONG_LINES)
+    viewport = Viewport(emulator)
+    viewport.scroll(-lines_up)
+    before = [emulator.line_text(viewport.top + y) for y in range(10)]
+    emulator.feed((clear + LONG_LINES.replace(b"L", b"M")) * 2)
+    assert [emulator.line_text(viewport.top + y) for y in range(10)] == before
+    viewport.scroll(-1)
+    assert emulator.line_text(viewport.top + 1) == before[0]
+
+
 @pytest.mark.parametrize(
     ("redraw", "text"),
     [

@@ -1,9 +1,12 @@
+"""A model service prints, is cut off and replays, and every byte is accounted for."""
+
 from random import Random
 
 import pytest
 
+from agentcore_tui.protocol.arrival import Expectation, Greeting, Loss
 from agentcore_tui.protocol.limits import REPLAY_BYTES
-from agentcore_tui.protocol.replay import Splicer
+from agentcore_tui.protocol.stream import Stream
 
 PROMPT = b"\x1b[?2004h~ $ "
 
@@ -12,78 +15,131 @@ def numbered(start, stop):
     return b"".join(b"line %d\r\n" % number for number in range(start, stop))
 
 
-def repeated(received, replay, *, from_birth=True, complete=True, loss_reported=False):
-    splicer = Splicer()
-    splicer.start_over(from_birth=from_birth)
-    splicer.record(received)
-    return splicer.repeated_length(replay, complete=complete, loss_reported=loss_reported)
+FILE = numbered(0, 21_000)
+assert 230_000 < len(FILE) < REPLAY_BYTES
 
 
-@pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("service_repeats", [False, True])
-def test_numbered_output_comes_exactly_once_wherever_it_is_cut(seed, service_repeats):
+class Model:
+    """One shell, its service and a client's stream."""
+
+    def __init__(self, *, repeats, known=None, confirms=True, keeps=REPLAY_BYTES, joined=False):
+        self.repeats, self.known, self.confirms, self.keeps = repeats, known, confirms, keeps
+        self.stream = Stream(Expectation.EXISTING if joined else Expectation.NEW)
+        self.printed = self.shown = b""
+        self.sent = 0
+        self.connect()
+
+    def live(self, output):
+        self.printed += output
+        self.sent = len(self.printed)
+        self.stream.record(output)
+        self.shown += output
+
+    def gap(self, output=b"", *, in_flight=b"", cut_after=None):
+        self.stream.broke(0, maybe_lost=bool(in_flight))
+        self.sent += len(in_flight)
+        self.printed += in_flight + output
+        return self.connect(cut_after)
+
+    def connect(self, cut_after=None):
+        oldest = max(len(self.printed) - self.keeps, 0)
+        replay = self.printed[oldest if self.repeats else max(oldest, self.sent) :][:cut_after]
+        dropped = max(oldest - self.sent, 0) if self.confirms else 0
+        greeting = Greeting(self.confirms, self.confirms, self.confirms or None, dropped)
+        greeting.replay, greeting.fenced = bytearray(replay), cut_after is None
+        arrival, output, self.is_history, self.known = self.stream.resume(
+            greeting, 0, asked_for=False, renewed=False, repeats=self.known
+        )
+        self.sent = len(self.printed)
+        self.shown += output
+        return arrival
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize("known", [None, False, True])
+def test_a_new_shell_shows_what_a_replay_holds_whatever_was_believed(repeats, known):
+    model = Model(repeats=repeats, known=known)
+    model.live(PROMPT)
+    assert model.gap().is_seamless
+    assert (model.known, model.shown) == (repeats, PROMPT)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize("keeps", [REPLAY_BYTES, 100_000])
+def test_numbered_output_comes_exactly_once_wherever_it_is_cut(seed, repeats, keeps):
+    random, rest = Random(seed), PROMPT + numbered(0, 60_000)
+    model = Model(repeats=repeats, known=repeats, keeps=keeps)
+    while rest:
+        live, unseen = random.choice((1, 50, 90_000)), random.choice((0, 9, 70_000))
+        model.live(rest[:live])
+        assert model.gap(rest[live : live + unseen]).is_seamless
+        rest = rest[live + unseen :]
+    assert model.shown == model.printed
+
+
+@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize("confirms", [False, True])
+def test_nothing_is_dropped_or_doubled_without_a_word(seed, repeats, confirms):
     random = Random(seed)
-    everything = PROMPT + numbered(0, 60_000)
-    splicer, shown, produced = Splicer(), b"", 0
-    splicer.start_over(from_birth=True)
-    while produced < len(everything):
-        live = everything[produced : produced + random.choice((1, 50, 90_000))]
-        splicer.record(live)
-        seen, produced = produced + len(live), produced + len(live) + random.choice((0, 9, 70_000))
-        produced = min(produced, len(everything))
-        replay = everything[max(produced - REPLAY_BYTES, 0) if service_repeats else seen : produced]
-        unseen = replay[splicer.repeated_length(replay, complete=True, loss_reported=False) :]
-        splicer.record(unseen)
-        shown += live + unseen
-    assert shown == everything
+    blocks = b"", PROMPT, b"error: no such file, and no such folder\r\n", b"y\r\n" * 50_000, FILE
+    model = Model(repeats=repeats, known=random.choice((None, repeats)), confirms=confirms)
+    for _ in range(12):
+        model.live(PROMPT + random.choice(blocks) + PROMPT)
+        in_flight = random.choice((b"", b"", *blocks))
+        unseen = b"".join(random.choices(blocks, k=2))
+        before = len(model.shown)
+        arrival = model.gap(unseen, in_flight=in_flight)
+        shown, expected = model.shown[before:], in_flight + unseen
+        if not (arrival.bytes_dropped or arrival.possible_loss):
+            assert shown.endswith(expected)
+            assert shown == expected or arrival.maybe_repeated
 
 
-@pytest.mark.parametrize(
-    ("received", "replay"),
-    [
-        (PROMPT + b"tick\r\n" * 50, b"tick\r\n" * 20),
-        (b"y\r\n" * 100_000, b"y\r\n" * 87_000),
-        (PROMPT + b"ls\r\n" + PROMPT, PROMPT),
-        (PROMPT + b"cat f; cat f\r\n" + numbered(0, 500), numbered(0, 500)),
-    ],
-    ids=["a loop", "yes", "a prompt", "the same file twice"],
-)
-def test_output_that_may_really_repeat_is_shown(received, replay):
-    assert repeated(received, replay) == 0
+@pytest.mark.parametrize(("repeats", "known"), [(False, False), (False, None), (True, True)])
+def test_a_file_printed_again_during_a_cut_shows_twice(repeats, known):
+    model = Model(repeats=repeats, known=known, joined=True)
+    model.live(PROMPT + FILE + PROMPT)
+    model.gap(FILE + PROMPT)
+    assert model.shown.count(FILE) == 2
 
 
-def test_a_loop_joined_midway_is_shown():
-    assert repeated(b"tick\r\n" * 10, b"tick\r\n" * 12, from_birth=False) == 0
+def test_a_service_that_never_repeats_has_nothing_dropped_or_doubted():
+    error = b"error: no such file, and no such folder\r\n"
+    model = Model(repeats=False, known=False)
+    for output in (FILE, error, error):
+        model.live(PROMPT + output)
+        assert model.gap(output).is_seamless
+    assert model.shown == model.printed
 
 
-def test_a_smaller_buffer_is_recognised_by_its_cut():
-    received = PROMPT + numbered(0, 1000)
-    overlap = received[received.index(b"ne 900") :]
-    assert repeated(received, overlap + b"new") == len(overlap)
+@pytest.mark.parametrize("known", [None, True])
+def test_an_overlap_that_cannot_be_told_is_shown_as_history(known):
+    model = Model(repeats=True, known=known)
+    model.live(b"tick\x1b[6n\r\n" * 40_000)
+    before = len(model.shown)
+    assert model.gap(b"tick\x1b[6n\r\n").maybe_repeated
+    assert (len(model.shown) - before, model.is_history) == (REPLAY_BYTES, True)
 
 
-def test_nothing_is_dropped_when_the_service_reports_a_loss():
-    received = numbered(0, 40_000)
-    assert repeated(received, received[-REPLAY_BYTES:], loss_reported=True) == 0
+def test_a_counted_loss_is_never_hidden_by_a_match():
+    model = Model(repeats=True, known=True)
+    model.live(numbered(0, 40_000))
+    before = len(model.shown)
+    assert model.gap(numbered(0, 40_000)).bytes_dropped > 0
+    assert len(model.shown) - before == REPLAY_BYTES
+
+
+def test_a_service_that_counts_no_loss_is_not_trusted_with_a_full_replay():
+    model = Model(repeats=True, known=True, confirms=False)
+    model.live(numbered(0, 40_000))
+    assert model.gap(numbered(0, 40_000)).possible_loss is Loss.UNCHECKED
 
 
 def test_a_replay_cut_off_before_anything_new_is_dropped_whole():
-    received = PROMPT + numbered(0, 1000)
-    assert repeated(received, received[:500], complete=False) == 500
-
-
-@pytest.mark.parametrize("replayed", [True, False])
-def test_a_lone_message_after_a_restart_may_come_again(replayed):
-    alert, splicer = b"ALERT: the queue has grown past its limit\r\n", Splicer()
-    splicer.record(alert, replayed=replayed)
-    assert splicer.repeated_length(alert, complete=True, loss_reported=False) == 0
-
-
-def test_a_replay_and_what_followed_it_do_not_both_come_again_by_chance():
-    splicer = Splicer()
-    splicer.record(PROMPT + b"make\r\nbuilding the first part\r\n", replayed=True)
-    splicer.record(b"done\r\n")
-    everything = splicer.tail
-    assert splicer.repeated_length(everything + PROMPT, complete=True, loss_reported=False) == len(
-        everything
-    )
+    model = Model(repeats=True, known=True)
+    model.live(PROMPT + numbered(0, 1000))
+    model.gap(b"new", cut_after=500)
+    model.gap()
+    assert model.shown == model.printed

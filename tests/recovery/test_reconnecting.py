@@ -1,9 +1,11 @@
 import asyncio
 import re
+import time
 
 import pytest
 
 from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.config import Config
 from tests.support.desk import notices, shell_requests, transcript
 from tests.support.waiting import until
 
@@ -162,12 +164,26 @@ async def test_keys_wait_out_a_conflict(desk, service):
     assert shell_requests(service) == 2
 
 
-async def test_a_slow_reader_holds_a_bounded_queue_and_loses_nothing(desk, service):
-    tab = await desk.open()
-    desk.type("seq 300000 | sed 's/.*/\\x1b[31m&\\x1b[m/'; echo x$((6*7))-done\r")
+async def test_a_slow_reader_holds_a_bounded_queue_and_loses_nothing(new_desk, service):
+    desk = new_desk(config=Config(scrollback=400_000))
+    tab, fed, most_behind = await desk.open(), 0, 0
+    view, feed = service.shell(*desk.ids), tab.shell.emulator.feed
+    before = view.bytes_produced
+
+    def feed_slowly(data):
+        nonlocal fed, most_behind
+        time.sleep(len(data) / 1e6)  # Far slower than the shell prints.
+        feed(data)
+        fed += len(data)
+        most_behind = max(most_behind, tab.link._connection.output_bytes - before - fed)
+
+    tab.shell.emulator.feed = feed_slowly
+    desk.type("seq 300000; echo x$((6*7))-done\r")
     await until(lambda: "x42-done" in "".join(tab.shell.emulator.display), patience=90)
-    numbers = re.findall(r"^\d+$", transcript(tab), re.MULTILINE)
-    assert numbers == [str(number) for number in range(300_001 - len(numbers), 300_001)]
+    assert re.findall(r"^\d+$", transcript(tab), re.MULTILINE) == [
+        str(number) for number in range(1, 300_001)
+    ]
+    assert most_behind < fed / 8
     assert (service.count("slow_reader"), notices(tab)) == (0, [])
 
 

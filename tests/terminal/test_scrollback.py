@@ -39,7 +39,7 @@ def test_clearing_scrollback_keeps_line_numbers():
 
 def test_clearing_the_screen_ends_a_line_that_began_in_scrollback():
     emulator = terminal("x" * 45 + "\x1b[H\x1b[2J$")
-    assert emulator.transcript() == "x" * 10 + "\n$\n"
+    assert emulator.transcript() == "x" * 45 + "\n$\n"
 
 
 def test_reflow_follows_the_cursor_and_keeps_pens():

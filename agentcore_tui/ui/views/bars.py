@@ -100,7 +100,8 @@ def _as_many_as_fit(parts: list[Line], width: int) -> Line:
 def _connection(stage: Stage, tab: Tab, width: int) -> Line:
     workspace, link = stage.workspace, tab.link
     look = states.of_tab(tab, workspace.clock.now())
-    parts = [[Span("connected" if link.phase is Phase.ATTACHED else look.words, look.role)]]
+    is_well = link.phase is Phase.ATTACHED and not tab.shell.keys_are_waiting
+    parts = [[Span("connected" if is_well else look.words, look.role)]]
     # The line under the tabs has room for one notice. A second that matters goes here.
     for posted in tab.shell.notices.unread[1:]:
         if posted.notice.level > Level.INFO:

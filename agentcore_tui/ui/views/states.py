@@ -39,6 +39,8 @@ class Look(NamedTuple):
 def of_tab(tab: Tab, now: float) -> Look:
     state = tab.link.state
     match state.phase:
+        case Phase.ATTACHED if tab.shell.keys_are_waiting:
+            return Look(CONNECTING, "keys waiting", "warning")
         case Phase.ATTACHED if tab.needs_attention:
             return Look(ATTENTION, "needs you", "warning")
         case Phase.ATTACHED if tab.has_new_output:
