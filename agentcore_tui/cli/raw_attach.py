@@ -58,6 +58,7 @@ class RawAttachment(Frontend):
             self._show(set_modes_sequence(tab.shell.emulator.modes))
             await self._done.wait()
             state = tab.link.state
+            tab.shell.report_focus(False)
             tab.link.detach()
             await tab.link.settled(_DETACH_SECONDS)
         finally:
@@ -94,16 +95,18 @@ class RawAttachment(Frontend):
             case Keys(raw):
                 while raw and not self._done.is_set():
                     raw = self._take_keys(raw)
+            case Focus(_, gained):
+                self._tab.shell.catch_up()
+                self._tab.shell.report_focus(gained)
             case _ if self._was_asked_for(token):
                 self._tab.link.input.report(token.raw)
 
-    def _was_asked_for(self, token: Mouse | Focus | Report) -> bool:
+    def _was_asked_for(self, token: Mouse | Report) -> bool:
         """A report can still be on its way when the program that wanted it has gone."""
         if isinstance(token, Report):
             return True
         self._tab.shell.catch_up()
-        modes = self._tab.shell.emulator.modes
-        return bool(modes.mouse_tracking) if isinstance(token, Mouse) else modes.focus_reports
+        return bool(self._tab.shell.emulator.modes.mouse_tracking)
 
     def _paste(self, data: bytes, behind: bytes) -> None:
         link = self._tab.link

@@ -161,6 +161,8 @@ class Shell:
             # After the replay, which is queued right behind this call and is real news.
             step = partial(self._after_replay, arrival, repaints=bool(gap) or not self._has_picture)
             asyncio.get_running_loop().call_soon(self._queue.then, step)
+            if self._relay:
+                asyncio.get_running_loop().call_soon(self.catch_up)
         self._has_picture = True
         self._observer.shell_arrived(arrival)
         if arrival.revised:
@@ -184,6 +186,9 @@ class Shell:
         if repaints:
             self._repaints_until = self._clock.monotonic() + _REPAINT_SECONDS
             self.emulator.begin_repaint()
+            if self._relay and self.emulator.cursor.x and not self.emulator.alternate:
+                # A real terminal cannot put back what a redrawn prompt wipes.
+                self._relay.write(b"\r\n", stale=False)
 
     def diagnostic(self, text: str) -> None:
         if text := printable(text[:_LONGEST_DIAGNOSTIC]).strip():

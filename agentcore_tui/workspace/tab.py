@@ -12,7 +12,7 @@ from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation, Los
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.shell import Shell
 from agentcore_tui.terminal import Bell, ClipboardWrite, Emulator, InputModes, Notification
-from agentcore_tui.text import counted, printable
+from agentcore_tui.text import printable
 from agentcore_tui.workspace import caution, inference
 from agentcore_tui.workspace.replays import Replays
 
@@ -203,8 +203,6 @@ class Tab:
         if isinstance(request, ClipboardWrite):
             if self.is_focused:
                 workspace.frontend.copy(request.text)
-                size = counted(len(request.text), "character")
-                workspace.frontend.notify(Notice(f"This shell put {size} on your clipboard."))
             else:
                 self.shell.tell(Notice("Ignored a clipboard write while hidden", Level.WARNING))
             return

@@ -30,7 +30,7 @@ async def test_ten_tabs_outlive_a_detach_and_a_restart(launch, service, cli):
         await app.runs(f"mine=value-$(({number})); echo set-$mine", f"set-value-{number}")
     app.type(PREFIX + "c")
     await app.says("allows 10 attached shells")
-    assert shell_requests(service) == 10
+    assert shell_requests(service) == 11  # One is the trial of what a replay holds.
     for keys, number in (("3", 3), ("n", 4), ("p", 3), ("0", 10), ("l", 3)):
         await app.runs(f"{PREFIX}{keys}clear; echo {keys}-$mine", f"{keys}-value-{number}")
 
@@ -48,7 +48,7 @@ async def test_ten_tabs_outlive_a_detach_and_a_restart(launch, service, cli):
 
     app = launch(size=(120, 40))
     await app.shows("Reattach 10 shells")
-    assert shell_requests(service) == 11
+    assert shell_requests(service) == 12
     await app.click("tab7.")
     await app.shows("│~ $")
     await app.runs("echo again-$mine", "again-value-7")

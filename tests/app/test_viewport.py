@@ -80,4 +80,4 @@ async def test_the_remains_of_a_program_that_took_the_mouse_can_be_copied(desk):
     await desk.shows("│remains")
     for _ in range(2):
         desk.click_at(*desk.find("remains"))
-    await desk.shows("Copied")
+    await desk.shows("Sent 7 characters")

@@ -132,3 +132,29 @@ async def test_only_the_keyboard_modes_that_were_set_are_reset(launch, modes, re
     await terminal.exit_status()
     sent = bytes(terminal.received[start:])
     assert set(re.findall(rb"\x1b\[(<\d*u|>4m|\?1007[hl])", sent)) == resets
+
+
+async def test_the_repaint_on_arrival_wipes_no_output(launch, service, tmp_path):
+    terminal, gate = launch(*NAMED), tmp_path / "gate"
+    await terminal.runs(
+        f"echo on$((1)); until [ -e {gate} ]; do sleep .02; done; printf abc", "on1"
+    )
+    terminal.type(PREFIX)
+    await terminal.exit_status()
+    produced = service.shell(*IDS).bytes_produced
+    gate.touch()
+    await until(lambda: service.shell(*IDS).bytes_produced > produced + len("abc"))
+    terminal = launch("attach", "build")
+    await terminal.shows("abc")
+    await terminal.runs("echo x$((6*7))", "x42")
+    assert "abc" in terminal.text
+
+
+@pytest.mark.parametrize(("command", "leave"), [("attach", PREFIX), ("open", PREFIX + "q")])
+async def test_input_that_leaving_cuts_off_is_reported(launch, network, command, leave):
+    terminal = launch(command, *NAMED[1:], size=(160, 30))
+    await terminal.runs("echo x$((6*7))", "x42")
+    network.stall()
+    terminal.type(f"make\r{leave}")
+    assert await terminal.exit_status() == 0
+    assert "build: Your last keys may not have arrived" in terminal.text

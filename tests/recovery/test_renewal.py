@@ -46,8 +46,7 @@ async def test_it_waits_for_a_quiet_moment(desk, tmp_path):
     await until(lambda: numbers(tab))
     desk.clock.advance(tab.link.renews_at - desk.clock.now() - 1)
     before = len(numbers(tab))
-    await until(lambda: len(numbers(tab)) > before + 200)
-    assert desk.clock.now() > tab.link.renews_at
+    await until(lambda: len(numbers(tab)) > before and desk.clock.now() > tab.link.renews_at + 1)
     assert tab.link.reconnects == 0
     stop.touch()
     await desk.reconnects()
