@@ -4,6 +4,7 @@ import contextlib
 import getpass
 import signal
 import sys
+import termios
 from collections.abc import Iterator
 
 import click
@@ -37,6 +38,7 @@ def confirm(title: str, body: list[str], label: str, *, yes: bool) -> None:
         return
     if not sys.stdin.isatty():
         raise UserError(f"{title} {' '.join(body)} There is no terminal to ask on: pass --yes.")
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed ahead is no answer.
     say("\n".join([title, *body]))
     with _interruptible():
         if not click.confirm(printable(label), err=True):

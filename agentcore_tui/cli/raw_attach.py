@@ -192,6 +192,7 @@ class RawAttachment(Frontend):
             and is_slow
             and self._told is not state
             and not self._secret
+            and not self._workspace.gateway.login_status(tab.key.session)
         ):
             self._told = state
             self.notify(Notice(f"Connecting. A new VM can take minutes; {detach} gives up."))

@@ -81,7 +81,7 @@ async def open_workspace(
     try:
         yield workspace
     finally:
-        await workspace.close()
+        await workspace.close(Console())
 
 
 def in_workspace(

@@ -45,7 +45,7 @@ def pick_tab(stage: Stage) -> None:
         Choice(str(number % 10), tab.label, partial(workspace.focus, tab))
         for number, tab in enumerate(workspace.tabs_of(workspace.selected), 1)
     ]
-    stage.ask(Question("Tabs", [], choices))
+    stage.ask(Question("Tabs", [], choices, harmless=True))
 
 
 def retry(stage: Stage, tab: Tab) -> None:
@@ -160,7 +160,7 @@ def pick_session(stage: Stage) -> None:
             Choice("X", "Stop it", partial(ending.stop_session, workspace, key)),
             Choice("F", "Forget it", partial(ending.forget, workspace, key)),
         ]
-        stage.ask(Question(f"Session {slots.session.label}", body, choices))
+        stage.ask(Question(f"Session {slots.session.label}", body, choices, harmless=True))
 
     every = [workspace.slots(key) for key in workspace.ledger.sessions]
     for slots in sorted(every, key=lambda slots: bool(slots.why_stopped)):

@@ -136,9 +136,7 @@ async def test_only_the_keyboard_modes_that_were_set_are_reset(launch, modes, re
 
 async def test_the_repaint_on_arrival_wipes_no_output(launch, service, tmp_path):
     terminal, gate = launch(*NAMED), tmp_path / "gate"
-    await terminal.runs(
-        f"echo on$((1)); until [ -e {gate} ]; do sleep .02; done; printf abc", "on1"
-    )
+    await terminal.runs(f"echo on$((1)); until [ -e {gate} ]; do sleep .1; done; printf abc", "on1")
     terminal.type(PREFIX)
     await terminal.exit_status()
     produced = service.shell(*IDS).bytes_produced
