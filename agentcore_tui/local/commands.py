@@ -5,6 +5,7 @@ import codecs
 import contextlib
 import json
 import os
+import re
 import shlex
 import struct
 import zlib
@@ -13,19 +14,23 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from agentcore_tui.clock import Clock
 from agentcore_tui.local import errors, frames
-from agentcore_tui.local.context import Alarm
+from agentcore_tui.local.context import Alarm, Context
 from agentcore_tui.local.processes import FileAction, ProcessFamily
+from agentcore_tui.local.settings import Settings
 from agentcore_tui.local.targets import Target
 from agentcore_tui.local.vm import Vm
 
 DEFAULT_TIMEOUT = 300
 LONGEST_TIMEOUT = 3600
-LONGEST_COMMAND = 65_536
-TIMED_OUT_EXIT_CODE = -1
+LONGEST_COMMAND_BYTES = 65_536
+PLATFORM_EXIT_CODE = -1
 
 _READ_BYTES = 16 * 1024
+_LONGEST_JOURNALLED_TEXT = 4096
+# aiohttp tells a handler nothing when its client leaves.
+_LOOK_FOR_HANGUP_SECONDS = 0.1
+_PLAIN_ARGUMENT = re.compile(r'"([^"]*)"|(\S+)')
 _STRING_HEADER = 7
 _CHUNK_HEADERS = b"".join(
     struct.pack(f">B{len(name)}sBH", len(name), name, _STRING_HEADER, len(value)) + value
@@ -38,33 +43,71 @@ _CHUNK_HEADERS = b"".join(
 
 
 class Command(NamedTuple):
+    text: str
     arguments: list[str]
     timeout: int
 
 
-def parse_command(body: bytes, target: Target) -> Command:
+def parse_command(body: bytes, target: Target, settings: Settings) -> Command:
     try:
         fields = json.loads(body)
         text, timeout = fields["command"], fields.get("timeout", DEFAULT_TIMEOUT)
-    except (ValueError, TypeError, KeyError, RecursionError):
+        size = len(text.encode())
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise errors.invalid("The body must be a JSON object with a command.") from None
-    if not isinstance(text, str) or not 1 <= len(text) <= LONGEST_COMMAND or "\0" in text:
-        raise errors.invalid(f"command must be 1 to {LONGEST_COMMAND} characters, with no NUL.")
+    if not 1 <= size <= LONGEST_COMMAND_BYTES or "\0" in text:
+        raise errors.invalid(f"command must be 1 to {LONGEST_COMMAND_BYTES} bytes, with no NUL.")
     if type(timeout) is not int or not 1 <= timeout <= LONGEST_TIMEOUT:
         raise errors.invalid(f"timeout must be from 1 to {LONGEST_TIMEOUT} seconds.")
     if target.kind == "harness":
-        return Command(["bash", "--norc", "-c", "--", text], timeout)
+        return Command(text, ["bash", "--norc", "-c", "--", text], timeout)
+    if not settings.runtimes_split_like_shell:
+        words = [quoted or bare for quoted, bare in _PLAIN_ARGUMENT.findall(text)]
+        return Command(text, words, timeout)
     try:
-        return Command(shlex.split(text), timeout)
+        return Command(text, shlex.split(text), timeout)
     except ValueError as error:
         raise errors.invalid(f"command cannot be split into arguments: {error}.") from None
 
 
+class _Listener:
+    """The client's end of the stream, which may hang up or be sent all that it is allowed."""
+
+    def __init__(self, request: web.Request, session_id: str, most_bytes: int) -> None:
+        self._request = request
+        self._bytes_left = most_bytes
+        self.response = web.StreamResponse(headers={frames.SESSION_HEADER: session_id})
+        self.response.content_type = "application/vnd.amazon.eventstream"
+
+    @property
+    def hung_up(self) -> bool:
+        return self._request.transport is None or self._request.transport.is_closing()
+
+    def allowed(self, data: bytes) -> bytes:
+        data = data[: self._bytes_left]
+        self._bytes_left -= len(data)
+        return data
+
+    async def send(self, event: Mapping[str, object]) -> None:
+        if self.hung_up:
+            return
+        with contextlib.suppress(ConnectionError):
+            await self.response.prepare(self._request)
+            await self.response.write(_chunk(event))
+
+
 async def run_command(
-    request: web.Request, command: Command, vm: Vm, clock: Clock
+    request: web.Request, command: Command, vm: Vm, context: Context
 ) -> web.StreamResponse:
-    response = web.StreamResponse(headers={frames.SESSION_HEADER: vm.session_id})
-    response.content_type = "application/vnd.amazon.eventstream"
+    settings, clock = context.settings, context.clock
+    listener = _Listener(request, vm.session_id, settings.command_output_bytes)
+    context.journal.record("command", vm.session_id, detail=command.text[:_LONGEST_JOURNALLED_TEXT])
+    if settings.failing_commands:
+        settings.failing_commands -= 1
+        await listener.send({"contentStart": {}})
+        stop = {"exitCode": PLATFORM_EXIT_CODE, "status": "COMPLETED"}
+        await listener.send({"contentStop": stop})
+        return listener.response
     with contextlib.ExitStack() as stack:
         family, pipes = _start(command, vm, stack)
         stack.enter_context(vm.running(family))
@@ -78,16 +121,15 @@ async def run_command(
         alarm = Alarm(clock, time_out)
         alarm.set(clock.monotonic() + command.timeout)
         stack.callback(alarm.cancel)
-        with contextlib.suppress(ConnectionError):
-            await response.prepare(request)
-            await response.write(_chunk({"contentStart": {}}))
-            await _relay(pipes, family.returncode, response)
-            exit_code = frames.shell_exit_code(family.returncode.result())
-            stop = {"exitCode": exit_code, "status": "COMPLETED"}
-            if timed_out.is_set():
-                stop = {"exitCode": TIMED_OUT_EXIT_CODE, "status": "TIMED_OUT"}
-            await response.write(_chunk({"contentStop": stop}))
-    return response
+        await listener.send({"contentStart": {}})
+        await _relay(pipes, family, listener, settings)
+        exit_code = frames.shell_exit_code(family.returncode.result())
+        stop = {"exitCode": exit_code, "status": "COMPLETED"}
+        if timed_out.is_set():
+            stop = {"exitCode": PLATFORM_EXIT_CODE, "status": "TIMED_OUT"}
+        context.journal.record("command_ended", vm.session_id, detail=str(stop["exitCode"]))
+        await listener.send({"contentStop": stop})
+    return listener.response
 
 
 def _start(
@@ -109,13 +151,15 @@ def _start(
 
 
 async def _relay(
-    pipes: dict[str, int], returncode: asyncio.Future[int], response: web.StreamResponse
+    pipes: dict[str, int], family: ProcessFamily, listener: _Listener, settings: Settings
 ) -> None:
     """Send output until the command has ended and its pipes are empty."""
     # The events are JSON, so a character that spans two reads must be held back until it is whole.
     decoders = {stream: codecs.getincrementaldecoder("utf-8")("replace") for stream in pipes}
     while True:
-        ended = returncode.done()
+        if listener.hung_up and settings.hangup_kills_command:
+            family.kill()
+        ended = family.returncode.done()
         quiet = True
         for stream, pipe in list(pipes.items()):
             try:
@@ -126,11 +170,11 @@ async def _relay(
                 quiet = False
             else:
                 del pipes[stream]
-            if text := decoders[stream].decode(data, final=not data):
-                await response.write(_chunk({"contentDelta": {stream: text}}))
+            if text := decoders[stream].decode(listener.allowed(data), final=not data):
+                await listener.send({"contentDelta": {stream: text}})
         if quiet and ended:
             return
-        await _readable_or_ended(list(pipes.values()), returncode)
+        await _readable_or_ended(list(pipes.values()), family.returncode)
 
 
 async def _readable_or_ended(pipes: list[int], returncode: asyncio.Future[int]) -> None:
@@ -143,9 +187,11 @@ async def _readable_or_ended(pipes: list[int], returncode: asyncio.Future[int]) 
     returncode.add_done_callback(wake)
     for pipe in pipes:
         loop.add_reader(pipe, wake)
+    timer = loop.call_later(_LOOK_FOR_HANGUP_SECONDS, wake)
     try:
         await ready.wait()
     finally:
+        timer.cancel()
         returncode.remove_done_callback(wake)
         for pipe in pipes:
             loop.remove_reader(pipe)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
-from agentcore_tui.local import errors
+from agentcore_tui.local import errors, storage
 from agentcore_tui.local.settings import Settings
 from agentcore_tui.local.targets import ACCOUNT, TARGET_SECRET, Catalog, Target
 
@@ -45,7 +45,7 @@ class ControlPlane:
             "agentRuntimeArn": runtime.arn,
             "agentRuntimeName": runtime.name,
             "agentRuntimeId": runtime.id,
-            **self._hosting(),
+            **self._hosting(harness),
         }
         details = {
             "executionRoleArn": _ROLE,
@@ -63,7 +63,7 @@ class ControlPlane:
 
     async def get_runtime(self, request: web.Request) -> web.Response:
         runtime = self._catalog.with_id("runtime", request.match_info["id"])
-        details = {"createdAt": _MADE_AT, "roleArn": _ROLE, **self._hosting()}
+        details = {"createdAt": _MADE_AT, "roleArn": _ROLE, **self._hosting(runtime)}
         return web.json_response(_runtime_summary(runtime) | details | _configuration(runtime))
 
     async def list_harness_endpoints(self, request: web.Request) -> web.Response:
@@ -81,12 +81,13 @@ class ControlPlane:
             lambda name: _runtime_endpoint(runtime, name),
         )
 
-    def _hosting(self) -> Json:
+    def _hosting(self, target: Target) -> Json:
         lifecycle = {
             "idleRuntimeSessionTimeout": round(self._settings.idle_seconds),
             "maxLifetime": round(self._settings.lifetime_seconds),
         }
-        return {"lifecycleConfiguration": lifecycle, "networkConfiguration": _NETWORK}
+        hosting = {"lifecycleConfiguration": lifecycle, "networkConfiguration": _NETWORK}
+        return hosting | storage.configuration(self._settings, target)
 
     def _page(
         self,

@@ -59,9 +59,12 @@ class DataPlane:
     async def run_command(self, request: web.Request) -> web.StreamResponse:
         target = self._ready_target(request)
         session_id = _session_id(request, default=str(uuid.uuid4()))
-        command = parse_command(await request.read(), target)
+        settings = self._context.settings
+        if target.takes_jwt and not settings.bearer_runs_commands:
+            raise errors.access_denied("This operation takes SigV4, not a bearer token.")
+        command = parse_command(await request.read(), target, settings)
         vm = await self._fleet.find_or_start(target, session_id)
-        return await run_command(request, command, vm, self._context.clock)
+        return await run_command(request, command, vm, self._context)
 
     async def stop_session(self, request: web.Request) -> web.Response:
         target = self._target(request)

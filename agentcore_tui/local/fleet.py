@@ -6,8 +6,9 @@ from agentcore_tui.local import errors
 from agentcore_tui.local.context import Context
 from agentcore_tui.local.frames import CloseCode
 from agentcore_tui.local.shell import Shell
+from agentcore_tui.local.storage import Disks
 from agentcore_tui.local.targets import Target
-from agentcore_tui.local.vm import Vm
+from agentcore_tui.local.vm import Vm, remove_folder
 
 MOST_ATTACHED = 10
 MOST_KEPT_BY_HARNESS = 20
@@ -19,12 +20,21 @@ class Fleet:
         self._context = context
         self._vms: dict[tuple[Target, str], Vm] = {}
         self._cleanups: set[asyncio.Task[None]] = set()
+        self._stopping_until: dict[tuple[Target, str], float] = {}
+        self._disks = Disks()
         self._closed = False
 
     def find(self, target: Target, session_id: str) -> Vm | None:
+        """The session's VM, if it runs. One that is starting or stopping refuses every call."""
         if vm := self._vms.get((target, session_id)):
             # A deadline may have passed a moment before its alarm rings.
             vm.review()
+            if vm.booting:
+                raise errors.conflict("The session is still starting.")
+        now = self._context.clock.monotonic()
+        self._stopping_until = {key: end for key, end in self._stopping_until.items() if end > now}
+        if (target, session_id) in self._stopping_until:
+            raise errors.conflict("The session is stopping.")
         return self._vms.get((target, session_id))
 
     def with_session_id(self, session_id: str) -> list[Vm]:
@@ -36,9 +46,9 @@ class Fleet:
         vm = self.find(target, session_id)
         if vm is None:
             vm = self._vms[target, session_id] = Vm(self._context, target, session_id, self._retire)
+            if self._context.settings.storage != "none":
+                self._disks.mount(target, session_id, vm.home)
             await vm.boot()
-        elif vm.booting:
-            raise errors.conflict("The session is still starting.")
         return vm
 
     def admit(self, vm: Vm, shell_id: str) -> None:
@@ -85,9 +95,14 @@ class Fleet:
             for holder in vm.holders:
                 holder.close(CloseCode.GOING_AWAY)
         await self.stop(vms, "shutdown")
+        if self._disks.root:
+            await asyncio.to_thread(remove_folder, self._disks.root)
 
     def _retire(self, vm: Vm) -> None:
         del self._vms[vm.target, vm.session_id]
+        self._stopping_until[vm.target, vm.session_id] = (
+            self._context.clock.monotonic() + self._context.settings.stopping_seconds
+        )
         cleanup = asyncio.create_task(vm.clean_up())
         self._cleanups.add(cleanup)
         cleanup.add_done_callback(self._cleanups.discard)

@@ -1,4 +1,7 @@
-"""What the service saw, for tests to read. It holds no terminal text and no secret."""
+"""What the service saw, for tests to read. It holds no terminal text and no secret.
+
+Like AWS's audit log, it does hold the text of each command.
+"""
 
 from collections import Counter
 from typing import NamedTuple

@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 
 _BOOLEANS = {"true": True, "false": False}
-_STOP_CLOSE_CODES = (1000, 1001, 1006, 1008, 1011)
+_CHOICES: dict[str, tuple[int | str, ...]] = {
+    "stop_close_code": (1000, 1001, 1006, 1008, 1011),
+    "storage": ("none", "mount", "volume"),
+}
 _LARGEST = 1e9
 _MINIMUMS = {
     "connection_seconds": 1,
@@ -26,12 +29,16 @@ class Settings:
     idle_seconds: float = 900
     lifetime_seconds: float = 28800
     cold_start_seconds: float = 0
+    stopping_seconds: float = 0
     confirm_delay_seconds: float = 0
     slow_reader_seconds: float = 30
     clock_skew_seconds: float = 0
     replay_bytes: int = 256 * 1024
     page_size: int = 50
     extra_harnesses: int = 0
+    command_output_bytes: int = 100_000_000
+    failing_commands: int = 0
+    storage: str = "none"
 
     replay_seen_output: bool = False
     runtimes_confirm: bool = True
@@ -44,6 +51,9 @@ class Settings:
     pings_count_as_activity: bool = True
     detached_output_counts_as_activity: bool = False
     stop_close_code: int = 1000
+    hangup_kills_command: bool = False
+    bearer_runs_commands: bool = True
+    runtimes_split_like_shell: bool = True
 
     def __post_init__(self) -> None:
         self._observers: list[Callable[[], object]] = []
@@ -71,8 +81,8 @@ class Settings:
             raise ValueError(f"unknown setting {name!r}; choose from {', '.join(sorted(types))}")
         if types[name] is bool:
             setattr(self, name, _parse_boolean(name, text))
-        elif name == "stop_close_code":
-            self.stop_close_code = _parse_choice(name, text, _STOP_CLOSE_CODES)
+        elif name in _CHOICES:
+            setattr(self, name, _parse_choice(name, text, _CHOICES[name]))
         else:
             setattr(self, name, _parse_number(name, text, whole=types[name] is int))
 
@@ -83,11 +93,11 @@ def _parse_boolean(name: str, text: str) -> bool:
     return _BOOLEANS[text.lower()]
 
 
-def _parse_choice(name: str, text: str, choices: tuple[int, ...]) -> int:
-    allowed = [str(choice) for choice in choices]
+def _parse_choice(name: str, text: str, choices: tuple[int | str, ...]) -> int | str:
+    allowed = {str(choice): choice for choice in choices}
     if text not in allowed:
         raise ValueError(f"{name} must be one of {', '.join(allowed)}, not {text!r}")
-    return int(text)
+    return allowed[text]
 
 
 def _parse_number(name: str, text: str, *, whole: bool) -> float:

@@ -117,7 +117,7 @@ class Vm:
     async def clean_up(self) -> None:
         if self._alive:
             await asyncio.wait(self._alive)
-        await asyncio.to_thread(_remove_folder, self.home)
+        await asyncio.to_thread(remove_folder, self.home)
 
     @property
     def _busy(self) -> bool:
@@ -130,7 +130,7 @@ class Vm:
         family.returncode.add_done_callback(self._alive.discard)
 
 
-def _remove_folder(folder: Path) -> None:
+def remove_folder(folder: Path) -> None:
     # Tools such as Go leave read-only folders, whose contents could not be deleted.
     _make_writable(folder)
     for parent, names, _ in os.walk(folder):

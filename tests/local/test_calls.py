@@ -233,3 +233,56 @@ async def test_a_jwt_target_takes_its_data_calls_by_bearer(service):
     assert service.count("vm_started") == 0
     assert b'"42\\n"' in (await send("commands", command))[1]
     assert (await send("stopruntimesession", ""))[0] == 200
+
+
+async def test_a_command_is_measured_in_bytes(execute):
+    assert await error_name(execute("#" + "é" * 32_768)) == "ValidationException"
+    assert (await execute("#" * 65_536))[2] == 0
+
+
+async def test_a_runtime_may_know_only_double_quotes(service, execute):
+    service.settings.runtimes_split_like_shell = False
+    assert (await execute(r"""echo "a  \\ b" 'c  d'""", "search_agent"))[0] == "a  \\\\ b 'c d'\n"
+
+
+@pytest.mark.parametrize(("kills", "exit_code"), [(True, "137"), (False, "0")])
+async def test_hanging_up_on_a_command(service, data, home, kills, exit_code):
+    service.settings.hangup_kills_command = kills
+    reply = await asyncio.to_thread(
+        data.invoke_agent_runtime_command,
+        agentRuntimeArn=service.arn("support_agent"),
+        runtimeSessionId=SESSION,
+        body={"command": f"until [ -e {home}/go ]; do sleep 0.05; done; seq 100000"},
+    )
+    reply["stream"].close()
+    if not kills:
+        (home / "go").touch()
+    assert await until(lambda: details(service, "command_ended")) == [exit_code]
+
+
+async def test_a_session_that_is_starting_or_stopping_refuses_a_stop(service, data, execute, clock):
+    service.settings.cold_start_seconds = service.settings.stopping_seconds = 100
+    session = {"agentRuntimeArn": service.arn("support_agent"), "runtimeSessionId": SESSION}
+
+    def stop():
+        return call(data, "stop_runtime_session", **session)
+
+    running = asyncio.create_task(execute("true"))
+    await until(lambda: service.count("vm_started"))
+    assert await error_name(stop()) == "RetryableConflictException"
+    clock.advance(100)
+    await running
+    await stop()
+    assert await error_name(stop()) == "RetryableConflictException"
+    clock.advance(100)
+    assert await error_name(stop()) == "ResourceNotFoundException"
+
+
+@pytest.mark.parametrize("storage", ["mount", "volume"])
+async def test_a_mount_outlives_the_vm(service, control, execute, storage):
+    service.settings.storage = storage
+    reply = await call(control, "get_agent_runtime", agentRuntimeId=id_of(service, "search_agent"))
+    assert ("capacityProviderConfiguration" in reply) is (storage == "volume")
+    await execute("echo kept > mnt/data/file; echo lost > file")
+    await service.stop_vm(SESSION)
+    assert (await execute("cat mnt/data/file file"))[0] == "kept\n"
