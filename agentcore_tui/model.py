@@ -156,8 +156,9 @@ class SessionRecord:
     joined: bool = False
     """The VM may be older than `vm_started_at`."""
     vm_started_at: float | None = None
+    """The latest that the VM can have started."""
     active_at: float | None = None
-    """When this machine last had a connection to the VM."""
+    """When this machine last had a connection to the VM, or a command running in it."""
     stopped: bool = False
     idle_seconds: float = Lifecycle.idle_seconds
     lifetime_seconds: float = Lifecycle.lifetime_seconds
@@ -168,6 +169,8 @@ class SessionRecord:
     """None until the target has been read."""
     replay_repeats: bool | None = None
     """Whether a replay holds output that was already received. None until that is learnt."""
+    vm_likely_started_at: float | None = None
+    """The VM's earlier start, unless it was replaced while nothing of ours was attached."""
 
     @property
     def label(self) -> str:

@@ -72,6 +72,7 @@ CREATE TABLE shells (
 _FORMAT_2 = """
 ALTER TABLE sessions ADD COLUMN storage TEXT;
 ALTER TABLE sessions ADD COLUMN replay_repeats INTEGER;
+ALTER TABLE sessions ADD COLUMN vm_likely_started_at REAL;
 """
 # Each takes the roster from the format before it. A new roster goes through them all.
 _MIGRATIONS = (_FORMAT_1, _FORMAT_2)

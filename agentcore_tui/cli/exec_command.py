@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-import os
-import re
+import contextlib
+import fcntl
 import shlex
 import sys
+import termios
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from agentcore_tui.cli import options as opt
 from agentcore_tui.cli.options import Address, Options, examples
-from agentcore_tui.cli.output import OWN_FAILURE, print_json, say
+from agentcore_tui.cli.output import OWN_FAILURE, is_terminal, say
 from agentcore_tui.model import UserError
 
 if TYPE_CHECKING:
+    from agentcore_tui.workspace.running import Outcome
     from agentcore_tui.workspace.workspace import Workspace
 
 TIMED_OUT = 124
-BROKEN_PIPE = 141
-_TERMINAL_CONTROLS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x07\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-
-
-class _OutputClosedError(Exception):
-    """Not an OSError, which would be taken for a network failure on its way up."""
+_NO_INPUT = (
+    "agentcore-tui: The input is ignored: the service gives a command none. Put the data in the "
+    "command, or add </dev/null to silence this."
+)
 
 
 @click.command(
@@ -42,8 +42,9 @@ class _OutputClosedError(Exception):
 @click.option(
     "--timeout",
     type=click.IntRange(1, 3600),
+    default=300,
     metavar="SECONDS",
-    help="Kill the command after this long. The service's default is 300.",
+    help="Kill the command after this long. The default is 300.",
 )
 @opt.json_option
 @opt.shared_options
@@ -51,7 +52,7 @@ def execute(
     options: Options,
     target: str,
     command: tuple[str, ...],
-    timeout: int | None,
+    timeout: int,
     as_json: bool,
     **address: Any,
 ) -> None:
@@ -59,52 +60,44 @@ def execute(
 
     One argument is a shell line; several arrive exactly as given. Without --session-id, a VM
     is started for the command and stopped afterwards. It gets no standard input. A time-out
-    exits with 124, and a failure to run the command with 255.
+    exits with 124, and any other failure that is not the command's own with 255.
     """
     from agentcore_tui.cli import wiring
+    from agentcore_tui.cli.exec_output import Gathered, Streamed
+    from agentcore_tui.protocol.command import prepare
     from agentcore_tui.workspace import one_off
 
     line = command[0] if len(command) == 1 else shlex.join(command)
-    gathered: dict[str, list[str]] = {"stdout": [], "stderr": []}
+    output = Gathered() if as_json else Streamed()
 
-    def write(stream: str, text: str) -> None:
-        if as_json:
-            gathered[stream].append(text)
-            return
-        file = sys.stderr if stream == "stderr" else sys.stdout
-        try:
-            file.buffer.write(_for_file(text, is_terminal=file.isatty()))
-            file.buffer.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())
-            raise _OutputClosedError from None
-
-    async def work(workspace: Workspace) -> int:
-        if not line.strip():
-            raise UserError("The command is empty. Give one after --.")
+    async def work(workspace: Workspace) -> Outcome:
         request = await wiring.request_for(workspace, options, target, Address(**address))
-        result = await one_off.run_command(workspace, request, line, timeout, write)
-        if result.timed_out:
-            say("agentcore-tui: The command timed out and was killed. --timeout allows longer.")
-        elif result.exit_code is None:
-            say("agentcore-tui: The stream ended with no exit status. The command was not rerun.")
-        if as_json:
-            success = result.exit_code == 0 and not result.timed_out
-            streams = {name: "".join(parts) for name, parts in gathered.items()}
-            print_json({"success": success, "exitCode": result.exit_code, **streams})
-        if result.timed_out:
-            return TIMED_OUT
-        status = result.exit_code
-        return status if status is not None and 0 <= status < 256 else OWN_FAILURE
+        prepared = prepare(line, request.arn.kind, output.wanted)
+        return await one_off.run_command(workspace, request, prepared, timeout, output.write)
 
+    if had_input := _input_is_waiting():
+        say(_NO_INPUT)
     try:
-        sys.exit(wiring.in_workspace(options, work))
-    except _OutputClosedError:
-        sys.exit(BROKEN_PIPE)
+        outcome = wiring.in_workspace(options, work)
+    except UserError as error:
+        output.finish(None, str(error))
+        raise
+    except (KeyboardInterrupt, SystemExit):
+        output.finish(None, "Interrupted.")
+        raise
+    if not had_input and _input_is_waiting():
+        say(_NO_INPUT)
+    if outcome.problem:
+        say(f"agentcore-tui: {outcome.problem}")
+    output.finish(outcome.exit_code, outcome.problem)
+    if outcome.timed_out:
+        sys.exit(TIMED_OUT)
+    sys.exit(OWN_FAILURE if outcome.problem else outcome.exit_code)
 
 
-def _for_file(text: str, *, is_terminal: bool) -> bytes:
-    """A pipe gets the output exactly. A terminal gets its text, and no escape sequence."""
-    if is_terminal:
-        text = _TERMINAL_CONTROLS.sub("", text)
-    return text.encode(errors="replace")
+def _input_is_waiting() -> bool:
+    """Without taking any: it may be meant for the loop that runs us."""
+    with contextlib.suppress(OSError):
+        if sys.stdin and not is_terminal("stdin"):
+            return any(fcntl.ioctl(sys.stdin, termios.FIONREAD, bytes(4)))
+    return False

@@ -9,9 +9,10 @@ from functools import partial
 from agentcore_tui.cli import wiring
 from agentcore_tui.cli.options import Address, Options
 from agentcore_tui.cli.output import say
-from agentcore_tui.model import ShellKey
+from agentcore_tui.model import SessionKey, ShellKey
 from agentcore_tui.text import counted
-from agentcore_tui.workspace import addresses, deadlines, opening
+from agentcore_tui.workspace import addresses, deadlines, opening, stopping
+from agentcore_tui.workspace.slots import MAY_BE_RUNNING
 from agentcore_tui.workspace.workspace import Workspace
 
 # The default of 5 ms is how long a key could wait behind a background thread.
@@ -59,6 +60,7 @@ def say_how_to_return(workspace: Workspace, only: ShellKey | None = None) -> Non
         and not ledger.is_held_elsewhere(shell)
         and not workspace.slots(shell.key.session).why_stopped
     ]
+    _say_what_runs_on(workspace, besides={key.session for key in shells})
     if not shells:
         return
     lines = [f"Detached {counted(len(shells), 'shell')}. To reattach, run `agentcore-tui`, or:"]
@@ -66,3 +68,22 @@ def say_how_to_return(workspace: Workspace, only: ShellKey | None = None) -> Non
         lines.append(f"  agentcore-tui attach {shlex.quote(addresses.shortest_name(ledger, key))}")
     lines.append(deadlines.idle_warning([ledger.sessions[key.session] for key in shells]))
     say("\n".join(lines))
+
+
+def _say_what_runs_on(workspace: Workspace, besides: set[SessionKey]) -> None:
+    ledger = workspace.ledger
+    for key, session in ledger.sessions.items():
+        slots, stop = workspace.slots(key), stopping.stop_command(ledger, key)
+        if slots.why_stopped:
+            continue
+        if session.stopping_at:
+            say(f"Session {session.label} was still being stopped. {stop} makes sure.")
+        elif (
+            key in workspace.sessions_used - besides
+            and session.active_at
+            and slots.vm_state == MAY_BE_RUNNING
+        ):
+            say(
+                f"The VM of session {session.label} is left running, and billed until it idles "
+                f"out in {deadlines.idle_time(session)}. {stop} stops it."
+            )

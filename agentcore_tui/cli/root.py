@@ -14,11 +14,12 @@ from agentcore_tui.cli import (
     shell_commands,
 )
 from agentcore_tui.cli.options import Options, examples, shared_options
-from agentcore_tui.cli.output import OWN_FAILURE, say
+from agentcore_tui.cli.output import OWN_FAILURE, ReaderLeftError, say
 from agentcore_tui.model import UserError
 
 PROGRAM = "agentcore-tui"
 _INTERRUPTED = 130
+_BROKEN_PIPE = 141
 # At the default of 700, collecting takes a good part of the time to the first paint.
 _ALLOCATIONS_A_COLLECTION = 50_000
 
@@ -97,6 +98,8 @@ def main() -> None:
         if subcommand == "exec" and isinstance(error, click.NoSuchOption):
             say("If that option is for the remote command, put -- before the command.")
         status = error.exit_code
+    except ReaderLeftError:
+        sys.exit(_BROKEN_PIPE)
     except click.Abort:
         sys.exit(_INTERRUPTED)
     sys.exit(OWN_FAILURE if passes_on_status else status)

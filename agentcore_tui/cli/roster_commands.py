@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 def list_shells(_: Options, as_json: bool) -> None:
     """List the shells known to this machine, offline."""
     from agentcore_tui.workspace.slots import MAY_BE_RUNNING, Slots
+    from agentcore_tui.workspace.stopping import what_outlives
 
     ledger, now = lookup.read_ledger(), time.time()
     sessions = [Slots.of(ledger, key, now) for key in ledger.sessions]
@@ -50,12 +51,12 @@ def list_shells(_: Options, as_json: bool) -> None:
         ]
         print_table(("NAME", "STATE", "FOR", "SESSION", "TARGET", "SHELL ID"), rows)
     for slots in sessions:
+        session = slots.session
+        name = f"Session {session.label} of {session.key.arn.name}"
         if not as_json and not slots.kept and slots.vm_state == MAY_BE_RUNNING:
-            session = slots.session
-            say(
-                f"Session {session.label} of {session.key.arn.name} "
-                f"has no shell here, and {MAY_BE_RUNNING}."
-            )
+            say(f"{name} has no shell here, and {MAY_BE_RUNNING}.")
+        if not as_json and slots.why_stopped and session.storage and session.storage.has_volumes:
+            say(" ".join([f"{name} is {slots.vm_state}.", *what_outlives(session)]))
 
 
 def _state(shell: ShellRecord) -> str:
@@ -115,8 +116,8 @@ def _change(
 def kill(options: Options, shell: str, yes: bool) -> None:
     """End a shell and everything running in it.
 
-    SHELL is a name, SESSION/NAME or a shell id. One that is probably gone is only forgotten,
-    since connecting to it would start a billed VM.
+    SHELL is a name, SESSION/NAME or a shell id. Ending it means connecting, which starts a
+    billed VM if its own has stopped. `forget` drops it without connecting.
     """
     from agentcore_tui.workspace import addresses, ending
 

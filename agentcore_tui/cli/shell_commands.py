@@ -10,7 +10,7 @@ import click
 from agentcore_tui.cli import lookup
 from agentcore_tui.cli import options as opt
 from agentcore_tui.cli.options import Address, Options, examples
-from agentcore_tui.cli.output import print_json, print_table, say
+from agentcore_tui.cli.output import print_json, print_line, print_table, say
 from agentcore_tui.model import ShellKey, UserError
 from agentcore_tui.protocol.limits import PRESIGNED_SECONDS
 
@@ -114,7 +114,7 @@ def url(options: Options, target: str, expires: int, yes: bool, **address: Any) 
 
     async def work(workspace: Workspace) -> None:
         request = await wiring.request_for(workspace, options, target, Address(**address))
-        click.echo(await one_off.presigned_url(workspace, request, expires))
+        print_line(await one_off.presigned_url(workspace, request, expires))
         say(f"Warning: for {expires} s this URL grants a shell to anyone who has it.")
 
     wiring.in_workspace(options, work, yes=yes)

@@ -36,9 +36,12 @@ def objection(ledger: Ledger, key: ShellKey, link: Link, now: float) -> Failure 
         return _STOPPING
     if not shell.state.holds_slot:
         return Failure(Cause.GONE, Recovery.NONE, "Another window saw this shell end.")
-    ends = deadlines.lifetime_ends_at(session)
+    ends = deadlines.likely_ends_at(session)
     if ends and now >= ends and not (asked_since_contact and link.asked_at >= ends):
-        return vm_is_gone(f"The VM has reached its {duration(session.lifetime_seconds)} lifetime.")
+        has = "has" if ends == deadlines.lifetime_ends_at(session) else "has probably"
+        return vm_is_gone(
+            f"The VM {has} reached its {duration(session.lifetime_seconds)} lifetime."
+        )
     gap = now - max(session.active_at or 0, link.contact_at or 0, link.asked_at)
     if gap > session.idle_seconds:
         return vm_is_gone(f"After {duration(gap)} out of touch, the VM has probably idled out.")

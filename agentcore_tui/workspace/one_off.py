@@ -1,21 +1,26 @@
 """Work in a session that needs no shell of ours: one command, or a URL for another client."""
 
 import contextlib
-import shlex
 from collections.abc import AsyncIterator, Callable
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
-from agentcore_tui.model import Auth, Doubt, Kind, Level, Notice, SessionRecord, ShellKey, UserError
+from agentcore_tui.model import (
+    Auth,
+    Doubt,
+    Level,
+    Notice,
+    SessionRecord,
+    ShellKey,
+    ShellState,
+    UserError,
+)
 from agentcore_tui.protocol.arrival import Continuity
-from agentcore_tui.protocol.failures import Cause, FailureError
-from agentcore_tui.protocol.limits import COLD_START_SECONDS
-from agentcore_tui.protocol.policy import CONFLICT_SECONDS
-from agentcore_tui.workspace import inference, opening
+from agentcore_tui.protocol.command import Command
+from agentcore_tui.workspace import inference, opening, stopping
+from agentcore_tui.workspace.disposal import Disposal
 from agentcore_tui.workspace.opening import Request
+from agentcore_tui.workspace.running import Outcome, Run
 from agentcore_tui.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from agentcore_tui.aws.sessions import CommandResult
 
 
 async def _settled_session(
@@ -34,68 +39,65 @@ async def _settled_session(
     return settled, inference.begin_attempt(workspace.ledger, session.key, workspace.clock.now())
 
 
+def _disposal(workspace: Workspace) -> Disposal:
+    return Disposal(workspace.ledger, workspace.gateway, workspace.clock, workspace.frontend.notify)
+
+
 @contextlib.asynccontextmanager
 async def borrowed_session(workspace: Workspace, request: Request) -> AsyncIterator[SessionRecord]:
-    """The session that `request` names, or a new one that is stopped afterwards."""
-    session, attempt = await _settled_session(workspace, request)
-    if attempt.vm_seemed_stopped:
-        text = f"Session {session.label} seems to have stopped, so this starts a new billed VM."
-        workspace.frontend.notify(Notice(text, Level.WARNING))
-    elif session.joined and session.active_at is None:
-        text = f"Session {session.label} is new to this machine. It stays running, and billed."
-        workspace.frontend.notify(Notice(text, Level.WARNING))
-    was_refused = False
+    """A new session of the request's target, which is stopped afterwards."""
+    session, _ = await _settled_session(workspace, replace(request, session_id=None))
     try:
         yield session
-    except FailureError as error:
-        was_refused = not error.failure.may_have_taken_effect
-        raise
     finally:
-        if request.session_id is None:
-            await _dispose_of(workspace, session, quietly=was_refused)
-        elif not was_refused and session.key in workspace.ledger.sessions:
-            now, found = workspace.clock.now(), Continuity.UNKNOWN
-            inference.learn_from_contact(workspace.ledger, session.key, attempt, found, now)
-
-
-async def _dispose_of(workspace: Workspace, session: SessionRecord, *, quietly: bool) -> None:
-    try:
-        await (await workspace.gateway.aws()).sessions.stop(session)
-    except FailureError as error:
-        if error.failure.cause is not Cause.NOT_FOUND and not quietly:
-            text = (
-                f"Session {session.key.session_id} may still be running, and billed until it "
-                f"idles out: stopping it failed. {error}"
-            )
-            workspace.frontend.notify(Notice(text, Level.WARNING))
-            return
-    workspace.forget(session.key)
+        await _disposal(workspace).dispose_of(session)
 
 
 async def run_command(
     workspace: Workspace,
     request: Request,
-    line: str,
-    timeout: int | None,
-    write: Callable[[str, str], None],
-) -> "CommandResult":
-    # A harness hands the text to bash. A runtime only splits it into arguments.
-    command = line if request.arn.kind is Kind.HARNESS else f"/bin/bash -c {shlex.quote(line)}"
-    aws, clock = await workspace.gateway.aws(), workspace.clock
-    async with borrowed_session(workspace, request) as session:
-        give_up_at = clock.monotonic() + COLD_START_SECONDS
-        while True:
-            try:
-                return await aws.sessions.run_command(session, command, timeout, write)
-            except FailureError as error:
-                # Only this refusal both passes and shows that the command did not start.
-                if error.failure.cause is not Cause.CONFLICT or clock.monotonic() > give_up_at:
-                    raise
-            await clock.sleep(CONFLICT_SECONDS)
+    command: Command,
+    timeout: int,
+    write: Callable[[str, bytes], None],
+) -> Outcome:
+    """Run in the session that `request` names, or in a new one that is stopped afterwards."""
+    ledger, clock, known = workspace.ledger, workspace.clock, set(workspace.ledger.sessions)
+    session, attempt = await _settled_session(workspace, request)
+    key, run = session.key, Run(workspace.gateway, clock, command, timeout, write)
+
+    def warn(text: str) -> None:
+        workspace.frontend.notify(Notice(text, Level.WARNING))
+
+    def note_contact() -> None:
+        ledger.refresh()
+        record = ledger.sessions.get(key)
+        if record and (record.active_at or 0) < attempt.at:
+            inference.learn_from_contact(ledger, key, attempt, Continuity.UNKNOWN, clock.now())
+        else:
+            ledger.update(key, active_at=clock.now())
+
+    if attempt.vm_seemed_stopped:
+        warn(f"Session {session.label} seems to have stopped; if so, this starts a new billed VM.")
+    elif session.joined and session.active_at is None:
+        warn(f"Session {session.label} is new to this machine. It stays running, and billed.")
+    try:
+        return await run.complete(session, note_contact)
+    finally:
+        if not run.may_have_started:
+            if key not in known:
+                ledger.remove(key)
+        elif request.session_id is None:
+            await _disposal(workspace).dispose_of(session, in_flight=not run.has_started)
+        elif not run.has_ended:
+            note_contact()
+            warn(
+                f"The command may still be running in session {session.label}, for up to "
+                f"{timeout} s. {stopping.stop_command(ledger, key)} stops the whole VM."
+            )
 
 
 async def presigned_url(workspace: Workspace, request: Request, seconds: int) -> str:
-    session, _ = await _settled_session(workspace, request)
+    session, attempt = await _settled_session(workspace, request)
     key = ShellKey(session.key, request.shell_id or "")
     granted: list[ShellKey] = [key] if key in workspace.ledger.shells else []
     try:
@@ -117,5 +119,11 @@ async def presigned_url(workspace: Workspace, request: Request, seconds: int) ->
     if not granted:
         raise UserError("The session is full, so no URL was made.")
     url = await (await workspace.gateway.aws()).presign(session, granted[0], seconds)
-    workspace.ledger.update(granted[0], doubt=Doubt.OTHER_CLIENT)
+    ledger, now = workspace.ledger, workspace.clock.now()
+    if attempt.vm_seemed_stopped:
+        # Whoever uses the URL starts another VM, to which the old deadlines do not apply.
+        inference.learn_from_contact(ledger, session.key, attempt, Continuity.UNKNOWN, now)
+    ledger.update(granted[0], doubt=Doubt.OTHER_CLIENT)
+    if not ledger.shells[granted[0]].state.holds_slot:
+        ledger.update(granted[0], state=ShellState.DETACHED, changed_at=now, note=None)
     return url

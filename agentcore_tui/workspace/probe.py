@@ -13,6 +13,7 @@ from agentcore_tui.protocol.failures import Cause, FailureError
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS, COLD_START_SECONDS, KEPT_SHELLS
 from agentcore_tui.workspace.one_off import borrowed_session
 from agentcore_tui.workspace.opening import Request
+from agentcore_tui.workspace.stopping import stop_vm
 from agentcore_tui.workspace.workspace import Workspace
 
 _ANSWER_SECONDS = 20.0
@@ -166,7 +167,8 @@ class _Probe:
 
     async def stopping(self) -> list[Observation]:
         shell = self.shells[0]
-        await (await self._workspace.gateway.aws()).sessions.stop(self._session)
+        workspace = self._workspace
+        await stop_vm(workspace.ledger, workspace.gateway, self._clock, self._session)
         with contextlib.suppress(TimeoutError):
             await shell.until(lambda: shell.close_code is not None, _ANSWER_SECONDS)
         note = "" if shell.close_code else "the connection stayed open"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from agentcore_tui.model import Kind, SessionKey, SessionRecord, ShellRecord, ShellState
+from agentcore_tui.model import Doubt, Kind, SessionKey, SessionRecord, ShellRecord, ShellState
 from agentcore_tui.protocol.limits import KEPT_SHELLS
 from agentcore_tui.workspace import deadlines
 from agentcore_tui.workspace.ledger import Ledger
@@ -58,8 +58,14 @@ class Slots:
         return any(shell.state is ShellState.ATTACHED for shell in self.kept)
 
     @property
+    def is_shared(self) -> bool:
+        return any(shell.doubt is Doubt.OTHER_CLIENT for shell in self.kept)
+
+    @property
     def why_stopped(self) -> str | None:
-        return deadlines.why_stopped(self.session, self.now, attached=self.any_attached)
+        return deadlines.why_stopped(
+            self.session, self.now, attached=self.any_attached, shared=self.is_shared
+        )
 
     @property
     def vm_state(self) -> str:
@@ -72,7 +78,9 @@ class Slots:
 
     @property
     def outlook(self) -> str:
-        return deadlines.outlook(self.session, self.now, attached=self.any_attached)
+        return deadlines.outlook(
+            self.session, self.now, attached=self.any_attached, shared=self.is_shared
+        )
 
     @property
     def is_full(self) -> bool:

@@ -96,14 +96,16 @@ class Watch:
         workspace, now = self._workspace, self._clock.now()
         for key in workspace.ledger.sessions.keys() & workspace.sessions_used:
             slots = workspace.slots(key)
-            ends = deadlines.lifetime_ends_at(slots.session)
+            ends = deadlines.likely_ends_at(slots.session)
             if ends is None or ends <= now or not slots.kept or slots.why_stopped:
                 continue
             stage = next((limit for limit in _LIFETIME_WARNINGS_SECONDS if ends - now <= limit), 0)
             if stage and (key, ends, stage) not in self._warned:
                 self._warned.add((key, ends, stage))
+                is_sure = ends == deadlines.lifetime_ends_at(slots.session)
+                stops = "stops in at most" if is_sure else "likely stops in"
                 text = (
-                    f"Session {slots.session.label}: its VM stops in at most "
+                    f"Session {slots.session.label}: its VM {stops} "
                     f"{duration(ends - now + 30)}, ending its shells. Copy out what you need."
                 )
                 workspace.frontend.notify(Notice(text, Level.WARNING))

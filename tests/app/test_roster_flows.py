@@ -141,8 +141,8 @@ async def test_a_shell_that_is_probably_gone_costs_no_vm_unasked(desk, service, 
     desk.type("nR")
     await desk.shows("2 shells, probably gone")
     desk.type("nx")
-    await desk.says("only forgotten")
-    desk.type("y")
+    await desk.says("connecting starts a billed one", "Only forget it")
+    desk.type("f")
     await desk.shows("1/20")
     assert shell_requests(service) == 2
 

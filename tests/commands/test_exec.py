@@ -1,10 +1,18 @@
+import asyncio
 import json
 import signal
 
 import pytest
 
 from agentcore_tui.cli import lookup
+from agentcore_tui.model import Kind, parse_arn
+from agentcore_tui.protocol.command import Output, prepare
+from agentcore_tui.workspace import one_off
+from agentcore_tui.workspace.opening import Request
+from agentcore_tui.workspace.running import Outcome
+from tests.support.isolation import DEAD_LOOPBACK_ENDPOINT
 from tests.support.terminal import COMMAND
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("network")
 OPERATION = "InvokeAgentRuntimeCommand"
@@ -110,3 +118,146 @@ async def test_a_stopped_session_that_it_revives_is_listed_as_running(cli, desk)
     desk.workspace.ledger.refresh()
     desk.menu("w")
     await desk.shows("may be running")
+
+
+async def test_a_dropped_stream_says_that_the_command_started(cli, service, network, home):
+    line = f"echo early; sleep 0.5; touch {home}/begun; sleep 600"
+    running = asyncio.create_task(cli("exec", "support_agent", "--json", "--", line))
+    await until((home / "begun").exists)
+    network.reset()
+    result = await running
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["success"], report["exitCode"]) == (255, False, None)
+    assert (report["stdout"], "The command started" in report["error"]) == ("early\n", True)
+    assert "Cannot reach" not in result.stderr
+
+
+async def test_a_command_that_was_never_sent_leaves_nothing(cli):
+    env = {"AWS_ENDPOINT_URL_BEDROCK_AGENTCORE": DEAD_LOOPBACK_ENDPOINT}
+    result = await cli("exec", "support_agent", "--json", "--", "true", env=env)
+    assert "Cannot reach" in json.loads(result.stdout)["error"]
+    assert ("may" in result.stderr, lookup.read_ledger().sessions) == (False, {})
+
+
+async def test_a_platform_error_is_named(cli, service):
+    service.settings.failing_commands = 1
+    result = await cli("exec", "support_agent", "--", "true")
+    assert (result.returncode, "platform error" in result.stderr) == (255, True)
+
+
+@pytest.mark.parametrize("kills", [True, False])
+async def test_an_interrupt_says_that_the_command_may_run_on(launch, service, kills):
+    service.settings.hangup_kills_command = kills
+    terminal = launch("exec", "support_agent", "--session-id", "s" * 33, "echo early; sleep 600")
+    await terminal.shows("early")
+    terminal.type("\x03")
+    assert await terminal.exit_status() == 130
+    await terminal.says("may still be running in session ssssssss")
+    await until(lambda: service.count("command_ended") == kills)
+
+
+@pytest.mark.parametrize("target", ["support_agent", "search_agent"])
+async def test_size_is_counted_in_bytes_before_any_vm_starts(cli, service, target):
+    result = await cli("exec", target, "--", "echo " + "é" * 33_000)
+    assert (result.returncode, "too long: 66,005 bytes" in result.stderr) == (255, True)
+    assert ("redeploy" in result.stderr, service.count("vm_started")) == (False, 0)
+    assert (await cli("exec", target, "--", "echo a #" + "x" * 65_500)).stdout == "a\n"
+
+
+async def test_a_bearer_token_that_may_not_run_commands(cli, service):
+    service.settings.bearer_runs_commands = False
+    env = {"AGENTCORE_TUI_BEARER_TOKEN": service.bearer_token}
+    result = await cli("exec", "partner_agent", "--", "true", env=env)
+    assert (result.returncode, "agentcore-tui attach" in result.stderr) == (255, True)
+
+
+async def test_conflicts_do_not_leave_the_vm_running(cli, service):
+    service.refuse_next(409, "RetryableConflictException", times=3, operation="StopRuntimeSession")
+    result = await cli("exec", "support_agent", "--", "true")
+    assert (result.stderr, service.count("vm_stopped")) == ("", 1)
+
+
+async def test_a_token_that_went_stale_is_fetched_again_to_stop_the_vm(cli, service, home):
+    token = home / "token"
+    token.write_text(service.bearer_token)
+    line = f"until [ -e {home}/go ]; do sleep 0.05; done"
+    running = asyncio.create_task(
+        cli("exec", "partner_agent", "--token-command", f"cat {token}", "--", line)
+    )
+    await until(lambda: service.count("command"))
+    token.write_text(service.rotate_token())
+    (home / "go").touch()
+    assert ((await running).stderr, service.count("vm_stopped")) == ("", 1)
+
+
+async def test_more_signals_do_not_cut_the_stop_short(launch, service):
+    service.refuse_next(409, "RetryableConflictException", times=2, operation="StopRuntimeSession")
+    terminal = launch("exec", "support_agent", "--", "echo early; sleep 600")
+    await terminal.shows("early")
+    terminal.process.terminate()
+    await until(lambda: service.count("refused"))
+    terminal.process.terminate()
+    assert (await terminal.exit_status(), service.count("vm_stopped")) == (143, 1)
+
+
+async def test_an_interrupt_during_a_cold_start_stops_the_vm_once_it_can(launch, service, clock):
+    service.settings.cold_start_seconds = 100
+    terminal = launch("exec", "support_agent", "--", "true")
+    await until(lambda: service.count("vm_started"))
+    terminal.type("\x03")
+    await until(lambda: service.count("refused") >= 2)
+    clock.advance(100)
+    assert (await terminal.exit_status(), service.count("vm_stopped")) == (130, 1)
+
+
+@pytest.mark.parametrize("options", [[], ["--auth", "sigv4"]])
+async def test_a_session_with_volumes_stays_in_the_roster(cli, service, options):
+    service.settings.storage = "volume"
+    result = await cli("exec", "search_agent", *options, "--", "true")
+    (key,) = lookup.read_ledger().sessions
+    words = f"DeleteCapacityProviderSession with the session id {key.session_id}"
+    assert (words in result.stderr, words in (await cli("ls")).stderr) == (True, True)
+    assert words in (await cli("forget", key.session_id, "-y")).stderr
+
+
+def run_in(desk, line, timeout, **fields):
+    """On the injected clock. Gives the task, and the list that output is added to."""
+    request = Request(parse_arn(desk.service.arn("support_agent"))[0], **fields)
+    command, heard = prepare(line, Kind.HARNESS, Output.EXACT), []
+    work = one_off.run_command(
+        desk.workspace, request, command, timeout, lambda _, data: heard.append(data)
+    )
+    return asyncio.create_task(work), heard
+
+
+@pytest.mark.parametrize("from_the_start", [True, False])
+async def test_a_silent_link_is_given_up_soon_after_the_time_out(desk, network, from_the_start):
+    network.frozen = from_the_start
+    running, heard = run_in(desk, "echo early; sleep 600", 5)
+    await until(lambda: heard or (from_the_start and network.connections))
+    network.stall()
+    await desk.eventually(running.done, limit=90)
+    assert "how it ended is unknown" in running.result().problem
+
+
+async def test_a_cold_start_does_not_count_against_the_time_out(desk, service, clock):
+    service.settings.cold_start_seconds = 200
+    running, _ = run_in(desk, "true", 5)
+    await until(lambda: service.count("vm_started"))
+    clock.advance(100)
+    await until(lambda: any(entry.detail == "Unknown" for entry in service.journal))
+    clock.advance(100)
+    assert await running == Outcome(0)
+
+
+async def test_a_long_command_keeps_the_session_s_shells_alive(desk, service, clock):
+    await desk.open()
+    session = (await desk.detach()).key.session
+    running, heard = run_in(desk, "echo early; sleep 3000", 3000, session_id=session.session_id)
+    await until(lambda: heard)
+    for _ in range(3):
+        clock.advance(600)
+        await until(lambda: lookup.read_ledger().sessions[session].active_at > clock.now() - 60)
+        assert desk.workspace.slots(session).why_stopped is None
+    running.cancel()
+    await asyncio.wait([running])

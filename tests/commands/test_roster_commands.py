@@ -134,3 +134,58 @@ async def test_a_session_s_name_counts_only_for_its_own_target(cli, shell, servi
     assert (result.returncode, "0 sessions called 'work'" in result.stderr) == (255, True)
     assert (await cli("exec", "support_agent", "--session-id", "work", "true")).returncode == 0
     assert service.count("vm_started") == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "name"), [(409, "RetryableConflictException"), (429, "Throttling"), (500, "Fault")]
+)
+async def test_stop_waits_out_passing_refusals(cli, shell, service, status, name):
+    service.refuse_next(status, name, times=3, operation="StopRuntimeSession")
+    assert ((await cli("stop", "work", "-y")).returncode, service.count("vm_stopped")) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("", "no such page"),
+        ("UnknownOperationException", "No stop session here."),
+        ("ResourceNotFoundException", "arn:aws:x:runtime/session-1 does not exist."),
+        ("ResourceNotFoundException", "No endpoint named prod for this session."),
+    ],
+)
+async def test_a_404_about_something_else_is_no_stop(cli, shell, service, name, message):
+    service.refuse_next(404, name, message, operation="StopRuntimeSession")
+    result = await cli("stop", "work", "-y")
+    assert (result.returncode, (await roster(cli))[0]["state"]) == (1, "detached")
+
+
+async def test_a_404_about_the_session_means_that_it_had_stopped(cli, shell, service):
+    await service.stop_vm(shell[0])
+    result = await cli("stop", "work", "-y")
+    assert (result.returncode, "stopped already" in result.stderr) == (0, True)
+
+
+async def test_kill_owns_up_to_the_vm_that_it_may_have_started(cli, shell, service):
+    await service.stop_vm(shell[0])
+    said = (await cli("kill", "build", "-y")).stderr
+    assert ("build was gone already" in said, "agentcore-tui stop work" in said) == (True, True)
+
+
+async def test_leaving_the_last_shell_mentions_the_vm(launch, network):
+    terminal = launch("attach", "support_agent", size=(200, 24))
+    await terminal.runs("echo x$((6*7))", "x42")
+    terminal.type("exit\r")
+    assert await terminal.exit_status() == 0
+    await terminal.shows("is left running, and billed", "agentcore-tui stop")
+
+
+@pytest.mark.parametrize(
+    ("storage", "words"),
+    [("none", "The VM's files are lost."), ("mount", "Files under /mnt/data outlive the VM")],
+)
+async def test_the_stop_question_says_what_dies(cli, network, service, storage, words):
+    service.settings.storage = storage
+    await cli("exec", "support_agent", "--session-id", "s" * 33, "true")
+    question = (await cli("stop", "s" * 8)).stderr
+    assert "knows no shell in it. Any that other machines opened will die." in question
+    assert words in question

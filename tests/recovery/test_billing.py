@@ -1,10 +1,15 @@
 """A forgotten tab must never keep starting VMs."""
 
 import os
+import time
 
 import pytest
 
 from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.cli import lookup
+from agentcore_tui.model import ShellState
+from agentcore_tui.workspace import opening
+from agentcore_tui.workspace.slots import Slots
 from tests.support.desk import shell_requests
 from tests.support.waiting import until
 
@@ -133,3 +138,81 @@ async def test_a_token_given_hours_late_starts_no_vm(service, new_desk, clock):
     desk.menu(f"a{token}\r")
     await desk.reaches(Phase.PAUSED, hidden)
     assert service.count("vm_started") == 2
+
+
+async def replace_the_vm_unseen(desk, service, clock):
+    """Leaves a shell, of a VM that would have stopped at 1000 s, whose VM is stopped at 600 s."""
+    service.settings.lifetime_seconds = 1000
+    await desk.open()
+    old = await desk.detach()
+    clock.advance(600)
+    await service.stop_vm(old.key.session.session_id)
+    return old
+
+
+@pytest.mark.parametrize("keys", ["c", "s\r"])
+async def test_a_vm_that_replaced_another_has_its_own_deadline(desk, service, clock, keys):
+    await replace_the_vm_unseen(desk, service, clock)
+    desk.menu(keys)
+    await desk.reaches(Phase.ATTACHED)
+    await desk.pass_time(600)
+    await service.close_connection(*desk.ids, 1001)
+    await desk.reconnects()
+    live = await desk.detach()
+    assert desk.workspace.slots(live.key.session).why_stopped is None
+    await desk.new_shell()
+    assert (live.record.state, live.record.doubt) == (ShellState.DETACHED, None)
+
+
+async def test_the_loss_of_an_old_shell_says_nothing_of_a_later_one(desk, service, clock):
+    old = await replace_the_vm_unseen(desk, service, clock)
+    await desk.new_shell()
+    live = await desk.detach()
+    opening.reattach(desk.workspace, old.key)
+    await desk.shows("this is a new shell")
+    assert (live.record.state, live.record.doubt) == (ShellState.DETACHED, None)
+
+
+async def test_a_vm_that_was_not_replaced_is_not_restarted_after_its_lifetime(desk, service, clock):
+    service.settings.lifetime_seconds, service.settings.stop_close_code = 1000, 1001
+    await desk.open()
+    await desk.detach()
+    clock.advance(600)
+    await desk.new_shell()
+    await desk.shows("VM likely stops in 6m")
+    await desk.pass_time(420, step=70)
+    assert (desk.tab.link.phase, service.count("vm_started")) == (Phase.PAUSED, 1)
+
+
+async def test_ending_a_shell_that_only_seems_gone_ends_it(service, new_desk, clock):
+    service.settings.idle_seconds = 3600
+    service.denied = {"GetHarness"}
+    desk = new_desk()
+    await desk.open()
+    await desk.detach()
+    clock.advance(1000)
+    await desk.shows("probably gone")
+    desk.menu("sxy")
+    await desk.shows("Ended")
+    assert (service.count("killed"), service.count("shell_started")) == (1, 1)
+
+
+async def test_ending_a_shell_that_must_be_gone_starts_no_vm(desk, service, clock):
+    await desk.open()
+    await desk.detach()
+    clock.advance(28_801)
+    desk.menu("sxy")
+    await desk.says("is gone already")
+    assert service.count("vm_started") == 1
+
+
+@pytest.mark.parametrize("after_a_stop", [False, True])
+async def test_a_shell_given_away_by_url_is_not_taken_for_idle(cli, network, after_a_stop):
+    if after_a_stop:
+        await cli("exec", "support_agent", "--session-id", SESSION, "true")
+        await cli("stop", SESSION, "-y")
+    await cli("url", "support_agent", "--session-id", SESSION)
+    ledger = lookup.read_ledger()
+    (key,) = ledger.sessions
+    assert Slots.of(ledger, key, time.time() + 3600).why_stopped is None
+    assert "lifetime" in Slots.of(ledger, key, time.time() + 30_000).why_stopped
