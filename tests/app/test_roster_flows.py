@@ -218,7 +218,8 @@ async def test_saved_screens_come_back_once_and_go_with_the_shell(new_desk, serv
     service.settings.replay_seen_output = repeats
     folder = places.state_folder() / "screens"
     desk = new_desk(config=Config(save_screens=True))
-    await desk.open()
+    session = (await desk.open()).key.session
+    await until(lambda: desk.workspace.ledger.sessions[session].replay_repeats is not None)
     await desk.runs("echo kept-$((1))", "kept-1")
     await desk.quit()
     assert {stat.S_IMODE(path.stat().st_mode) for path in folder.iterdir()} == {0o600}
