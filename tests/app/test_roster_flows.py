@@ -214,6 +214,7 @@ async def test_the_sidebar_by_keyboard_alone(desk, service):
 
 
 @pytest.mark.parametrize("repeats", [True, False])
+@pytest.mark.usefixtures("trial")
 async def test_saved_screens_come_back_once_and_go_with_the_shell(new_desk, service, repeats):
     service.settings.replay_seen_output = repeats
     folder = places.state_folder() / "screens"
