@@ -82,7 +82,7 @@ def execute(
     except UserError as error:
         output.finish(None, str(error))
         raise
-    except (KeyboardInterrupt, SystemExit):
+    except SystemExit:
         output.finish(None, "Interrupted.")
         raise
     if not had_input and _input_is_waiting():

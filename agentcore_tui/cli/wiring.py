@@ -37,7 +37,7 @@ def run_loop(work: Coroutine[Any, Any, T]) -> T:
             signalled.append(number)
             task.cancel()
 
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             loop.add_signal_handler(number, interrupt, number)
         return await task
 

@@ -84,15 +84,15 @@ async def kill(workspace: Workspace, key: ShellKey) -> None:
         if not before.state.holds_slot:
             ledger.update(key, state=before.state, changed_at=before.changed_at)
         raise UserError(f"Could not end {tab.label}. {FailureError(failure) if failure else ''}")
-    if tab.last_arrival is None or tab.last_arrival is last_arrival:
-        return
-    found = tab.last_arrival[1].continuity
+    arrival = None if tab.last_arrival is last_arrival else tab.last_arrival
+    found = arrival[1].continuity if arrival else Continuity.SAME
     if found.is_new:
         ledger.update(key, note="It was gone already")
         text = f"{name} was gone already."
     elif found is Continuity.UNKNOWN and not vm_was_running:
         text = f"{name} is gone now. The service does not say whether it was still there."
     else:
+        workspace.frontend.notify(Notice(f"Ended {name}."))
         return
     if not vm_was_running and key.session in ledger.sessions:
         # It is not stopped unasked: the shell may just have exited, in a VM that holds work.

@@ -7,8 +7,9 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
 from agentcore_tui.aws.recorder import Recorder
-from agentcore_tui.model import Kind, SessionRecord, ShellKey, UserError
+from agentcore_tui.model import Auth, Kind, SessionRecord, ShellKey, UserError
 from agentcore_tui.protocol import frames
+from agentcore_tui.protocol.command import Output, prepare
 from agentcore_tui.protocol.failures import Cause, FailureError
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS, COLD_START_SECONDS, KEPT_SHELLS
 from agentcore_tui.workspace.one_off import borrowed_session
@@ -31,11 +32,34 @@ class Observation:
     """Why there is no value, where there is none."""
 
 
+class _HangUpError(Exception):
+    pass
+
+
+class _Listener:
+    """Gathers a command's output, and hangs up once it holds `enough`."""
+
+    def __init__(self, enough: str | None = None) -> None:
+        self._enough = enough
+        self.text = ""
+
+    def sending(self) -> None:
+        """The probe stops its session whether or not a command was sent."""
+
+    never_sent = sending
+
+    def heard(self, output: dict[str, str]) -> None:
+        self.text += output.get("stdout", "")
+        if self._enough and self._enough in self.text:
+            raise _HangUpError
+
+
 async def probe(workspace: Workspace, request: Request) -> AsyncGenerator[Observation, None]:
     async with borrowed_session(workspace, request) as session:
         run = _Probe(workspace, request, session)
         try:
-            for step in (run.replay, run.overflow, run.limits, run.idling, run.stopping):
+            steps = run.replay, run.overflow, run.commands, run.limits, run.idling, run.stopping
+            for step in steps:
                 for observation in await step():
                     yield observation
         except TimeoutError:
@@ -117,6 +141,36 @@ class _Probe:
         if not any(dropped):
             return [Observation("dropped_after_replay", None, "no loss was reported")]
         return [Observation("dropped_after_replay", not dropped[0])]
+
+    async def _command(self, text: str, enough: str | None = None) -> str:
+        listener, aws = _Listener(enough), await self._workspace.gateway.aws()
+        with contextlib.suppress(_HangUpError):
+            call = aws.sessions.run_command(self._session, text, int(_ANSWER_SECONDS), listener)
+            await self._clock.within(2 * _ANSWER_SECONDS, call)
+        return listener.text
+
+    async def commands(self) -> list[Observation]:
+        names = "bearer_runs_commands", "hangup_kills_command", "runtimes_split_like_shell"
+        has_bearer = self._session.auth is Auth.BEARER
+        bearer = Observation(names[0], None, "the target takes no bearer token")
+        linger = prepare("echo pid $$ .; sleep 15", self._session.key.arn.kind, Output.TEXT)
+        try:
+            said = await self._command(linger.text, enough=".")
+        except FailureError as error:
+            if error.failure.cause is not Cause.DENIED:
+                raise
+            denied = [Observation(name, None, "commands are denied") for name in names[1:]]
+            return [Observation(names[0], False) if has_bearer else bearer, *denied]
+        hangup = Observation(names[1], None, "the command printed nothing")
+        if pid := re.search(r"pid (\d+)", said):
+            await self._clock.sleep(3 * _SETTLE_SECONDS)
+            answer = await self.shells[1].run(f"kill -0 {pid[1]}; echo status:$?")
+            hangup = Observation(names[1], b"status:0" not in answer)
+        splitting = Observation(names[2], None, "the target is a harness")
+        if self._session.key.arn.kind is Kind.RUNTIME:
+            said = await self._command("/bin/bash -c \"echo $#\" bash 'a b' c\\ d")
+            splitting = Observation(names[2], said.strip() == "2")
+        return [Observation(names[0], True) if has_bearer else bearer, hangup, splitting]
 
     async def limits(self) -> list[Observation]:
         for number in range(2, ATTACHED_SHELLS):

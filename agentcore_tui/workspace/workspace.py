@@ -304,7 +304,6 @@ class Workspace:
             self.logins.worked(tab)
         elif state.phase is Phase.KILLED:
             self.close_tab(tab)
-            self.frontend.notify(Notice(f"Ended {tab.label}."))
         if not state.phase.is_active:
             self.ledger.trim_history(tab.key.session)
 

@@ -102,7 +102,8 @@ async def test_stopping_a_session(desk, service, outcome, words):
     if outcome == "denied":
         service.denied = {"StopRuntimeSession"}
     elif outcome == "gone":
-        service.refuse_next(404, "ResourceNotFoundException", operation="StopRuntimeSession")
+        refusal = 404, "ResourceNotFoundException", "No such session."
+        service.refuse_next(*refusal, operation="StopRuntimeSession")
     desk.menu("X")
     await desk.says("will die: shell-1, build")
     desk.type("y")

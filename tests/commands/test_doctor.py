@@ -102,6 +102,9 @@ UNKNOWNS = {
     "pings_count_as_activity": "support_agent",
     "detached_output_counts_as_activity": "support_agent",
     "stop_close_code": "support_agent",
+    "hangup_kills_command": "support_agent",
+    "bearer_runs_commands": "partner_agent",
+    "runtimes_split_like_shell": "search_agent",
 }
 
 
@@ -113,6 +116,7 @@ class TestTheProbe:
     @pytest.mark.parametrize("changed", [None, *UNKNOWNS])
     async def test_it_tells_each_behaviour_apart(self, desk, service, changed):
         settings = service.settings
+        os.environ["AGENTCORE_TUI_BEARER_TOKEN"] = service.bearer_token
         if changed:
             setattr(
                 settings,
@@ -125,7 +129,7 @@ class TestTheProbe:
         observed = {seen.name: seen.value async for seen in probe(desk.workspace, request)}
         known = {name: value for name, value in observed.items() if value is not None}
         assert known == {name: getattr(settings, name) for name in known}
-        assert changed in known if changed else len(known) == 9
+        assert changed in known if changed else len(known) == 10
         assert service.count("vm_started") == service.count("vm_stopped")
 
 

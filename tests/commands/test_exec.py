@@ -190,14 +190,17 @@ async def test_a_token_that_went_stale_is_fetched_again_to_stop_the_vm(cli, serv
     assert ((await running).stderr, service.count("vm_stopped")) == ("", 1)
 
 
-async def test_more_signals_do_not_cut_the_stop_short(launch, service):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+async def test_more_signals_do_not_cut_the_stop_short(launch, service, number):
     service.refuse_next(409, "RetryableConflictException", times=2, operation="StopRuntimeSession")
     terminal = launch("exec", "support_agent", "--", "echo early; sleep 600")
     await terminal.shows("early")
-    terminal.process.terminate()
+    terminal.process.send_signal(number)
     await until(lambda: service.count("refused"))
-    terminal.process.terminate()
-    assert (await terminal.exit_status(), service.count("vm_stopped")) == (143, 1)
+    for _ in range(2):
+        terminal.process.send_signal(number)
+        await terminal.shows("Stopping the VM first")
+    assert (await terminal.exit_status(), service.count("vm_stopped")) == (128 + number, 1)
 
 
 async def test_an_interrupt_during_a_cold_start_stops_the_vm_once_it_can(launch, service, clock):

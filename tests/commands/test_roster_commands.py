@@ -169,6 +169,7 @@ async def test_kill_owns_up_to_the_vm_that_it_may_have_started(cli, shell, servi
     await service.stop_vm(shell[0])
     said = (await cli("kill", "build", "-y")).stderr
     assert ("build was gone already" in said, "agentcore-tui stop work" in said) == (True, True)
+    assert "Ended" not in said
 
 
 async def test_leaving_the_last_shell_mentions_the_vm(launch, network):
