@@ -1,10 +1,13 @@
 """Work that runs beside the event loop's main job."""
 
 import asyncio
+import contextlib
 import logging
 import threading
-from collections.abc import Callable, Coroutine
+import traceback
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 T = TypeVar("T")
@@ -35,30 +38,54 @@ async def off_loop(call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -
     return await asyncio.wrap_future(AbandoningExecutor().submit(call, *args, **kwargs))
 
 
-def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """Start a task that nobody awaits. If it fails, the loop's exception handler hears at once."""
-    task = asyncio.Task(work)  # Not `create_task`, which Textual makes eager from Python 3.12.
+def spawn(
+    work: Coroutine[Any, Any, T], on_fault: Callable[[], None] | None = None
+) -> asyncio.Task[T]:
+    """Start a task that nobody awaits. If it raises, that is reported and `on_fault` is called."""
+
+    def finish(task: asyncio.Task[T]) -> None:
+        _running.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            report_fault(error)
+            if on_fault:
+                on_fault()
+
+    task = asyncio.create_task(work)
     _running.add(task)
-    task.add_done_callback(_report)
+    task.add_done_callback(finish)
     return task
 
 
-def on_failure(crash: Callable[[BaseException], None]) -> None:
-    """Pass the error of any spawned task to `crash`, and log what else the loop complains of."""
+@contextlib.contextmanager
+def contained() -> Iterator[None]:
+    """Report a fault in one part, and let the others carry on."""
+    try:
+        yield
+    except Exception as error:
+        report_fault(error)
+
+
+def report_fault(error: BaseException) -> None:
+    asyncio.get_running_loop().call_exception_handler(
+        {"message": "A background task failed", "exception": error, "is_ours": True}
+    )
+
+
+def on_fault(tell: Callable[[str], None]) -> None:
+    """Have `tell` hear of each different fault once, as its type and where it was raised.
+
+    The message is left out here and in the log, since it may quote a request.
+    """
+    told: set[str] = set()
 
     def handle(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        if context.get("fatal"):
-            crash(context["exception"])
-        else:
-            # The type alone, since a message may quote a request.
-            log.warning("event loop error: %s", type(context.get("exception")).__name__)
+        error = context.get("exception")
+        frames = traceback.extract_tb(error.__traceback__ if error else None)
+        places = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames]
+        log.warning("%s at %s", type(error).__name__, " > ".join(places))
+        fault = " at ".join([type(error).__name__, *places[-1:]])
+        if context.get("is_ours") and fault not in told:
+            told.add(fault)
+            tell(fault)
 
     asyncio.get_running_loop().set_exception_handler(handle)
-
-
-def _report(task: asyncio.Task[Any]) -> None:
-    _running.discard(task)
-    if not task.cancelled() and (error := task.exception()):
-        task.get_loop().call_exception_handler(
-            {"message": "A background task failed", "exception": error, "fatal": True}
-        )

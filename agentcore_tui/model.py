@@ -5,6 +5,7 @@ import secrets
 import uuid
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
+from functools import lru_cache
 
 from agentcore_tui.text import printable, trimmed
 
@@ -51,6 +52,7 @@ class Arn:
         return re.sub(r"-[a-zA-Z0-9]{10}$", "", self.resource_id)
 
 
+@lru_cache(maxsize=1024)
 def parse_arn(text: str) -> tuple[Arn, str | None]:
     """The target that an ARN names, and the qualifier if it is an endpoint's ARN."""
     match = _ARN.fullmatch(trimmed(text))
@@ -212,13 +214,15 @@ class ShellRecord:
     started: bool = False
     """A connection to it has succeeded, so a new shell under its id means it was lost."""
     holder: str | None = None
-    """The running instance that has it in a tab."""
+    """The running instance that is connected to it, or connecting."""
     position: int | None = None
     """Its place in the tab order."""
     modes: str | None = None
     note: str | None = None
     """How it finished, in words."""
     doubt: Doubt | None = None
+    paste_is_open: bool = False
+    """Its program may have had the start of a bracketed paste, and not the end."""
 
     @property
     def label(self) -> str:

@@ -8,7 +8,7 @@ import tty
 from botocore.session import Session
 from websockets.asyncio.client import connect
 
-from agentcore_tui.aws import signing
+from agentcore_tui.aws.auth import signing
 from agentcore_tui.model import SessionKey, ShellKey, new_shell_id, parse_arn
 from agentcore_tui.protocol import frames
 

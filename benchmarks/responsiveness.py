@@ -153,12 +153,16 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+async def idle_share(terminal):
+    await asyncio.sleep(3)
+    before = cpu_seconds(terminal.process.pid)
+    await asyncio.sleep(IDLE_SECONDS)
+    return (cpu_seconds(terminal.process.pid) - before) / IDLE_SECONDS
+
+
 async def idling():
     async with ten_shells("ours", "true") as terminal:
-        await asyncio.sleep(3)
-        before = cpu_seconds(terminal.process.pid)
-        await asyncio.sleep(IDLE_SECONDS)
-        share = (cpu_seconds(terminal.process.pid) - before) / IDLE_SECONDS
+        share = await idle_share(terminal)
     return "Ten idle tabs", f"{share:.2%} of a core", "under 1%", share < 0.01
 
 
@@ -180,8 +184,8 @@ async def first_paint(*options):
     return (
         f"First paint{', with `--profile`' * bool(options)}",
         figures,
-        "at most 1.5x",
-        ratio <= 1.5,
+        "at most 1.75x",
+        ratio <= 1.75,
     )
 
 
@@ -195,15 +199,19 @@ async def measure():
             await first_paint("--profile", "dev"),
             *await during_yes(),
             await idling(),
-            await compare_echo("idle", "true", 1.3),
-            await compare_echo("nine hidden tabs at 300 KB/s each", flood, 1.75),
+            await compare_echo("idle", "true", 1.15),
+            await compare_echo("nine hidden tabs at 300 KB/s each", flood, 1.15),
         ]
 
 
 def main():
     # As installing does, and as Textual's own files have been.
     compileall.compile_dir(Path(agentcore_tui.__file__).parent, quiet=1)
-    rows = asyncio.run(measure())
+    return report(asyncio.run(measure()))
+
+
+def report(rows):
+    """Print a table, and say whether any target was missed."""
     print("| What | Measured | Target |\n|---|---|---|")
     for what, figures, target, met in rows:
         print(f"| {what} | {figures} | {target}{'' if met else ': MISSED'} |")

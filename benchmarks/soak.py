@@ -14,9 +14,10 @@ from pathlib import Path
 from random import Random
 from unittest import mock
 
-from agentcore_tui.aws.link_state import Phase
-from agentcore_tui.aws.renewal import WAIT_FOR_QUIET_SECONDS
+from agentcore_tui.aws.link.renewal import WAIT_FOR_QUIET_SECONDS
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.local import LocalService, Settings
+from agentcore_tui.shell import Pasted, Typed
 from tests.support.clock import SkippingClock
 from tests.support.desk import Desk
 from tests.support.fault_proxy import FaultProxy
@@ -75,7 +76,7 @@ class Auditor:
         self._marked_lost = self._marked_repeated = False
 
     def read(self):
-        emulator = self.tab.shell.emulator
+        emulator = self.tab.emulator
         end = emulator.top_line + emulator.cursor.y
         for line in range(self._next_line, end):
             text = emulator.line_text(line)
@@ -215,19 +216,19 @@ class Soak:
         os.kill(view.pid, signal.SIGUSR2)
         await self.until(lambda: view.bytes_produced >= produced + BLOCK_LINES * LINE_BYTES)
         self.block_lines[tab] += 2 * BLOCK_LINES
-        tab.connect()
+        self.desk.workspace.shells.connect(tab.key)
         await self.recover()
         auditor.account_for_blocks(markers)
 
     async def fault_cut_paste(self, tab):
-        tab.shell.paste(self.random.randbytes(1_000_000))
+        tab.send(Pasted(self.random.randbytes(1_000_000)))
         await asyncio.sleep(self.random.uniform(0, 0.3))
         self.network.reset(tab.key.shell_id)
 
     async def fault_takeover(self, tab):
         await self.close(tab, 4000)
         await self.until(lambda: tab.link.phase is Phase.TAKEN)
-        tab.connect()
+        self.desk.workspace.shells.connect(tab.key)
 
     async def fault_sleep(self, _):
         self.network.stall()
@@ -263,7 +264,7 @@ class Soak:
         self.desk.workspace.directory.close()
         self.auditors = [Auditor(tab, self.tally) for tab in tabs]
         for tab in tabs:
-            tab.shell.type(f"exec {sys.executable} -S {self.home}/printer.py\r".encode())
+            tab.send(Typed(f"exec {sys.executable} -S {self.home}/printer.py\r".encode()))
         await self.recover()
         pids = [self.view(tab).pid for tab in tabs]
         # Scrollback and replay buffers grow until they are full, which is not a leak.

@@ -83,8 +83,9 @@ async def take_all(network, home):
     try:
         await app.runs(f"{PREFIX}$reindex\r{PREFIX}rlogs\rclear; bash {home}/log.sh", "call 120")
         await new_shell(app, "build")
-        app.type(PREFIX + "d")
-        await shoot(app, "light", "○ build", light=True)
+        await new_shell(app, "agent")
+        app.type(f"{PREFIX}2{PREFIX}d{PREFIX}1{PREFIX}s")
+        await shoot(app, "sidebar", "○ build", light=True)
     finally:
         app.close()
 

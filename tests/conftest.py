@@ -9,7 +9,7 @@ import pytest
 
 from agentcore_tui.cli import places
 from agentcore_tui.local import LocalService
-from agentcore_tui.workspace.replays import Replays
+from agentcore_tui.workspace.held.replays import Replays
 from tests.support.clock import SkippingClock
 from tests.support.desk import Desk
 from tests.support.fault_proxy import FaultProxy
@@ -55,7 +55,7 @@ def trial():
 
 @pytest.fixture
 async def new_desk(service, network, clock, request, monkeypatch):
-    """Starts the app's stage in this process, on the injected clock."""
+    """Starts the app in this process, on the injected clock."""
     if "trial" not in request.fixturenames:
         # Most tests count connections, or break one as soon as they see a prompt.
         monkeypatch.setattr(Replays, "claim_trial", lambda _: False)
@@ -67,14 +67,16 @@ async def new_desk(service, network, clock, request, monkeypatch):
         return desks[-1]
 
     yield start
-    for desk in desks:
+    for desk in reversed(desks):
         await desk.quit()
     assert crashes == []
 
 
 @pytest.fixture
 async def desk(new_desk):
-    return new_desk()
+    desk = new_desk()
+    await desk.ready()
+    return desk
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 
 from agentcore_tui.model import Auth, Kind, SessionKey, SessionRecord, UserError, parse_arn
 from agentcore_tui.workspace.addresses import Unlisted, open_command, read_pasted
-from agentcore_tui.workspace.opening import Request
+from agentcore_tui.workspace.request import Request
 
 TEXT = "arn:aws:bedrock-agentcore:us-west-2:123456789012:runtime/agent-abcdefghij"
 ARN = parse_arn(TEXT)[0]

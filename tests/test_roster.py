@@ -1,12 +1,14 @@
+import asyncio
+import contextlib
 import sqlite3
 import stat
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from agentcore_tui.clock import Clock
 from agentcore_tui.model import (
     Auth,
     Doubt,
@@ -17,7 +19,7 @@ from agentcore_tui.model import (
     ShellState,
     parse_arn,
 )
-from agentcore_tui.roster import Roster, RosterError
+from agentcore_tui.roster import Roster, RosterError, Standing, store
 
 ARN = parse_arn("arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/agent-abcdefghij")[0]
 SESSION = SessionRecord(
@@ -59,62 +61,137 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def roster(folder):
-    roster = Roster(folder)
+async def new_roster(folder):
+    rosters = []
+
+    def open_roster():
+        rosters.append(Roster(folder, Clock()))
+        return rosters[-1]
+
+    yield open_roster
+    for roster in rosters:
+        await roster.close()
+
+
+@pytest.fixture
+async def roster(new_roster):
+    roster = new_roster()
     roster.add(SESSION)
     roster.add(SHELL)
-    yield roster
-    roster.close()
+    await roster.require_saved()
+    return roster
 
 
-def test_records_come_back_whole(roster, folder):
-    snapshot = Roster(folder).read()
-    assert (snapshot.sessions, snapshot.shells) == ({SESSION.key: SESSION}, {SHELL.key: SHELL})
+def contents(roster):
+    return list(roster.sessions.values()), list(roster.all_shells())
 
 
-def test_format_1_opens_whole(folder):
+@contextlib.contextmanager
+def locked(folder):
+    with contextlib.closing(sqlite3.connect(folder / "roster.sqlite3")) as other_program:
+        other_program.execute("BEGIN EXCLUSIVE")
+        yield
+
+
+async def test_records_come_back_whole(roster, new_roster):
+    assert contents(new_roster()) == ([SESSION], [SHELL])
+
+
+async def test_format_1_opens_whole(folder, new_roster):
     folder.mkdir()
     with sqlite3.connect(folder / "roster.sqlite3") as database:
         database.executescript(Path(__file__).with_name("roster_format_1.sql").read_text())
-    snapshot = Roster(folder).read()
-    assert (snapshot.sessions, snapshot.shells) == ({SESSION.key: SESSION}, {SHELL.key: SHELL})
+    assert contents(new_roster()) == ([SESSION], [SHELL])
 
 
-def test_only_the_owner_can_read_any_of_it(roster, folder):
-    roster.announce_presence()
-    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [folder, *folder.rglob("*")]} == {
-        0
-    }
+async def test_only_the_owner_can_read_any_of_it(roster, folder):
+    roster.claim(SHELL.key)
+    await roster.require_saved()
+    paths = [folder, *folder.rglob("*")]
+    assert folder / "instances" / roster.instance in paths
+    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in paths} == {0}
 
 
-def test_instances_change_different_fields_without_undoing_each_other(roster, folder):
-    other, before = Roster(folder), roster.version()
-    other.update(SHELL.key, {"name": "theirs"})
-    roster.update(SHELL.key, {"note": "ours"})
-    assert roster.version() != before
-    assert other.read().shells[SHELL.key] == replace(SHELL, name="theirs", note="ours")
+async def test_instances_change_different_fields_without_undoing_each_other(roster, new_roster):
+    other = new_roster()
+    other.rename(SHELL.key, "theirs")
+    roster.set_doubt(SHELL.key, None)
+    for each in (other, roster, other):
+        await each.sync()
+    both = replace(SHELL, name="theirs", doubt=None)
+    assert other.shell(SHELL.key) == roster.shell(SHELL.key) == both
 
 
-def test_an_instance_cannot_release_a_shell_that_another_took(roster, folder):
-    other = Roster(folder)
-    other.announce_presence()
-    other.update(SHELL.key, {"holder": other.instance, "state": ShellState.ATTACHED})
-    roster.update(SHELL.key, {"holder": None, "state": ShellState.DETACHED}, if_ours=True)
-    assert roster.read().shells[SHELL.key].holder == other.instance
-    other.close()
-    assert roster.read().shells[SHELL.key] == SHELL
+async def test_an_instance_cannot_release_a_shell_that_another_took(roster, new_roster):
+    other = new_roster()
+    other.mark_attached(SHELL.key)
+    await other.sync()
+    roster.mark_detached(SHELL.key)
+    await roster.sync()
+    assert roster.shell(SHELL.key).holder == other.instance
+    await other.close()
+    await roster.sync()
+    assert roster.slots(SESSION.key).detached == [roster.shell(SHELL.key)]
+    assert roster.shell(SHELL.key).state is ShellState.DETACHED
 
 
-def test_many_processes_start_and_write_at_once(folder):
+async def test_a_claim_takes_a_shell_only_from_the_holder_that_was_known(roster, new_roster):
+    other = new_roster()
+    other.claim(SHELL.key)
+    await other.sync()
+    for standing in (Standing.ELSEWHERE, Standing.HERE):
+        roster.claim(SHELL.key)
+        await roster.sync()
+        assert roster.slots(SESSION.key).standing(roster.shell(SHELL.key)) is standing
+
+
+async def test_a_shell_of_a_session_that_another_removed_goes_too(roster, new_roster):
+    other = new_roster()
+    other.remove(SESSION.key)
+    await other.sync()
+    roster.add(replace(SHELL, key=ShellKey(SESSION.key, "b")))
+    await roster.require_saved()
+    assert (contents(roster), list(roster.targets)) == (([], []), [])
+
+
+async def test_a_lock_delays_the_disk_and_nothing_else(roster, folder, new_roster):
+    with locked(folder):
+        roster.rename(SHELL.key, "later")
+        await roster.sync()
+        saving = asyncio.create_task(roster.require_saved())
+        await roster.sync()
+        assert (roster.shell(SHELL.key).name, saving.done()) == ("later", False)
+    await saving
+    assert new_roster().shell(SHELL.key).name == "later"
+
+
+async def test_a_lock_that_lasts_is_named_once(roster, folder, monkeypatch):
+    monkeypatch.setattr(store, "_LOCK_PATIENCE_SECONDS", 0)
+    troubles = []
+    roster.troubled.connect(troubles.append)
+    with locked(folder):
+        for name in "ab":
+            roster.rename(SHELL.key, name)
+            with pytest.raises(RosterError, match="another program has it locked"):
+                await roster.require_saved()
+    assert len(troubles) == 1
+
+
+async def test_many_processes_start_and_write_at_once(folder, new_roster):
     script = (
         "import sys, pathlib; from tests.test_roster import *\n"
-        "r = Roster(pathlib.Path(sys.argv[1]))\n"
-        "r.add(SESSION)\n"
-        "for n in range(50): r.add(replace(SHELL, key=ShellKey(SESSION.key, f'{sys.argv[2]}-{n}')))"
+        "async def main():\n"
+        "  r = Roster(pathlib.Path(sys.argv[1]), Clock())\n"
+        "  r.add(SESSION)\n"
+        "  for n in range(50):\n"
+        "    r.add(replace(SHELL, key=ShellKey(SESSION.key, f'{sys.argv[2]}-{n}')))\n"
+        "    await r.require_saved()\n"
+        "asyncio.run(main())"
     )
-    writers = [subprocess.Popen([sys.executable, "-c", script, folder, name]) for name in "abcd"]
-    assert [writer.wait() for writer in writers] == [0] * 4
-    assert len(Roster(folder).read().shells) == 200
+    command = sys.executable, "-c", script, folder
+    writers = [await asyncio.create_subprocess_exec(*command, name) for name in "abcd"]
+    assert [await writer.wait() for writer in writers] == [0] * 4
+    assert len(new_roster().shells_of(SESSION.key)) == 200
 
 
 def from_the_future(path):
@@ -132,10 +209,10 @@ def from_the_future(path):
     ],
 )
 def test_one_that_cannot_be_used_is_reported_and_left_alone(folder, spoil, words):
-    Roster(folder).close()
+    Roster(folder, Clock()).close_unchanged()
     path = folder / "roster.sqlite3"
     spoil(path)
     before = path.read_bytes()
     with pytest.raises(RosterError, match=words):
-        Roster(folder)
+        Roster(folder, Clock())
     assert path.read_bytes() == before

@@ -8,8 +8,8 @@ import boto3
 import pytest
 from bedrock_agentcore.runtime import AgentCoreRuntimeClient
 
-from agentcore_tui.aws import signing
-from agentcore_tui.aws.clients import DATA_PLANE, ClientPlan, find_endpoint
+from agentcore_tui.aws.api.clients import DATA_PLANE, ClientPlan, find_endpoint
+from agentcore_tui.aws.auth import signing
 from agentcore_tui.model import SessionKey, ShellKey, parse_arn
 
 ARN = "arn:aws:bedrock-agentcore:us-west-2:123456789012:runtime/agent-abcdefghij"

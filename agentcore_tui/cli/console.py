@@ -10,9 +10,19 @@ from collections.abc import Iterator
 import click
 
 from agentcore_tui.cli.output import say
-from agentcore_tui.model import Level, Notice, UserError
+from agentcore_tui.model import Notice, ShellKey, UserError
 from agentcore_tui.text import printable
-from agentcore_tui.workspace.frontend import Frontend, Question
+from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.operations.outcomes import (
+    Choose,
+    Confirm,
+    Done,
+    NoRoom,
+    Opened,
+    Option,
+    Outcome,
+    Pending,
+)
 
 
 class DeclinedError(UserError):
@@ -45,22 +55,31 @@ def confirm(title: str, body: list[str], label: str, *, yes: bool) -> None:
             raise DeclinedError
 
 
+async def carry_out(outcome: Outcome, *, yes: bool) -> ShellKey | None:
+    """See an operation through, and give the shell that it opened, if any.
+
+    Only the plain way on is offered here. The app has the others.
+    """
+    while True:
+        match outcome:
+            case Opened(key):
+                return key
+            case Done(notice):
+                if notice:
+                    say(notice.text)
+                return None
+            case Pending(work):
+                outcome = await work()
+            case Confirm(title, body, option) | NoRoom(title, body, Option() as option):
+                confirm(title, list(body), f"{option.label}?", yes=yes)
+                outcome = option.proceed()
+            case NoRoom(title, body) | Choose(title, body):
+                raise UserError(f"{title}. {' '.join(body)} Free a slot first.")
+
+
 class Console(Frontend):
-    def __init__(self, *, yes: bool = False) -> None:
-        self._yes = yes
-        self.saw_error = False
-
     def notify(self, notice: Notice) -> None:
-        self.saw_error |= notice.level is Level.ERROR
         say(notice.text)
-
-    def ask(self, question: Question) -> None:
-        """Only the plain "go on" is offered here. The app has the other ways out."""
-        go_on = next((choice for choice in question.choices if choice.key == "y"), None)
-        if go_on is None:
-            raise UserError(f"{question.title}. {' '.join(question.body)} Free a slot first.")
-        confirm(question.title, list(question.body), f"{go_on.label}?", yes=self._yes)
-        go_on.run()
 
     async def ask_secret(self, title: str, explanation: str) -> str | None:
         if not sys.stdin.isatty():

@@ -17,9 +17,10 @@ from agentcore_tui.cli.options import Options
 from agentcore_tui.cli.output import say
 from agentcore_tui.config import load_config
 from agentcore_tui.model import Notice, SessionKey, UserError
-from agentcore_tui.outer.tty import terminal_size
-from agentcore_tui.ui.layout import Layout
-from agentcore_tui.workspace import opening
+from agentcore_tui.shell import Typed
+from agentcore_tui.tty.keys import key_label
+from agentcore_tui.workspace.operations.outcomes import Opened, Outcome
+from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
 
 _EXPORTS = 6
@@ -39,9 +40,10 @@ def run_demo(options: Options) -> None:
         async with wiring.open_workspace(isolated, folder=folder, config=config) as workspace:
             session = await _seed(workspace)
 
-            def open_first_shell() -> None:
-                opening.new_shell(workspace, session)
-                workspace.frontend.notify(Notice("Try it: click clock or notes to reattach them."))
+            def open_first_shell() -> Outcome:
+                hint = f"Try it: {key_label(config.prefix[0])} s and Enter reattaches a shell."
+                workspace.frontend.notify(Notice(hint))
+                return workspace.opening.new_shell(session)
 
             await run_app(workspace, open_first_shell, demo=True)
 
@@ -79,19 +81,18 @@ def _local_service() -> Iterator[None]:
 
 
 async def _seed(workspace: Workspace) -> SessionKey:
-    workspace.resize(*Layout(*terminal_size(), wants_sidebar=True).pane.size)
     arn, _ = await workspace.directory.resolve("support_agent")
-    session = opening.describe_session(workspace, opening.Request(arn))
-    workspace.ledger.add(replace(session, name="demo"))
+    session = workspace.opening.describe_session(Request(arn))
+    workspace.roster.add(replace(session, name="demo"))
     for name, command in _DETACHED_SHELLS.items():
-        opening.new_shell(workspace, session.key)
-        tab = workspace.focused
-        assert tab
-        workspace.rename(tab.key, name)
+        opened = workspace.opening.new_shell(session.key)
+        shell = isinstance(opened, Opened) and workspace.shells.find(opened.key)
+        assert shell
+        workspace.roster.rename(shell.key, name)
         async with asyncio.timeout(_SEED_SECONDS):
-            while not tab.shell.emulator.cursor.x:  # Until the prompt has come.
+            while not shell.emulator.cursor.x:  # Until the prompt has come.
                 await asyncio.sleep(0.01)
-        tab.shell.type(f"{command}\r".encode())
-        workspace.close_tab(tab)
-        await tab.link.settled()
+        shell.send(Typed(f"{command}\r".encode()))
+        workspace.shells.close(shell.key)
+        await shell.link.settled()
     return session.key

@@ -22,7 +22,7 @@ from agentcore_tui.model import Kind, UserError
 from agentcore_tui.text import counted, printable
 
 if TYPE_CHECKING:
-    from agentcore_tui.workspace.doctor import Finding
+    from agentcore_tui.diagnostics.doctor import Finding
     from agentcore_tui.workspace.workspace import Workspace
 
 _COLORS = {"ok": "green", "skipped": None, "warning": "yellow", "failed": "red"}
@@ -59,7 +59,7 @@ async def _examine(options: Options, target: str | None, as_json: bool) -> bool:
     """Whether any check failed."""
     from agentcore_tui.cli import wiring
     from agentcore_tui.config import Config, load_config
-    from agentcore_tui.workspace.doctor import Finding, examine
+    from agentcore_tui.diagnostics.doctor import Finding, examine
 
     findings: list[Finding] = []
 
@@ -79,7 +79,7 @@ async def _examine(options: Options, target: str | None, as_json: bool) -> bool:
     except UserError as error:
         report(Finding("config", "failed", str(error)))
     try:
-        shells = counted(len(lookup.read_ledger().shells), "shell")
+        shells = counted(len(list(lookup.read_roster().all_shells())), "shell")
         report(Finding("roster", "ok", f"{shells} in {places.state_folder()}"))
     except UserError as error:
         report(Finding("roster", "failed", str(error)))
@@ -95,8 +95,8 @@ async def _examine(options: Options, target: str | None, as_json: bool) -> bool:
 
 
 def _terminal() -> Finding:
-    from agentcore_tui.outer.tty import terminal_size
-    from agentcore_tui.workspace.doctor import Finding
+    from agentcore_tui.diagnostics.doctor import Finding
+    from agentcore_tui.tty.device import terminal_size
 
     name, (columns, rows) = os.environ.get("TERM", ""), terminal_size()
     true_color = os.environ.get("COLORTERM") in ("truecolor", "24bit")
@@ -119,7 +119,7 @@ async def _probe(
     workspace: Workspace, options: Options, target: str, as_json: bool, yes: bool
 ) -> None:
     from agentcore_tui.cli import console, wiring
-    from agentcore_tui.workspace.probe import probe
+    from agentcore_tui.diagnostics.probe import probe
 
     request = await wiring.request_for(workspace, options, target, Address())
     arn = request.arn

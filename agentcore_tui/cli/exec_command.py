@@ -17,7 +17,7 @@ from agentcore_tui.cli.output import OWN_FAILURE, is_terminal, say
 from agentcore_tui.model import UserError
 
 if TYPE_CHECKING:
-    from agentcore_tui.workspace.running import Outcome
+    from agentcore_tui.workspace.operations.command_run import RunResult
     from agentcore_tui.workspace.workspace import Workspace
 
 TIMED_OUT = 124
@@ -65,15 +65,14 @@ def execute(
     from agentcore_tui.cli import wiring
     from agentcore_tui.cli.exec_output import Gathered, Streamed
     from agentcore_tui.protocol.command import prepare
-    from agentcore_tui.workspace import one_off
 
     line = command[0] if len(command) == 1 else shlex.join(command)
     output = Gathered() if as_json else Streamed()
 
-    async def work(workspace: Workspace) -> Outcome:
+    async def work(workspace: Workspace) -> RunResult:
         request = await wiring.request_for(workspace, options, target, Address(**address))
         prepared = prepare(line, request.arn.kind, output.wanted)
-        return await one_off.run_command(workspace, request, prepared, timeout, output.write)
+        return await workspace.errands.run_command(request, prepared, timeout, output.write)
 
     if had_input := _input_is_waiting():
         say(_NO_INPUT)

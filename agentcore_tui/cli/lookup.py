@@ -1,7 +1,8 @@
 """Finding what the user named in the roster, and completing those names."""
 
 import contextlib
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -17,16 +18,19 @@ from agentcore_tui.model import (
 from agentcore_tui.text import counted, printable, trimmed
 
 if TYPE_CHECKING:
-    from agentcore_tui.workspace.ledger import Ledger
-
-
-def read_ledger() -> "Ledger":
-    """The roster as it is now, for reading only."""
     from agentcore_tui.roster import Roster
-    from agentcore_tui.workspace.ledger import Ledger
 
-    with contextlib.closing(Roster(places.state_folder())) as roster:
-        return Ledger(roster, on_trouble=lambda _: None)
+Key = TypeVar("Key", bound=SessionKey | ShellKey)
+
+
+def read_roster() -> "Roster":
+    """The roster as it is now, for reading only."""
+    from agentcore_tui.clock import Clock
+    from agentcore_tui.roster import Roster
+
+    roster = Roster(places.state_folder(), Clock())
+    roster.close_unchanged()
+    return roster
 
 
 def session_id_or_name(text: str) -> str:
@@ -39,7 +43,7 @@ def _sessions_unless_an_id(text: str) -> list[SessionRecord]:
     with contextlib.suppress(UserError):
         parse_session_id(text)
         return []
-    return list(read_ledger().sessions.values())
+    return list(read_roster().sessions.values())
 
 
 def session_id_of(arn: Arn, id_or_name: str) -> str:
@@ -53,9 +57,7 @@ def session_id_of(arn: Arn, id_or_name: str) -> str:
     return named[0].session_id if named else id_or_name
 
 
-def the_only(
-    ledger: "Ledger", matches: list[SessionKey | ShellKey], what: str, text: str
-) -> SessionKey | ShellKey:
+def the_only(roster: "Roster", matches: Sequence[Key], what: str, text: str) -> Key:
     from agentcore_tui.workspace.addresses import shortest_name
 
     if len(matches) == 1:
@@ -65,7 +67,7 @@ def the_only(
             f"The roster has no {what} called '{printable(text)}'. `agentcore-tui ls` lists it all."
         )
     lines = [
-        f"  {shortest_name(ledger, key)}  (a shell of {key.session.arn.name})"
+        f"  {shortest_name(roster, key)}  (a shell of {key.session.arn.name})"
         if isinstance(key, ShellKey)
         else f"  {key.session_id}  (a session of {key.arn.name})"
         for key in matches
@@ -75,13 +77,13 @@ def the_only(
 
 def _completing(incomplete: str, *, shells: bool, sessions: bool) -> list[str]:
     try:
-        ledger = read_ledger()
+        roster = read_roster()
     except UserError:
         return []
-    names = [record.label for record in ledger.sessions.values()] if sessions else []
-    for shell in ledger.shells.values():
+    names = [record.label for record in roster.sessions.values()] if sessions else []
+    for shell in roster.all_shells():
         if shells and shell.state.holds_slot:
-            names += [shell.label, f"{ledger.sessions[shell.key.session].label}/{shell.label}"]
+            names += [shell.label, f"{roster.sessions[shell.key.session].label}/{shell.label}"]
     return sorted({name for name in names if name.startswith(incomplete)})
 
 

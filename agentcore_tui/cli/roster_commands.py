@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -17,8 +15,10 @@ from agentcore_tui.model import ShellRecord, ShellState
 from agentcore_tui.text import age
 
 if TYPE_CHECKING:
-    from agentcore_tui.workspace.ledger import Ledger
-    from agentcore_tui.workspace.slots import Slots
+    from agentcore_tui.roster import Roster
+    from agentcore_tui.roster.slots import Slots
+    from agentcore_tui.workspace.operations.ending import Ending
+    from agentcore_tui.workspace.operations.outcomes import Outcome
     from agentcore_tui.workspace.workspace import Workspace
 
 
@@ -27,11 +27,10 @@ if TYPE_CHECKING:
 @shared_options
 def list_shells(_: Options, as_json: bool) -> None:
     """List the shells known to this machine, offline."""
-    from agentcore_tui.workspace.slots import MAY_BE_RUNNING, Slots
-    from agentcore_tui.workspace.stopping import what_outlives
+    from agentcore_tui.roster.slots import MAY_BE_RUNNING
+    from agentcore_tui.workspace.operations.stopping import what_outlives
 
-    ledger, now = lookup.read_ledger(), time.time()
-    sessions = [Slots.of(ledger, key, now) for key in ledger.sessions]
+    sessions = lookup.read_roster().all_slots()
     shells = [(slots, shell) for slots in sessions for shell in slots.kept + slots.history]
     if as_json:
         print_json([_describe(slots, shell) for slots, shell in shells])
@@ -42,7 +41,7 @@ def list_shells(_: Options, as_json: bool) -> None:
             (
                 shell.label,
                 _state(shell) + ", probably gone" * _is_probably_gone(slots, shell),
-                age(now - shell.changed_at),
+                age(slots.now - shell.changed_at),
                 slots.session.label,
                 slots.session.key.arn.name,
                 shell.key.shell_id,
@@ -64,7 +63,9 @@ def _state(shell: ShellRecord) -> str:
 
 
 def _is_probably_gone(slots: Slots, shell: ShellRecord) -> bool:
-    return shell in slots.detached and bool(slots.why_stopped)
+    from agentcore_tui.roster import Standing
+
+    return slots.standing(shell) is Standing.PROBABLY_GONE
 
 
 def _describe(slots: Slots, shell: ShellRecord) -> dict[str, object]:
@@ -91,22 +92,17 @@ def _change(
     yes: bool,
     what: str,
     text: str,
-    find: Callable[[Ledger, str], list[Any]],
-    operation: Callable[[Workspace, Any], None],
+    find: Callable[[Roster, str], list[Any]],
+    operation: Callable[[Ending, Any], Outcome],
 ) -> None:
-    from agentcore_tui.cli.console import Console
+    from agentcore_tui.cli.console import carry_out
     from agentcore_tui.cli.wiring import in_workspace
 
-    console = Console(yes=yes)
-
     async def work(workspace: Workspace) -> None:
-        workspace.frontend = console
-        key = lookup.the_only(workspace.ledger, find(workspace.ledger, text), what, text)
-        operation(workspace, key)
-        await workspace.finish_errands()
+        key = lookup.the_only(workspace.roster, find(workspace.roster, text), what, text)
+        await carry_out(operation(workspace.ending, key), yes=yes)
 
     in_workspace(options, work)
-    sys.exit(console.saw_error)
 
 
 @click.command(epilog=examples("agentcore-tui kill build", "agentcore-tui kill fix-login/build -y"))
@@ -119,9 +115,10 @@ def kill(options: Options, shell: str, yes: bool) -> None:
     SHELL is a name, SESSION/NAME or a shell id. Ending it means connecting, which starts a
     billed VM if its own has stopped. `forget` drops it without connecting.
     """
-    from agentcore_tui.workspace import addresses, ending
+    from agentcore_tui.workspace import addresses
+    from agentcore_tui.workspace.operations.ending import Ending
 
-    _change(options, yes, "shell", shell, addresses.find_shells, ending.end_shell)
+    _change(options, yes, "shell", shell, addresses.find_shells, Ending.end_shell)
 
 
 @click.command(epilog=examples("agentcore-tui stop fix-login --yes"))
@@ -133,9 +130,10 @@ def stop(options: Options, session: str, yes: bool) -> None:
 
     SESSION is a session's name or id.
     """
-    from agentcore_tui.workspace import addresses, ending
+    from agentcore_tui.workspace import addresses
+    from agentcore_tui.workspace.operations.ending import Ending
 
-    _change(options, yes, "session", session, addresses.find_sessions, ending.stop_session)
+    _change(options, yes, "session", session, addresses.find_sessions, Ending.stop_session)
 
 
 @click.command(
@@ -149,9 +147,10 @@ def forget(options: Options, name: str, yes: bool) -> None:
 
     The service is told nothing, so what is running keeps running.
     """
-    from agentcore_tui.workspace import addresses, ending
+    from agentcore_tui.workspace import addresses
+    from agentcore_tui.workspace.operations.ending import Ending
 
-    def find(ledger: Ledger, text: str) -> list[Any]:
-        return [*addresses.find_shells(ledger, text), *addresses.find_sessions(ledger, text)]
+    def find(roster: Roster, text: str) -> list[Any]:
+        return [*addresses.find_shells(roster, text), *addresses.find_sessions(roster, text)]
 
-    _change(options, yes, "shell or session", name, find, ending.forget)
+    _change(options, yes, "shell or session", name, find, Ending.forget)

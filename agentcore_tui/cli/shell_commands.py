@@ -11,7 +11,7 @@ from agentcore_tui.cli import lookup
 from agentcore_tui.cli import options as opt
 from agentcore_tui.cli.options import Address, Options, examples
 from agentcore_tui.cli.output import print_json, print_line, print_table, say
-from agentcore_tui.model import ShellKey, UserError
+from agentcore_tui.model import UserError
 from agentcore_tui.protocol.limits import PRESIGNED_SECONDS
 
 if TYPE_CHECKING:
@@ -56,18 +56,19 @@ def attach(options: Options, shell: str, yes: bool, **fields: Any) -> None:
     status is the shell's, 0 after a detach, and 255 when the connection fails.
     """
     from agentcore_tui.cli import launch, wiring
+    from agentcore_tui.cli.console import carry_out
     from agentcore_tui.cli.raw_attach import RawAttachment
-    from agentcore_tui.workspace import addresses, opening
+    from agentcore_tui.tty.device import terminal_size
+    from agentcore_tui.workspace import addresses
 
     address = Address(**fields)
 
     async def work(workspace: Workspace) -> int:
-        ledger = workspace.ledger
+        roster = workspace.roster
         names_a_target = address.session_id or address.shell_id
-        matches = [] if names_a_target else addresses.find_shells(ledger, shell)
+        matches = [] if names_a_target else addresses.find_shells(roster, shell)
         if matches:
-            key = lookup.the_only(ledger, [*matches], "shell", shell)
-            assert isinstance(key, ShellKey)
+            key = lookup.the_only(roster, matches, "shell", shell)
             known = Address(key.session.session_id, key.shell_id, address.qualifier, address.auth)
             request = await wiring.request_for(workspace, options, str(key.session.arn), known)
         else:
@@ -80,17 +81,17 @@ def attach(options: Options, shell: str, yes: bool, **fields: Any) -> None:
         wiring.require_terminal("attach")
         if request.session_id is None:
             say(f"Starting a new session of {request.arn.name}.")
-        attachment = RawAttachment(workspace)
-        opening.open_request(workspace, request)
-        tab = workspace.focused
-        assert tab  # The console raises if the user declines a question.
+        workspace.shells.default_size = terminal_size()
+        opened = await carry_out(workspace.opening.open_request(request), yes=yes)
+        attached = opened and workspace.shells.find(opened)
+        assert attached  # A question that is declined raises.
         try:
-            return await attachment.run(tab) or 0
+            return await RawAttachment(workspace, attached).run() or 0
         finally:
-            if tab.last_arrival or tab.link.may_have_started:
-                launch.say_how_to_return(workspace, only=tab.key)
+            if attached.last_arrival or attached.link.may_have_started:
+                launch.say_how_to_return(workspace, only=attached.key)
 
-    sys.exit(wiring.in_workspace(options, work, yes=yes))
+    sys.exit(wiring.in_workspace(options, work))
 
 
 @click.command(epilog=examples("agentcore-tui url support_agent --expires 60"))
@@ -110,14 +111,14 @@ def attach(options: Options, shell: str, yes: bool, **fields: Any) -> None:
 def url(options: Options, target: str, expires: int, yes: bool, **address: Any) -> None:
     """Print a presigned WebSocket URL for another client."""
     from agentcore_tui.cli import wiring
-    from agentcore_tui.workspace import one_off
+    from agentcore_tui.cli.console import carry_out
 
     async def work(workspace: Workspace) -> None:
         request = await wiring.request_for(workspace, options, target, Address(**address))
-        print_line(await one_off.presigned_url(workspace, request, expires))
+        await carry_out(await workspace.errands.presign(request, expires, print_line), yes=yes)
         say(f"Warning: for {expires} s this URL grants a shell to anyone who has it.")
 
-    wiring.in_workspace(options, work, yes=yes)
+    wiring.in_workspace(options, work)
 
 
 @click.command(epilog=examples("agentcore-tui targets --region us-west-2 --json"))

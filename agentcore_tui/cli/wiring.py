@@ -12,17 +12,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from agentcore_tui import __version__
-from agentcore_tui.background import AbandoningExecutor
+from agentcore_tui.background import AbandoningExecutor, on_fault
 from agentcore_tui.cli import lookup, places
 from agentcore_tui.cli.console import Console
 from agentcore_tui.cli.options import Address, Options
 from agentcore_tui.config import Config, load_config
-from agentcore_tui.model import UserError
+from agentcore_tui.model import Level, Notice, UserError
 from agentcore_tui.workspace.gateway import require_profile
-from agentcore_tui.workspace.opening import Request
+from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
 
 T = TypeVar("T")
+
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 
 def run_loop(work: Coroutine[Any, Any, T]) -> T:
@@ -37,7 +39,7 @@ def run_loop(work: Coroutine[Any, Any, T]) -> T:
             signalled.append(number)
             task.cancel()
 
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in STOP_SIGNALS:
             loop.add_signal_handler(number, interrupt, number)
         return await task
 
@@ -67,28 +69,32 @@ def _start_logging(path: Path | None) -> None:
 
 @contextlib.asynccontextmanager
 async def open_workspace(
-    options: Options, *, folder: Path | None = None, config: Config | None = None, yes: bool = False
+    options: Options, *, folder: Path | None = None, config: Config | None = None
 ) -> AsyncIterator[Workspace]:
     _start_logging(options.log_file)
     workspace = Workspace(
         folder or places.state_folder(),
         config or load_config(places.config_file()),
+        Console(),
         profile=options.profile,
         region=options.region,
         token_command=options.token_command,
     )
-    workspace.frontend = Console(yes=yes)
+
+    def tell(fault: str) -> None:
+        text = f"A fault in agentcore-tui ({fault}). Your shells carry on. Please report it."
+        workspace.frontend.notify(Notice(text, Level.ERROR))
+
+    on_fault(tell)
     try:
         yield workspace
     finally:
-        await workspace.close(Console())
+        await workspace.close()
 
 
-def in_workspace(
-    options: Options, work: Callable[[Workspace], Awaitable[T]], *, yes: bool = False
-) -> T:
+def in_workspace(options: Options, work: Callable[[Workspace], Awaitable[T]]) -> T:
     async def run() -> T:
-        async with open_workspace(options, yes=yes) as workspace:
+        async with open_workspace(options) as workspace:
             return await work(workspace)
 
     require_profile(options.profile)

@@ -8,13 +8,13 @@ import uuid
 from aiohttp import web
 
 from agentcore_tui.local import errors, frames
+from agentcore_tui.local.attachment import LINGER_SECONDS, Attachment
+from agentcore_tui.local.client_socket import ClientSocket
 from agentcore_tui.local.commands import parse_command, run_command
-from agentcore_tui.local.connection import LINGER_SECONDS, Connection
 from agentcore_tui.local.context import Context
 from agentcore_tui.local.fleet import Fleet
 from agentcore_tui.local.frames import SESSION_HEADER, SHELL_HEADER, CloseCode
 from agentcore_tui.local.gate import AUTHENTICATED_BY, requested_session_id
-from agentcore_tui.local.link import Link
 from agentcore_tui.local.targets import Catalog, Target
 
 _SESSION_ID = re.compile(r"[!-~]{33,256}")
@@ -32,29 +32,31 @@ class DataPlane:
         target = self._ready_target(request)
         session_id = _session_id(request, default=str(uuid.uuid4()))
         shell_id = _shell_id(request, target)
-        link = Link(request, {SESSION_HEADER: session_id, SHELL_HEADER: shell_id})
+        client = ClientSocket(request, {SESSION_HEADER: session_id, SHELL_HEADER: shell_id})
         vm = await self._fleet.find_or_start(target, session_id)
-        if not link.connected:
+        if not client.connected:
             raise ConnectionResetError("The client left during the cold start.")
         # Nothing suspends from here to the attachment, so two clients cannot take one slot.
         self._fleet.admit(vm, shell_id)
         reconnected = shell_id in vm.shells
         if not reconnected and self.starts_to_fail:
             self.starts_to_fail -= 1
-            return await self._fail_start(link, session_id, shell_id, "a fault was injected")
+            return await self._fail_start(client, session_id, shell_id, "a fault was injected")
         try:
             shell = vm.shells[shell_id] if reconnected else self._fleet.start_shell(vm, shell_id)
         except OSError as error:
-            return await self._fail_start(link, session_id, shell_id, error.strerror or str(error))
-        await Connection(
+            return await self._fail_start(
+                client, session_id, shell_id, error.strerror or str(error)
+            )
+        await Attachment(
             self._context,
-            link,
+            client,
             shell,
             method=request[AUTHENTICATED_BY],
             confirms=target.kind == "harness" or self._context.settings.runtimes_confirm,
             reconnected=reconnected,
         ).serve()
-        return link.response
+        return client.response
 
     async def run_command(self, request: web.Request) -> web.StreamResponse:
         target = self._ready_target(request)
@@ -96,18 +98,18 @@ class DataPlane:
         return target
 
     async def _fail_start(
-        self, link: Link, session_id: str, shell_id: str, cause: str
+        self, client: ClientSocket, session_id: str, shell_id: str, cause: str
     ) -> web.StreamResponse:
         self._context.journal.record("start_failed", session_id, shell_id)
         with contextlib.suppress(ConnectionError, TimeoutError):
-            await link.accept()
-            await link.send(frames.failed_start(shell_id, f"The shell did not start: {cause}."))
-            await link.send_close(CloseCode.SERVER_FAULT)
+            await client.accept()
+            await client.send(frames.failed_start(shell_id, f"The shell did not start: {cause}."))
+            await client.send_close(CloseCode.SERVER_FAULT)
             async with asyncio.timeout(LINGER_SECONDS):
-                async for _ in link.response:
+                async for _ in client.response:
                     pass
-        link.abort()
-        return link.response
+        client.abort()
+        return client.response
 
 
 def _session_id(request: web.Request, default: str) -> str:

@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable
 
 from agentcore_tui.local import frames
+from agentcore_tui.local.client_socket import ClientSocket
 from agentcore_tui.local.context import Alarm, Context
-from agentcore_tui.local.link import Link
 from agentcore_tui.local.shell import Shell
 
 _OUTPUT_BYTES = 16 * 1024
@@ -23,7 +23,7 @@ class Sender:
     def __init__(
         self,
         context: Context,
-        link: Link,
+        client: ClientSocket,
         shell: Shell,
         *,
         confirms: bool,
@@ -31,7 +31,7 @@ class Sender:
         on_stall: Callable[[], None],
     ) -> None:
         self._context = context
-        self._link = link
+        self._client = client
         self._shell = shell
         self._backlog = shell.backlog
         self._reconnected = reconnected
@@ -75,7 +75,7 @@ class Sender:
 
     async def send_injected(self) -> None:
         while self._injected:
-            await self._link.send(self._injected.popleft())
+            await self._client.send(self._injected.popleft())
 
     async def send_the_rest(self) -> None:
         """The shell has ended, so nothing is left to wait for or to slow down."""
@@ -98,7 +98,7 @@ class Sender:
         may_send_output = (early_output or not self._owes_confirmation) and not (
             self._awaits_heartbeat and self._must_wait(_OVERTAKING_SECONDS)
         )
-        while may_send_output and self._replaying and not self._link.congested:
+        while may_send_output and self._replaying and not self._client.congested:
             await self._send_output(self._replay_end - self._backlog.position)
         if not self._replaying:
             if early_output and (self._reconnected or self._backlog.position):
@@ -107,7 +107,7 @@ class Sender:
                 await self._report_dropped()
             await self._send_echoes()
         await self.send_injected()
-        while may_send_output and self._backlog.unsent and not self._link.congested:
+        while may_send_output and self._backlog.unsent and not self._client.congested:
             await self._send_output(self._backlog.unsent)
             if self._owes_confirmation:
                 self.wake()
@@ -137,25 +137,25 @@ class Sender:
             await self._send_confirmation(self._backlog.dropped)
 
     async def _send_confirmation(self, dropped: int) -> None:
-        await self._link.send(
+        await self._client.send(
             frames.confirmation(self._shell.id, reconnected=self._reconnected, dropped=dropped)
         )
         self._backlog.dropped -= dropped
 
     async def _send_echoes(self) -> None:
         while self._echoes:
-            await self._link.send(self._echoes.popleft())
+            await self._client.send(self._echoes.popleft())
 
     async def _send_output(self, most: int) -> None:
         data = self._backlog.peek(min(most, _OUTPUT_BYTES))
-        await self._link.send(frames.OUTPUT + data)
+        await self._client.send(frames.OUTPUT + data)
         self._backlog.mark_sent(len(data))
 
     def _watch_for_stall(self) -> None:
-        if self._link.congested and self._link.connected:
+        if self._client.congested and self._client.connected:
             if self._stalled_since is None:
                 self._stalled_since = (self._context.clock.monotonic(), time.monotonic())
-                self._link.when_drained(self._drained)
+                self._client.when_drained(self._drained)
             self._check_stall()
 
     def _drained(self) -> None:

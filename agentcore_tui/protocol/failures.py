@@ -40,6 +40,8 @@ class Cause(Enum):
     ENDED = auto()
     GONE = auto()
     TAKEN = auto()
+    ROSTER = auto()
+    BUG = auto()
 
 
 @dataclass(frozen=True)

@@ -169,6 +169,21 @@ NETWORK_DIED = 1006
 POLICY_CLOSE = 1008
 TAKEN_OVER = 4000
 
+NO_ANSWER = Failure(
+    Cause.NETWORK, Recovery.BACK_OFF, "The service did not answer in time.", "Check the network."
+)
+LANDED_IN_NEW_SHELL = Failure(
+    Cause.GONE,
+    Recovery.NONE,
+    "The old shell is gone. The service made a new shell in its place.",
+    "The VM may be new too, and is billed while attached, so the new shell was detached.",
+)
+BUG = Failure(
+    Cause.BUG,
+    Recovery.NONE,
+    "A fault in agentcore-tui ended this connection.",
+    "The shell was detached, and is still running.",
+)
 TAKEN = Failure(Cause.TAKEN, Recovery.NONE, "Another client has this shell.")
 _CLOSES = {
     NORMAL_CLOSE: Failure(Cause.ENDED, Recovery.NONE, "The shell has ended."),

@@ -1,4 +1,4 @@
-"""What a tab has to tell the user about its connection."""
+"""What a shell has to tell the user about its connection."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -42,6 +42,16 @@ class NoticeBoard:
         """Which shell this is comes first; then the gravest, and of those the latest."""
         waiting = [posted for posted in reversed(self.history) if not posted.dismissed]
         return sorted(waiting, key=lambda posted: (not posted.about_arrival, -posted.notice.level))
+
+    @property
+    def second_in_view(self) -> Posted | None:
+        """A view has room for the first unread notice, and for one more that matters."""
+        return next((each for each in self.unread[1:] if each.notice.level > Level.INFO), None)
+
+    def mark_in_view(self, now: float) -> None:
+        for posted in (*self.unread[:1], self.second_in_view):
+            if posted and posted.shown_at is None:
+                posted.shown_at = now
 
     def post(self, notice: Notice, now: float, *, about_arrival: bool = False) -> None:
         for posted in list(self.history):

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from time import perf_counter
 
-from agentcore_tui.background import spawn
+from agentcore_tui.background import contained, spawn
 
 _SLICE_SECONDS = 0.002
 # A real pause, because `sleep(0)` never lets other threads have the interpreter.
@@ -19,6 +19,8 @@ _QUEUE_BYTES = range(16 * 1024, 1024 * 1024)
 
 
 class Pump:
+    """Gives each queue that has output a short turn, and pauses between slices of turns."""
+
     def __init__(self) -> None:
         self._turns: deque[OutputQueue] = deque()
         self._running = False
@@ -39,7 +41,8 @@ class Pump:
             slice_ends = perf_counter() + _SLICE_SECONDS
             while self._turns and perf_counter() < slice_ends:
                 queue = self._turns.popleft()
-                queue.feed_chunk()
+                with contained():
+                    queue.feed_chunk()
                 if queue and queue not in self._turns:
                     self._turns.append(queue)
             await asyncio.sleep(_PAUSE_SECONDS)

@@ -1,11 +1,12 @@
 """A terminal emulator with no I/O and no clock. docs/terminal.md lists what it supports."""
 
-from .emulator import Cursor, Emulator
-from .events import Bell, ClipboardWrite, Event, Notification, Reply
-from .modes import RESET_MODES, InputModes, ModeWatch, set_modes_sequence
-from .mouse import encode_mouse
-from .pen import Color, Pen
-from .rows import Position
+from agentcore_tui.terminal.cells.pen import Color, Pen
+from agentcore_tui.terminal.cells.rows import Position
+from agentcore_tui.terminal.emulator import Cursor, Emulator
+from agentcore_tui.terminal.events import Bell, ClipboardWrite, Event, Notification, Reply
+from agentcore_tui.terminal.modes import RESET_MODES, InputModes, ModeWatch, set_modes_sequence
+from agentcore_tui.terminal.mouse import encode_mouse
+from agentcore_tui.terminal.reading.reader import Lines, Reader
 
 __all__ = [
     "RESET_MODES",
@@ -16,10 +17,12 @@ __all__ = [
     "Emulator",
     "Event",
     "InputModes",
+    "Lines",
     "ModeWatch",
     "Notification",
     "Pen",
     "Position",
+    "Reader",
     "Reply",
     "encode_mouse",
     "set_modes_sequence",

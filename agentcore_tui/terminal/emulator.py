@@ -7,13 +7,12 @@ to keep them out of the time before the first paint.
 from functools import lru_cache
 from typing import NamedTuple
 
-from . import modes as mode
-from .document import Document
-from .events import Event
-from .modes import InputModes
-from .pen import REVERSE, Pen, Rgb
-from .rows import Position, Row, used_rows
-from .snapshot import snapshot
+from agentcore_tui.terminal import modes as mode
+from agentcore_tui.terminal.cells.pen import Rgb
+from agentcore_tui.terminal.cells.rows import used_rows
+from agentcore_tui.terminal.events import Event
+from agentcore_tui.terminal.modes import InputModes
+from agentcore_tui.terminal.reading.reader import Lines, Reader
 
 # A wide character must fit on a row.
 MIN_COLUMNS = 2
@@ -28,63 +27,34 @@ class Cursor(NamedTuple):
     shape: int
 
 
-class Emulator:
-    """An xterm with no window: bytes in; rows, modes and events out.
-
-    Lines have absolute numbers, which hold until the next `resize`. A position is a line and a
-    column, in cells.
-    """
+class Emulator(Lines):
+    """An xterm with no window: bytes in; lines, modes and events out."""
 
     def __init__(self, columns: int, rows: int, *, scrollback: int = 10_000) -> None:
-        from .safeguard import Safeguard
-        from .screen import Screen
-        from .stream import Stream
+        from agentcore_tui.terminal.parser.parser import Parser
+        from agentcore_tui.terminal.screen.safeguard import Safeguard
+        from agentcore_tui.terminal.screen.screen import Screen
 
-        self._screen = Screen(max(columns, MIN_COLUMNS), max(rows, 1), max(scrollback, 0))
-        self._stream = Stream(self._screen)
-        self._document = Document(self._screen)
+        super().__init__(Screen(max(columns, MIN_COLUMNS), max(rows, 1), max(scrollback, 0)))
+        self._parser = Parser(self._screen)
         self._safeguard = Safeguard(self._screen)
-        self._painted_rows: list[Row] = []
-        self._painted_with: object = None
-        self._pinned_line: int | None = None
 
     def feed(self, data: bytes) -> None:
-        self._stream.feed(data)
+        self._parser.feed(data)
         self._safeguard.check()
 
     def resize(self, columns: int, rows: int) -> None:
-        document, pinned = self._document, self._pinned_line
-        reflows = pinned is not None and columns != self.columns
-        ends = document.line_ends_from(max(pinned or 0, self.first_line)) if reflows else 0
         if columns != self.columns:
             self._safeguard.forget()
         self._screen.resize(max(rows, 1), max(columns, MIN_COLUMNS))
-        if reflows:
-            self._pinned_line = document.line_with_ends_below(ends)
 
-    @property
-    def pinned_line(self) -> int | None:
-        """A reader's place. It follows its text through a reflow, and while it is set on the main
-        screen, numbered lines stay those of the main screen."""
-        return self._pinned_line
+    def reader(self) -> Reader:
+        """A view of the text with a place of its own."""
+        return Reader(self._screen)
 
-    @pinned_line.setter
-    def pinned_line(self, line: int | None) -> None:
-        self._document.stays_on_main = line is not None and not self._document.is_alternate
-        self._document.reaches_back_to = None if line is None else self.first_line
-        self._pinned_line = line
-
-    @property
-    def lines_are_alternate(self) -> bool:
-        return self._document.is_alternate
-
-    @property
-    def columns(self) -> int:
-        return self._screen.columns
-
-    @property
-    def rows(self) -> int:
-        return self._screen.lines
+    def frozen(self) -> Lines:
+        """The text as it is now, quick to make, for another thread to read."""
+        return Lines(self._screen.frozen())
 
     @property
     def display(self) -> list[str]:
@@ -116,14 +86,6 @@ class Emulator:
 
     def end_synchronized(self) -> None:
         self._screen.reset_private_modes(mode.SYNCHRONIZED_OUTPUT)
-
-    def take_dirty(self) -> set[int]:
-        """The visible rows that differ from what they were at the last call."""
-        screen, painted = self._screen, self._painted_rows
-        context = (screen.legend, screen.columns, screen.lines, self._is_set(mode.REVERSE_VIDEO))
-        is_comparable = context == self._painted_with
-        self._painted_rows, self._painted_with = list(screen.rows), context
-        return {y for y, row in enumerate(screen.rows) if not is_comparable or row != painted[y]}
 
     def take_events(self) -> list[Event]:
         return self._screen.events.take()
@@ -182,7 +144,7 @@ class Emulator:
 
     def resynchronise(self) -> None:
         """Bytes were lost: forget whatever they would have finished."""
-        self._stream.resynchronise()
+        self._parser.resynchronise()
         self.end_synchronized()
 
     def mark_gap(self, text: str) -> None:
@@ -204,55 +166,7 @@ class Emulator:
             old_rows += used_rows(screen.rows)
         self._safeguard.forget()
         screen.start_over(old_rows, "".join(filter(str.isprintable, marker)))
-        self._stream.resynchronise()
-
-    @property
-    def first_line(self) -> int:
-        return self._document.first_line
-
-    @property
-    def top_line(self) -> int:
-        return self._document.top_line
-
-    def runs(self, line: int) -> list[tuple[str, Pen]]:
-        """Stretches of text with one pen each, exactly `columns` cells in all."""
-        flip = REVERSE if self._is_set(mode.REVERSE_VIDEO) else 0
-        return self._document.runs(*self._document.row(line), self.columns, flip)
-
-    def line_text(self, line: int) -> str:
-        """One row's text, without trailing blanks."""
-        (cells, _, _), legend = self._document.row(line)
-        return legend.text(cells.rstrip(" "))
-
-    def is_wrapped(self, line: int) -> bool:
-        """Whether the text of `line` carries on in the next."""
-        return self._document.row(line)[0][2]
-
-    def text_between(self, start: Position, end: Position) -> str:
-        return self._document.text_between(start, end)
-
-    def word_at(self, position: Position) -> tuple[Position, Position]:
-        from .search import word_at
-
-        return word_at(self._document, position)
-
-    def search(self, text: str) -> list[tuple[Position, Position]]:
-        """Oldest first. Case matters only if `text` has a capital letter."""
-        from .search import search
-
-        return search(self._document, text)
-
-    def links(self, recent_lines: int = 2000) -> list[str]:
-        """The http and https links on screen and in recent scrollback, newest first."""
-        from .links import recent_links
-
-        return recent_links(self._document, self.columns, recent_lines)
-
-    def transcript(self) -> str:
-        return "".join(f"{each.text.rstrip(' ')}\n" for each in self._document.everything())
-
-    def snapshot(self) -> bytes:
-        return snapshot(self._document)
+        self._parser.resynchronise()
 
     def _is_set(self, number: int) -> bool:
         return bool(self._screen.private_mode(number))

@@ -1,7 +1,7 @@
 """Mouse events in the form that a program asked for."""
 
-from . import modes as mode
-from .modes import InputModes
+from agentcore_tui.terminal import modes as mode
+from agentcore_tui.terminal.modes import InputModes
 
 _BUTTON_BITS = 0b11
 _NO_BUTTON = 3

@@ -9,10 +9,14 @@ import codecs
 import re
 from collections.abc import Callable
 
+from agentcore_tui.terminal.parser.osc import decode_clipboard
+from agentcore_tui.terminal.parser.tokeniser import (
+    BEL,
+    CONTINUATION_BYTES,
+    ESC,
+    MAX_SEQUENCE_LENGTH,
+)
 from agentcore_tui.text import fit_for_clipboard
-
-from .osc import decode_clipboard
-from .tokeniser import BEL, CONTINUATION_BYTES, ESC, MAX_SEQUENCE_LENGTH
 
 MAX_HELD = 1 << 18
 MAX_HELD_WRITE = 1 << 22

@@ -1,8 +1,8 @@
 """An emulator's screen, drawn again on a real terminal of the same size."""
 
-from . import sgr
-from .emulator import Emulator
-from .pen import Pen
+from agentcore_tui.terminal.cells import sgr
+from agentcore_tui.terminal.cells.pen import Pen
+from agentcore_tui.terminal.emulator import Emulator
 
 
 def picture(emulator: Emulator) -> bytes:

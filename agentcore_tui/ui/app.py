@@ -1,157 +1,191 @@
-"""The Textual app: it hands input to the router and paints the stage."""
+"""The Textual app. It puts the parts together, and passes the widgets' messages to the actions."""
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from time import perf_counter
-from typing import Any
 
-from textual import events
-from textual.app import ComposeResult
-from textual.geometry import Region
+from textual.app import App
+from textual.geometry import Offset
 
-from agentcore_tui.background import on_failure, spawn
-from agentcore_tui.outer.tokens import Token
-from agentcore_tui.outer.tty import terminal_size
-from agentcore_tui.ui import scene
+from agentcore_tui.background import spawn
+from agentcore_tui.model import Notice
+from agentcore_tui.tty.device import Tty, TtyHandlers
+from agentcore_tui.tty.modes import OuterModes
+from agentcore_tui.tty.tokens import Token
+from agentcore_tui.tty.traits import Traits
+from agentcore_tui.ui import themes
+from agentcore_tui.ui.actions import choosing, shells
+from agentcore_tui.ui.actions.context import Context, Step
+from agentcore_tui.ui.actions.table import ACTIONS
 from agentcore_tui.ui.driver import RawInputApp
-from agentcore_tui.ui.router import Router
-from agentcore_tui.ui.stage import Stage
-from agentcore_tui.ui.widgets.panel import Panel
-from agentcore_tui.ui.widgets.strips import TerminalStrips, line_strip
+from agentcore_tui.ui.frontend import AppFrontend
+from agentcore_tui.ui.input.gate import laid_out, settle
+from agentcore_tui.ui.input.modes import outer_modes
+from agentcore_tui.ui.input.router import Router
+from agentcore_tui.ui.keymap import Keymap, Subject
+from agentcore_tui.ui.messages import Messages
+from agentcore_tui.ui.screens.main import MainScreen
+from agentcore_tui.ui.state import WindowState
+from agentcore_tui.ui.tabs import Tabs
+from agentcore_tui.ui.widgets.sidebar.row_list import RowList
+from agentcore_tui.ui.widgets.sidebar.sidebar import Sidebar
+from agentcore_tui.ui.widgets.tab_bar import TabBar
+from agentcore_tui.ui.widgets.terminal.view import TerminalView
 from agentcore_tui.workspace.workspace import Workspace
 
-# After a paint, rest this many times as long, so that a flood leaves time for parsing and keys.
-_REST_FACTOR = 2
-_LONGEST_REST_SECONDS = 0.05
-_FRAME_SECONDS = 1 / 60
 
-
-class AgentCoreApp(RawInputApp):
-    CSS = (
-        f"Screen {{ layers: {' '.join(scene.LAYERS)};"
-        " overflow: hidden hidden; background: ansi_default; }"
-        + "".join(f" #{name} {{ layer: {name}; }}" for name in scene.LAYERS)
-    )
+class AgentCoreApp(RawInputApp, inherit_bindings=False):
+    CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
 
     def __init__(
         self,
         workspace: Workspace,
         *,
-        demo: bool = False,
-        first_step: Callable[[], None] | None = None,
+        first_step: Step | None = None,
+        is_demo: bool = False,
+        open_tty: Callable[[TtyHandlers], Tty] = Tty,
     ) -> None:
-        super().__init__()
+        super().__init__(open_tty)
+        self.animation_level = "none"
         self._first_step = first_step
-        self._panels = {name: Panel(name) for name in scene.LAYERS}
-        self._terminal_strips = TerminalStrips()
-        self._dialog_cursor: tuple[int, int] | None = None
-        self._chrome_is_stale = False
-        self._next_paint: asyncio.Handle | asyncio.Task[Any] | None = None
-        self._rested_at = self._painted_at = 0.0
-        self._key_came = False
-        self._early_input: list[Token] | None = []
-        self.stage = Stage(workspace, self, terminal_size(), demo=demo)
-        self._router = Router(self.stage)
+        self._traits = Traits()
+        tabs = Tabs(
+            workspace,
+            ring=lambda: self.frontend.ring(),
+            copy=lambda text: self.frontend.copy_for_program(text),
+        )
+        keymap = Keymap(ACTIONS, workspace.config.prefix)
+        self.state = WindowState(workspace, tabs, keymap, Messages(workspace.clock), is_demo)
+        self.main = MainScreen(self.state)
+        self.frontend = AppFrontend(self, self.state, self.main)
+        self.context = Context(self.state, self.main, self.frontend)
+        self.router = Router(self, self.context, self._learn)
+        for theme in themes.THEMES:
+            self.register_theme(theme)
+        # Not by its watcher, which would parse the style sheet a second time.
+        self.set_reactive(App.theme, self._fitting_theme)
+        self.stylesheet.set_variables(self.get_css_variables())
+        self._learn(b"")
 
-    def compose(self) -> ComposeResult:
-        yield from self._panels.values()
+    async def serve(self) -> None:
+        """Run until the user quits, as the workspace's frontend."""
+        with self.state.workspace.frontend.on_top(self.frontend):
+            await self.run_async()
+        if crash := self.crash:
+            raise crash
+
+    def get_default_screen(self) -> MainScreen:
+        return self.main
+
+    def on_load(self) -> None:
+        # Textual makes tasks eager from Python 3.12, and the core expects them to start later.
+        asyncio.get_running_loop().set_task_factory(None)
 
     def on_mount(self) -> None:
-        on_failure(self.fail)
-        workspace = self.stage.workspace
-        workspace.frontend = self.stage
-        if self._first_step:
-            self.stage.attempt(self._first_step)
-        early, self._early_input = self._early_input or [], None
-        for token in early:
-            self.take_token(token)
-        self._chrome_is_stale = True
-        self._paint()
-        self.call_after_refresh(workspace.start_browsing)
+        spawn(self._begin())
 
-    def on_resize(self, event: events.Resize) -> None:
-        self.stage.resize(*event.size)
+    async def _begin(self) -> None:
+        """Once the terminal has its size, and the first paint is out."""
+        workspace = self.state.workspace
+        await laid_out(self)
+        await settle(self, self.main.terminal)
+        if self._first_step:
+            await self.context.attempt(self._first_step)
+            await settle(self)
+        self.router.gate.open()
+        workspace.start()
+        workspace.directory.browse(workspace.directory.profile, workspace.directory.region)
+
+    @property
+    def _fitting_theme(self) -> str:
+        setting, is_light = self.state.workspace.config.theme, self._traits.is_light
+        return themes.choose_theme(setting, terminal_is_light=is_light, no_color=self.no_color)
+
+    def _learn(self, report: bytes) -> None:
+        """Take in an answer from the real terminal."""
+        traits = self._traits = self._traits.learning(report)
+        self.theme = self._fitting_theme
+        if colors := themes.painted_colors(self.current_theme):
+            traits = replace(traits, foreground=colors[0], background=colors[1])
+        self.state.workspace.shells.adopt_traits(traits)
+
+    # What the driver calls.
 
     def take_token(self, token: Token) -> None:
-        if self._early_input is not None:
-            self._early_input.append(token)
-            return
-        self._key_came = True
-        self._router.route(token)
-        self.terminal.set_modes(self.stage.outer_modes)
+        self.router.gate.take(token)
 
-    # What the stage calls.
+    def terminal_wishes(self) -> tuple[OuterModes, Offset | None]:
+        main, config = self.main, self.state.workspace.config
+        view = main.typing_view
+        modes = outer_modes(view.shell if view else None, mouse=config.mouse)
+        return modes, main.terminal.cursor_on_screen if main.terminal_has_keyboard else None
 
-    def redraw(self, *, chrome: bool) -> None:
-        self._chrome_is_stale |= chrome
-        if self._early_input is not None or not self.is_running:
-            return
-        if self._next_paint is None:
-            # An echo goes out at once. Other output gathers for a frame.
-            due = max(self._rested_at, 0 if self._key_came else self._painted_at + _FRAME_SECONDS)
-            loop = asyncio.get_running_loop()
-            self._next_paint = loop.call_later(due - perf_counter(), self.guarded, self._paint)
+    def frame_drawn(self) -> Callable[[], None] | None:
+        return self.router.frame_drawn()
 
-    def send(self, sequence: str) -> None:
-        self.terminal.send(sequence)
+    def copy_to_clipboard(self, text: str) -> None:
+        self.frontend.copy(text)
 
-    def quit(self) -> None:
-        self.exit()
+    # What clicks on hints run.
 
-    def _paint(self) -> None:
-        self._next_paint = None
-        if not self.is_running:
-            return
-        if not self.terminal.drained.is_set():
-            self._next_paint = spawn(self._paint_when_drained())
-            return
-        started, stage, pane = perf_counter(), self.stage, self._panels[scene.TERMINAL]
-        if self._chrome_is_stale:
-            self._paint_chrome()
-        else:
-            self._key_came = False
-        viewport = stage.viewport
-        pane.place(stage.layout.pane if viewport else None)
-        self.terminal.set_modes(stage.outer_modes)
-        # Half a frame of a program's is never shown; the shell tells us when it is whole.
-        if not viewport or not viewport.emulator.synchronized:
-            self.terminal.place_cursor(self._dialog_cursor if stage.dialogs else stage.cursor)
-            if viewport and pane.show(self._terminal_strips.of(viewport, stage.theme)):
-                self.paint_now(pane)
-        self.terminal.flush()
-        self._painted_at = perf_counter()
-        rest = min((self._painted_at - started) * _REST_FACTOR, _LONGEST_REST_SECONDS)
-        self._rested_at = self._painted_at + rest
+    async def action_perform(self, name: str) -> None:
+        self.main.menu.close()
+        await self.context.perform(self.state.keymap[name])
 
-    async def _paint_when_drained(self) -> None:
-        await self.terminal.drained.wait()
-        self.guarded(self._paint)
+    async def action_perform_on_session(self, name: str) -> None:
+        selected = self.state.tabs.selected
+        subject = Subject.of(selected) if selected else None
+        await self.context.perform(self.state.keymap[name], subject)
 
-    def _watch_dialog(self) -> None:
-        """Tell the stage when its top dialog has reached the screen."""
-        stage, panel = self.stage, self._panels[scene.DIALOG]
-        panel.when_drawn = None
-        if stage.awaits_showing:
-            seen = partial(stage.shown, stage.dialogs[-1])
-            panel.when_drawn = partial(self.terminal.when_seen, seen)
-            panel.refresh()  # It may look just like the one before.
+    async def action_open_menu(self) -> None:
+        await self.router.open_menu()
 
-    def _paint_chrome(self) -> None:
-        self._chrome_is_stale = False
-        layers = {layer.name: layer for layer in scene.compose(self.stage)}
-        self._dialog_cursor = layers[scene.DIALOG].cursor if scene.DIALOG in layers else None
-        self.terminal.overdraw(Region(), [])
-        self._watch_dialog()
-        for name, panel in self._panels.items():
-            if layer := layers.get(name):
-                strips = [
-                    line_strip(line, layer.area.width, self.stage.theme) for line in layer.rows
-                ]
-                panel.place(layer.area)
-                panel.show(strips)
-                if name == scene.DIALOG:
-                    self.terminal.overdraw(layer.area, strips)
-            elif name != scene.TERMINAL:
-                panel.place(None)
+    def action_cancel_paste(self) -> None:
+        if tab := self.state.tabs.focused:
+            tab.shell.cancel_paste()
+
+    def action_read_notice(self, index: int, was_cut: bool) -> None:
+        tab = self.state.tabs.focused
+        for posted in tab.shell.notices.unread[index : index + 1] if tab else []:
+            posted.dismissed = True
+            if was_cut:
+                self.frontend.notify(posted.notice)
+
+    async def action_read_message(self, was_cut: bool) -> None:
+        self.state.messages.dismiss()
+        if was_cut:
+            await self.action_perform("messages")
+
+    # What the widgets post.
+
+    async def on_tab_bar_clicked(self, message: TabBar.Clicked) -> None:
+        await self.context.attempt(partial(self.context.go_to, message.tab))
+        if message.wants_menu:
+            await self.context.attempt(partial(choosing.open_context_menu, self.context))
+
+    async def on_row_list_clicked(self, _: RowList.Clicked) -> None:
+        await self.context.attempt(partial(choosing.open_context_menu, self.context))
+
+    async def on_sidebar_chosen(self, message: Sidebar.Chosen) -> None:
+        await self.context.attempt(partial(choosing.open_row, self.context, message.row))
+
+    async def on_sidebar_action_key_pressed(self, message: Sidebar.ActionKeyPressed) -> None:
+        await self.context.perform(message.action)
+
+    async def on_sidebar_pasted(self, message: Sidebar.Pasted) -> None:
+        await self.context.attempt(partial(shells.join_session, self.context, message.text))
+
+    def on_sidebar_unfolded(self, message: Sidebar.Unfolded) -> None:
+        spawn(self.state.workspace.directory.endpoints(message.arn))
+
+    def on_sidebar_tried_to_quit(self) -> None:
+        self.frontend.notify(Notice(f"To quit, press {self.state.keymap.prefix_label} and then q."))
+
+    def on_terminal_view_copied(self, message: TerminalView.Copied) -> None:
+        self.frontend.copy(message.text)
+
+    async def on_terminal_view_search_wanted(self) -> None:
+        await self.action_perform("search")

@@ -5,21 +5,21 @@ that depends on Textual's private API is in this module.
 """
 
 import asyncio
-import signal
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
 
 from textual import events
 from textual.app import App
 from textual.driver import Driver
-from textual.geometry import Region, Size
-from textual.strip import Strip
+from textual.geometry import Offset, Region, Size
 from textual.widget import Widget
 
-from agentcore_tui.outer.modes import OuterModes
-from agentcore_tui.outer.reader import TokenReader
-from agentcore_tui.outer.tokens import Token
-from agentcore_tui.outer.traits import QUERIES
-from agentcore_tui.outer.tty import Tty, terminal_size
+from agentcore_tui.tty.device import Tty, TtyHandlers
+from agentcore_tui.tty.modes import OuterModes
+from agentcore_tui.tty.reader import TokenReader
+from agentcore_tui.tty.tokens import Token
+from agentcore_tui.tty.traits import QUERIES
 
 # The alternate screen, no wrapping, bracketed paste and focus reports.
 _ENTER = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?25l"
@@ -27,47 +27,80 @@ _LEAVE = "\x1b[0m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?1049l\x1b[?25h"
 _CLEAR = "\x1b[0m\x1b[r\x1b[2J"
 _BEGIN_FRAME = "\x1b[?2026h\x1b[?25l"
 _END_FRAME = "\x1b[?2026l"
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 
 
-class RawInputApp(App[None]):
+class RawInputApp(App[None], inherit_bindings=False):
     """An app that takes its input as tokens, and keeps a crash for its caller to report."""
 
-    def __init__(self) -> None:
+    def __init__(self, open_tty: Callable[[TtyHandlers], Tty]) -> None:
         super().__init__(driver_class=RawDriver, ansi_color=True)
-        self.crash: BaseException | None = None
+        self.open_tty = open_tty
 
     @property
-    def terminal(self) -> "RawDriver":
+    def crash(self) -> BaseException | None:
+        return self._exception
+
+    @property
+    def raw_driver(self) -> "RawDriver":
         assert isinstance(self._driver, RawDriver)
         return self._driver
 
     def take_token(self, token: Token) -> None:
         raise NotImplementedError
 
-    def guarded(self, step: Callable[[], None]) -> None:
+    def terminal_wishes(self) -> tuple[OuterModes, Offset | None]:
+        """The modes that the terminal should be in, and where its cursor should show."""
+        raise NotImplementedError
+
+    def frame_drawn(self) -> Callable[[], None] | None:
+        """What to call once this frame is out, and the keys typed before it have been taken."""
+        raise NotImplementedError
+
+    def active(self) -> AbstractContextManager[None]:
+        """Make this the app that widgets belong to, outside Textual's own handlers."""
+        return self._context()
+
+    def guarded(self, step: Callable[..., object], *arguments: Any) -> None:
         """Run a step that the event loop calls directly, as Textual would run a handler."""
-        with self._context():
+        with self.active():
             try:
-                step()
+                step(*arguments)
             except Exception as error:
                 self.fail(error)
 
-    def fail(self, error: BaseException) -> None:
-        self.crash = self.crash or error
-        self.exit(return_code=1)
+    def fail(self, error: Exception) -> None:
+        self._handle_exception(error)
 
-    def paint_now(self, widget: Widget) -> None:
-        """Draw what was refreshed, without a turn through three queues and the frame timer."""
-        screen = self.screen
-        if not screen._layout_required and not widget._layout_required:
-            widget._repaint_required = False
-            screen._compositor.update_widgets({widget})
-            self._display(screen, screen._compositor.render_update())
+    def paint_rows(self, widget: Widget, rows: list[int]) -> None:
+        """Paint some rows of a widget that has no border or padding.
+
+        Unless something covers it they go straight out, since a turn through three queues, the
+        frame timer and every widget behind it would be most of the time that an echo takes.
+        """
+        left, top, width, _ = widget.region
+        crops = [Region(0, y, width, 1) for y in rows]
+        if not self._is_in_plain_view(widget):
+            widget.refresh(*crops)
+            return
+        for crop in crops:
+            (strip,) = widget.render_lines(crop)
+            place = f"\x1b[{top + crop.y + 1};{left + 1}H"
+            self.raw_driver.write(place + strip.render(self.console))
+
+    def _is_in_plain_view(self, widget: Widget) -> bool:
+        region = widget.region
+        for other, (other_region, clip) in self.screen._compositor.visible_widgets.items():
+            if other is widget:  # They come from front to back.
+                return clip.contains_region(region)
+            if other_region.overlaps(region):
+                break
+        return False
+
+    def _set_pointer_shape(self, shape: str) -> None:
+        """The user's terminal would keep it after we have left."""
 
     def _fatal_error(self) -> None:
         # Textual would print every frame's local variables, and some hold credentials.
-        self.crash = self.crash or self._exception
         self._close_messages_no_wait()
 
 
@@ -76,35 +109,22 @@ class RawDriver(Driver):
 
     def start_application_mode(self) -> None:
         app = self._app
-        reader = TokenReader(lambda token: app.guarded(lambda: app.take_token(token)))
-        self._tty = Tty(
-            reader.feed, on_hangup=app.exit, on_resume=lambda: app.guarded(self._resume)
+        self.reader = TokenReader(lambda token: app.guarded(app.take_token, token))
+        self._tty = app.open_tty(
+            TtyHandlers(
+                on_input=self.reader.feed,
+                on_resize=self._announce_size,
+                on_hangup=app.exit,
+                on_resume=lambda: app.guarded(self._resume),
+            )
         )
         self._modes = OuterModes()
         self._frame: list[str] = []
-        self._cursor: tuple[int, int] | None = None
-        self._overdrawn = ""
-        self._on_seen: Callable[[], None] | None = None
+        self._cursor: Offset | None = None
         self._is_active = True
         self._tty.start()
         self.send(_ENTER + QUERIES)
-        self._loop.add_signal_handler(signal.SIGWINCH, self._announce_size)
-        for number in _STOP_SIGNALS:
-            self._loop.add_signal_handler(number, app.exit)
         self._announce_size()
-
-    def _resume(self) -> None:
-        # Off first, in case they are still on: the kitty flags are a stack.
-        modes = self._modes
-        self.set_modes(OuterModes())
-        self.send(_ENTER + _CLEAR)
-        self.set_modes(modes)
-        self._announce_size()
-        self._app.screen.refresh()
-
-    def _announce_size(self) -> None:
-        size = Size(*terminal_size())
-        self._app.post_message(events.Resize(size, size))
 
     @property
     def drained(self) -> asyncio.Event:
@@ -115,42 +135,20 @@ class RawDriver(Driver):
         if self._is_active and sequence:
             self._tty.write(sequence.encode(errors="replace"), on_seen)
 
-    def set_modes(self, modes: OuterModes) -> None:
-        if modes != self._modes:
-            self.send(modes.changes_from(self._modes))
-            self._modes = modes
-
-    def place_cursor(self, position: tuple[int, int] | None) -> None:
-        """Show the real cursor there, or hide it, from the next flush on."""
-        if position != self._cursor:
-            self._cursor = position
-            self._frame.append("")
-
-    def overdraw(self, area: Region, strips: list[Strip]) -> None:
-        """Draw these rows again after each frame.
-
-        Textual cuts a widget's rows at the edges of those beneath it, and blanks a wide
-        character that lies across a cut.
-        """
-        self._overdrawn = "".join(
-            f"\x1b[{y + 1};{area.x + 1}H{strip.render(self._app.console)}"
-            for y, strip in enumerate(strips, area.y)
-            if len(strip.text) != strip.cell_length and y < self._app.size.height
-        )
-
-    def when_seen(self, step: Callable[[], None]) -> None:
-        """Run `step` once the next frame is out, and the keys typed before it have been taken."""
-        self._on_seen = step
-
     def write(self, data: str) -> None:
         self._frame.append(data)
 
     def flush(self) -> None:
-        if self._frame:
-            frame, self._frame = "".join(self._frame) + self._overdrawn, []
-            if self._cursor:
-                frame += f"\x1b[{self._cursor[1] + 1};{self._cursor[0] + 1}H\x1b[?25h"
-            on_seen, self._on_seen = self._on_seen, None
+        """Send the frame, if there is one, and bring the modes and the cursor up to date."""
+        if not self._is_active:
+            return
+        modes, cursor = self._app.terminal_wishes()
+        self._set_modes(modes)
+        if self._frame or cursor != self._cursor:
+            on_seen = self._app.frame_drawn() if self._frame else None
+            frame, self._frame, self._cursor = "".join(self._frame), [], cursor
+            if cursor is not None:
+                frame += f"\x1b[{cursor.y + 1};{cursor.x + 1}H\x1b[?25h"
             self.send(_BEGIN_FRAME + frame + _END_FRAME, on_seen)
 
     def disable_input(self) -> None:
@@ -158,8 +156,22 @@ class RawDriver(Driver):
 
     def stop_application_mode(self) -> None:
         if self._is_active:
-            self.set_modes(OuterModes())
+            self._set_modes(OuterModes())
             self.send(_LEAVE)
             self._is_active = False
             self._tty.restore()
-            self._loop.remove_signal_handler(signal.SIGWINCH)
+
+    def _set_modes(self, modes: OuterModes) -> None:
+        if modes != self._modes:
+            self.send(modes.changes_from(self._modes))
+            self._modes = modes
+
+    def _resume(self) -> None:
+        self._set_modes(OuterModes())  # In case they are still on: the kitty flags are a stack.
+        self.send(_ENTER + _CLEAR)
+        self._announce_size()
+        self._app.screen.refresh()
+
+    def _announce_size(self) -> None:
+        size = self._size = Size(*self._tty.size)
+        self._app.post_message(events.Resize(size, size))

@@ -1,52 +1,43 @@
 """What the workspace needs from whatever faces the user."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Iterator
 
 from agentcore_tui.model import Notice
 
 
-@dataclass(frozen=True)
-class Choice:
-    key: str
-    label: str
-    run: Callable[[], object]
-
-
-@dataclass(frozen=True)
-class Question:
-    """Declining is always possible, is the default, and does nothing."""
-
-    title: str
-    body: Sequence[str]
-    choices: Sequence[Choice]
-    harmless: bool = False
-    """No choice ends or starts anything by itself, so the answer may be typed ahead."""
-
-
 class Frontend:
-    """One that shows nothing and declines everything. Real ones override what they can do."""
-
-    def changed(self) -> None:
-        """Tabs, the roster or the listing."""
-
-    def screen_changed(self) -> None:
-        """The focused tab's terminal."""
-
-    def tab_chosen(self) -> None:
-        """The user went to a tab, so their keys belong to it."""
+    """One that shows nothing and knows no secret. Real ones override what they can do."""
 
     def notify(self, notice: Notice) -> None:
         """Say something without interrupting."""
 
-    def ask(self, question: Question) -> None:
-        """Run the choice that the user makes, if any."""
+    def ring(self) -> None:
+        """Ring the terminal's bell."""
 
     async def ask_secret(self, title: str, explanation: str) -> str | None:
         return None
 
-    def ring(self) -> None:
-        """Ring the terminal's bell."""
 
-    def copy(self, text: str) -> None:
-        """Put a program's text on the clipboard, and say what became of it."""
+class FrontendStack(Frontend):
+    """A command's own frontend, or the one that has borrowed its terminal for a while."""
+
+    def __init__(self, bottom: Frontend) -> None:
+        self._stack = [bottom]
+
+    @contextlib.contextmanager
+    def on_top(self, frontend: Frontend) -> Iterator[None]:
+        self._stack.append(frontend)
+        try:
+            yield
+        finally:
+            self._stack.remove(frontend)
+
+    def notify(self, notice: Notice) -> None:
+        self._stack[-1].notify(notice)
+
+    def ring(self) -> None:
+        self._stack[-1].ring()
+
+    async def ask_secret(self, title: str, explanation: str) -> str | None:
+        return await self._stack[-1].ask_secret(title, explanation)

@@ -16,7 +16,6 @@ from agentcore_tui.model import (
     Arn,
     Auth,
     Kind,
-    Notice,
     SessionKey,
     SessionRecord,
     ShellKey,
@@ -24,13 +23,13 @@ from agentcore_tui.model import (
     TargetDetails,
 )
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
-from agentcore_tui.workspace.ledger import Ledger
+from agentcore_tui.roster import Roster
+from agentcore_tui.workspace.frontend import Frontend
 
 if TYPE_CHECKING:
-    from agentcore_tui.aws.renewal import Connect
-    from agentcore_tui.aws.secret_source import AskSecret
-    from agentcore_tui.aws.service import AgentCore
-    from agentcore_tui.aws.socket import ShellSocket
+    from agentcore_tui.aws.agentcore import AgentCore
+    from agentcore_tui.aws.link.renewal import Connect
+    from agentcore_tui.aws.link.socket import ShellSocket
 
 # A user may have a route to the shell service and none to the control plane.
 _DESCRIBE_SECONDS = 5.0
@@ -49,7 +48,7 @@ def effective_profile(named: str | None) -> str | None:
         return named
     profile = _profile_in_environment() or "default"
     if _exports("AWS_ROLE_ARN", "AWS_ROLE_SESSION_NAME"):
-        from agentcore_tui.aws.profile_files import plain_settings
+        from agentcore_tui.aws.auth.profile_files import plain_settings
 
         if "web_identity_token_file" in plain_settings(profile):
             return None
@@ -63,10 +62,10 @@ def _exports(*variables: str) -> bool:
 def require_profile(named: str | None) -> None:
     """Raise UserError if the profile that the user or the environment names does not exist."""
     if profile := named or _profile_in_environment():
-        from agentcore_tui.aws.profile_files import plain_settings
+        from agentcore_tui.aws.auth.profile_files import plain_settings
 
         if not plain_settings(profile):
-            from agentcore_tui.aws.profiles import new_session
+            from agentcore_tui.aws.auth.profiles import new_session
 
             new_session(profile)
 
@@ -91,25 +90,25 @@ def refuse_runtime_of(harness: Target) -> FailureError:
 
 
 class Gateway:
+    """Loads the AWS clients, and settles how each session signs in."""
+
     def __init__(
         self,
-        ledger: Ledger,
+        roster: Roster,
         clock: Clock,
-        ask: AskSecret,
+        frontend: Frontend,
         token_command: Callable[[Arn], str | None],
     ) -> None:
-        self._ledger = ledger
+        self._roster = roster
         self._clock = clock
-        self.notify: Callable[[Notice], None] = lambda _: None
-        """Hears what a credential process or token command says while it waits."""
-        self._settings = clock, ask, token_command, lambda notice: self.notify(notice)
+        self._settings = clock, frontend.ask_secret, token_command, frontend.notify
         self._described: dict[SessionKey, asyncio.Task[TargetDetails | None]] = {}
         self._proposed: dict[SessionKey, SessionRecord] = {}
         self._aws: AgentCore | None = None
 
     async def aws(self) -> AgentCore:
         if self._aws is None:
-            service = await off_loop(importlib.import_module, "agentcore_tui.aws.service")
+            service = await off_loop(importlib.import_module, "agentcore_tui.aws.agentcore")
             self._aws = self._aws or service.AgentCore(*self._settings)
         return self._aws
 
@@ -119,7 +118,7 @@ class Gateway:
 
     def login_status(self, key: SessionKey) -> str | None:
         """What the session's credential process or token command is doing, if it is running."""
-        session = self._proposed.get(key) or self._ledger.sessions.get(key)
+        session = self._proposed.get(key) or self._roster.sessions.get(key)
         return self._aws.login_status(session.profile, key.arn) if self._aws and session else None
 
     async def refuse_managed_runtime(self, profile: str | None, arn: Arn) -> None:
@@ -150,7 +149,7 @@ class Gateway:
         if session.endpoint is None:
             route = await aws.route(session.profile, key.arn.region)
             session = replace(session, endpoint=route.endpoint)
-            self._ledger.update(key, endpoint=route.endpoint)
+            self._roster.settle_endpoint(key, route.endpoint)
         if session.auth:
             if session.lifecycle_assumed and session.auth is not Auth.BEARER:
                 self._describe(session)
@@ -167,20 +166,20 @@ class Gateway:
             details = await self._clock.within(_DESCRIBE_SECONDS, described)
         auth = Auth.BEARER if details and details.takes_jwt else Auth.SIGV4
         if details:
-            self._ledger.update(key, auth=auth)
+            self._roster.settle_auth(key, auth)
         return replace(session, auth=auth)
 
     async def sign(self, shell: ShellKey) -> Connect:
         aws = await self.aws()
-        if shell.session not in self._ledger.sessions:
+        if shell.session not in self._roster.sessions:
             raise FailureError(FORGOTTEN)
-        stored = self._ledger.sessions[shell.session]
+        stored = self._roster.sessions[shell.session]
         wanted = self._proposed.get(shell.session, stored)
         session = await self.settle(
             replace(stored, profile=wanted.profile, auth=wanted.auth or stored.auth)
         )
         connect = await aws.sign(session, shell)
-        is_guess = not (wanted.auth or self._ledger.sessions.get(session.key, session).auth)
+        is_guess = not (wanted.auth or self._roster.sessions.get(session.key, session).auth)
 
         async def connect_and_remember() -> ShellSocket:
             auth = session.auth
@@ -200,7 +199,7 @@ class Gateway:
                     advice = f"{error.failure.advice} {tried}"
                     raise FailureError(replace(error.failure, advice=advice)) from None
             self.withdraw_proposal(session.key)
-            self._ledger.update(session.key, auth=auth, profile=session.profile)
+            self._roster.login_worked(session.key, auth, session.profile)
             return socket
 
         return connect_and_remember
@@ -213,13 +212,7 @@ class Gateway:
                 if error.failure.recovery is not Recovery.NONE:
                     del self._described[session.key]
                 return None
-            self._ledger.update(
-                session.key,
-                idle_seconds=details.lifecycle.idle_seconds,
-                lifetime_seconds=details.lifecycle.lifetime_seconds,
-                lifecycle_assumed=False,
-                storage=details.storage,
-            )
+            self._roster.target_described(session.key, details)
             return details
 
         if session.key not in self._described:

@@ -161,7 +161,7 @@ async def test_keys_typed_ahead_keep_their_order(app):
 
 async def test_an_alt_key_leaves_a_prompt_open(app, record):
     received = await record()
-    app.type(f"{PREFIX}rto-\x1bb\x1b\x1b[D\x1b\rdeploy\rk")
+    app.type(f"{PREFIX}rdeploy\x1bb\x1b\x1b[D\x1b\rto-\rk")
     await app.shows("1 to-deploy")
     await received(b"k")
 

@@ -82,8 +82,8 @@ async def test_a_full_screen_program_is_made_to_repaint_after_a_restart(launch, 
 
 
 async def test_the_size_matches_the_pane_and_only_the_window_or_z_changes_it(launch, service):
-    app = launch("open", service.arn("search_agent"), size=(100, 30))
-    await app.runs("stty size", "26 72")
+    app = launch("open", service.arn("search_agent"), size=(120, 30))
+    await app.runs("stty size", "26 92")
     await app.runs("trap 'n=$((n+1))' WINCH; echo x$((6*7))", "x42")
     for keys, shown in (("", "Detach this shell"), ("s", "Esc back"), ("h", "Every key goes")):
         app.type(PREFIX + keys)
@@ -91,7 +91,7 @@ async def test_the_size_matches_the_pane_and_only_the_window_or_z_changes_it(lau
         app.type(ESCAPE)
         await app.no_longer_shows(shown)
     await app.runs("echo resized:${n:-0}", "resized:0")
-    await app.runs(PREFIX + "zstty size", "26 100")
+    await app.runs(PREFIX + "zstty size", "26 120")
     app.resize(90, 20)
     await until(lambda: app.lines[-1].endswith("menu") and len(app.lines[-1]) == 89)
     await app.runs("stty size", "16 90")
@@ -151,13 +151,13 @@ async def test_serve_gives_everything_that_a_client_needs(launch, served):
 @pytest.mark.parametrize(
     ("options", "has", "lacks"),
     [
-        ({}, b"38;5;111", b"38;5;25m"),
-        ({"light": True}, b"38;5;25m", None),
-        ({"env": {"NO_COLOR": "1"}}, b"\x1b[7m", b"8;5;"),
+        ({}, b"38;5;111", b"38;5;25;"),
+        ({"light": True}, b"38;5;25;", None),
+        ({"env": {"NO_COLOR": "1"}}, b"\x1b[7;", b"8;5;"),
     ],
 )
 async def test_the_colours_suit_the_terminal(launch, options, has, lacks):
-    app = launch(**options)
+    app = launch(**options | {"env": {"COLORTERM": ""} | options.get("env", {})})
     await app.shows("support_agent")
     assert has in app.received
     assert not lacks or lacks not in app.received
@@ -173,7 +173,7 @@ async def test_inside_tmux(service, tmp_path):
     try:
         await until(lambda: "~ $" in tmux("capture-pane", "-p"))
         tmux("send-keys", "F12", "c", r"printf '\346\274\242|%s\n' x$((6*7))", "Enter")
-        await until(lambda: "│漢|x42" in tmux("capture-pane", "-p"))
+        await until(lambda: "\n漢|x42" in tmux("capture-pane", "-p"))
         assert "2 shell-2" in tmux("capture-pane", "-p")
     finally:
         tmux("kill-server")

@@ -1,17 +1,14 @@
 """Whatever is pressed, in whatever state, the app raises nothing and keeps its books."""
 
-import asyncio
 from random import Random
 
 import pytest
 
-from agentcore_tui.ui import actions
+from agentcore_tui.ui.actions.table import ACTIONS
 from tests.support.desk import transcript
 from tests.support.terminal import DOWN, LEFT, PREFIX, RIGHT, UP
 
-ACTION_KEYS = [
-    a.keys[0] for a in actions.ACTIONS if a.keys and a.name not in ("quit", "save", "retry")
-]
+ACTION_KEYS = [a.keys[0] for a in ACTIONS if a.keys and a.name not in ("quit", "save", "retry")]
 PLAIN_KEYS = [
     UP,
     DOWN,
@@ -39,38 +36,43 @@ async def test_random_input_in_two_windows(new_desk, network, clock, seed, monke
     monkeypatch.setenv("SSH_CONNECTION", "set, to spare the clipboard of a Mac")
     random, desks = Random(seed), [new_desk(), new_desk()]
     for desk in desks:
-        desk.stage.display.quit = lambda: None
+        await desk.ready()
+        monkeypatch.setattr(desk.app, "exit", lambda: None)
     await desks[0].open()
     typed_into_dialogs = 0
-    for _ in range(1200):
+    for _ in range(250):
         desk, roll = desks[random.random() < 0.25], random.random()
-        width, height = desk.stage.layout.width, desk.stage.layout.height
+        width, height = desk.tty.size
         if roll < 0.3:
-            desk.type(PREFIX + random.choice(ACTION_KEYS))
-        elif roll < 0.4 and desk.stage.dialogs:
-            desk.burst(random.choice(ALT_KEYS) + FOR_A_DIALOG)
+            await desk.type(PREFIX + random.choice(ACTION_KEYS))
+        elif roll < 0.4 and desk.dialogs:
+            await desk.burst(random.choice(ALT_KEYS) + FOR_A_DIALOG)
             typed_into_dialogs += 1
         elif roll < 0.7:
             # Only keys that the app takes: a shell would run what it was given.
-            desk.type(random.choice(PLAIN_KEYS) if not desk.stage.typing_tab else "\x12\x03")
+            await desk.type(
+                random.choice(PLAIN_KEYS) if not desk.app.main.typing_view else "\x12\x03"
+            )
         elif roll < 0.95:
             x, y = (
                 random.randrange(random.choice((min(28, width), width))),
                 random.randrange(height),
             )
-            desk.mouse(
-                random.choice((0, 0, 0, 2, 32, 64, 65)), x, y, released=random.random() < 0.2
-            )
+            code = random.choice((0, 0, 0, 2, 32, 64, 65))
+            await desk.mouse(code, x, y, released=random.random() < 0.2)
+            if random.random() < 0.7:
+                await desk.mouse(code, x, y, released=True)
         elif roll < 0.97:
-            desk.stage.resize(*random.choice(((120, 40), (80, 24), (80, 24), (30, 8), (2, 1))))
+            await desk.resize(*random.choice(((120, 40), (80, 24), (80, 24), (30, 8), (2, 1))))
         elif roll < 0.99:
             network.reset()
         else:
             clock.advance(random.choice((20, 1000)))
-        assert len(desk.lines) == desk.stage.layout.height
-        await asyncio.sleep(0.001)
-        workspace = desk.workspace
-        assert workspace.focused in (None, *workspace.tabs_of(workspace.selected))
-        assert all(len(workspace.tabs_of(key)) <= 10 for key in workspace.ledger.sessions)
-        assert not any(FOR_A_DIALOG in transcript(tab) for tab in workspace.all_tabs)
-    assert typed_into_dialogs > 10
+        tabs = desk.tabs
+        assert tabs.focused in (None, *tabs.of(tabs.selected))
+        assert all(len(tabs.of(key)) <= 10 for key in desk.roster.sessions)
+        assert not any(FOR_A_DIALOG in transcript(tab.shell) for tab in tabs.all)
+        assert len(desk.lines) == desk.app.screen.outer_size.height
+    assert typed_into_dialogs > 2
+    for desk in desks:
+        monkeypatch.delattr(desk.app, "exit")

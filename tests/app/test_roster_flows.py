@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.cli import places
 from agentcore_tui.config import Config
 from tests.support.desk import shell_requests, transcript
@@ -30,16 +30,16 @@ async def test_a_21st_shell_asks_and_names_the_one_that_is_evicted(new_desk, ser
     desk = new_desk(size=(120, 50))
     detached = await with_detached(desk, 19)
     await desk.shows("●" + "○" * 18 + "⚠", "20/20", "next ⚠")
-    desk.menu("c")
+    await desk.menu("c")
     await desk.says("will evict d1.")
-    desk.type("\r")
-    assert (desk.stage.dialogs, shell_requests(service)) == ([], 20)
+    await desk.type("\r")
+    assert (desk.dialogs, shell_requests(service)) == ([], 20)
 
-    desk.menu("cy")
+    await desk.menu("cy")
     await desk.shows("evicted", "20/20")
     assert seen(service, "evicted") == [detached[0].key.shell_id]
 
-    desk.menu("ce")
+    await desk.menu("ce")
     await desk.click("d5. (detached")
     await until(lambda: service.count("shell_started") == 22)
     assert (seen(service, "killed"), service.count("evicted")) == ([detached[4].key.shell_id], 1)
@@ -55,9 +55,9 @@ async def test_when_oldest_is_ambiguous_it_says_both(new_desk, service, first_ma
     await desk.click("d1.")
     await desk.reaches(Phase.ATTACHED)
     await desk.detach()
-    desk.menu("c")
+    await desk.menu("c")
     await desk.says("will evict d2.", "it evicts d1.")
-    desk.type("y")
+    await desk.type("y")
     await desk.shows("probably evicted", "may be evicted")
     assert seen(service, "evicted") == [detached[0 if first_made else 1].key.shell_id]
 
@@ -66,28 +66,28 @@ async def test_a_full_runtime_offers_no_eviction(desk, service):
     await with_detached(desk, 9, "search_agent")
     await desk.shows("10/10")
     assert "next" not in desk.text
-    desk.menu("cy")
+    await desk.menu("cy")
     await desk.says("refuses an eleventh")
     assert shell_requests(service) == 10
-    desk.type(f"e{DOWN}\r")
+    await desk.type(f"e{DOWN}\r")
     await until(lambda: service.count("shell_started") == 11)
 
 
 async def test_a_runtime_that_is_full_elsewhere_says_why(desk, service):
     service.settings.runtime_limit_across_sessions = True
     await with_detached(desk, 9, "search_agent")
-    desk.request("search_agent")
+    await desk.request("search_agent")
     await desk.says("perhaps across all its sessions")
 
 
 async def test_with_ten_attached(desk, service):
     (detached,) = await with_detached(desk, 1)
     tabs = [await desk.new_shell() for _ in range(9)]
-    desk.menu("sx")
+    await desk.menu("sx")
     await desk.says("Ending a detached shell means attaching to it")
-    desk.type("\r")
+    await desk.type("\r")
     await desk.says("Detach which shell")
-    desk.type("2")
+    await desk.type("2")
     await desk.reaches(Phase.ATTACHED, detached)
     assert (tabs[0].link.phase, service.count("refused")) == (Phase.DETACHED, 0)
 
@@ -95,14 +95,14 @@ async def test_with_ten_attached(desk, service):
 async def test_ending_asks_first(desk, service):
     (detached,) = await with_detached(desk, 1)
     attached = desk.tab
-    desk.menu("xn")
-    desk.menu("sx")
+    await desk.menu("xn")
+    await desk.menu("sx")
     await desk.shows("End d1.?")
     assert service.count("killed") == 0
-    desk.type("y")
+    await desk.type("y")
     await desk.shows("Ended d1.", "1/20")
     await desk.escape()
-    desk.menu("xy")
+    await desk.menu("xy")
     await desk.shows("0/20", "No shell is attached")
     assert seen(service, "killed") == [detached.key.shell_id, attached.key.shell_id]
 
@@ -110,10 +110,10 @@ async def test_ending_asks_first(desk, service):
 async def test_an_ending_that_fails_leaves_the_shell_as_it_was(desk, service, network):
     (detached,) = await with_detached(desk, 1)
     network.offline = True
-    desk.menu("sxy")
+    await desk.menu("sxy")
     await desk.says("Could not end d1.")
     network.offline = False
-    desk.type("\r")
+    await desk.type("\r")
     await desk.reaches(Phase.ATTACHED, detached)
     await desk.runs("echo x$((6*7))", "x42")
     assert service.count("killed") == 0
@@ -126,7 +126,7 @@ async def test_a_shell_that_exits_keeps_its_screen(desk, command, words):
     await desk.open()
     await desk.runs(f"echo last-$((1)); {command}", words)
     await desk.shows("last-1", "0/20")
-    desk.menu("d")
+    await desk.menu("d")
     await desk.shows("✕ shell-1", "No shell is attached")
 
 
@@ -138,11 +138,11 @@ async def test_a_shell_that_is_probably_gone_costs_no_vm_unasked(desk, service, 
     await desk.shows("◌ d1.", "probably gone")
     await desk.click("◌ d1.")
     await desk.says("idled out after 15m", "starts a new billed VM")
-    desk.type("nR")
+    await desk.type("nR")
     await desk.shows("2 shells, probably gone")
-    desk.type("nx")
+    await desk.type("nx")
     await desk.says("connecting starts a billed one", "Only forget it")
-    desk.type("f")
+    await desk.type("f")
     await desk.shows("1/20")
     assert shell_requests(service) == 2
 
@@ -152,7 +152,7 @@ async def test_forgetting_tells_the_service_nothing(desk, service):
     await desk.click("○ d1.", button=2)
     await desk.click("Forget this entry")
     await desk.says("1 shell will keep running")
-    desk.type("y")
+    await desk.type("y")
     await desk.shows("1/20")
     assert service.shell(detached.key.session.session_id, detached.key.shell_id)
 
@@ -160,13 +160,13 @@ async def test_forgetting_tells_the_service_nothing(desk, service):
 async def test_a_session_comes_back_in_its_tab_order_only_when_asked(new_desk, service):
     desk = new_desk()
     await desk.open()
-    desk.menu("rone\r")
+    await desk.menu("rone\r")
     for name in ("two", "three"):
         await desk.new_shell(name)
-    desk.menu("1")
+    await desk.menu("1")
     await desk.detach()
-    desk.menu("s\r")
-    desk.menu("$fix-login\r")
+    await desk.menu("s\r")
+    await desk.menu("$fix-login\r")
     await desk.shows("1 two", "2 three", "3 one")
     await desk.reaches(Phase.ATTACHED)
     await desk.quit()
@@ -183,13 +183,13 @@ async def test_a_cold_start_shows_its_time_blocks_nothing_and_can_be_cancelled(
 ):
     await desk.open()
     service.settings.cold_start_seconds = 300
-    cold = desk.request("research_agent")
+    cold = await desk.request("research_agent")
     await until(lambda: shell_requests(service) == 2)
     clock.advance(200)
     await desk.shows("Connecting · 3m")
-    desk.menu(" shell-1 attached\r")
+    await desk.menu(" shell-1 attached\r")
     await desk.runs("echo x$((6*7))", "x42")
-    desk.menu(" shell-1 detached\r")
+    await desk.menu(" shell-1 detached\r")
     assert desk.tab is cold
     await desk.detach()
     await desk.shows("○ shell-1", "1/20")
@@ -197,8 +197,8 @@ async def test_a_cold_start_shows_its_time_blocks_nothing_and_can_be_cancelled(
 
 async def test_keys_typed_into_a_cold_start_are_kept(desk, service, clock):
     service.settings.cold_start_seconds = service.settings.confirm_delay_seconds = 300
-    desk.request()
-    desk.type("echo x$((6*7))\r")
+    await desk.request()
+    await desk.type("echo x$((6*7))\r")
     await until(lambda: shell_requests(service))
     await desk.eventually(lambda: "│x42" in desk.text, step=50, limit=900)
     assert shell_requests(service) == 1
@@ -206,11 +206,11 @@ async def test_keys_typed_into_a_cold_start_are_kept(desk, service, clock):
 
 async def test_the_sidebar_by_keyboard_alone(desk, service):
     await desk.shows("support_agent")
-    desk.type(f"{DOWN * 4}{UP}\r")
+    await desk.type(f"{DOWN * 4}{UP}\r")
     await desk.shows("new session staging")
-    desk.type(f"{DOWN * 2}\r")
+    await desk.type(f"{DOWN * 2}\r")
     await desk.at_prompt(desk.tab)
-    assert desk.workspace.ledger.sessions[desk.tab.key.session].qualifier == "staging"
+    assert desk.roster.sessions[desk.tab.key.session].qualifier == "staging"
 
 
 @pytest.mark.parametrize("repeats", [True, False])
@@ -220,14 +220,14 @@ async def test_saved_screens_come_back_once_and_go_with_the_shell(new_desk, serv
     folder = places.state_folder() / "screens"
     desk = new_desk(config=Config(save_screens=True))
     session = (await desk.open()).key.session
-    await until(lambda: desk.workspace.ledger.sessions[session].replay_repeats is not None)
+    await until(lambda: desk.roster.sessions[session].replay_repeats is not None)
     await desk.runs("echo kept-$((1))", "kept-1")
     await desk.quit()
     assert {stat.S_IMODE(path.stat().st_mode) for path in folder.iterdir()} == {0o600}
 
     desk = new_desk(config=Config(save_screens=True))
-    desk.type("R")
+    await desk.type("R")
     await desk.runs("echo x$((6*7))", "x42")
     assert transcript(desk.tab).count("kept-1") == 1
-    desk.type("exit\r")
+    await desk.type("exit\r")
     await until(lambda: not list(folder.iterdir()))

@@ -1,13 +1,17 @@
 """Sessions, targets, deadlines, attention and finding things."""
 
+import asyncio
 import os
 import re
 
 import pytest
+from rich.cells import cell_len
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.config import Config
-from agentcore_tui.ui import actions
+from agentcore_tui.shell import Typed
+from agentcore_tui.terminal import Bell
+from agentcore_tui.ui.actions.table import ACTIONS
 from tests.support.desk import shell_requests
 from tests.support.waiting import until
 
@@ -19,7 +23,7 @@ async def test_every_page_is_listed_and_the_filter_narrows_a_thousand(service, n
     desk = new_desk()
     await desk.shows("agent_0001")
     assert len(desk.workspace.directory.targets) == 1006
-    desk.type("/t_0999")
+    await desk.type("/t_0999")
     await desk.shows("agent_0999", "no match")
     assert "agent_0001" not in desk.text
     assert shell_requests(service) == 0
@@ -48,7 +52,7 @@ async def test_missing_settings_say_what_to_do(new_desk, unset, words):
 
 
 async def test_an_empty_region_says_what_to_do(new_desk, monkeypatch):
-    monkeypatch.setattr("agentcore_tui.aws.operations._pages", lambda *_: [])
+    monkeypatch.setattr("agentcore_tui.aws.api.targets._pages", lambda *_: [])
     await new_desk().shows("none in this region", "Try another region")
 
 
@@ -69,9 +73,9 @@ async def test_a_target_that_is_not_ready_is_refused_with_no_request(desk, servi
 
 async def test_switching_region_leaves_sessions_live(desk):
     await desk.open()
-    desk.menu("Gnowhere\r")
+    await desk.menu("Gnowhere\r")
     await desk.says("'nowhere' is not a valid region")
-    desk.type("\x15 EU-West-1 \r")
+    await desk.type("\x15 EU-West-1 \r")
     await desk.shows(
         "env keys · 123456789012 · eu-west-1", "session: env keys · 123456789012 · us-west-2"
     )
@@ -79,15 +83,15 @@ async def test_switching_region_leaves_sessions_live(desk):
 
 
 async def test_joining_by_a_pasted_command_warns_first(desk, service):
-    desk.menu("J")
-    desk.paste(
+    await desk.menu("J")
+    await desk.paste(
         f"agentcore exec --it \\\n --runtime '{service.arn('search_agent')}' \\\n"
         f" --session-id {SESSION}\n"
     )
-    desk.type("\r")
+    await desk.type("\r")
     await desk.says("starts a new billed VM")
     assert shell_requests(service) == 0
-    desk.type("y")
+    await desk.type("y")
     await desk.shows("~ $", "VM stops in at most")
     assert len(service.shells(SESSION)) == 1
 
@@ -104,9 +108,9 @@ async def test_stopping_a_session(desk, service, outcome, words):
     elif outcome == "gone":
         refusal = 404, "ResourceNotFoundException", "No such session."
         service.refuse_next(*refusal, operation="StopRuntimeSession")
-    desk.menu("X")
+    await desk.menu("X")
     await desk.says("will die: shell-1, build")
-    desk.type("y")
+    await desk.type("y")
     await desk.says(words)
     if outcome == "denied":
         await desk.says("bedrock-agentcore:StopRuntimeSession", "2/20")
@@ -121,7 +125,7 @@ async def test_stopping_a_session(desk, service, outcome, words):
 async def test_a_jwt_session_is_stopped_with_its_token(new_desk, service):
     desk = new_desk(token_command=f"echo {service.bearer_token}")
     await desk.open("partner_agent")
-    desk.menu("Xy")
+    await desk.menu("Xy")
     await until(lambda: service.count("vm_stopped"))
 
 
@@ -133,9 +137,9 @@ async def test_one_view_lists_sessions_across_profiles(desk, service, home):
     await desk.open("search_agent", profile="dev")
     await desk.detach()
     await desk.open()
-    desk.menu("w")
+    await desk.menu("w")
     await desk.shows("dev · us-west-2 · may be running", "env keys · us-west-2 · running")
-    desk.type("search\rXy")
+    await desk.type("search\rXy")
     await until(lambda: service.count("vm_stopped") == 1)
 
 
@@ -153,9 +157,9 @@ async def test_the_lifetime_counts_down_and_warns_twice(service, desk):
 async def test_details(new_desk, service, network):
     desk = new_desk(size=(120, 50))
     tab = await desk.open(qualifier="staging")
-    desk.menu("i")
+    await desk.menu("i")
     await desk.shows(*desk.ids, network.url, "sigv4", "staging", tab.link.request_id, " ms")
-    desk.type("c")
+    await desk.type("c")
     assert "\x1b]52;c;YWdlbnRjb3JlLXR1aSBvcGVuIGFy" in desk.sent
 
 
@@ -169,8 +173,8 @@ async def test_attention_crosses_sessions(desk, tmp_path, signal):
     await desk.open("search_agent")
     gate.touch()
     await desk.shows("! needs you")
-    assert desk.sent == "\a"
-    desk.menu("a")
+    assert desk.tty.events == [Bell()]
+    await desk.menu("a")
     assert desk.tab is caller
     await desk.no_longer_shows("needs you")
 
@@ -178,43 +182,43 @@ async def test_attention_crosses_sessions(desk, tmp_path, signal):
 async def test_a_hidden_tab_shows_new_output(desk):
     first = await desk.open()
     await desk.new_shell()
-    first.shell.type(b"echo\r")
+    first.send(Typed(b"echo\r"))
     await desk.shows("1 shell-1 *", "new output")
 
 
 async def test_the_palette_finds_actions_shells_sessions_and_targets(desk, service):
     first = await desk.open()
-    desk.menu("rbuild\r")
-    desk.menu("$fix-login\r")
+    await desk.menu("rbuild\r")
+    await desk.menu("$fix-login\r")
     second = await desk.open("search_agent")
-    desk.menu(" bld\r")
+    await desk.menu(" bld\r")
     assert desk.tab is first
-    desk.menu(" search_agent session\r")
+    await desk.menu(" search_agent session\r")
     assert desk.tab is second
-    desk.menu(" research harness\r")
+    await desk.menu(" research harness\r")
     await desk.shows("▾ research_agent")
-    desk.menu(" zzz")
+    await desk.menu(" zzz")
     await desk.shows("Nothing matches")
-    desk.type("\x15switch region\r")
+    await desk.type("\x15switch region\r")
     await desk.shows("Open sessions stay")
     assert shell_requests(service) == 2
 
 
 async def test_help_lists_every_key_and_no_two_actions_share_one(new_desk):
     desk = new_desk(size=(100, 120))
-    desk.menu("?")
-    keyed = [action for action in actions.ACTIONS if action.keys and not action.keys[0].isdigit()]
+    await desk.menu("?")
+    keyed = [action for action in ACTIONS if action.keys and not action.keys[0].isdigit()]
     await desk.shows(*(action.label for action in keyed))
-    keys = [key for action in actions.ACTIONS for key in action.keys]
+    keys = [key for action in ACTIONS for key in action.keys]
     assert len(keys) == len(set(keys))
 
 
 async def test_names_and_titles_stay_text(desk):
     await desk.open()
     await desk.runs(r"printf '\e]2;[b]t[/]\a'", "1 [b]t[/]")
-    desk.menu("r")
-    desk.paste("[red]\x1b[2J\u202e")
-    desk.type("\r")
+    await desk.menu("r")
+    await desk.paste("[red]\x1b[2J\u202e")
+    await desk.type("\r")
     await desk.shows("1 [red]\ufffd[2J\ufffd ●")
 
 
@@ -223,9 +227,8 @@ async def test_ten_long_names_stay_reachable_at_80_columns(new_desk):
     tabs = [await desk.open()] + [await desk.new_shell("とても長い名前" * 4) for _ in range(9)]
     for number, tab in enumerate(tabs, 1):
         bar = desk.lines[1]
-        desk.click_at(
-            desk.find(re.search(rf"{number % 10}[●*]|│ {number % 10} ", bar[28:])[0])[0], 1
-        )
+        digit = re.search(rf"{number % 10}(?=[●*]| \S+ [●*])", bar)
+        await desk.click_at(cell_len(bar[: digit.start()]), 1)
         assert desk.tab is tab
 
 
@@ -234,26 +237,26 @@ async def test_the_configured_prefix_scrollback_and_mouse(new_desk):
     tab = await desk.open()
     await desk.runs("seq -f n%g 500; head -n1 | od -An -tx1", "n500")
     await desk.runs("\x1d", "1d 0a")
-    assert tab.shell.emulator.top_line - tab.shell.emulator.first_line == 10
-    assert desk.stage.outer_modes.mouse_tracking == 0
-    desk.type("\x01")
+    assert tab.emulator.top_line - tab.emulator.first_line == 10
+    assert desk.tty.emulator.modes.mouse_tracking == 0
+    await desk.type("\x01")
     await desk.shows("Ctrl+A again sends it")
 
 
 async def test_neither_a_bare_arn_nor_two_enters_starts_a_vm_unasked(desk, service):
     await desk.click("research_agent")
-    desk.type("\r\r")
-    desk.menu(f"J{service.arn('research_agent')}\r")
+    await desk.type("\r\r")
+    await desk.menu(f"J{service.arn('research_agent')}\r")
     await desk.says("starts a new billed VM of research_agent")
     assert desk.tab is None
 
 
 async def test_the_menu_closes_a_question_that_it_could_make_stale(desk, service):
     await desk.open()
-    desk.menu("x")
-    desk.menu("cy\x15")
+    await desk.menu("x")
+    await desk.menu("cy\x15")
     await desk.runs("echo x$((6*7))", "x42")
-    assert (desk.stage.dialogs, service.count("killed")) == ([], 0)
+    assert (desk.dialogs, service.count("killed")) == ([], 0)
 
 
 async def test_a_tab_is_detached_by_mouse_alone(desk):
@@ -265,8 +268,31 @@ async def test_a_tab_is_detached_by_mouse_alone(desk):
 
 async def test_a_new_session_by_key_asks_for_its_endpoint(desk):
     await desk.click("support_agent")
-    desk.type("N")
+    await desk.type("N")
     await desk.shows("which endpoint?", "starts a billed VM")
-    await until(lambda: len(desk.stage.dialogs[-1].items) == 2)
-    desk.type("stag\r")
-    assert desk.workspace.ledger.sessions[desk.tab.key.session].qualifier == "staging"
+    await desk.shows("1/2")
+    await desk.type("stag\r")
+    assert desk.roster.sessions[desk.tab.key.session].qualifier == "staging"
+
+
+async def test_ending_a_shell_that_exited_under_the_question_just_closes_it(desk, service):
+    tab = await desk.open()
+    await desk.menu("x")
+    tab.send(Typed(b"exit\r"))
+    await desk.reaches(Phase.EXITED)
+    await desk.type("y")
+    await desk.says("had ended already")
+    assert (desk.tab, service.count("shell_started")) == (None, 1)
+
+
+async def test_a_secret_is_not_asked_for_over_a_dialog_nor_covered_by_one(desk):
+    tab = await desk.open()
+    await desk.menu("rab")
+    secret = asyncio.create_task(desk.workspace.frontend.ask_secret("MFA code", ""))
+    await desk.shows("MFA code needed")
+    await desk.type("cd\r")
+    await desk.menu("a12")
+    await desk.attempt(lambda: desk.workspace.ending.stop_session(tab.key.session))
+    assert [type(dialog).__name__ for dialog in desk.dialogs] == ["Question"]
+    await desk.menu("a123456\r")
+    assert (desk.label(tab), await secret) == ("abcd", "123456")

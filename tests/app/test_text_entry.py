@@ -7,13 +7,17 @@ from tests.support.terminal import DOWN, LEFT
 
 
 @pytest.mark.parametrize(
-    ("key", "left"),
-    [("\x15", ""), ("\x17", ""), ("\x1b\x7f", ""), ("\x1bb", "su"), (LEFT, "su"), ("\x01", "su")],
+    ("key", "text"),
+    [
+        *((key, "cxy") for key in ("\x15", "\x17", "\x1b\x7f")),
+        *((key, "cxysu") for key in ("\x1bb", "\x01")),
+        (LEFT, "scxyu"),
+    ],
 )
-async def test_no_editing_key_ends_the_filter(desk, key, left):
+async def test_no_editing_key_ends_the_filter(desk, key, text):
     await desk.open()
-    desk.menu(f"/su{key}cxy")
-    await desk.shows(f"/ {left}cxy▏")
+    await desk.menu(f"/su{key}cxy")
+    await desk.shows(f"\n {text} ", "Type to filter")
     assert "shell-2" not in desk.text
 
 
@@ -21,14 +25,14 @@ async def test_enter_on_no_match_opens_nothing(desk, service):
     await desk.open()
     await desk.new_shell()
     await desk.detach()
-    desk.menu(f"/zzz\r{DOWN}\rc")
-    await desk.shows("/ zzzc▏", "○ shell-2")
+    await desk.menu(f"/zzz\r{DOWN}\rc")
+    await desk.shows("\n zzzc ", "○ shell-2")
     assert shell_requests(service) == 2
 
 
 async def test_an_alt_key_does_not_cancel_the_token_prompt(desk, service):
     await desk.shows("partner_agent")
-    tab = desk.request("partner_agent")
+    tab = await desk.request("partner_agent")
     await desk.shows("Bearer token")
-    desk.burst(f"{service.bearer_token[:5]}\x1bb{service.bearer_token[5:]}\r")
+    await desk.burst(f"{service.bearer_token[:5]}\x1bb\x05{service.bearer_token[5:]}\r")
     await desk.at_prompt(tab)

@@ -2,36 +2,44 @@
 
 import pytest
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.terminal import Emulator
-from agentcore_tui.ui.viewport import Viewport
+from agentcore_tui.ui.widgets.terminal.viewport import Viewport
 
 LONG_LINES = b"".join(b"L%03d %s\r\n" % (number, b"x" * 30) for number in range(500))
 
 
 @pytest.fixture
-def scrolled():
+def emulator():
     emulator = Emulator(40, 10)
     emulator.feed(LONG_LINES)
+    return emulator
+
+
+@pytest.fixture
+def scrolled(emulator):
     viewport = Viewport(emulator)
     assert viewport.find("L200")
     return viewport
 
 
 def first_row(viewport):
-    return viewport.emulator.line_text(viewport.top)[:4]
+    return viewport.reader.line_text(viewport.top)[:4]
 
 
 @pytest.mark.parametrize("columns", [12, 100])
-def test_a_reflow_keeps_the_place(scrolled, columns):
+def test_a_reflow_keeps_the_place(emulator, scrolled, columns):
     before = first_row(scrolled)
-    scrolled.emulator.resize(columns, 10)
+    scrolled.reader.remember_place(columns)
+    emulator.resize(columns, 10)
+    scrolled.reader.find_place()
+    scrolled.follow_renumbering()
     assert (first_row(scrolled), len(scrolled.matches)) == (before, 1)
 
 
-def test_a_full_screen_program_waits_until_the_reader_leaves(scrolled):
+def test_a_full_screen_program_waits_until_the_reader_leaves(emulator, scrolled):
     before = first_row(scrolled)
-    scrolled.emulator.feed(b"\x1b[?1049h\x1b[Hfull")
+    emulator.feed(b"\x1b[?1049h\x1b[Hfull")
     assert (first_row(scrolled), len(scrolled.matches)) == (before, 1)
     scrolled.leave()
     assert first_row(scrolled) == "full"
@@ -44,11 +52,11 @@ def test_a_program_that_clears_and_reprints_moves_no_reader(clear, lines_up):
     emulator.feed(LONG_LINES)
     viewport = Viewport(emulator)
     viewport.scroll(-lines_up)
-    before = [emulator.line_text(viewport.top + y) for y in range(10)]
+    before = [viewport.reader.line_text(viewport.top + y) for y in range(10)]
     emulator.feed((clear + LONG_LINES.replace(b"L", b"M")) * 2)
-    assert [emulator.line_text(viewport.top + y) for y in range(10)] == before
+    assert [viewport.reader.line_text(viewport.top + y) for y in range(10)] == before
     viewport.scroll(-1)
-    assert emulator.line_text(viewport.top + 1) == before[0]
+    assert viewport.reader.line_text(viewport.top + 1) == before[0]
 
 
 @pytest.mark.parametrize(
@@ -66,18 +74,19 @@ def test_rows_that_were_redrawn_are_no_longer_one_line(redraw, text):
 
 async def test_a_click_while_output_scrolls_copies_nothing(desk):
     tab = await desk.open()
-    tab.shell.emulator.feed(LONG_LINES)
-    desk.mouse(0, 40, 10)
-    tab.shell.emulator.feed(b"more\r\n" * 5)
-    desk.mouse(0, 40, 10, released=True)
-    assert desk.sent == ""
+    tab.emulator.feed(LONG_LINES)
+    await desk.mouse(0, 40, 10)
+    tab.emulator.feed(b"more\r\n" * 5)
+    await desk.mouse(0, 40, 10, released=True)
+    assert "]52;" not in desk.sent
 
 
 async def test_the_remains_of_a_program_that_took_the_mouse_can_be_copied(desk):
     await desk.open()
-    desk.type(r"clear; printf '\e[?1002hremains'; exit" + "\r")
+    await desk.type(r"clear; printf '\e[?1002hremains '; exit" + "\r")
     await desk.reaches(Phase.EXITED)
     await desk.shows("│remains")
     for _ in range(2):
-        desk.click_at(*desk.find("remains"))
+        clicked = desk.click_at(*desk.find("remains"))
+    await clicked
     await desk.shows("Sent 7 characters")

@@ -74,7 +74,7 @@ def test_the_quick_commands_import_nothing_heavy(argument):
 
 async def test_completion_knows_the_roster(cli, desk):
     await desk.open()
-    desk.menu("rbuild\r")
+    await desk.menu("rbuild\r")
     asking = {"COMP_WORDS": "agentcore-tui attach bu", "COMP_CWORD": "2"}
     result = await cli(env=asking | {"_AGENTCORE_TUI_COMPLETE": "bash_complete"})
     assert result.stdout == "plain,build\n"

@@ -6,10 +6,10 @@ import pytest
 import trustme
 
 from agentcore_tui.cli import places
+from agentcore_tui.diagnostics.probe import probe
 from agentcore_tui.local import Settings
 from agentcore_tui.model import parse_arn
-from agentcore_tui.workspace.opening import Request
-from agentcore_tui.workspace.probe import probe
+from agentcore_tui.workspace.request import Request
 from tests.support.clock import SkippingClock
 from tests.support.desk import shell_requests
 from tests.support.isolation import DEAD_LOOPBACK_ENDPOINT

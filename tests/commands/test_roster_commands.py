@@ -11,8 +11,8 @@ async def shell(new_desk):
     """A detached shell called build, in a session called work."""
     desk = new_desk()
     await desk.open()
-    desk.menu("rbuild\r")
-    desk.menu("$work\r")
+    await desk.menu("rbuild\r")
+    await desk.menu("$work\r")
     ids = desk.ids
     await desk.quit()
     return ids
@@ -190,3 +190,12 @@ async def test_the_stop_question_says_what_dies(cli, network, service, storage, 
     question = (await cli("stop", "s" * 8)).stderr
     assert "knows no shell in it. Any that other machines opened will die." in question
     assert words in question
+
+
+async def test_a_prompt_takes_no_answer_typed_before_it_was_shown(desk, launch, service):
+    session = (await desk.open()).key.session
+    terminal = launch("stop", session.session_id)
+    terminal.type("y\n")
+    await terminal.shows("Stop it? [y/N]")
+    terminal.type("n\n")
+    assert (await terminal.exit_status(), service.count("vm_stopped")) == (1, 0)

@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from agentcore_tui.aws import operations
+from agentcore_tui.aws.api import targets as operations
 from agentcore_tui.model import Kind, parse_arn
 from tests.local.clients import aws_client
 from tests.support.desk import shell_requests
@@ -58,7 +58,7 @@ async def test_a_managed_runtime_is_answered_with_its_harness(cli, service, comm
 
 
 async def test_a_managed_runtime_in_the_app(desk, service):
-    desk.request("harness_support_agent", session_id=SESSION)
+    await desk.request("harness_support_agent", session_id=SESSION)
     await desk.says("Use the harness:", service.arn("support_agent"))
     assert shell_requests(service) == 0
 
@@ -80,7 +80,7 @@ async def test_aws_s_line_joins_its_own_target_listed_or_not(issuer, new_desk, s
     await desk.open("search_agent")
     join(desk, "harness", service.arn("research_agent").rpartition("/")[2])
     await desk.says(f"{SESSION} of research_agent")
-    desk.type("y")
+    await desk.type("y")
     await desk.at_prompt(desk.tab)
     assert (str(desk.tab.key.session.arn), desk.ids) == (
         service.arn("research_agent"),
@@ -104,7 +104,7 @@ async def test_aws_s_line_looks_in_its_own_region(desk, service):
         os.environ["AWS_ENDPOINT_URL_BEDROCK_AGENTCORE_CONTROL"] = str(server.make_url(""))
         join(desk, "harness", here.rpartition("/")[2], "eu-west-1")
         await desk.says("Join this session?")
-        desk.type("y")
+        await desk.type("y")
     assert (str(desk.tab.key.session.arn), scopes[0]) == (there, "eu-west-1")
 
 
@@ -113,4 +113,4 @@ async def test_an_unknown_id_never_means_the_selected_target(desk, service, targ
     await desk.open()
     join(desk, "harness", target_id)
     await desk.says(f"'{target_id}' is not one harness of this account in us-west-2")
-    assert (desk.stage.dialogs, service.count("vm_started")) == ([], 1)
+    assert (desk.dialogs, service.count("vm_started")) == ([], 1)

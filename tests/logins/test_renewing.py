@@ -10,7 +10,7 @@ import botocore.session
 import pytest
 from botocore.utils import JSONFileCache
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.config import Config
 from tests.local.clients import is_running
 from tests.support.issuer import log_in_to_sso, timestamp, write_aws_file
@@ -81,10 +81,11 @@ async def test_short_lived_keys_are_not_fetched_over_and_over(new_desk, process,
 async def test_the_app_shows_what_a_waiting_process_says(new_desk, process, home):
     keys = process(SAYS_A_CODE)
     desk = new_desk(profile="dev")
-    tab = desk.request()
+    tab = await desk.request()
     await until(lambda: any("Enter the code WXYZ-1234" in text for text in desk.messages))
     desk.clock.advance(60)
-    assert desk.stage.toasts == []
+    await desk.ready()
+    assert desk.app.state.messages.current is None and not desk.app._notifications
     await desk.says("Connecting", "credential_process of profile dev. It says: Enter the code WXYZ")
     assert "A new VM" not in desk.prose
     await open_the_gate(home)
@@ -125,7 +126,7 @@ async def test_a_source_profile_s_process_has_no_terminal_either(launch, issuer,
 async def test_a_waiting_token_command_is_shown_too(new_desk, service, home):
     os.mkfifo(home / "gate")
     desk = new_desk(token_command=f"cd {home}; {SAYS_A_CODE}; echo {service.bearer_token}")
-    tab = desk.request("partner_agent")
+    tab = await desk.request("partner_agent")
     await desk.says("token command for partner_agent. It says: Enter the code WXYZ-1234")
     await open_the_gate(home)
     await desk.at_prompt(tab)
@@ -144,7 +145,7 @@ async def test_an_sso_login_is_not_followed_by_a_second_notice(new_desk, issuer,
     first, second = await desk.open(), await desk.new_shell()
     await desk.new_shell()
     told = []
-    desk.stage.notify = told.append  # The stage would fold a repeat into the first.
+    desk.app.frontend.notify = told.append  # The app would fold a repeat into the first.
     desk.clock.stop_running()
     end_the_sso_login(issuer, service)
     for tab in (first, second):
@@ -152,7 +153,7 @@ async def test_an_sso_login_is_not_followed_by_a_second_notice(new_desk, issuer,
         await desk.reaches(Phase.WAITING, tab)
     log_in_to_sso(home, token="next")
     for tab in (first, second):
-        tab.connect()
+        desk.workspace.shells.connect(tab.key)
         await desk.reconnects(tab=tab)
     assert ["aws sso login --profile dev" in notice.text for notice in told] == [True]
 
@@ -180,7 +181,7 @@ async def test_each_lapse_is_told_though_no_tab_ever_dropped(new_desk, issuer, s
     desk = new_desk(profile="dev")
     link = (await desk.open()).link
     told = []
-    desk.stage.notify = told.append
+    desk.app.frontend.notify = told.append
     for lapse in (1, 2):
         issuer.sso_token, due = f"login {lapse}", link.renews_at
         await desk.pass_time(due - 600 - desk.clock.now())
@@ -222,9 +223,9 @@ async def test_a_useless_cache_entry_leads_to_the_prompt(new_desk, issuer, servi
     if fault not in ("expired", "revoked"):
         write_aws_file(home, f"cli/cache/{next(iter(cache_of(home)))}", fault)
     before, desk = cache_of(home), new_desk(profile="admin")
-    tab = desk.request()
+    tab = await desk.request()
     await desk.says("MFA code for admin", "arn:mfa/me")
-    desk.type("222222\r")
+    await desk.type("222222\r")
     await desk.at_prompt(tab)
     assert (issuer.mfa_codes, cache_of(home)) == (["111111", "222222"], before)
 
@@ -247,9 +248,9 @@ async def test_a_jwt_is_replaced_before_its_last_two_minutes(
 async def test_a_token_refused_with_a_403_is_asked_for_again(new_desk, service):
     os.environ["AGENTCORE_TUI_BEARER_TOKEN"] = service.issue_jwt(55)
     desk = new_desk()
-    tab = desk.request("partner_agent")
+    tab = await desk.request("partner_agent")
     await desk.says("refused the last token")
-    desk.type(f"{service.issue_jwt(3600)}\r")
+    await desk.type(f"{service.issue_jwt(3600)}\r")
     await desk.at_prompt(tab)
 
 

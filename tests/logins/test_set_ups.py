@@ -212,8 +212,9 @@ async def test_a_malformed_file_is_named_when_switching_profile(new_desk, home, 
     desk = new_desk(size=(200, 40))
     await desk.open()
     write_aws_file(home, name, "[unclosed\n")
-    desk.menu("P")
-    await desk.says("Unable to parse config file", "The AWS files cannot be read")
+    await desk.menu("P")
+    await desk.says("Unable to parse config file", "Correct that file")
+    assert desk.dialogs == []
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from agentcore_tui.protocol.arrival import Expectation, Greeting, Loss
 from agentcore_tui.protocol.limits import REPLAY_BYTES
-from agentcore_tui.protocol.stream import Stream
+from agentcore_tui.protocol.output_stream import OutputStream
 
 PROMPT = b"\x1b[?2004h~ $ "
 
@@ -24,7 +24,7 @@ class Model:
 
     def __init__(self, *, repeats, known=None, confirms=True, keeps=REPLAY_BYTES, joined=False):
         self.repeats, self.known, self.confirms, self.keeps = repeats, known, confirms, keeps
-        self.stream = Stream(Expectation.EXISTING if joined else Expectation.NEW)
+        self.stream = OutputStream(Expectation.EXISTING if joined else Expectation.NEW)
         self.printed = self.shown = b""
         self.sent = 0
         self.connect()

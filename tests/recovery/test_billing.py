@@ -2,14 +2,13 @@
 
 import os
 import time
+from dataclasses import replace
 
 import pytest
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.cli import lookup
 from agentcore_tui.model import ShellState
-from agentcore_tui.workspace import opening
-from agentcore_tui.workspace.slots import Slots
 from tests.support.desk import shell_requests
 from tests.support.waiting import until
 
@@ -33,7 +32,7 @@ async def test_after_a_long_sleep_one_answer_does_for_the_session(desk, service,
     clock.suspend(1000)
     await desk.says("probably idled out", "Ctrl+R reconnect all 2", "2 waiting for you")
     assert shell_requests(service) == 2
-    desk.type("\x12")
+    await desk.type("\x12")
     await desk.reaches(Phase.ATTACHED, *tabs)
     await desk.shows("Same shell")
 
@@ -64,7 +63,7 @@ async def test_a_joined_session_that_says_nothing_is_given_up_after_a_lifetime(d
 
 async def test_a_first_connection_that_waited_for_hours_asks_again(desk, network, service):
     network.offline = True
-    desk.request()
+    await desk.request()
     await desk.reaches(Phase.WAITING)
     desk.clock.advance(7200)
     await desk.reaches(Phase.PAUSED)
@@ -78,7 +77,7 @@ async def test_reconnecting_to_a_new_vm_retires_the_old_shells(desk, service, cl
     await desk.detach()
     clock.advance(1000)
     await until(lambda: service.count("vm_stopped"))
-    desk.menu("s\ry")
+    await desk.menu("s\ry")
     await desk.shows("this is a new shell", "1/20", "expired", "at most 7h 59m")
 
 
@@ -91,9 +90,9 @@ async def test_a_guess_that_the_vm_stopped_drops_no_shell(service, new_desk, clo
     await desk.detach()
     await desk.detach()
     clock.advance(1000)
-    desk.menu("c")
+    await desk.menu("c")
     await desk.says("Start a new VM?")
-    desk.type("y")
+    await desk.type("y")
     await desk.shows("3/20", "may be gone")
     await desk.click("○ old")
     await desk.shows("Same shell")
@@ -107,9 +106,11 @@ async def test_a_vm_stopped_from_outside_restarts_the_deadline(desk, service):
     await desk.pass_time(1200)
     await service.stop_vm(desk.ids[0])
     await desk.reaches(Phase.PAUSED)
-    desk.type("\x12rm -r meant-for-the-old-shell\r")
+    service.settings.cold_start_seconds = 60
+    await desk.type("\x12rm -r meant-for-the-old-shell\r")
+    service.settings.cold_start_seconds = 0
     await desk.shows("this is a new shell", "expired", "were not sent")
-    assert "at most 7h 59m" in desk.workspace.slots(desk.tab.key.session).outlook
+    assert "at most 7h 59m" in desk.roster.slots(desk.tab.key.session).outlook
     assert service.shell(*desk.ids).bytes_received == 0
 
 
@@ -117,7 +118,7 @@ async def test_sleeping_while_a_tab_opens_drops_its_keys_and_asks(desk, service,
     await desk.open()
     tab = await desk.detach()
     network.frozen = True
-    desk.menu("s\recho old\r")
+    await desk.menu("s\recho old\r")
     await until(lambda: network.connections == 2)
     network.frozen = False
     clock.suspend(3 * 3600)
@@ -135,7 +136,7 @@ async def test_a_token_given_hours_late_starts_no_vm(service, new_desk, clock):
     await desk.shows("Bearer token needed")
     await desk.runs("echo x$((6*7))", "│x42")
     clock.advance(1000)
-    desk.menu(f"a{token}\r")
+    await desk.menu(f"a{token}\r")
     await desk.reaches(Phase.PAUSED, hidden)
     assert service.count("vm_started") == 2
 
@@ -153,24 +154,26 @@ async def replace_the_vm_unseen(desk, service, clock):
 @pytest.mark.parametrize("keys", ["c", "s\r"])
 async def test_a_vm_that_replaced_another_has_its_own_deadline(desk, service, clock, keys):
     await replace_the_vm_unseen(desk, service, clock)
-    desk.menu(keys)
+    await desk.menu(keys)
     await desk.reaches(Phase.ATTACHED)
     await desk.pass_time(600)
     await service.close_connection(*desk.ids, 1001)
     await desk.reconnects()
     live = await desk.detach()
-    assert desk.workspace.slots(live.key.session).why_stopped is None
+    assert desk.roster.slots(live.key.session).why_stopped is None
     await desk.new_shell()
-    assert (live.record.state, live.record.doubt) == (ShellState.DETACHED, None)
+    record = desk.roster.shell(live.key)
+    assert (record.state, record.doubt) == (ShellState.DETACHED, None)
 
 
 async def test_the_loss_of_an_old_shell_says_nothing_of_a_later_one(desk, service, clock):
     old = await replace_the_vm_unseen(desk, service, clock)
     await desk.new_shell()
     live = await desk.detach()
-    opening.reattach(desk.workspace, old.key)
+    await desk.attempt(lambda: desk.workspace.opening.reattach(old.key))
     await desk.shows("this is a new shell")
-    assert (live.record.state, live.record.doubt) == (ShellState.DETACHED, None)
+    record = desk.roster.shell(live.key)
+    assert (record.state, record.doubt) == (ShellState.DETACHED, None)
 
 
 async def test_a_vm_that_was_not_replaced_is_not_restarted_after_its_lifetime(desk, service, clock):
@@ -192,7 +195,7 @@ async def test_ending_a_shell_that_only_seems_gone_ends_it(service, new_desk, cl
     await desk.detach()
     clock.advance(1000)
     await desk.shows("probably gone")
-    desk.menu("sxy")
+    await desk.menu("sxy")
     await desk.shows("Ended")
     assert (service.count("killed"), service.count("shell_started")) == (1, 1)
 
@@ -201,7 +204,7 @@ async def test_ending_a_shell_that_must_be_gone_starts_no_vm(desk, service, cloc
     await desk.open()
     await desk.detach()
     clock.advance(28_801)
-    desk.menu("sxy")
+    await desk.menu("sxy")
     await desk.says("is gone already")
     assert service.count("vm_started") == 1
 
@@ -212,7 +215,7 @@ async def test_a_shell_given_away_by_url_is_not_taken_for_idle(cli, network, aft
         await cli("exec", "support_agent", "--session-id", SESSION, "true")
         await cli("stop", SESSION, "-y")
     await cli("url", "support_agent", "--session-id", SESSION)
-    ledger = lookup.read_ledger()
-    (key,) = ledger.sessions
-    assert Slots.of(ledger, key, time.time() + 3600).why_stopped is None
-    assert "lifetime" in Slots.of(ledger, key, time.time() + 30_000).why_stopped
+    roster = lookup.read_roster()
+    (key,) = roster.sessions
+    assert replace(roster.slots(key), now=time.time() + 3600).why_stopped is None
+    assert "lifetime" in replace(roster.slots(key), now=time.time() + 30_000).why_stopped

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.config import Config
 from agentcore_tui.model import Auth
 from agentcore_tui.protocol.policy import CREDENTIALS_SECONDS
@@ -66,7 +66,7 @@ async def test_a_wrong_signature_is_refused_and_not_hammered(new_desk, service):
     desk = new_desk()
     desk.workspace.directory.close()  # The listing would share the one try a minute.
     desk.clock.stop_running()
-    link = desk.request(auth=Auth.SIGV4).link
+    link = (await desk.request(auth=Auth.SIGV4)).link
     await desk.reaches(Phase.WAITING)
     await desk.says("does not accept the credentials", "export new ones and restart")
 
@@ -84,20 +84,20 @@ async def test_a_wrong_signature_is_refused_and_not_hammered(new_desk, service):
 
 
 async def test_the_token_prompt_is_masked_and_asks_again_when_refused(desk, service):
-    desk.request("partner_agent")
+    await desk.request("partner_agent")
     await desk.says("partner_agent takes a bearer token")
-    desk.type("wrong-token")
+    await desk.type("wrong-token")
     await desk.shows("•" * len("wrong-token"))
     assert "wrong" not in desk.text
-    desk.type("\r")
+    await desk.type("\r")
     await desk.says("refused the last token")
-    desk.paste(service.bearer_token[:9] + "\n" + service.bearer_token[9:] + "\n")
-    desk.type("\r")
+    await desk.paste(service.bearer_token[:9] + "\n" + service.bearer_token[9:] + "\n")
+    await desk.type("\r")
     await desk.at_prompt(desk.tab)
 
 
 async def test_declining_the_prompt_is_final(desk, service):
-    desk.request("partner_agent")
+    await desk.request("partner_agent")
     await desk.shows("Bearer token")
     await desk.escape()
     await desk.reaches(Phase.FAILED)
@@ -117,7 +117,7 @@ async def test_a_token_command_runs_again_when_its_token_is_refused(new_desk, se
 
 async def test_a_token_command_that_fails_says_why(new_desk):
     desk = new_desk(token_command="echo not logged in >&2; exit 3")
-    desk.request("partner_agent")
+    await desk.request("partner_agent")
     await desk.says("failed with status 3", "not logged in")
 
 
@@ -161,9 +161,9 @@ async def test_a_session_keeps_its_profile_and_endpoint(new_desk, service, netwo
     )
     desk = new_desk(profile="dev")
     await desk.open()
-    desk.menu("P")
+    await desk.menu("P")
     await desk.shows("other")
-    desk.type("other\r")
+    await desk.type("other\r")
     await desk.shows("other · eu-west-1", "session: dev · 123456789012 · us-west-2")
     network.reset()
     await desk.reconnects()
@@ -171,7 +171,7 @@ async def test_a_session_keeps_its_profile_and_endpoint(new_desk, service, netwo
 
     os.environ["AWS_ENDPOINT_URL_BEDROCK_AGENTCORE"] = service.url
     before, desk = network.connections, new_desk(profile="other")
-    desk.type("R")
+    await desk.type("R")
     await desk.reaches(Phase.ATTACHED)
     assert network.connections == before + 1
 
@@ -181,7 +181,7 @@ async def test_a_hanging_credential_process_stops_nothing_else(new_desk, home, t
     os.mkfifo(gate)
     write(home, "config", f"[profile stuck]\ncredential_process = cat {gate}\n")
     desk = new_desk()
-    stuck = desk.request(profile="stuck")
+    stuck = await desk.request(profile="stuck")
     await desk.open("research_agent")
     await desk.runs("echo x$((6*7))", "x42")
     assert stuck.link.phase is Phase.OPENING
@@ -204,9 +204,9 @@ async def test_an_mfa_code_is_asked_for_in_the_app(new_desk, service, home):
     async with Issuer(service) as issuer:
         os.environ.update(issuer.environment())
         desk = new_desk(profile="admin")
-        tab = desk.request()
+        tab = await desk.request()
         await desk.says("MFA code for admin", "arn:mfa/me")
-        desk.type("123 456\r")
+        await desk.type("123 456\r")
         await desk.at_prompt(tab)
         await until(lambda: desk.workspace.directory.targets)
     assert issuer.mfa_codes == ["123456"]
@@ -216,17 +216,17 @@ async def test_another_profile_is_kept_only_once_it_has_worked(new_desk, service
     desk = new_desk()
     session = (await desk.open()).key.session
     await desk.detach()
-    desk.request(session_id=session.session_id, profile="dev")
+    await desk.request(session_id=session.session_id, profile="dev")
     await desk.says("profile 'dev' does not exist")
-    assert desk.workspace.ledger.sessions[session].profile is None
+    assert desk.roster.sessions[session].profile is None
     await desk.detach()
-    desk.menu("s\r")
+    await desk.menu("s\r")
     await desk.reaches(Phase.ATTACHED)
     await desk.detach()
     log_in(home, service)
-    desk.request(session_id=session.session_id, profile="dev")
+    await desk.request(session_id=session.session_id, profile="dev")
     await desk.reaches(Phase.ATTACHED)
-    assert desk.workspace.ledger.sessions[session].profile == "dev"
+    assert desk.roster.sessions[session].profile == "dev"
 
 
 async def test_a_credentials_file_caught_half_written_is_waited_out(new_desk, service, home):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from tests.support.desk import notices
 from tests.support.waiting import until
 
@@ -34,7 +34,7 @@ async def hang_a_renewal(desk, network):
 async def test_ctrl_c_gets_past_a_renewal_that_hangs(desk, network, record):
     received = await record(desk)
     await hang_a_renewal(desk, network)
-    desk.type("\x03")
+    await desk.type("\x03")
     assert await desk.eventually(received, step=0.25) < 1.5
     assert received() == b"\x03"
 
@@ -46,7 +46,7 @@ async def test_keys_that_do_not_get_through_are_said_to_be_waiting(desk, network
         await hang_a_renewal(desk, network)
     network.stall()
     desk.clock.stop_running()
-    desk.type("\x03")
+    await desk.type("\x03")
     assert await desk.eventually(lambda: "Keys are waiting" in desk.text, step=0.25) < 2
     assert "connected ·" not in desk.text
 
@@ -62,7 +62,7 @@ async def test_the_word_on_waiting_keys_goes_once_they_have(desk, network):
 async def test_detaching_during_a_paste_says_so_and_closes_it(desk, network, record):
     received = await record(desk, r"\e[?2004h")
     network.delay = 0.3  # So that the window of unacknowledged input is full.
-    desk.paste(b"x" * 4_000_000)
+    await desk.paste(b"x" * 4_000_000)
     await until(received)
     await desk.detach()
     await desk.says("shell-1: Paste cut short")
@@ -72,7 +72,7 @@ async def test_detaching_during_a_paste_says_so_and_closes_it(desk, network, rec
 async def test_detaching_on_a_stalled_link_reports_the_keys(desk, network):
     await desk.open()
     network.stall()
-    desk.type("make\r")
+    await desk.type("make\r")
     await desk.detach()
     await desk.says("shell-1: Your last keys may not have arrived")
 
@@ -80,11 +80,11 @@ async def test_detaching_on_a_stalled_link_reports_the_keys(desk, network):
 async def test_a_paste_whose_end_went_into_a_dead_link_is_closed_on_the_next(desk, network, record):
     received = await record(desk, r"\e[?2004h")
     network.delay = 0.05
-    desk.paste(b"x" * 4_000_000)
+    await desk.paste(b"x" * 4_000_000)
     await until(received)
     network.stall()
     await desk.detach()
-    desk.menu("s\r")
+    await desk.menu("s\r")
     await until(lambda: received().endswith(b"\x1b[201~"))
 
 
@@ -94,7 +94,7 @@ async def test_a_change_of_focus_during_a_gap_is_reported_after_it(desk, network
     network.offline = True
     network.reset()
     await desk.reaches(Phase.WAITING)
-    desk.type(FOCUS_OUT)
+    await desk.type(FOCUS_OUT)
     network.offline = False
     await desk.eventually(lambda: tab.link.reconnects)
     await until(lambda: received() == FOCUS_OUT)
@@ -117,3 +117,19 @@ async def test_a_program_that_starts_in_a_hidden_tab_is_told_so(desk, tmp_path):
     await desk.new_shell()
     gate.touch()
     await until(lambda: heard.exists() and heard.read_bytes() == FOCUS_OUT)
+
+
+async def test_a_paste_left_open_is_ended_by_the_next_run(new_desk, network, tmp_path):
+    first, path = new_desk(), tmp_path / "input"
+    await first.open()
+    await first.runs(rf"printf '\e[?2004h'; stty raw -echo; echo x$((6*7)); cat >{path}", "x42")
+    await first.paste("a" * 3_000_000)
+    await until(lambda: path.stat().st_size)
+    network.stall()
+    await first.quit()
+    second = new_desk()
+    await second.type("R")
+    await second.reaches(Phase.ATTACHED)
+    await second.type("k")
+    await until(lambda: path.read_bytes().endswith(b"k"))
+    assert path.read_bytes().endswith(b"a\x1b[201~k")

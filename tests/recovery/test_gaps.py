@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.terminal import Bell, ClipboardWrite
 from tests.support.desk import notices, transcript
 from tests.support.waiting import until
 
@@ -36,7 +37,7 @@ async def run_while_detached(desk, command, *, produces=1, seconds=0, last_words
     os.kill(view.pid, signal.SIGCONT)
     await until(lambda: desk.service.shell(*ids).bytes_produced >= before + produces)
     desk.clock.advance(seconds)
-    desk.menu("s\r")
+    await desk.menu("s\r")
     await desk.reaches(Phase.ATTACHED, tab)
 
 
@@ -86,10 +87,10 @@ async def test_a_shell_that_was_replaced_keeps_its_text_above_a_marker(desk, ser
     network.offline = False
     await desk.says("The old shell is gone", "new shell was detached")
     await until(lambda: not service.shell(*desk.ids).attached)
-    desk.type("\x12")
+    await desk.type("\x12")
     await desk.runs("echo new$((1))", "new1")
     assert re.search(r"old1.*the old shell is gone.*new1", transcript(tab), re.DOTALL)
-    modes = tab.shell.emulator.modes
+    modes = tab.emulator.modes
     assert (modes.alternate_screen, modes.mouse_tracking, modes.application_cursor) == (
         False,
         0,
@@ -107,9 +108,9 @@ async def test_an_old_replay_is_history_and_live_queries_are_answered(desk, serv
     await desk.open()
     await run_while_detached(desk, ASKING, produces=17, seconds=6)
     await desk.runs("z", "got:'z'")
-    assert desk.sent == ""
+    assert desk.tty.events == []
     await desk.runs(ASKING, r"got:$'\E'")
-    assert "\a" in desk.sent
+    assert desk.tty.events == [Bell(), ClipboardWrite("hi")]
 
 
 async def test_queries_from_a_short_gap_are_answered(desk):
@@ -122,16 +123,14 @@ async def test_modes_outlive_a_restart(new_desk):
     desk = new_desk()
     tab = await desk.open()
     await desk.runs(r"printf '\e[?1049h\e[?1h\e[?1002;1006;2004h\e[>1uset%s' 1; sleep 999", "set1")
-    modes = tab.shell.emulator.modes
+    modes = tab.emulator.modes
     await desk.quit()
     desk = new_desk()
-    desk.type("R")
+    await desk.type("R")
     await desk.reaches(Phase.ATTACHED)
-    assert desk.tab.shell.emulator.modes == modes
-    assert (desk.stage.outer_modes.application_cursor, desk.stage.outer_modes.kitty_flags) == (
-        True,
-        1,
-    )
+    assert desk.tab.emulator.modes == modes
+    outer = desk.tty.emulator.modes
+    assert (outer.application_cursor, outer.kitty_flags) == (True, 1)
 
 
 async def test_diagnostics_stay_out_of_the_terminal_and_junk_is_ignored(desk, service):

@@ -3,7 +3,7 @@ import os
 import pytest
 import trustme
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.model import Auth
 from tests.support.desk import shell_requests
 from tests.support.tls_proxy import ConnectProxy, TlsFront
@@ -35,14 +35,14 @@ async def test_a_private_ca_applies_to_the_websocket(front, new_desk, tmp_path, 
 
 
 async def test_an_unknown_ca_is_refused(front, desk, service):
-    desk.request()
+    await desk.request()
     await desk.says("TLS certificate", "AWS_CA_BUNDLE")
     assert shell_requests(service) == 0
 
 
 async def test_a_missing_ca_file_is_named(front, desk):
     os.environ["AWS_CA_BUNDLE"] = "/no/such.pem"
-    desk.request()
+    await desk.request()
     await desk.says("Cannot read the CA bundle /no/such.pem")
 
 
@@ -54,7 +54,7 @@ async def test_through_a_proxy(front, new_desk, tmp_path, password):
             HTTPS_PROXY=proxy.url.replace("//", f"//me:{password}@"),
         )
         desk = new_desk()
-        desk.request()
+        await desk.request()
         if password == "right":
             await desk.runs("echo x$((6*7))", "x42")
             assert HOST in proxy.seen[0]
@@ -98,14 +98,14 @@ async def test_credentials_never_travel_unencrypted(new_desk, monkeypatch):
     monkeypatch.setattr("socket.getaddrinfo", lambda *where, **_: looked_up.append(where) or [])
     os.environ[ENDPOINT] = os.environ[f"{ENDPOINT}_CONTROL"] = f"http://{HOST}"
     desk = new_desk()
-    desk.request()
+    await desk.request()
     await desk.says("is not encrypted, so no credentials were sent", "cannot list")
     assert looked_up == []
 
 
 async def test_a_redirect_is_not_followed(desk, service):
     service.refuse_next(307, "", headers={"Location": service.url.replace("http", "ws") + "/"})
-    desk.request(auth=Auth.SIGV4)
+    await desk.request(auth=Auth.SIGV4)
     await desk.says("redirect")
     assert (desk.tab.link.phase, service.count("refused")) == (Phase.FAILED, 1)
 
@@ -123,23 +123,23 @@ async def test_a_final_refusal_is_explained_and_leaves_nothing_behind(
     desk, service, status, name, words
 ):
     service.refuse_next(status, name, "[red]said\x1b[2J")
-    desk.request()
+    await desk.request()
     await desk.says(words, "[red]said\ufffd[2J", "Request id: ")
     await desk.pass_time(60)
     assert shell_requests(service) == 1
     await desk.detach()
     await desk.shows("Pick a harness")
-    assert desk.workspace.ledger.sessions == {}
+    assert desk.roster.sessions == {}
 
 
 async def test_throttling_is_waited_out(desk, service):
     service.refuse_next(429, "ThrottlingException", times=2)
-    desk.request()
+    await desk.request()
     await desk.says("throttling")
     await desk.at_prompt(desk.tab)
 
 
 async def test_clock_skew_is_told_from_bad_credentials(desk, service):
     service.settings.clock_skew_seconds = 3600
-    desk.request()
+    await desk.request()
     await desk.says("clock is too far")

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.config import Config
 from tests.support.desk import notices, shell_requests, transcript
 from tests.support.waiting import until
@@ -42,7 +42,7 @@ async def test_the_wait_is_shown_and_one_key_cuts_it_short(desk, network):
     await desk.says("Cannot reach 127.0.0.1", "Ctrl+R retry now")
     network.offline = False
     due = tab.link.state.retry_at
-    desk.type(RETRY)
+    await desk.type(RETRY)
     await desk.reconnects()
     assert desk.clock.now() < due
 
@@ -78,7 +78,7 @@ async def test_a_handshake_that_hangs_is_tried_again(desk, network):
 
 async def test_the_visible_tab_reconnects_first(desk, network, service):
     tabs = [await desk.open(), await desk.new_shell(), await desk.new_shell()]
-    desk.menu("2")
+    await desk.menu("2")
     network.reset()
     for tab in tabs:
         await desk.reconnects(tab=tab)
@@ -99,10 +99,10 @@ async def test_after_a_takeover_it_stays_off_until_one_key_takes_it_back(desk, s
     tab = await desk.open()
     await service.close_connection(*desk.ids, 4000)
     await desk.says("Another client has this shell", "Ctrl+R take it back")
-    desk.type("y\r")
+    await desk.type("y\r")
     await desk.pass_time(120)
     assert (tab.link.phase, shell_requests(service)) == (Phase.TAKEN, 1)
-    desk.type(RETRY)
+    await desk.type(RETRY)
     await desk.reaches(Phase.ATTACHED)
     assert service.shell(*desk.ids).bytes_received == 0
 
@@ -112,11 +112,11 @@ async def test_keys_typed_while_disconnected_are_never_sent(desk, network, servi
     network.offline = True
     network.reset()
     await desk.reaches(Phase.WAITING)
-    desk.type("echo approved\r")
-    desk.paste("more")
+    await desk.type("echo approved\r")
+    await desk.paste("more")
     await desk.shows("Paste cut short")
     network.offline = False
-    desk.type(RETRY)
+    await desk.type(RETRY)
     await desk.reconnects()
     await desk.runs("echo x$((6*7))", "x42")
     assert service.shell(*desk.ids).bytes_received == len("echo x$((6*7))\r")
@@ -126,7 +126,7 @@ async def test_keys_typed_while_disconnected_are_never_sent(desk, network, servi
 async def test_keys_that_went_into_a_dead_link_are_reported(desk, network):
     tab = await desk.open()
     network.stall()
-    desk.type("y")
+    await desk.type("y")
     await desk.eventually(lambda: tab.link.reconnects)
     await desk.shows("Same shell", "may not have arrived")
 
@@ -135,7 +135,7 @@ async def test_a_paste_cut_short_is_reported_closed_and_not_resent(desk, network
     await desk.open()
     await desk.runs(r"stty raw -echo; printf '\e[?2004hready%s' 1; cat > pasted", "ready1")
     network.delay = 0.05
-    desk.paste(b"x" * 4_000_000)
+    await desk.paste(b"x" * 4_000_000)
     await until(lambda: service.shell(*desk.ids).bytes_received > 100_000)
     network.reset()
     await desk.shows("Paste cut short")
@@ -151,7 +151,7 @@ async def test_a_paste_cut_short_is_reported_closed_and_not_resent(desk, network
 
 async def test_a_failed_start_is_retried(desk, service):
     service.fail_next_start()
-    desk.request()
+    await desk.request()
     await desk.says("The shell failed to start")
     await desk.at_prompt(desk.tab)
     assert notices(desk.tab) == []
@@ -159,7 +159,7 @@ async def test_a_failed_start_is_retried(desk, service):
 
 async def test_keys_wait_out_a_conflict(desk, service):
     service.refuse_next(409, "RetryableConflictException")
-    desk.request()
+    await desk.request()
     await desk.runs("echo x$((6*7))", "x42")
     assert shell_requests(service) == 2
 
@@ -167,7 +167,7 @@ async def test_keys_wait_out_a_conflict(desk, service):
 async def test_a_slow_reader_holds_a_bounded_queue_and_loses_nothing(new_desk, service):
     desk = new_desk(config=Config(scrollback=400_000))
     tab, fed, most_behind = await desk.open(), 0, 0
-    view, feed = service.shell(*desk.ids), tab.shell.emulator.feed
+    view, feed = service.shell(*desk.ids), tab.emulator.feed
     before = view.bytes_produced
 
     def feed_slowly(data):
@@ -177,9 +177,9 @@ async def test_a_slow_reader_holds_a_bounded_queue_and_loses_nothing(new_desk, s
         fed += len(data)
         most_behind = max(most_behind, tab.link._connection.output_bytes - before - fed)
 
-    tab.shell.emulator.feed = feed_slowly
+    tab.emulator.feed = feed_slowly
     desk.type("seq 300000; echo x$((6*7))-done\r")
-    await until(lambda: "x42-done" in "".join(tab.shell.emulator.display), patience=90)
+    await until(lambda: "x42-done" in "".join(tab.emulator.display), patience=90)
     assert re.findall(r"^\d+$", transcript(tab), re.MULTILINE) == [
         str(number) for number in range(1, 300_001)
     ]
@@ -203,7 +203,7 @@ async def test_output_is_no_proof_that_a_key_arrived(desk, network, service):
     await desk.runs("echo on$((1)); read", "on1")
     network.delay = 0.5
     await service.send_frame(*desk.ids, b"\x01in flight")
-    desk.type("y")  # Its receipt needs a round trip, and the output only half of one.
+    await desk.type("y")  # Its receipt needs a round trip, and the output only half of one.
     await desk.shows("in flight")
     network.reset()
     await desk.reconnects()

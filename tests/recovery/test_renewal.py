@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.shell import Typed
 from tests.support.desk import notices, transcript
 from tests.support.waiting import until
 
@@ -25,7 +26,7 @@ async def test_ten_busy_shells_renew_unnoticed(desk, service, target, repeats, r
     tabs = [await desk.open(target)] + [await desk.new_shell() for _ in range(9)]
     assert len({tab.link.renews_at for tab in tabs}) == 10
     for tab in tabs:
-        tab.shell.type(COUNTING.replace(".01", ".1").encode() + b"\r")
+        tab.send(Typed(COUNTING.replace(".01", ".1").encode() + b"\r"))
     await until(lambda: all(map(numbers, tabs)))
     # Past the longest wait for a quiet moment, and short of the hour: all ten go at once.
     desk.clock.advance(3520)
@@ -41,7 +42,7 @@ async def test_ten_busy_shells_renew_unnoticed(desk, service, target, repeats, r
 
 async def test_it_waits_for_a_quiet_moment(desk, tmp_path):
     tab, stop = await desk.open(), tmp_path / "stop"
-    desk.type(COUNTING.replace("sleep", f"[ ! -e {stop} ] && sleep") + "\r")
+    await desk.type(COUNTING.replace("sleep", f"[ ! -e {stop} ] && sleep") + "\r")
     await desk.pass_time(3000)
     await until(lambda: numbers(tab))
     desk.clock.advance(tab.link.renews_at - desk.clock.now() - 1)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.cli import places
 from agentcore_tui.config import Config
 from tests.support.desk import notices, shell_requests, transcript
@@ -30,7 +30,7 @@ def gate(tmp_path):
 
 
 def learnt(desk):
-    return desk.workspace.ledger.sessions[desk.tab.key.session].replay_repeats
+    return desk.roster.sessions[desk.tab.key.session].replay_repeats
 
 
 async def open_and_learn(desk, target="support_agent"):
@@ -48,7 +48,7 @@ async def release(service, ids, gate, produces):
 async def print_while_away(desk, gate, produces):
     ids, tab = desk.ids, await desk.detach()
     await release(desk.service, ids, gate, produces)
-    desk.menu("s\r")
+    await desk.menu("s\r")
     await desk.reaches(Phase.ATTACHED, tab)
 
 
@@ -56,7 +56,7 @@ async def print_while_away(desk, gate, produces):
 async def test_one_trial_for_each_target_is_remembered(new_desk, service, repeats, target):
     service.settings.runtimes_confirm = False
     desk = new_desk()
-    tab = desk.request(target)
+    tab = await desk.request(target)
     await desk.runs("echo x$((6*7))", "x42")
     await until(lambda: learnt(desk) is not None and transcript(tab).endswith("$\n"))
     assert (learnt(desk), shell_requests(service), notices(tab)) == (repeats, 2, [])
@@ -70,7 +70,7 @@ async def test_one_trial_for_each_target_is_remembered(new_desk, service, repeat
 
 async def test_a_trial_that_is_refused_costs_nothing(desk, service):
     service.settings.confirm_delay_seconds = 100
-    tab = desk.request()
+    tab = await desk.request()
     await until(lambda: service.count("attached"))
     service.refuse_next(503, "ServiceUnavailable")
     service.settings.confirm_delay_seconds = 0
@@ -83,7 +83,7 @@ async def test_what_is_printed_again_during_a_gap_shows_again(new_desk, repeats,
     desk = new_desk(config=Config(scrollback=100_000))
     tab = await open_and_learn(desk)
     error = "echo error: no such file, and no such folder"
-    desk.type(f"seq -f 'line %g' 21000 > f; cat f; read < {gate}; cat f; {error}; ")
+    await desk.type(f"seq -f 'line %g' 21000 > f; cat f; read < {gate}; cat f; {error}; ")
     await desk.runs(f"read < {gate}; {error}; read", "line 21000")
     await print_while_away(desk, gate, 240_000)
     await desk.shows("│error: no such")
@@ -99,7 +99,7 @@ async def test_old_queries_in_a_renewal_that_cannot_be_spliced_go_unanswered(des
     service.settings.replay_seen_output = True
     tab = await open_and_learn(desk)
     asking = r"for n in {1..60}; do printf '%5000s\r\e[6n' .; read -rdR; done"
-    desk.type(f"stty -echo; {asking}; : > {home}/asked; read; echo x$((6*7))\r")
+    await desk.type(f"stty -echo; {asking}; : > {home}/asked; read; echo x$((6*7))\r")
     await until((home / "asked").exists)
     received, before = service.shell(*desk.ids).bytes_received, tab.link.reconnects
     desk.clock.advance(tab.link.renews_at + 151 - desk.clock.now())
@@ -143,7 +143,7 @@ async def test_the_repaint_after_a_restart_wipes_no_output(new_desk, service, re
     await desk.runs(f"printf ab%s c{rest}", "abc" if rest else "abc~ $")
     await desk.quit()
     desk = new_desk(config=SAVING)
-    desk.type("R")
+    await desk.type("R")
     await desk.reaches(Phase.ATTACHED)
     await desk.runs("typed behind the repaint", "typed behind")
     assert re.search(r"^abc", transcript(desk.tab), re.MULTILINE)
@@ -157,16 +157,16 @@ async def test_taking_a_shell_back_shows_what_runs_in_it_now(
     first = new_desk()
     tab = await open_and_learn(first)
     second = new_desk()
-    second.menu("s\r")
+    await second.menu("s\r")
     await second.says("Take shell-1?")
-    second.type("y")
+    await second.type("y")
     await second.reaches(Phase.ATTACHED)
     await second.runs("vim -u NONE -N note.txt", "[New]")
     await second.runs("iwritten elsewhere", "written elsewhere")
     await first.reaches(Phase.TAKEN)
     if other_window_leaves:
         await second.quit()
-    first.type("\x12")
+    await first.type("\x12")
     await first.shows("written elsewhere", "Same shell; output went elsewhere")
     assert "\noutput went elsewhere" in transcript(tab)
 
@@ -176,11 +176,11 @@ async def test_a_shell_that_another_window_visited_while_detached_says_so(new_de
     await open_and_learn(first)
     await first.detach()
     second = new_desk()
-    second.type("R")
+    await second.type("R")
     await second.runs("echo x$((6*7))", "x42")
     await second.quit()
     await first.shows("○ shell-1")
-    first.menu("s\r")
+    await first.menu("s\r")
     await first.shows("Same shell; output went elsewhere")
 
 
@@ -192,7 +192,7 @@ async def test_a_saved_screen_and_its_replay_join_up(new_desk, service, repeats,
     await desk.quit()
     await release(service, ids, gate, 4)
     desk = new_desk(config=SAVING)
-    desk.type("R")
+    await desk.type("R")
     await desk.shows("B2")
     assert "\nA1\nB2\n" in transcript(desk.tab)
     assert notices(desk.tab) == ["Same shell"]
@@ -206,7 +206,7 @@ async def test_output_in_flight_at_a_quit_is_marked_after_the_restart(new_desk, 
     await release(desk.service, desk.ids, gate, 20_000)
     await desk.quit()
     desk = new_desk(config=SAVING)
-    desk.type("R")
+    await desk.type("R")
     await desk.shows("Same shell; output in flight may be lost", "│output in flight may be lost")
 
 
@@ -218,6 +218,6 @@ async def test_a_screen_in_format_1_opens_with_a_marker_behind_it(new_desk):
     ending.unlink()
     ending.with_suffix(".screen").write_bytes(b"\x1b[31mred\x1b[0m\r\nA")
     desk = new_desk(config=SAVING)
-    desk.type("R")
+    await desk.type("R")
     await desk.shows("Same shell; output since its screen was saved may be lost")
     await until(lambda: transcript(desk.tab).startswith("red\nA\noutput since its screen"))

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.cli import places
 from agentcore_tui.terminal import InputModes
 from tests.support.desk import shell_requests
@@ -66,11 +66,11 @@ from agentcore_tui.cli import main
 from agentcore_tui.{module} import {kind}
 
 original = {kind}.{method}
-def faulty(self, *arguments):
+def faulty(self, *arguments, **options):
     secret = os.environ["AWS_SECRET_ACCESS_KEY"]
     if os.path.exists("fail"):
         raise ZeroDivisionError
-    return original(self, *arguments)
+    return original(self, *arguments, **options)
 {kind}.{method} = faulty
 main()
 """
@@ -79,9 +79,9 @@ main()
 @pytest.mark.parametrize(
     ("module", "kind", "method"),
     [
-        ("ui.router", "Router", "route"),
-        ("terminal", "Emulator", "feed"),
-        ("ui.widgets.panel", "Panel", "render_lines"),
+        ("ui.input.gate", "InputGate", "take"),
+        ("ui.widgets.terminal.view", "TerminalView", "render_lines"),
+        ("ui.widgets.status_line", "StatusLine", "_status"),
     ],
 )
 async def test_an_unhandled_error_shows_no_secret(
@@ -98,20 +98,48 @@ async def test_an_unhandled_error_shows_no_secret(
     await assert_left_cleanly(app, cli, service)
 
 
+@pytest.mark.parametrize(
+    ("module", "kind", "method", "keys"),
+    [
+        ("terminal", "Emulator", "feed", "\r"),
+        ("aws.link.reader", "EventReader", "handle", "\r"),
+        ("protocol.outbox", "Outbox", "take", "\r"),
+        ("workspace.held.tracker", "Tracker", "keep_current", ""),
+        ("ui.tabs", "Tab", "output", "\r"),
+    ],
+)
+async def test_a_fault_in_the_background_ends_neither_the_app_nor_a_shell(
+    launch, service, network, home, module, kind, method, keys
+):
+    command = sys.executable, "-c", FAULTY.format(module=module, kind=kind, method=method)
+    app = launch("open", service.arn("support_agent"), command=command, cwd=home)
+    await app.runs("a=1; echo x$((6*7))", "x42")
+    await app.runs(f"{PREFIX}cb=2; echo y$((6*7))", "y42")
+    (home / "fail").touch()
+    app.type(keys)
+    await app.says("A fault in agentcore-tui (ZeroDivisionError at")
+    (home / "fail").unlink()
+    await app.runs(f"{PREFIX}1echo a=$a.", "a=1.")
+    app.type(f"{PREFIX}2{PREFIX}\x12")
+    await app.shows("2 shell-2 ●")
+    await app.runs("echo b=$b.", "b=2.")
+    assert service.secret_access_key[:12].encode() not in app.received
+
+
 async def test_windows_see_each_other_and_ask_before_taking(new_desk, service):
     first = new_desk()
     await first.open()
     second = new_desk()
-    first.menu("rbuild\r")
+    await first.menu("rbuild\r")
     await second.shows("◐ build", "other window")
     await second.click("◐ build")
     await second.says("Another window holds it")
     assert shell_requests(service) == 1
-    second.type("y")
+    await second.type("y")
     await second.runs("echo x$((6*7))", "x42")
     await first.says("Another client has this shell", "other window")
     await first.detach()
-    assert first.workspace.ledger.shells[second.tab.key].holder == second.workspace.ledger.instance
+    assert first.roster.shell(second.tab.key).holder == second.roster.instance
 
 
 async def test_a_window_that_was_offline_does_not_take_back_what_another_took(new_desk, network):
@@ -119,7 +147,7 @@ async def test_a_window_that_was_offline_does_not_take_back_what_another_took(ne
     tab = await first.open()
     network.stall()
     second = new_desk()
-    second.menu("s\ry")
+    await second.menu("s\ry")
     await second.reaches(Phase.ATTACHED)
     await first.eventually(lambda: tab.link.phase is Phase.TAKEN)
     assert second.tab.link.phase is Phase.ATTACHED
@@ -129,24 +157,26 @@ async def test_a_stop_in_one_window_is_not_undone_by_another(new_desk, service):
     service.settings.stop_close_code = 1001
     first = new_desk()
     await first.open()
-    new_desk().type("Xy")
+    await new_desk().type("Xy")
     await first.says("The session was stopped")
     assert service.count("vm_started") == 1
 
 
 async def test_a_full_disk_ends_no_shell_and_is_caught_up_with(desk, service, cli):
     await desk.open()
-    database = desk.workspace._roster._database
+    database = desk.roster._store._database._database
     database.execute("PRAGMA query_only = ON")
-    desk.menu("rbuild\r")
+    await desk.menu("rbuild\r")
     await desk.says("Cannot use the roster", "Open shells carry on")
     await service.close_connection(*desk.ids, 1001)
     await desk.reconnects()
-    desk.menu("c")
+    await desk.menu("c")
+    await desk.says("No shell is started until its ids are written down")
+    await desk.menu("1")
     await desk.runs("echo x$((6*7))", "x42")
     assert service.count("shell_started") == 1
     database.execute("PRAGMA query_only = OFF")
-    desk.workspace.ledger.refresh()
+    await desk.roster.sync()
     assert json.loads((await cli("ls", "--json")).stdout)[0]["name"] == "build"
 
 
@@ -164,7 +194,7 @@ async def test_a_takeover_that_fails_leaves_the_holder_in_the_roster(new_desk, s
     await first.open()
     second = new_desk()
     service.refuse_next(403, "AccessDeniedException")
-    second.menu("s\ry")
+    await second.menu("s\ry")
     await second.reaches(Phase.FAILED)
     await second.shows("other window")
 
@@ -176,10 +206,10 @@ async def test_a_dialog_may_outlive_its_session(new_desk, opening, answer):
     desk = new_desk()
     await desk.open()
     await desk.detach()
-    desk.menu(opening)
-    new_desk().type("Fy")
-    await until(lambda: not desk.workspace.ledger.sessions)
-    desk.type(answer)
+    await desk.menu(opening)
+    await new_desk().type("Fy")
+    await until(lambda: not desk.roster.sessions)
+    await desk.type(answer)
     await desk.says("no longer in the roster")
 
 

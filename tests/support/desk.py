@@ -1,99 +1,169 @@
-"""The whole app but its painting, in this process, so that a test can move its clock."""
+"""The real app in this process, on a terminal in memory, so that a test can move its clock."""
 
 import asyncio
+from functools import partial
 
-from agentcore_tui.aws.link_state import Phase
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.config import Config
 from agentcore_tui.model import parse_arn
-from agentcore_tui.outer.keys import first_keystroke
-from agentcore_tui.outer.reader import TokenReader
-from agentcore_tui.outer.tokens import Keys
-from agentcore_tui.terminal import Emulator
-from agentcore_tui.ui import scene
-from agentcore_tui.ui.router import Router
-from agentcore_tui.ui.spans import fit
-from agentcore_tui.ui.stage import Stage
-from agentcore_tui.workspace import opening
+from agentcore_tui.terminal import Emulator, Reply
+from agentcore_tui.tty.keys import first_keystroke
+from agentcore_tui.tty.tokens import Keys, Tokenizer
+from agentcore_tui.ui.app import AgentCoreApp
+from agentcore_tui.ui.input.gate import laid_out, settle
+from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
 from tests.support.terminal import PREFIX, Screen
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
+
+
+class MemoryTty:
+    """What the app writes goes to an emulator, whose answers come back as input."""
+
+    def __init__(self, size):
+        self.emulator = Emulator(*size)
+        self.received = bytearray()
+        self.events = []
+        self.drained = asyncio.Event()
+        self.drained.set()
+        self.handlers = None
+
+    def open(self, handlers):
+        self.handlers = handlers
+        return self
+
+    @property
+    def size(self):
+        return self.emulator.columns, self.emulator.rows
+
+    def write(self, data, on_seen=None):
+        self.received += data
+        self.emulator.feed(data)
+        for event in self.emulator.take_events():
+            if isinstance(event, Reply):
+                asyncio.get_running_loop().call_soon(self.handlers.on_input, event.data)
+            else:
+                self.events.append(event)
+        if on_seen:
+            on_seen()
+
+    def start(self):
+        pass
+
+    stop_reading = restore = start
 
 
 class Desk(Screen):
+    """Input is taken in order. Await it to wait until the app has dealt with it, and painted."""
+
     def __init__(self, service, folder, clock, *, size=(120, 40), config=None, **options):
         self.service = service
         self.clock = clock
-        self.sent = ""
         self.has_quit = False
-        self.workspace = Workspace(folder, config or Config(), clock=clock, **options)
-        self.stage = self.workspace.frontend = Stage(
-            self.workspace, _Display(self), size, demo=False
-        )
-        self._reader = TokenReader(self._take)
-        self._router = Router(self.stage)
-        self._is_burst = False
-        self.workspace.start_browsing()
+        self.tty = MemoryTty(size)
+        self.workspace = Workspace(folder, config or Config(), Frontend(), clock=clock, **options)
+        self.roster = self.workspace.roster
+        self.app = AgentCoreApp(self.workspace, open_tty=self.tty.open)
+        self._running = asyncio.create_task(self.app.serve())
+        self._turn = asyncio.Lock()
 
     @property
     def lines(self):
-        stage = self.stage
-        screen = Emulator(stage.layout.width, stage.layout.height)
+        return [line.rstrip() for line in self.tty.emulator.display]
 
-        def put(x, y, text):
-            screen.feed(f"\x1b[?7l\x1b[{y + 1};{x + 1}H{text}".encode())
+    @property
+    def sent(self):
+        return self.tty.received.decode(errors="replace")
 
-        if viewport := stage.viewport:
-            for y in range(viewport.emulator.rows):
-                put(
-                    stage.layout.pane.x,
-                    stage.layout.pane.y + y,
-                    viewport.emulator.line_text(viewport.top + y),
-                )
-        for layer in scene.compose(stage):
-            for y, line in enumerate(layer.rows, layer.area.y):
-                put(layer.area.x, y, "".join(span.text for span in fit(line, layer.area.width)))
-        return [line.rstrip() for line in screen.display]
+    @property
+    def dialogs(self):
+        return self.app.screen_stack[1:]
 
     def type(self, data):
         """As a user who sees the screen before each key, and pauses after the last."""
-        self._reader.feed(data.encode() if isinstance(data, str) else data)
-        self._reader.give_up()
-        self._reader.give_up()  # For so long that nothing can be the late rest of a sequence.
+        return self._in_turn(self._type_by_keys, data.encode() if isinstance(data, str) else data)
 
     def burst(self, data):
-        """In one write, with nothing painted until all of it has been taken."""
-        self._paint()
-        self._is_burst = True
-        self.type(data)
-        self._is_burst = False
-
-    def _take(self, token):
-        if self._is_burst:
-            self._router.route(token)
-            return
-        self._paint()
-        while isinstance(token, Keys) and not self.stage.typing_tab:
-            keystroke, rest = first_keystroke(token.raw)
-            if not rest:
-                break
-            self._router.route(Keys(keystroke))
-            self._paint()
-            token = Keys(rest)
-        self._router.route(token)
-
-    def _paint(self):
-        if self.stage.dialogs:
-            self.stage.shown(self.stage.dialogs[-1])
+        """In one write."""
+        return self._in_turn(self._feed, data.encode() if isinstance(data, str) else data)
 
     def menu(self, keys):
-        self.type(PREFIX + keys)
+        return self.type(PREFIX + keys)
 
-    async def escape(self):
-        self.type("\x1b")
+    def escape(self):
+        return self.type("\x1b")
+
+    def attempt(self, step):
+        """Run an operation as if the user had asked for it."""
+        return self._in_turn(self.app.context.attempt, step)
+
+    def resize(self, columns, rows):
+        async def resize():
+            self.tty.emulator.resize(columns, rows)
+            self.tty.handlers.on_resize()
+            await until(lambda: self.app.screen.outer_size == (columns, rows))
+
+        return self._in_turn(resize)
+
+    def ready(self):
+        return self._in_turn(asyncio.sleep, 0)
+
+    def _in_turn(self, step, *arguments):
+        async def run():
+            async with self._turn, asyncio.timeout(PATIENCE):
+                await self._idle()
+                with self.app.active():
+                    await step(*arguments)
+                    await self._painted()
+
+        return asyncio.create_task(run())
+
+    async def _idle(self):
+        idle = asyncio.create_task(self.app.router.gate.idle.wait())
+        await asyncio.wait([idle, self._running], return_when=asyncio.FIRST_COMPLETED)
+        idle.cancel()
+        if self._running.done():
+            self._running.result()
+
+    async def _painted(self):
+        await self._idle()
+        await settle(self.app)
+        if self.app.is_running:
+            self.app.main.sync()
+            await settle(self.app, *self.app.screen.walk_children())
+            await laid_out(self.app)
+
+    async def _feed(self, data):
+        self.tty.handlers.on_input(data)
+        self.app.raw_driver.reader.give_up()
+        self.app.raw_driver.reader.give_up()  # Nothing can now be the late rest of a sequence.
+
+    async def _type_by_keys(self, data):
+        tokenizer = Tokenizer()
+        for token in tokenizer.feed(data) + tokenizer.give_up() + tokenizer.give_up():
+            while isinstance(token, Keys) and not self.app.main.typing_view:
+                keystroke, rest = first_keystroke(token.raw)
+                if not rest:
+                    break
+                await self._take(Keys(keystroke))
+                token = Keys(rest)
+            await self._take(token)
+
+    async def _take(self, token):
+        if self.dialogs and self.dialogs[-1].must_be_seen:
+            await self._painted()
+        self.app.take_token(token)
+        await self._idle()
+
+    @property
+    def tabs(self):
+        return self.app.state.tabs
 
     @property
     def tab(self):
-        return self.workspace.focused
+        """The shell in the focused tab."""
+        return self.tabs.focused and self.tabs.focused.shell
 
     @property
     def ids(self):
@@ -101,31 +171,46 @@ class Desk(Screen):
 
     @property
     def messages(self):
-        return [toast.notice.text for toast in self.stage.messages]
+        return [message.notice.text for message in self.app.state.messages.history]
 
-    def request(self, target="support_agent", **fields):
-        request = opening.Request(parse_arn(self.service.arn(target))[0], **fields)
-        self.stage.attempt(lambda: opening.open_request(self.workspace, request))
+    def label(self, shell):
+        return self.workspace.shells.label_of(shell.key)
+
+    async def says(self, *texts):
+        """A message that is longer than the status line shows there a page at a time."""
+
+        def is_said(text):
+            message = self.app.state.messages.current
+            is_paged = message and text in message.notice.text
+            return text in self.prose or (is_paged and message.notice.text[:20] in self.lines[-1])
+
+        await until(lambda: all(map(is_said, texts)), lambda: self._lacking(texts))
+
+    async def request(self, target="support_agent", **fields):
+        request = Request(parse_arn(self.service.arn(target))[0], **fields)
+        await self.attempt(partial(self.workspace.opening.open_request, request))
         return self.tab
 
     async def open(self, target="support_agent", **fields):
-        return await self.at_prompt(self.request(target, **fields))
+        return await self.at_prompt(await self.request(target, **fields))
 
     async def new_shell(self, name=None):
-        self.menu("c")
+        await self.menu("c")
         if name:
-            self.menu(f"r{name}\r")
+            await self.menu(f"r{name}\r")
         return await self.at_prompt(self.tab)
 
     async def at_prompt(self, tab):
         await self.reaches(Phase.ATTACHED, tab)
         await until(lambda: "$" in transcript(tab), lambda: self.text)
+        await self.roster.sync()
         return tab
 
     async def detach(self):
         tab = self.tab
-        self.menu("d")
+        await self.menu("d")
         await tab.link.settled()
+        await self.roster.sync()
         return tab
 
     async def reaches(self, phase, *tabs):
@@ -152,7 +237,7 @@ class Desk(Screen):
             await self.eventually(
                 lambda moment=moment: all(
                     tab.link.phase is Phase.ATTACHED and (tab.link.contact_at or 0) >= moment
-                    for tab in self.workspace.all_tabs
+                    for tab in self.workspace.shells.all_open
                     if tab.link.phase.is_active
                 ),
                 step=2,
@@ -171,29 +256,19 @@ class Desk(Screen):
     async def quit(self):
         if not self.has_quit:
             self.has_quit = True
-            await self.workspace.close()
-
-
-class _Display:
-    def __init__(self, desk):
-        self._desk = desk
-
-    def redraw(self, *, chrome):
-        pass
-
-    def send(self, sequence):
-        self._desk.sent += sequence
-
-    def quit(self):
-        raise AssertionError("Quitting is tested on a real PTY.")
+            await self.ready()
+            self.app.exit()
+            async with asyncio.timeout(PATIENCE):
+                await self._running
+                await self.workspace.close()
 
 
 def transcript(tab):
-    return tab.shell.emulator.transcript()
+    return tab.emulator.transcript()
 
 
 def notices(tab):
-    return [posted.notice.text for posted in tab.shell.notices.history]
+    return [posted.notice.text for posted in tab.notices.history]
 
 
 def shell_requests(service):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import fcntl
 import os
+import re
 import shlex
 import signal
 import struct
@@ -37,8 +38,16 @@ class Screen:
         await until(lambda: all(text in self.text for text in texts), lambda: self._lacking(texts))
 
     async def says(self, *texts):
-        """`shows`, for text that may be wrapped inside a box."""
-        await until(lambda: all(text in self.prose for text in texts), lambda: self._lacking(texts))
+        """`shows`, for text that may be wrapped inside a box, or paged in the status line."""
+        pages = {}
+
+        def is_said():
+            if page := re.match(r"(?: [⚠✕])? (.*) \((\d+)/\d+\) ", self.lines[-1]):
+                pages[int(page[2])] = page[1]
+            said = " ".join([self.prose, *(pages[number] for number in sorted(pages))])
+            return all(text in said for text in texts)
+
+        await until(is_said, lambda: self._lacking(texts))
 
     @property
     def prose(self):
@@ -58,18 +67,21 @@ class Screen:
         raise AssertionError(self._lacking([text]))
 
     def mouse(self, code, x, y, *, released=False):
-        self.type(f"\x1b[<{code};{x + 1};{y + 1}{'m' if released else 'M'}")
+        return self.type(f"\x1b[<{code};{x + 1};{y + 1}{'m' if released else 'M'}")
 
     async def click(self, text, button=0):
         await self.shows(text)
-        self.click_at(*self.find(text), button)
+        if handled := self.click_at(*self.find(text), button):
+            await handled
 
     def click_at(self, x, y, button=0):
         self.mouse(button, x, y)
-        self.mouse(button, x, y, released=True)
+        return self.mouse(button, x, y, released=True)
 
     def paste(self, data):
-        self.type(b"\x1b[200~" + (data.encode() if isinstance(data, str) else data) + b"\x1b[201~")
+        return self.type(
+            b"\x1b[200~" + (data.encode() if isinstance(data, str) else data) + b"\x1b[201~"
+        )
 
     async def runs(self, command, answer):
         self.type(f"{command}\r")
@@ -77,7 +89,7 @@ class Screen:
 
 
 class Terminal(Screen):
-    def __init__(self, *command, size=(100, 30), env=None, light=False, cwd=None):
+    def __init__(self, *command, size=(120, 30), env=None, light=False, cwd=None):
         self.emulator = Emulator(*size)
         if light:
             self.emulator.set_default_colors((28, 28, 28), (255, 255, 255))

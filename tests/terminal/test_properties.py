@@ -6,7 +6,9 @@ import re
 import pytest
 from rich.cells import cell_len
 
-from agentcore_tui.terminal import Emulator, screen, scrollback
+from agentcore_tui.terminal import Emulator
+from agentcore_tui.terminal.history import scrollback
+from agentcore_tui.terminal.screen import screen
 from tests.terminal.helpers import all_lines
 
 CONTROL = re.compile("[\0-\x1f\x7f-\x9f]")
@@ -29,8 +31,8 @@ FINALS = [*"@ABCDEFGHIJKLMPSTXZ`abdefgmnrsu", " @", " A", "'}", "'~"]
 
 @pytest.fixture(autouse=True)
 def small_tables(monkeypatch):
-    """Make pages fill and legends turn over within a few lines."""
-    monkeypatch.setattr(screen, "LEGEND_GROWTH", 4)
+    """Make pages fill and code tables turn over within a few lines."""
+    monkeypatch.setattr(screen, "CODE_TABLE_GROWTH", 4)
     monkeypatch.setattr(screen, "PAGE_ROWS", 3)
     monkeypatch.setattr(scrollback, "PAGE_ROWS", 3)
 
@@ -89,8 +91,9 @@ def check_any_bytes_and_resizes(seed):
             texts = [text for text, _ in emulator.runs(line)]
             assert sum(map(cell_len, texts)) == cell_len("".join(texts)) == emulator.columns, seed
             assert not CONTROL.search("".join(texts)), seed
-        painted |= {y: emulator.runs(emulator.top_line + y) for y in emulator.take_dirty()}
-        assert all(painted[y] == emulator.runs(emulator.top_line + y) for y in range(emulator.rows))
+        for line in range(emulator.top_line, emulator.top_line + emulator.rows):
+            runs = emulator.runs(line)
+            assert painted.setdefault(emulator.fingerprint(line), runs) == runs, seed
     for span in emulator.search("日"):
         assert "日" in emulator.text_between(*span), seed
     position = (generator.choice(all_lines(emulator)), generator.randrange(emulator.columns))

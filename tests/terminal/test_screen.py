@@ -158,12 +158,16 @@ def test_a_link_outlives_a_reset_of_the_pen():
     assert [pen.link for pen in pens(emulator, 0)[:3]] == ["https://a.example/;b"] * 2 + [None]
 
 
+def fingerprints(emulator):
+    return [emulator.fingerprint(emulator.top_line + y) for y in range(emulator.rows)]
+
+
 def test_reverse_video_inverts_every_row():
     emulator = terminal("a\x1b[7mb")
-    emulator.take_dirty()
+    before = fingerprints(emulator)
     emulator.feed(b"\x1b[?5h")
     assert [pen.reverse for pen in pens(emulator, 0)[:3]] == [True, False, True]
-    assert emulator.take_dirty() == {0, 1, 2, 3}
+    assert not set(before) & set(fingerprints(emulator))
 
 
 @pytest.mark.parametrize(
@@ -190,14 +194,23 @@ def test_cursor():
     assert terminal("\x1b[5 q\x1b[7 q").cursor.shape == 5
 
 
-def test_only_changed_rows_are_dirty():
+def test_only_changed_rows_get_new_fingerprints():
     emulator = terminal(FOUR_ROWS)
-    assert emulator.take_dirty() == {0, 1, 2, 3}
+    before = fingerprints(emulator)
     emulator.feed(b"\x1b[2Hx\x1b[3H\x1b[31mc\x1b[m\x1b[4Hd")
-    assert emulator.take_dirty() == {1, 2}
-    assert emulator.take_dirty() == set()
-    emulator.resize(10, 5)
-    assert emulator.take_dirty() == {0, 1, 2, 3, 4}
+    after = fingerprints(emulator)
+    assert [y for y in range(4) if before[y] != after[y]] == [1, 2]
+    assert fingerprints(emulator) == after
+    emulator.resize(12, 5)
+    assert not set(after) & set(fingerprints(emulator))
+
+
+def test_a_frozen_copy_keeps_the_text_of_its_moment():
+    emulator = terminal("".join(f"\x1b[3{n % 8}m{n}\r\n" for n in range(600)))
+    frozen, before = emulator.frozen(), emulator.snapshot()
+    emulator.feed(b"\x1b[Hnew\r\n" * 5 + b"more\r\n" * 900 + b"\x1b[?1049hfull")
+    emulator.resize(4, 9)
+    assert frozen.snapshot() == before != emulator.snapshot()
 
 
 def test_importing_loads_neither_pyte_nor_textual():

@@ -1,1 +1,1 @@
-"""The Textual widgets. They paint, and decide nothing."""
+"""The parts of the main screen. Each reads the window's state, and changes none of it."""

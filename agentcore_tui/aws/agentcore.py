@@ -1,0 +1,194 @@
+"""AgentCore as the layers above see it. Nothing here blocks the event loop."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from agentcore_tui.aws.api import targets
+from agentcore_tui.aws.api.clients import (
+    CONTROL_PLANE,
+    DATA_PLANE,
+    ClientPlan,
+    Secret,
+    find_endpoint,
+    open_client,
+)
+from agentcore_tui.aws.api.sessions import SessionCalls
+from agentcore_tui.aws.auth import profiles, signing
+from agentcore_tui.aws.auth.identity import Identity
+from agentcore_tui.aws.auth.login_program import Notify
+from agentcore_tui.aws.auth.secret_source import AskSecret, SecretSource
+from agentcore_tui.aws.auth.tokens import TokenSource
+from agentcore_tui.aws.link.socket import ShellSocket, Upgrade
+from agentcore_tui.aws.network import Route, network_failure, route_to
+from agentcore_tui.background import off_loop
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Arn, Auth, Kind, SessionRecord, ShellKey, Target, TargetDetails
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
+
+T = TypeVar("T")
+
+_SHORTEST_REAL_TOKEN = 12
+_KNOCK_SECONDS = 15
+
+
+class AgentCore:
+    def __init__(
+        self,
+        clock: Clock,
+        ask: AskSecret,
+        token_command: Callable[[Arn], str | None],
+        notify: Notify,
+    ) -> None:
+        self._clock = clock
+        self._ask = ask
+        self._notify = notify
+        self._token_command = token_command
+        self._identities: dict[str | None, Identity] = {}
+        self._tokens: dict[Arn, TokenSource] = {}
+        self._endpoints: dict[ClientPlan, tuple[str, str | None]] = {}
+        self.sessions = SessionCalls(self)
+
+    def identity(self, profile: str | None, region: str | None) -> Identity:
+        if profile not in self._identities:
+            self._identities[profile] = Identity(profile, self._clock, self._ask, self._notify)
+        self._identities[profile].fallback_region = region
+        return self._identities[profile]
+
+    def tokens(self, arn: Arn) -> TokenSource:
+        if arn not in self._tokens:
+            command = self._token_command(arn)
+            self._tokens[arn] = TokenSource(arn.name, command, self._clock, self._ask, self._notify)
+        return self._tokens[arn]
+
+    def secrets_of(self, session: SessionRecord) -> Identity | TokenSource:
+        if session.auth is Auth.BEARER:
+            return self.tokens(session.key.arn)
+        return self.identity(session.profile, session.key.arn.region)
+
+    def login_status(self, profile: str | None, arn: Arn) -> str | None:
+        sources = self._identities.get(profile), self._tokens.get(arn)
+        return next(filter(None, (source.program.status for source in sources if source)), None)
+
+    def try_afresh(self) -> None:
+        sources: list[SecretSource[Any]] = [*self._identities.values(), *self._tokens.values()]
+        for source in sources:
+            source.try_afresh()
+
+    async def profile_names(self) -> list[str]:
+        return await off_loop(profiles.available_profiles)
+
+    async def default_region(self, profile: str | None) -> str | None:
+        return await off_loop(lambda: profiles.region_of(profiles.new_session(profile)))
+
+    async def profile_region(self, profile: str | None) -> str | None:
+        return await off_loop(profiles.own_region, profile)
+
+    async def check_profile(self, profile: str | None) -> None:
+        await off_loop(profiles.new_session, profile)
+
+    async def route(self, profile: str | None, region: str, endpoint: str | None = None) -> Route:
+        """The way to the shell service: at `endpoint`, or where the settings point today."""
+        plan = ClientPlan(DATA_PLANE, profile, region, endpoint)
+        if plan not in self._endpoints:
+            self._endpoints[plan] = await off_loop(find_endpoint, plan)
+        # Not remembered, since the system's proxy changes with the network.
+        return await off_loop(route_to, *self._endpoints[plan])
+
+    async def knock(self, route: Route) -> Failure | None:
+        """Why the endpoint cannot be reached, if it cannot. No credentials are sent."""
+        upgrade = Upgrade(signing.websocket_url(route.endpoint), {}, route)
+        try:
+            (await self._clock.within(_KNOCK_SECONDS, ShellSocket.open(upgrade))).abort()
+        except TimeoutError as error:
+            return network_failure(error, route)
+        except FailureError as error:
+            if error.failure.cause in (Cause.NETWORK, Cause.PROXY, Cause.TLS):
+                return error.failure
+        return None
+
+    async def list_targets(self, profile: str | None, region: str, kind: Kind) -> list[Target]:
+        return await self._control(profile, region, lambda c: targets.list_targets(c, kind))
+
+    async def list_endpoints(self, profile: str | None, arn: Arn) -> list[str]:
+        return await self._control(profile, arn.region, lambda c: targets.list_endpoints(c, arn))
+
+    async def describe(self, profile: str | None, arn: Arn) -> TargetDetails:
+        return await self._control(profile, arn.region, lambda c: targets.describe(c, arn))
+
+    async def arn_of(self, profile: str | None, region: str, kind: Kind, resource_id: str) -> Arn:
+        """The target with this id in the profile's own account."""
+        try:
+            return await self._control(
+                profile, region, lambda c: targets.arn_of(c, kind, resource_id)
+            )
+        except FailureError as error:
+            if error.failure.cause is not Cause.DENIED:
+                raise
+        # Asking who we are takes no permission, and a user may have none but to open shells.
+        plan, identity = ClientPlan("sts", profile, region), self.identity(profile, region)
+        caller = await self.call(plan, identity, lambda c: c.get_caller_identity())
+        return Arn(caller["Arn"].split(":")[1], region, caller["Account"], kind, resource_id)
+
+    async def presign(self, session: SessionRecord, shell: ShellKey, seconds: int) -> str:
+        route = await self.route(session.profile, shell.session.arn.region, session.endpoint)
+        credentials = await self.identity(session.profile, session.key.arn.region).get()
+        url = signing.shell_url(route.endpoint, shell, session.qualifier)
+        return signing.presigned(url, shell, credentials, seconds)[0]
+
+    async def sign(
+        self, session: SessionRecord, shell: ShellKey
+    ) -> Callable[[], Awaitable[ShellSocket]]:
+        """Get credentials, which may take long or ask the user, and give the step that connects."""
+        route = await self.route(session.profile, shell.session.arn.region, session.endpoint)
+        source: SecretSource[Any] = self.secrets_of(session)
+        secret = await source.get()
+        url = signing.shell_url(route.endpoint, shell, session.qualifier)
+
+        async def connect() -> ShellSocket:
+            if isinstance(secret, str):
+                request = signing.with_bearer(url, shell, secret)
+            elif session.auth is Auth.PRESIGNED:
+                request = signing.presigned(url, shell, secret)
+            else:
+                request = signing.signed(url, shell, secret)
+            try:
+                return await ShellSocket.open(Upgrade(*request, route))
+            except FailureError as error:
+                raise FailureError(_reported(error.failure, source, secret)) from None
+
+        return connect
+
+    async def _control(self, profile: str | None, region: str, call: Callable[[Any], T]) -> T:
+        plan = ClientPlan(CONTROL_PLANE, profile, region)
+        return await self.call(plan, self.identity(profile, region), call)
+
+    async def call(
+        self, plan: ClientPlan, source: SecretSource[Any], call: Callable[[Any], T]
+    ) -> T:
+        secret = await source.get()
+
+        def run() -> T:
+            with open_client(plan, secret) as client:
+                return call(client)
+
+        try:
+            return await off_loop(run)
+        except FailureError as error:
+            raise FailureError(_reported(error.failure, source, secret)) from None
+
+
+def _reported(failure: Failure, source: SecretSource[Any], secret: Secret) -> Failure:
+    """Tell `source` if its secret was refused, and keep the secret out of the message."""
+    token = secret if isinstance(secret, str) else secret.token or ""
+    if len(token) >= _SHORTEST_REAL_TOKEN:
+        failure = replace(failure, detail=failure.detail.replace(token, "[hidden]"))
+    if failure.cause is Cause.TOKEN and not isinstance(secret, str):
+        summary = "This target takes a bearer token, not AWS credentials."
+        advice = "Open it with --auth bearer."
+        return replace(
+            failure, cause=Cause.DENIED, recovery=Recovery.NONE, summary=summary, advice=advice
+        )
+    if failure.recovery is Recovery.NEW_CREDENTIALS:
+        return source.refused(secret, failure)
+    return failure

@@ -1,0 +1,119 @@
+"""botocore clients that use our credentials, and raise failures that explain themselves."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from botocore import UNSIGNED
+from botocore import exceptions as errors
+from botocore.awsrequest import AWSPreparedRequest
+from botocore.config import Config
+from botocore.credentials import ReadOnlyCredentials
+from botocore.eventstream import ParserError
+from botocore.session import Session
+from urllib3.exceptions import HTTPError
+
+from agentcore_tui import __version__
+from agentcore_tui.aws.auth import profiles
+from agentcore_tui.aws.network import network_failure, route_to
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
+from agentcore_tui.protocol.policy import Refusal, after_refusal
+
+DATA_PLANE = "bedrock-agentcore"
+CONTROL_PLANE = "bedrock-agentcore-control"
+
+Secret = ReadOnlyCredentials | str
+"""AWS credentials or a bearer token."""
+
+
+@dataclass(frozen=True)
+class ClientPlan:
+    service: str
+    profile: str | None
+    region: str
+    endpoint: str | None = None
+    attempts: int = 2
+    read_seconds: float = 15
+
+
+def find_endpoint(plan: ClientPlan) -> tuple[str, str | None]:
+    """The endpoint, and the CA bundle that the settings name for it."""
+    session = profiles.new_session(plan.profile)
+    endpoint = plan.endpoint
+    if endpoint is None:
+        client = _create_client(session, plan, None, Config(signature_version=UNSIGNED))
+        endpoint = client.meta.endpoint_url
+    return endpoint, profiles.ca_bundle_of(session)
+
+
+def _create_client(session: Session, plan: ClientPlan, endpoint: str | None, config: Config) -> Any:
+    try:
+        return session.create_client(
+            plan.service, plan.region, endpoint_url=endpoint, config=config
+        )
+    # botocore converts each setting only here, and lets out whatever that raises.
+    except (ValueError, TypeError, AttributeError, errors.BotoCoreError) as error:
+        summary = "The region, the endpoint or another AWS setting is not valid."
+        advice = "Check the AWS_ variables and the profile."
+        raise FailureError(
+            Failure(Cause.SETTINGS, Recovery.NONE, summary, advice, str(error))
+        ) from None
+
+
+@contextlib.contextmanager
+def open_client(plan: ClientPlan, secret: Secret) -> Iterator[Any]:
+    route = route_to(*find_endpoint(plan))
+    config = Config(
+        connect_timeout=5,
+        read_timeout=plan.read_seconds,
+        retries={"mode": "standard", "total_max_attempts": plan.attempts},
+        proxies=None if route.proxy else {},
+        user_agent_extra=f"agentcore-tui/{__version__}",
+    )
+    session = profiles.new_session(plan.profile)
+    if isinstance(secret, str):
+        config = config.merge(Config(signature_version=UNSIGNED))
+        session.register("before-send", _adding_bearer(secret))
+    else:
+        session.set_credentials(str(secret.access_key), str(secret.secret_key), secret.token)
+    client = _create_client(session, plan, route.endpoint, config)
+    try:
+        yield client
+    except errors.ClientError as error:
+        raise FailureError(after_refusal(_refusal(error), error.operation_name)) from None
+    except errors.ParamValidationError as error:
+        summary = "The request is not valid."
+        raise FailureError(Failure(Cause.INVALID, Recovery.NONE, summary, "", str(error))) from None
+    except (errors.BotoCoreError, HTTPError, ParserError, OSError) as error:
+        raise FailureError(network_failure(error, route)) from None
+    finally:
+        client.close()
+
+
+def _adding_bearer(token: str) -> Callable[..., None]:
+    def add(request: AWSPreparedRequest, **_: object) -> None:
+        request.headers["Authorization"] = f"Bearer {token}"
+
+    return add
+
+
+# An error inside an event stream comes after the HTTP status, so only its name tells what it is.
+_STATUS_OF_STREAM_ERROR = {
+    "validationException": 400,
+    "serviceQuotaExceededException": 402,
+    "accessDeniedException": 403,
+    "resourceNotFoundException": 404,
+    "runtimeClientError": 424,
+    "throttlingException": 429,
+}
+
+
+def _refusal(error: errors.ClientError) -> Refusal:
+    metadata, problem = error.response.get("ResponseMetadata"), error.response.get("Error", {})
+    name = problem.get("Code", "")
+    status = metadata and metadata.get("HTTPStatusCode")
+    if not status or isinstance(error, errors.EventStreamError):
+        status = _STATUS_OF_STREAM_ERROR.get(name, 500)
+    request_id = metadata.get("RequestId") if metadata else None
+    return Refusal(status, name, problem.get("Message", ""), request_id)

@@ -1,0 +1,116 @@
+"""The calls on a session that need no shell: running a command, and stopping it."""
+
+import contextlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
+
+from botocore import exceptions as errors
+
+from agentcore_tui.aws.api.clients import DATA_PLANE, ClientPlan
+from agentcore_tui.aws.auth.secret_source import SecretSource
+from agentcore_tui.model import SessionRecord
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError
+
+T = TypeVar("T")
+
+_STOP_SECONDS = 60
+# The caller judges silence by its own clock. This only frees the thread in the end.
+_LONGEST_SILENCE_SECONDS = 2 * 3600
+_NEVER_CONNECTED = (
+    errors.EndpointConnectionError,
+    errors.ConnectTimeoutError,
+    errors.ProxyConnectionError,
+)
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int | None
+    timed_out: bool
+
+
+class CommandListener(Protocol):
+    """Called from another thread. An error that it raises hangs up."""
+
+    def sending(self) -> None: ...
+
+    def never_sent(self) -> None: ...
+
+    def heard(self, output: dict[str, str]) -> None:
+        """An event came, with the next text of each stream that it names."""
+
+
+class Caller(Protocol):
+    def secrets_of(self, session: SessionRecord) -> SecretSource[Any]: ...
+
+    async def call(
+        self, plan: ClientPlan, source: SecretSource[Any], call: Callable[[Any], T]
+    ) -> T: ...
+
+
+class SessionCalls:
+    """Each makes one attempt: what may be tried again is for the caller to say."""
+
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+
+    async def stop(self, session: SessionRecord) -> bool:
+        """Whether it was running."""
+        try:
+            await self._caller.call(
+                _plan(session, _STOP_SECONDS),
+                self._caller.secrets_of(session),
+                lambda client: client.stop_runtime_session(**_addressing(session)),
+            )
+        except FailureError as error:
+            if _says_no_such_session(error.failure):
+                return False
+            raise
+        return True
+
+    async def run_command(
+        self, session: SessionRecord, command: str, timeout: int, listener: CommandListener
+    ) -> CommandResult:
+        body = {"command": command, "timeout": timeout}
+
+        def run(client: Any) -> CommandResult:
+            listener.sending()
+            try:
+                reply = client.invoke_agent_runtime_command(**_addressing(session), body=body)
+            except _NEVER_CONNECTED:
+                listener.never_sent()
+                raise
+            with contextlib.closing(reply["stream"]) as events:
+                for event in events:
+                    chunk = event.get("chunk", {})
+                    listener.heard(chunk.get("contentDelta", {}))
+                    if (stop := chunk.get("contentStop")) is not None:
+                        timed_out = stop.get("status") == "TIMED_OUT"
+                        return CommandResult(stop.get("exitCode"), timed_out)
+            return CommandResult(None, timed_out=False)
+
+        plan = _plan(session, _LONGEST_SILENCE_SECONDS)
+        return await self._caller.call(plan, self._caller.secrets_of(session), run)
+
+
+def _says_no_such_session(failure: Failure) -> bool:
+    """A wrong endpoint, a proxy, or a missing target or qualifier answers 404 as well."""
+    heading, _, message = failure.detail.partition(": ")
+    return (
+        failure.cause is Cause.NOT_FOUND
+        and "ResourceNotFound" in heading
+        and bool(re.search(r"(?i)(?<![\w/-])(runtime)?session\b", message))
+        and not re.search(r"(?i)(?<![\w/-])(endpoint|qualifier)\b", message)
+    )
+
+
+def _plan(session: SessionRecord, read_seconds: float) -> ClientPlan:
+    plan = ClientPlan(DATA_PLANE, session.profile, session.key.arn.region, session.endpoint)
+    return replace(plan, attempts=1, read_seconds=read_seconds)
+
+
+def _addressing(session: SessionRecord) -> dict[str, str]:
+    address = {"agentRuntimeArn": str(session.key.arn), "runtimeSessionId": session.key.session_id}
+    return address | ({"qualifier": session.qualifier} if session.qualifier else {})

@@ -1,0 +1,98 @@
+"""What a link does with input in each of its phases."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+
+from agentcore_tui.aws.link.connection import LONGEST_HOLD_SECONDS
+from agentcore_tui.aws.link.state import Phase, Receiver
+from agentcore_tui.background import spawn
+from agentcore_tui.clock import Clock
+from agentcore_tui.protocol.outbox import Outbox, PasteProgress, Undelivered
+
+_LONG_PASTE_BYTES = 64 * 1024
+_LOOK_SECONDS = 0.1
+_PATIENCE_SECONDS = LONGEST_HOLD_SECONDS + 2 * _LOOK_SECONDS
+
+
+class LinkInput:
+    def __init__(
+        self,
+        receiver: Receiver,
+        clock: Clock,
+        phase: Callable[[], Phase],
+        flush: Callable[[], None],
+        heard_at: Callable[[], float | None],
+    ) -> None:
+        self._receiver = receiver
+        self._clock = clock
+        self._phase = phase
+        self._flush = flush
+        self._heard_at = heard_at
+        self._watching: asyncio.Task[None] | None = None
+        self.outbox = Outbox()
+        self.typed_at = clock.now()
+
+    @property
+    def long_paste(self) -> PasteProgress | None:
+        """A paste worth showing and cancelling. A key behind a short one is for the program."""
+        paste = self.outbox.paste
+        return paste if paste and paste.total >= _LONG_PASTE_BYTES else None
+
+    def keys(self, data: bytes) -> None:
+        if self._accepts(otherwise=Undelivered(keys=True)):
+            self.outbox.add_keys(data)
+            self._send()
+
+    def paste(self, data: bytes, *, bracketed: bool) -> None:
+        if self._accepts(otherwise=Undelivered(paste=PasteProgress(len(data)))):
+            self.outbox.add_paste(data, bracketed=bracketed)
+            self._send()
+
+    def report(self, data: bytes) -> None:
+        """Send something that the terminal says by itself, or drop it in silence."""
+        if self._phase() is Phase.ATTACHED:
+            self.outbox.add_report(data)
+            self._flush()
+
+    def cancel_paste(self) -> None:
+        self._receiver.input_lost(replace(self.outbox.discard(), keys_in_flight=False))
+        self._flush()
+
+    def drop(self) -> None:
+        """What has not gone yet never will, and the user is told."""
+        if undelivered := self.outbox.discard():
+            self._receiver.input_lost(undelivered)
+
+    def _send(self) -> None:
+        self._flush()
+        if self._watching is None or self._watching.done():
+            self._watching = spawn(self._watch_for_delay())
+
+    async def _watch_for_delay(self) -> None:
+        outbox, is_delayed = self.outbox, False
+        moved_at, acknowledged = self._clock.now(), outbox.acknowledged_bytes
+        while self._is_under_way:
+            await self._clock.sleep(_LOOK_SECONDS)
+            now = self._clock.now()
+            if outbox.acknowledged_bytes != acknowledged or self._phase() is Phase.OPENING:
+                moved_at, acknowledged = now, outbox.acknowledged_bytes
+            elif not outbox:  # All has been sent, and its receipt may be behind much output.
+                moved_at = max(moved_at, self._heard_at() or 0)
+            was_delayed = is_delayed
+            is_delayed = self._is_under_way and now - moved_at > _PATIENCE_SECONDS
+            if is_delayed != was_delayed:
+                self._receiver.input_delayed(is_delayed)
+
+    @property
+    def _is_under_way(self) -> bool:
+        outbox = self.outbox
+        has_input = outbox.has_keys_waiting or outbox.awaits_receipt or outbox.paste
+        return bool(has_input) and self._phase() in (Phase.OPENING, Phase.ATTACHED)
+
+    def _accepts(self, otherwise: Undelivered) -> bool:
+        self.typed_at = self._clock.now()
+        accepts = self._phase() in (Phase.OPENING, Phase.ATTACHED)
+        if not accepts:
+            self._receiver.input_lost(otherwise)
+        return accepts

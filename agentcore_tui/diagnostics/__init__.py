@@ -1,0 +1,1 @@
+"""Finding out why a connection fails, and how the service behaves."""

@@ -1,0 +1,268 @@
+"""The roster's one writer. Every change to it is one of the transitions here."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import (
+    Arn,
+    Auth,
+    Doubt,
+    SessionKey,
+    SessionRecord,
+    ShellKey,
+    ShellRecord,
+    ShellState,
+    TargetDetails,
+    UserError,
+)
+from agentcore_tui.roster.records import Add, Change, Remove, Write
+from agentcore_tui.roster.slots import Slots
+from agentcore_tui.roster.store import Store
+from agentcore_tui.signals import Signal
+from agentcore_tui.text import printable
+
+HISTORY_LENGTH = 10
+_LONGEST_NAME = 80
+
+
+class Roster:
+    """Reading is from memory. A transition shows at once, never fails, and is saved later.
+
+    One for a record that has been removed does nothing.
+    """
+
+    def __init__(self, folder: Path, clock: Clock) -> None:
+        self._store = store = Store(folder)
+        self._clock = clock
+        self.instance = store.instance
+        self.sync, self.require_saved = store.sync, store.require_saved
+        self.close, self.close_unchanged = store.close, store.close_unchanged
+        self.reloaded, self.troubled = store.reloaded, store.troubled
+        self.changed: Signal[[]] = Signal()
+        self.reloaded.connect(self.changed.send)
+
+    # Reading.
+
+    @property
+    def sessions(self) -> Mapping[SessionKey, SessionRecord]:
+        return self._store.records.sessions
+
+    @property
+    def targets(self) -> Collection[Arn]:
+        return self._store.records.by_target.keys()
+
+    @property
+    def latest_session(self) -> SessionKey | None:
+        latest = max(self.sessions.values(), key=lambda session: session.used_at, default=None)
+        return latest.key if latest else None
+
+    def sessions_of(self, arn: Arn) -> list[SessionRecord]:
+        return list(self._store.records.by_target.get(arn, {}).values())
+
+    def shell(self, key: ShellKey) -> ShellRecord | None:
+        return self._store.records.shell(key)
+
+    def require_shell(self, key: ShellKey) -> ShellRecord:
+        if shell := self.shell(key):
+            return shell
+        raise UserError("That shell is no longer in the roster.")
+
+    def shells_of(self, session: SessionKey) -> list[ShellRecord]:
+        """Oldest first."""
+        return list(self._store.records.shells.get(session, {}).values())
+
+    def all_shells(self) -> Iterator[ShellRecord]:
+        for shells in self._store.records.shells.values():
+            yield from shells.values()
+
+    def slots(self, key: SessionKey) -> Slots:
+        if key not in self.sessions:
+            raise UserError("That session is no longer in the roster.")
+        return Slots(self.sessions[key], self.shells_of(key), self.instance, self._clock.now())
+
+    def all_slots(self) -> list[Slots]:
+        """Most recently used first."""
+        return sorted(map(self.slots, self.sessions), key=lambda slots: -slots.session.used_at)
+
+    def is_held_elsewhere(self, shell: ShellRecord) -> bool:
+        return shell.holder not in (None, self.instance)
+
+    # Either kind of record.
+
+    def add(self, record: SessionRecord | ShellRecord) -> None:
+        """Await `require_saved` before starting anything that only this record could find."""
+        self._write(Add(record))
+
+    def remove(self, key: SessionKey | ShellKey) -> None:
+        self._write(Remove(key))
+
+    def forget(self, key: SessionKey | ShellKey) -> None:
+        """`remove`, and a session that was never reached goes with its last shell."""
+        self.remove(key)
+        session = self.sessions.get(key.session) if isinstance(key, ShellKey) else None
+        if session and session.active_at is None and not self.shells_of(session.key):
+            self.remove(session.key)
+
+    def rename(self, key: SessionKey | ShellKey, name: str) -> None:
+        """An empty name brings back the automatic one."""
+        self._change(key, name=printable(name.strip())[:_LONGEST_NAME] or None)
+
+    # A session's settings.
+
+    def mark_used(self, key: SessionKey) -> None:
+        self._change(key, used_at=self._clock.now())
+
+    def settle_endpoint(self, key: SessionKey, endpoint: str) -> None:
+        self._change(key, endpoint=endpoint)
+
+    def settle_auth(self, key: SessionKey, auth: Auth) -> None:
+        self._change(key, auth=auth)
+
+    def login_worked(self, key: SessionKey, auth: Auth | None, profile: str | None) -> None:
+        self._change(key, auth=auth, profile=profile)
+
+    def target_described(self, key: SessionKey, details: TargetDetails) -> None:
+        self._change(
+            key,
+            idle_seconds=details.lifecycle.idle_seconds,
+            lifetime_seconds=details.lifecycle.lifetime_seconds,
+            lifecycle_assumed=False,
+            storage=details.storage,
+        )
+
+    def replay_learnt(self, key: SessionKey, *, repeats: bool) -> None:
+        self._change(key, replay_repeats=repeats)
+
+    # A session's VM.
+
+    def vm_requested(self, key: SessionKey) -> None:
+        """A request that starts the session's first VM is about to be made."""
+        self._change(key, vm_started_at=self._clock.now())
+
+    def vm_answered(self, key: SessionKey) -> None:
+        self._change(key, active_at=self._clock.now(), stopped=False)
+
+    def vm_heard(self, key: SessionKey, at: float) -> None:
+        """One that was already known to run was still there at this time."""
+        self._change(key, active_at=at)
+
+    def vm_replaced(self, key: SessionKey, started_at: float, *, may_be_older: bool) -> None:
+        self._change(key, vm_started_at=started_at, vm_likely_started_at=None, joined=may_be_older)
+
+    def vm_dated(self, key: SessionKey, *, latest: float, likely: float | None) -> None:
+        """It started no later than `latest`, and at `likely` if it was never replaced."""
+        self._change(key, vm_started_at=latest, vm_likely_started_at=likely)
+
+    def stop_requested(self, key: SessionKey) -> None:
+        self._change(key, stopping_at=self._clock.now())
+
+    def stop_failed(self, key: SessionKey) -> None:
+        self._change(key, stopping_at=None)
+
+    def stop_doubted(self, key: SessionKey) -> None:
+        """It was not found when stopped, but a request that starts it may have landed since."""
+        self._change(key, stopped=False)
+
+    def vm_stopped(self, key: SessionKey) -> None:
+        self._change(key, stopped=True, stopping_at=None)
+        for shell in self.shells_of(key):
+            if shell.state.holds_slot:
+                self._change(shell.key, state=ShellState.STOPPED, changed_at=self._clock.now())
+
+    # A shell that this instance holds. One that another has since taken is left alone.
+
+    def claim(self, key: ShellKey) -> None:
+        """Take a shell from the holder that the user knows of, and from no other."""
+        if shell := self.shell(key):
+            self._write(Change(key, {"holder": self.instance}, (self.instance, shell.holder)))
+
+    def mark_connecting(self, key: ShellKey) -> None:
+        self._enter(key, ShellState.DETACHED, holder=self.instance, note=None)
+
+    def mark_attached(self, key: ShellKey) -> None:
+        self._enter(key, ShellState.ATTACHED, holder=self.instance, note=None)
+
+    def mark_detached(self, key: ShellKey) -> None:
+        """One that is listed as finished stays so."""
+        shell = self.shell(key)
+        if shell and shell.state.holds_slot:
+            self._enter(key, ShellState.DETACHED, holder=None)
+        else:
+            self._change_ours(key, holder=None)
+
+    def mark_taken(self, key: ShellKey) -> None:
+        self._enter(key, ShellState.DETACHED, holder=None, doubt=Doubt.OTHER_CLIENT)
+
+    def mark_finished(self, key: ShellKey, state: ShellState, note: str | None = None) -> None:
+        self._enter(key, state, holder=None, note=note)
+        self.trim_history(key.session)
+
+    def save_modes(self, key: ShellKey, modes: str, *, paste_is_open: bool) -> None:
+        self._change_ours(key, modes=modes, paste_is_open=paste_is_open)
+
+    def save_tab_order(self, keys: Sequence[ShellKey]) -> None:
+        for position, key in enumerate(keys):
+            if (shell := self.shell(key)) and shell.position != position:
+                self._change(key, position=position)
+
+    def leave_tab_order(self, key: ShellKey) -> None:
+        self._change_ours(key, position=None)
+
+    # What is learnt of any shell.
+
+    def shell_answered(self, key: ShellKey) -> None:
+        self._change(key, started=True)
+
+    def shell_may_be_new(self, key: ShellKey) -> None:
+        self._change(key, created_at=self._clock.now())
+
+    def shell_replaced(self, key: ShellKey) -> None:
+        self._change(key, created_at=self._clock.now(), modes=None, paste_is_open=False)
+
+    def shell_seen(self, key: ShellKey, state: ShellState) -> None:
+        """It is there, whatever was concluded about it a moment ago."""
+        self._change(key, state=state, doubt=None)
+
+    def set_doubt(self, key: ShellKey, doubt: Doubt | None) -> None:
+        self._change(key, doubt=doubt)
+
+    def mark_expired(self, key: ShellKey) -> None:
+        self._change(key, state=ShellState.EXPIRED, changed_at=self._clock.now(), doubt=None)
+
+    def mark_evicted(self, key: ShellKey, doubt: Doubt | None) -> None:
+        self._change(key, state=ShellState.EVICTED, changed_at=self._clock.now(), doubt=doubt)
+
+    def mark_gone_already(self, key: ShellKey) -> None:
+        self._change(key, note="It was gone already")
+
+    def still_finished(self, before: ShellRecord) -> None:
+        """Connecting to make sure did not work, so it is listed as it was."""
+        self._change(before.key, state=before.state, changed_at=before.changed_at)
+
+    def hand_out(self, key: ShellKey) -> None:
+        """Another client has been given the means to connect to it."""
+        self._change(key, doubt=Doubt.OTHER_CLIENT)
+        if (shell := self.shell(key)) and not shell.state.holds_slot:
+            self._change(key, state=ShellState.DETACHED, changed_at=self._clock.now(), note=None)
+
+    def trim_history(self, session: SessionKey) -> None:
+        finished = [shell for shell in self.shells_of(session) if not shell.state.holds_slot]
+        for shell in sorted(finished, key=lambda shell: shell.changed_at)[:-HISTORY_LENGTH]:
+            self.remove(shell.key)
+
+    def _enter(self, key: ShellKey, state: ShellState, **fields: Any) -> None:
+        if shell := self.shell(key):
+            since = shell.changed_at if state is shell.state else self._clock.now()
+            self._change_ours(key, state=state, changed_at=since, **fields)
+
+    def _change_ours(self, key: ShellKey, **fields: Any) -> None:
+        self._write(Change(key, fields, holders=(self.instance,)))
+
+    def _change(self, key: SessionKey | ShellKey, **fields: Any) -> None:
+        self._write(Change(key, fields))
+
+    def _write(self, write: Write) -> None:
+        if self._store.write(write):
+            self.changed.send()

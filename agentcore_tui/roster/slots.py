@@ -1,0 +1,101 @@
+"""A session's shells as the service's slots, as far as this machine knows them."""
+
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+from agentcore_tui.model import Doubt, Kind, SessionRecord, ShellRecord, ShellState
+from agentcore_tui.protocol.limits import KEPT_SHELLS
+from agentcore_tui.roster import deadlines
+
+MAY_BE_RUNNING = "may be running"
+
+
+class Standing(Enum):
+    HERE = "here"
+    ELSEWHERE = "other window"
+    DETACHED = "detached"
+    PROBABLY_GONE = "probably gone"
+    FINISHED = "finished"
+
+
+@dataclass(frozen=True)
+class Slots:
+    """One session at one moment. `standing` is the only judge of how a shell stands."""
+
+    session: SessionRecord
+    shells: list[ShellRecord]
+    instance: str
+    now: float
+
+    @cached_property
+    def kept(self) -> list[ShellRecord]:
+        return [shell for shell in self.shells if shell.state.holds_slot]
+
+    @cached_property
+    def history(self) -> list[ShellRecord]:
+        """The finished ones, latest first."""
+        finished = [shell for shell in self.shells if not shell.state.holds_slot]
+        return sorted(finished, key=lambda shell: -shell.changed_at)
+
+    @property
+    def capacity(self) -> int:
+        return KEPT_SHELLS[self.session.key.arn.kind]
+
+    @property
+    def held(self) -> list[ShellRecord]:
+        """Attached, or on the way there, in any window."""
+        return [shell for shell in self.kept if shell.holder]
+
+    @property
+    def detached(self) -> list[ShellRecord]:
+        return [shell for shell in self.kept if not shell.holder]
+
+    @property
+    def any_attached(self) -> bool:
+        return any(shell.state is ShellState.ATTACHED for shell in self.kept)
+
+    @property
+    def is_shared(self) -> bool:
+        return any(shell.doubt is Doubt.OTHER_CLIENT for shell in self.kept)
+
+    @cached_property
+    def why_stopped(self) -> str | None:
+        return deadlines.why_stopped(
+            self.session, self.now, attached=self.any_attached, shared=self.is_shared
+        )
+
+    @property
+    def vm_state(self) -> str:
+        if self.why_stopped:
+            return "stopped" if self.session.stopped else "probably stopped"
+        if self.any_attached:
+            return "running"
+        was_refused = self.history and not self.kept and self.session.active_at is None
+        return "never started" if was_refused else MAY_BE_RUNNING
+
+    @property
+    def outlook(self) -> str:
+        return deadlines.outlook(
+            self.session, self.now, attached=self.any_attached, shared=self.is_shared
+        )
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.kept) >= self.capacity and not self.why_stopped
+
+    @property
+    def eviction_candidates(self) -> list[ShellRecord]:
+        """Who goes to make room. "Oldest" may mean first detached or first made: likelier first."""
+        if self.session.key.arn.kind is Kind.RUNTIME or not self.detached or self.why_stopped:
+            return []
+        first_detached = min(self.detached, key=lambda shell: shell.changed_at)
+        first_made = min(self.detached, key=lambda shell: shell.created_at)
+        return list(dict.fromkeys([first_detached, first_made]))
+
+    def standing(self, shell: ShellRecord) -> Standing:
+        if not shell.state.holds_slot:
+            return Standing.FINISHED
+        if shell.holder:
+            return Standing.HERE if shell.holder == self.instance else Standing.ELSEWHERE
+        return Standing.PROBABLY_GONE if self.why_stopped else Standing.DETACHED

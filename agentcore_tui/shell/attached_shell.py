@@ -1,0 +1,283 @@
+"""The shell itself: output from the link to the emulator, and input the other way."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from agentcore_tui.aws.link.state import Dialer, LinkState, Phase, ReplayKnowledge
+from agentcore_tui.background import report_fault, spawn
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Level, Notice, ShellKey
+from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
+from agentcore_tui.protocol.failures import Failure
+from agentcore_tui.protocol.outbox import PasteProgress, Undelivered
+from agentcore_tui.shell import notices
+from agentcore_tui.shell.inputs import FocusChange, Input, Pasted, Reported, Typed
+from agentcore_tui.shell.pump import OutputQueue, Pump
+from agentcore_tui.shell.subscriber import Subscriber
+from agentcore_tui.terminal import Emulator, Event, Reply
+from agentcore_tui.text import printable
+
+NEW_SHELL_MARKER = "the old shell is gone; a new shell starts here"
+_UNREADABLE = Notice("Some output could not be shown", Level.ERROR)
+_SYNCHRONIZED_SECONDS = 0.3
+_PASTE_PROGRESS_SECONDS = 0.1
+_REPAINT_SECONDS = 2.0
+_LONGEST_DIAGNOSTIC = 400
+
+
+class AttachedShell:
+    """A remote shell's link and emulator. Input goes in by `send`; all else is for subscribers."""
+
+    def __init__(
+        self,
+        key: ShellKey,
+        expected: Expectation,
+        emulator: Emulator,
+        *,
+        dialer: Dialer,
+        replays: ReplayKnowledge,
+        pump: Pump,
+        clock: Clock,
+    ) -> None:
+        from agentcore_tui.aws.link.link import Link  # Not needed for the first paint.
+
+        self.key = key
+        self.emulator = emulator
+        size = emulator.columns, emulator.rows
+        self.link = Link(key, expected, dialer, self, replays, clock, size)
+        self.notices = notices.NoticeBoard()
+        self.last_arrival: Arrival | None = None
+        self.arrived_at = 0.0
+        self.keys_are_waiting = False
+        self._input = self.link.input
+        self._clock = clock
+        self._subscribers: tuple[Subscriber, ...] = ()
+        self._queue = OutputQueue(pump, self._feed)
+        self._repaints_until = 0.0
+        self._last_gap: Notice | None = None
+        self._arrival_notice: Notice | None = None
+        self._has_focus = False
+        self._program_thinks_focused: bool | None = True
+        self._awaits_echo = False
+        self._following_paste: asyncio.Task[None] | None = None
+        self._end_of_sync: asyncio.TimerHandle | None = None
+
+    @property
+    def state(self) -> LinkState:
+        return self.link.state
+
+    @property
+    def phase(self) -> Phase:
+        return self.link.state.phase
+
+    @property
+    def is_repainting(self) -> bool:
+        """Output now is probably just the repaint that we provoked."""
+        return self._clock.monotonic() < self._repaints_until
+
+    @property
+    def long_paste(self) -> PasteProgress | None:
+        return self._input.long_paste
+
+    @property
+    def paste_may_be_open(self) -> bool:
+        return self._input.outbox.paste_may_be_open
+
+    def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
+        """Gives the function that unsubscribes it."""
+
+        def unsubscribe() -> None:
+            self._subscribers = tuple(each for each in self._subscribers if each is not subscriber)
+
+        self._subscribers += (subscriber,)
+        return unsubscribe
+
+    def send(self, sent: Input) -> None:
+        match sent:
+            case Typed(data):
+                self._awaits_echo = True
+                if self.notices.dismiss_read(self._clock.now()):
+                    self._status_changed()
+                self._input.keys(data)
+            case Pasted(data, bracketed):
+                self._input.paste(data, bracketed=bracketed or self.emulator.modes.bracketed_paste)
+                if self.long_paste and not self._following_paste:
+                    self._following_paste = spawn(self._follow_paste())
+            case Reported(data):
+                self._input.report(data)
+            case FocusChange(has_focus):
+                self._has_focus = has_focus
+                self._correct_focus()
+
+    def cancel_paste(self) -> None:
+        self._input.cancel_paste()
+
+    def end_earlier_paste(self) -> None:
+        """Before any other input, close a paste that an earlier run left open."""
+        self._input.outbox.close_open_paste()
+
+    def resize(self, columns: int, rows: int) -> None:
+        if (columns, rows) != (self.emulator.columns, self.emulator.rows):
+            self._publish(lambda each: each.before_resize(columns, rows))
+            self.emulator.resize(columns, rows)
+            self.link.resize(columns, rows)
+            self._publish(lambda each: each.resized())
+
+    def catch_up(self) -> None:
+        """Parse whatever output still waits."""
+        self._queue.drain()
+
+    def tell(self, notice: Notice, *, about_arrival: bool = False) -> None:
+        self.notices.post(notice, self._clock.now(), about_arrival=about_arrival)
+        self._status_changed()
+
+    # What the link calls.
+
+    def output(self, data: bytes, *, stale: bool = False) -> None:
+        if not data:
+            return
+        self._queue.put(data, stale=stale)
+        self._publish(lambda each: each.output(data, stale=stale))
+        if self._awaits_echo:  # It need not wait for the other shells' turns.
+            self._awaits_echo = False
+            self._queue.feed_chunk()
+
+    async def room(self) -> None:
+        await self._queue.room()
+        for subscriber in self._subscribers:
+            await subscriber.drained()
+
+    def arrived(self, arrival: Arrival, replay: bytes = b"", *, stale: bool = False) -> None:
+        gap, is_first = notices.about_gap(arrival), self.last_arrival is None
+        self.last_arrival, self.arrived_at = arrival, self._clock.now()
+        self._publish(lambda each: each.arrived(arrival))
+        if arrival.continuity is Continuity.REPLACED:
+            self._queue.then(partial(self.emulator.start_over, NEW_SHELL_MARKER))
+        if gap and not (arrival.revised and gap == self._last_gap):
+            self._mark_gap(gap.text, cuts_output=not arrival.is_late)
+        self._last_gap = gap
+        if arrival.revised:
+            self.notices.withdraw(self._arrival_notice)
+        self._arrival_notice = notices.about_arrival(arrival)
+        if self._arrival_notice:
+            self.tell(self._arrival_notice, about_arrival=True)
+        self.output(replay, stale=stale)
+        if not arrival.continuity.is_new:
+            repaints = bool(gap) or is_first
+            self._queue.then(partial(self._after_replay, arrival, repaints=repaints))
+            if repaints:
+                self.link.force_repaint()
+                self._publish(lambda each: each.repaint_requested())
+
+    def diagnostic(self, text: str) -> None:
+        if text := printable(text[:_LONGEST_DIAGNOSTIC]).strip():
+            self.tell(Notice(f"Platform: {text}", Level.WARNING))
+
+    def input_lost(self, undelivered: Undelivered) -> None:
+        for notice in [] if self.phase.is_over else notices.about_input(undelivered):
+            if self.phase is Phase.DETACHED:
+                self._abandon(notice)
+            else:
+                self.tell(notice)
+
+    def input_delayed(self, is_delayed: bool) -> None:
+        self.keys_are_waiting = is_delayed
+        if is_delayed:
+            self.tell(notices.KEYS_WAITING)
+        else:
+            self.notices.withdraw(notices.KEYS_WAITING)
+            self._status_changed()
+
+    def renewal_failed(self, failure: Failure) -> None:
+        self._publish(lambda each: each.renewal_failed(failure))
+
+    def state_changed(self) -> None:
+        self.notices.dismiss_reassurance()
+        self._publish(lambda each: each.link_changed())
+        self._status_changed()
+
+    # Inside.
+
+    def _publish(self, call: Callable[[Subscriber], None]) -> None:
+        for subscriber in self._subscribers:
+            try:
+                call(subscriber)
+            except Exception as error:
+                report_fault(error)
+
+    def _status_changed(self) -> None:
+        self._publish(lambda each: each.status_changed())
+
+    def _abandon(self, notice: Notice) -> None:
+        self._publish(lambda each: each.input_abandoned(notice))
+
+    async def _follow_paste(self) -> None:
+        while self.long_paste:
+            self._status_changed()
+            await asyncio.sleep(_PASTE_PROGRESS_SECONDS)
+        self._following_paste = None
+        self._status_changed()
+
+    def _correct_focus(self) -> None:
+        if not self.emulator.modes.focus_reports:
+            self._program_thinks_focused = True  # As one does when it first asks for reports.
+        elif self._program_thinks_focused != self._has_focus and self.phase is Phase.ATTACHED:
+            self._program_thinks_focused = self._has_focus
+            self._input.report(b"\x1b[I" if self._has_focus else b"\x1b[O")
+
+    def _mark_gap(self, text: str, *, cuts_output: bool) -> None:
+        if cuts_output:
+            self._queue.then(self.emulator.resynchronise)
+            self._publish(lambda each: each.output_cut())
+        self._queue.then(partial(self.emulator.mark_gap, text))
+        self._queue.then(self._show)
+
+    def _after_replay(self, arrival: Arrival, *, repaints: bool) -> None:
+        if not (arrival.renewed and arrival.is_seamless):
+            self._program_thinks_focused = None
+        self._correct_focus()
+        if repaints:
+            self._repaints_until = self._clock.monotonic() + _REPAINT_SECONDS
+            self.emulator.begin_repaint()
+
+    def _feed(self, data: bytes, stale: bool) -> None:
+        emulator = self.emulator
+        title = emulator.title
+        if not self.is_repainting:
+            emulator.end_repaint()
+        try:
+            emulator.feed(data)
+        except Exception as error:
+            report_fault(error)
+            emulator.resynchronise()
+            self.tell(_UNREADABLE)
+        events = emulator.take_events()
+        if not stale:
+            self._correct_focus()
+            if events and not any(each.is_real_terminal for each in self._subscribers):
+                for event in events:
+                    self._act_on(event)
+        if emulator.title != title:
+            self._status_changed()
+        if not emulator.synchronized:
+            self._show()
+        elif not self._end_of_sync:
+            loop = asyncio.get_running_loop()
+            self._end_of_sync = loop.call_later(_SYNCHRONIZED_SECONDS, self._stop_waiting)
+
+    def _act_on(self, event: Event) -> None:
+        if isinstance(event, Reply):
+            self._input.report(event.data)
+        else:
+            self._publish(lambda each: each.requested(event))
+
+    def _stop_waiting(self) -> None:
+        self.emulator.end_synchronized()
+        self._show()
+
+    def _show(self) -> None:
+        if self._end_of_sync:
+            self._end_of_sync.cancel()
+            self._end_of_sync = None
+        self._publish(lambda each: each.screen_changed())

@@ -1,0 +1,54 @@
+"""What a shell tells those who follow it."""
+
+from agentcore_tui.model import Notice
+from agentcore_tui.protocol.arrival import Arrival
+from agentcore_tui.protocol.failures import Failure
+from agentcore_tui.terminal import Bell, ClipboardWrite, Notification
+
+ProgramRequest = Bell | Notification | ClipboardWrite
+
+
+class Subscriber:
+    """Override what you need. A fault in one subscriber harms neither the shell nor the others."""
+
+    is_real_terminal = False
+    """It shows the output itself, and answers its queries and requests in the emulator's stead."""
+
+    def output(self, data: bytes, *, stale: bool) -> None:
+        """Bytes as they come, before the emulator has them. Nobody awaits answers to stale ones."""
+
+    async def drained(self) -> None:
+        """Return once more output can be taken. The shell reads no faster."""
+
+    def output_cut(self) -> None:
+        """Bytes are missing here, so a sequence that was begun will not be finished."""
+
+    def screen_changed(self) -> None:
+        """The emulator has something new to show, and is between the program's frames."""
+
+    def before_resize(self, columns: int, rows: int) -> None:
+        """The emulator is about to take this size, and to number its lines afresh."""
+
+    def resized(self) -> None:
+        """The emulator has its new size."""
+
+    def arrived(self, arrival: Arrival) -> None:
+        """A connection was made. Its replay comes next."""
+
+    def repaint_requested(self) -> None:
+        """The replay is over, and the program is being made to draw again."""
+
+    def link_changed(self) -> None:
+        """The shell's `state` is another."""
+
+    def status_changed(self) -> None:
+        """Its state, its notices, its title or the progress of a paste."""
+
+    def requested(self, request: ProgramRequest) -> None:
+        """The program wants something of the user's desktop."""
+
+    def renewal_failed(self, failure: Failure) -> None:
+        """The connection carries on, until its hour if no later try succeeds."""
+
+    def input_abandoned(self, notice: Notice) -> None:
+        """Input was lost in detaching, when the shell's own notices are no longer in view."""

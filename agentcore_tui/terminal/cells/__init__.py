@@ -1,0 +1,1 @@
+"""What rows are made of: characters, widths and pens."""

@@ -1,0 +1,75 @@
+"""Operating system commands: titles, links, colour queries, notifications and the clipboard."""
+
+import base64
+import re
+from urllib.parse import unquote
+
+from agentcore_tui.terminal.cells.pen import ALL_BUT_LINK, LINK_SHIFT
+from agentcore_tui.terminal.events import ClipboardWrite, Notification
+from agentcore_tui.terminal.screen.screen import Screen
+
+MAX_TITLE_LENGTH = 256
+MAX_NOTIFICATION_LENGTH = 512
+MAX_PATH_LENGTH = 4096
+
+# Controls, line separators, and the bidirectional overrides that can disguise text.
+_UNSAFE_IN_A_LABEL = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONEMU_COMMAND = re.compile(r"(?:1[0-2]|[1-9])(?:;|\Z)")
+_FILE_URL = re.compile("file://[^/]*(/.*)")
+
+
+def run(screen: Screen, payload: str, terminator: str) -> None:
+    number, _, argument = payload.partition(";")
+    match number.lstrip("0") or number[:1]:
+        case "0" | "2":
+            screen.set_title(label(argument, MAX_TITLE_LENGTH))
+        case "7":
+            if url := _FILE_URL.match(argument[:MAX_PATH_LENGTH]):
+                screen.working_directory = label(unquote(url[1]), MAX_PATH_LENGTH)
+        case "8":
+            link = screen.hyperlinks.number(argument.partition(";")[2])
+            screen.pen = screen.pen & ALL_BUT_LINK | link << LINK_SHIFT
+        case "9":
+            if not _CONEMU_COMMAND.match(argument):
+                _notify(screen, argument)
+        case "10" | "11" | "12" as first:
+            _report_colors(screen, int(first), argument, terminator)
+        case "52":
+            _write_clipboard(screen, argument.partition(";")[2])
+        case "777":
+            command, *title_and_body = argument.split(";", 2)
+            if command == "notify":
+                _notify(screen, ": ".join(filter(None, title_and_body)))
+
+
+def label(text: str, max_length: int) -> str:
+    """Remote text made fit to show outside the terminal's own rows."""
+    return _UNSAFE_IN_A_LABEL.sub("", text[:max_length])
+
+
+def _notify(screen: Screen, text: str) -> None:
+    if text := label(text.replace("\n", " "), MAX_NOTIFICATION_LENGTH):
+        screen.events.add(Notification(text))
+
+
+def _report_colors(screen: Screen, first: int, argument: str, terminator: str) -> None:
+    """Each further argument asks about the next colour: foreground, background, cursor."""
+    for number, request in zip(range(first, 13), argument.split(";", 3), strict=False):
+        if request == "?":
+            color = screen.default_background if number == 11 else screen.default_foreground
+            components = "/".join(f"{component * 0x101:04x}" for component in color)
+            screen.events.reply(f"\x1b]{number};rgb:{components}{terminator}")
+
+
+def decode_clipboard(encoded: str) -> bytes | None:
+    # The base64 command breaks its output into lines, and some programs leave out the padding.
+    encoded = "".join(encoded.split())
+    try:
+        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except ValueError:
+        return None
+
+
+def _write_clipboard(screen: Screen, encoded: str) -> None:
+    if data := decode_clipboard(encoded):
+        screen.events.add(ClipboardWrite(data.decode(errors="replace")))

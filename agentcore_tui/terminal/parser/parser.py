@@ -1,0 +1,97 @@
+"""The loop that every byte of output goes through."""
+
+import pyte
+
+from agentcore_tui.terminal.cells.widths import MARK, measure
+from agentcore_tui.terminal.parser.dispatch import Action, compile_token
+from agentcore_tui.terminal.parser.tokeniser import CONTINUATION_BYTES, Tokeniser
+from agentcore_tui.terminal.screen.charsets import ASCII, DEFAULT_CHARSETS
+from agentcore_tui.terminal.screen.screen import Screen
+
+MAX_REMEMBERED_TOKENS = 4096
+MAX_REMEMBERED_LENGTH = 96
+
+# The screen is tidied between slices, so this bounds how far its tables can overshoot.
+_SLICE = 16384
+
+_END_OF_CHUNK = ""
+_NO_CHANGE = (-1, 0, False)
+
+
+class Parser(pyte.ByteStream):
+    """Keeps pyte's decoder and tables, and replaces its character-by-character state machine."""
+
+    def __init__(self, screen: Screen) -> None:
+        super().__init__()
+        self.listener = self._screen = screen
+        self._tokeniser = Tokeniser()
+        self._actions: dict[str, Action] = {}
+        self._may_start_mid_character = False
+
+    def feed(self, data: bytes) -> None:  # type: ignore[override]
+        if self._may_start_mid_character:
+            data = data.lstrip(CONTINUATION_BYTES)
+            self._may_start_mid_character = not data
+        for start in range(0, len(data), _SLICE):
+            text = self.utf8_decoder.decode(data[start : start + _SLICE])
+            self._run(self._tokeniser.split(text))
+            self._screen.tidy()
+
+    def resynchronise(self) -> None:
+        self.utf8_decoder.reset()
+        self._tokeniser = Tokeniser()
+        self._may_start_mid_character = True
+        self._screen.last_written = ""
+
+    def _run(self, parts: list[str]) -> None:
+        """Gathers text across changes of pen, so that a coloured line is one write."""
+        screen = self._screen
+        write, remembered, styles_by_pen = screen.write, self._actions.get, screen.code_table.pens
+        pen = screen.pen
+        translating = screen.charsets is not DEFAULT_CHARSETS
+        cells = styles = ""
+        parts.append(_END_OF_CHUNK)
+        alternating = iter(parts)
+        for text, token in zip(alternating, alternating, strict=True):
+            if text:
+                if translating:
+                    screen.pen = pen
+                    screen.draw(text)
+                elif text.isascii() or MARK not in (text := measure(text)):
+                    cells += text
+                    styles += styles_by_pen[pen] * len(text)
+                else:
+                    if cells:
+                        write(cells, styles)
+                        cells = styles = ""
+                    screen.pen = pen
+                    screen.write_measured(text)
+            action = remembered(token) or self._compile(token)
+            if type(action) is tuple:
+                keep, add, selects_ascii = action
+                pen = pen & keep | add
+                if translating and selects_ascii:
+                    screen.designate_charset(0, ASCII)
+                    translating = screen.charsets is not DEFAULT_CHARSETS
+                continue
+            screen.pen = pen
+            if cells:
+                write(cells, styles)
+                cells = styles = ""
+            action()  # type: ignore[operator]
+            screen.last_written = ""
+            pen = screen.pen
+            translating = screen.charsets is not DEFAULT_CHARSETS
+        screen.pen = pen
+        if cells:
+            write(cells, styles)
+
+    def _compile(self, token: str) -> Action:
+        if token == _END_OF_CHUNK:
+            return _NO_CHANGE
+        action = compile_token(self._screen, token)
+        if len(token) <= MAX_REMEMBERED_LENGTH:
+            if len(self._actions) >= MAX_REMEMBERED_TOKENS:
+                self._actions.clear()
+            self._actions[token] = action
+        return action

@@ -1,0 +1,1 @@
+"""The screen and its history read as text. Nothing here changes either."""

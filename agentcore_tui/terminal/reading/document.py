@@ -1,0 +1,220 @@
+"""Scrollback and screen read as one text with numbered lines."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from agentcore_tui.terminal.cells.code_table import CodeTable
+from agentcore_tui.terminal.cells.pen import ALL_BUT_LINK, LINK_SHIFT, Pen, unpack
+from agentcore_tui.terminal.cells.rows import (
+    BLANK_ROW,
+    DEFAULT_STYLE,
+    SPACER,
+    Position,
+    Row,
+    used_rows,
+)
+
+if TYPE_CHECKING:
+    from agentcore_tui.terminal.screen.screen import Screen
+
+_SAME_STYLE = re.compile(r"(.)\1*", re.DOTALL)
+
+LegibleRow = tuple[Row, CodeTable]
+
+
+class Paragraph:
+    """Rows joined by soft wraps: one line as the program wrote it."""
+
+    __slots__ = ("_cell_offsets", "_row_offsets", "first_line", "rows", "text")
+
+    def __init__(self, first_line: int, rows: list[LegibleRow]) -> None:
+        self.first_line = first_line
+        self.rows = rows
+        texts = [code_table.text(row[0]) for row, code_table in rows]
+        self.text = "".join(texts)
+        self._row_offsets = [0, *accumulate(map(len, texts[:-1]))] if len(rows) > 1 else [0]
+        self._cell_offsets: dict[int, list[int]] = {}
+
+    def span(self, start: int, end: int) -> tuple[Position, Position]:
+        """The whole cells that hold `text[start:end]`."""
+        return self._cell_at(start)[0], self._cell_at(end - 1)[1]
+
+    def offset(self, position: Position) -> int | None:
+        """Where the cell at `position` starts in `text`, if anything was written there."""
+        index, column = position[0] - self.first_line, position[1]
+        (cells, _, _), code_table = self.rows[index]
+        if column >= len(cells):
+            return None
+        column -= cells[column] == SPACER
+        return self._row_offsets[index] + len(code_table.text(cells[:column]))
+
+    def _cell_at(self, offset: int) -> tuple[Position, Position]:
+        index = bisect_right(self._row_offsets, offset) - 1
+        (cells, _, _), code_table = self.rows[index]
+        line, column = self.first_line + index, offset - self._row_offsets[index]
+        if not cells.isascii():
+            if index not in self._cell_offsets:
+                lengths = [0 if cell == SPACER else len(code_table.cluster(cell)) for cell in cells]
+                self._cell_offsets[index] = list(accumulate(lengths))
+            column = bisect_right(self._cell_offsets[index], column)
+        width = 2 if cells[column + 1 : column + 2] == SPACER else 1
+        return (line, column), (line, column + width)
+
+
+class Document:
+    def __init__(self, screen: "Screen") -> None:
+        self._screen = screen
+        self.stays_on_main = False
+        """Go on reading the main screen even if the program switches to the alternate one."""
+        self.reaches_back_to: int | None = None
+        """Go on reading from this line even if the program clears the scrollback."""
+
+    @property
+    def is_alternate(self) -> bool:
+        return self._screen.alternate and not self.stays_on_main
+
+    @property
+    def _rows(self) -> list[Row]:
+        return self._screen.main_buffer.rows if self.stays_on_main else self._screen.rows
+
+    @property
+    def top_line(self) -> int:
+        return self._screen.scrollback.end
+
+    @property
+    def first_line(self) -> int:
+        scrollback = self._screen.scrollback
+        if self.is_alternate:
+            return self.top_line
+        if self.reaches_back_to is None:
+            return scrollback.first
+        return min(max(self.reaches_back_to, scrollback.oldest), scrollback.first)
+
+    @property
+    def end_line(self) -> int:
+        return self.top_line + self._screen.lines
+
+    def row(self, line: int) -> LegibleRow:
+        screen, y = self._screen, line - self.top_line
+        if 0 <= y < screen.lines:
+            return self._rows[y], screen.code_table
+        if y < 0 and line >= self.first_line:
+            return screen.scrollback.row(line)
+        return BLANK_ROW, screen.code_table
+
+    def paragraphs(self, start: int) -> Iterator[Paragraph]:
+        start = max(start, self.first_line)
+        visible = self._rows[max(start - self.top_line, 0) :]
+        return _paragraphs(start, self._scrollback_then(start, visible))
+
+    def paragraph_start(self, line: int) -> int:
+        first_line = self.first_line
+        while line > first_line and self.row(line - 1)[0][2]:
+            line -= 1
+        return line
+
+    def line_ends_from(self, line: int) -> int:
+        """How many of the program's own lines end between `line` and the cursor."""
+        return sum(not self.row(each)[0][2] for each in range(line, self.cursor_line))
+
+    def line_with_ends_below(self, count: int) -> int:
+        """The reverse of `line_ends_from`, whose count a reflow leaves as it is."""
+        line = self.paragraph_start(self.cursor_line)
+        for _ in range(count):
+            line = self.paragraph_start(max(line - 1, self.first_line))
+        return line
+
+    @property
+    def cursor_line(self) -> int:
+        screen = self._screen
+        left_main = self.stays_on_main and screen.alternate
+        return self.top_line + (
+            screen.main_buffer.cursor_when_left[0] if left_main else screen.cursor.y
+        )
+
+    @property
+    def cursor_column(self) -> int | None:
+        """None on the alternate screen, whose cursor has no place in the text."""
+        return None if self._screen.alternate else self._screen.cursor.x
+
+    def everything(self) -> list[Paragraph]:
+        """Scrollback, the main screen, and the alternate screen if it is showing."""
+        screen = self._screen
+        rows = used_rows(screen.main_buffer.rows)
+        if screen.alternate:
+            rows += used_rows(screen.rows)
+        first = screen.scrollback.first
+        paragraphs = list(_paragraphs(first, self._scrollback_then(first, rows)))
+        while paragraphs and not paragraphs[-1].text.strip(" "):
+            paragraphs.pop()
+        return paragraphs
+
+    def runs(
+        self, row: Row, code_table: CodeTable, width: int, flip: int = 0
+    ) -> list[tuple[str, Pen]]:
+        """`row` padded to `width`, with the attribute bits in `flip` inverted."""
+        cells, styles = row[0].ljust(width), row[1]
+        if not styles.strip(DEFAULT_STYLE):
+            return [(code_table.drawable_text(cells), unpack(flip))]
+        pens = code_table.pens.meanings
+        return [
+            (
+                code_table.drawable_text(cells[run.start() : run.end()]),
+                self._pen(pens[run[1]] ^ flip),
+            )
+            for run in _SAME_STYLE.finditer(styles.ljust(width, DEFAULT_STYLE))
+        ]
+
+    def hyperlinks(self, row: Row, code_table: CodeTable) -> Iterator[tuple[int, int, str]]:
+        """The first column, end column and target of each OSC 8 link."""
+        pens = code_table.pens.meanings
+        for run in _SAME_STYLE.finditer(row[1]):
+            if target := self._screen.hyperlinks.target(pens[run[1]] >> LINK_SHIFT):
+                yield run.start(), run.end(), target
+
+    def text_between(self, start: Position, end: Position) -> str:
+        start = max(start, (self.first_line, 0))
+        end = min(end, (self.end_line - 1, self._screen.columns))
+        if start >= end:
+            return ""
+        lines, text = [], ""
+        for line in range(start[0], end[0] + 1):
+            (cells, _, wrapped), code_table = self.row(line)
+            if not wrapped:
+                cells = cells.rstrip(" ")
+            left = max(start[1], 0) if line == start[0] else 0
+            right = max(end[1], 0) if line == end[0] else len(cells)
+            left -= cells[left : left + 1] == SPACER
+            text += code_table.text(cells[left:right])
+            if not wrapped and line < end[0]:
+                lines.append(text.rstrip(" "))
+                text = ""
+        return "\n".join([*lines, text])
+
+    def _pen(self, packed: int) -> Pen:
+        pen = unpack(packed & ALL_BUT_LINK)
+        if packed > ALL_BUT_LINK:
+            return pen._replace(link=self._screen.hyperlinks.target(packed >> LINK_SHIFT))
+        return pen
+
+    def _scrollback_then(self, start: int, visible: list[Row]) -> Iterator[LegibleRow]:
+        for rows, code_table in self._screen.scrollback.sheets(start):
+            for row in rows:
+                yield row, code_table
+        for row in visible:
+            yield row, self._screen.code_table
+
+
+def _paragraphs(line: int, rows: Iterable[LegibleRow]) -> Iterator[Paragraph]:
+    joined: list[LegibleRow] = []
+    for legible in rows:
+        joined.append(legible)
+        if not legible[0][2]:
+            yield Paragraph(line, joined)
+            line += len(joined)
+            joined = []
+    if joined:
+        yield Paragraph(line, joined)

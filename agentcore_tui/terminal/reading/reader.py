@@ -1,0 +1,133 @@
+"""Reading an emulator's text, by line number."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+from agentcore_tui.terminal import modes
+from agentcore_tui.terminal.cells.pen import REVERSE, Pen
+from agentcore_tui.terminal.cells.rows import Position
+from agentcore_tui.terminal.reading.document import Document
+
+if TYPE_CHECKING:
+    from agentcore_tui.terminal.screen.screen import Screen
+
+
+class Lines:
+    """Scrollback and screen, as they are now.
+
+    Lines have absolute numbers, which hold until the next resize. A position is a line and a
+    column, in cells.
+    """
+
+    def __init__(self, screen: "Screen") -> None:
+        self._screen = screen
+        self._document = Document(screen)
+
+    @property
+    def columns(self) -> int:
+        return self._screen.columns
+
+    @property
+    def rows(self) -> int:
+        return self._screen.lines
+
+    @property
+    def first_line(self) -> int:
+        return self._document.first_line
+
+    @property
+    def top_line(self) -> int:
+        return self._document.top_line
+
+    def runs(self, line: int) -> list[tuple[str, Pen]]:
+        """Stretches of text with one pen each, exactly `columns` cells in all."""
+        return self._document.runs(*self._document.row(line), self.columns, self._flip)
+
+    def fingerprint(self, line: int) -> Hashable:
+        """Lines with equal fingerprints have equal runs. It is much the quicker to get."""
+        row, code_table = self._document.row(line)
+        return row, code_table, self.columns, self._flip
+
+    def line_text(self, line: int) -> str:
+        """One row's text, without trailing blanks."""
+        (cells, _, _), code_table = self._document.row(line)
+        return code_table.text(cells.rstrip(" "))
+
+    def is_wrapped(self, line: int) -> bool:
+        """Whether the text of `line` carries on in the next."""
+        return self._document.row(line)[0][2]
+
+    def text_between(self, start: Position, end: Position) -> str:
+        return self._document.text_between(start, end)
+
+    def word_at(self, position: Position) -> tuple[Position, Position]:
+        from agentcore_tui.terminal.reading.search import word_at
+
+        return word_at(self._document, position)
+
+    def paragraph_at(self, line: int) -> tuple[Position, Position]:
+        """The line that the program wrote, with all the rows that it wraps onto."""
+        last = line
+        while last + 1 < self._document.end_line and self.is_wrapped(last):
+            last += 1
+        return (self._document.paragraph_start(line), 0), (last, self.columns)
+
+    def search(self, text: str) -> list[tuple[Position, Position]]:
+        """Oldest first. Case matters only if `text` has a capital letter."""
+        from agentcore_tui.terminal.reading.search import search
+
+        return search(self._document, text)
+
+    def links(self, recent_lines: int = 2000) -> list[str]:
+        """The http and https links on screen and in recent scrollback, newest first."""
+        from agentcore_tui.terminal.reading.links import recent_links
+
+        return recent_links(self._document, self.columns, recent_lines)
+
+    def transcript(self) -> str:
+        return "".join(f"{each.text.rstrip(' ')}\n" for each in self._document.everything())
+
+    def snapshot(self) -> bytes:
+        from agentcore_tui.terminal.reading.snapshot import snapshot
+
+        return snapshot(self._document)
+
+    @property
+    def _flip(self) -> int:
+        return REVERSE if self._screen.private_mode(modes.REVERSE_VIDEO) else 0
+
+
+class Reader(Lines):
+    """One viewer's place in an emulator's text. The emulator knows nothing of its readers."""
+
+    def __init__(self, screen: "Screen") -> None:
+        super().__init__(screen)
+        self._pinned_line: int | None = None
+        self._ends_below: int | None = None
+
+    @property
+    def pinned_line(self) -> int | None:
+        """While it is set on the main screen, this reader goes on reading the main screen, and
+        keeps the scrollback that the program clears."""
+        return self._pinned_line
+
+    @pinned_line.setter
+    def pinned_line(self, line: int | None) -> None:
+        self._document.stays_on_main = line is not None and not self._document.is_alternate
+        self._document.reaches_back_to = None if line is None else self.first_line
+        self._pinned_line = line
+
+    @property
+    def is_alternate(self) -> bool:
+        return self._document.is_alternate
+
+    def remember_place(self, columns: int) -> None:
+        """Before a resize to `columns`, so that `find_place` can follow the text."""
+        if self._pinned_line is not None and columns != self.columns:
+            line = max(self._pinned_line, self.first_line)
+            self._ends_below = self._document.line_ends_from(line)
+
+    def find_place(self) -> None:
+        if self._ends_below is not None:
+            self._pinned_line = self._document.line_with_ends_below(self._ends_below)
+            self._ends_below = None

@@ -1,0 +1,1 @@
+"""The visible rows, the cursor and the modes."""

@@ -1,0 +1,1 @@
+"""What the user can do in the app. `table.py` lists it all."""

@@ -1,0 +1,70 @@
+"""Going to a tab, a session or a target."""
+
+from functools import partial
+
+from agentcore_tui.model import Arn, Notice, SessionKey, UserError
+from agentcore_tui.ui.actions.context import Context
+from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.tabs import Tab
+
+
+def step_tab(step: int, context: Context, tab: Tab) -> None:
+    tabs = context.tabs.of(tab.key.session)
+    context.go_to(tabs[(tabs.index(tab) + step) % len(tabs)])
+
+
+def go_to_tab(index: int, context: Context, tab: Tab) -> None:
+    tabs = context.tabs.of(tab.key.session)
+    if index >= len(tabs):
+        raise UserError(f"There is no tab {index + 1}.")
+    context.go_to(tabs[index])
+
+
+def last_tab(context: Context, _: Tab) -> None:
+    if tab := context.tabs.last_focused:
+        context.go_to(tab)
+
+
+def pick_tab(context: Context, tab: Tab) -> object:
+    from agentcore_tui.ui.screens.question import Question
+
+    choices = [
+        Choice(other.label, partial(context.go_to, other), str(number % 10))
+        for number, other in enumerate(context.tabs.of(tab.key.session), 1)
+    ]
+    return Question("Tabs", [], choices, harmless=True)
+
+
+def next_attention(context: Context) -> None:
+    if context.frontend.open_waiting_prompt():
+        return
+    tabs, focused = context.tabs.all, context.tabs.focused
+    after = tabs.index(focused) + 1 if focused else 0
+    if waiting := [tab for tab in tabs[after:] + tabs[:after] if tab.needs_attention]:
+        context.go_to(waiting[0])
+    else:
+        context.notify(Notice("No tab needs you."))
+
+
+def show_session(context: Context, session: SessionKey) -> None:
+    context.workspace.roster.slots(session)  # To say so, if it has gone.
+    context.tabs.select(session)
+    context.screen.action_focus_terminal()
+    if not context.tabs.focused:
+        context.screen.sidebar.go_to_roster()
+
+
+def show_target(context: Context, arn: Arn) -> None:
+    context.screen.sidebar.show_target(arn)
+
+
+def focus_sidebar(context: Context) -> None:
+    context.screen.sidebar.go_to_roster()
+
+
+async def filter_sidebar(context: Context) -> None:
+    await context.screen.sidebar.start_filtering()
+
+
+def toggle_sidebar(context: Context) -> None:
+    context.screen.toggle_sidebar()

@@ -1,0 +1,71 @@
+"""The actions on a tab's text: browsing, searching, links and saving."""
+
+import os
+import re
+import time
+from functools import partial
+from pathlib import Path
+
+from agentcore_tui.model import Notice, UserError
+from agentcore_tui.text import printable, trimmed
+from agentcore_tui.ui import desktop
+from agentcore_tui.ui.actions.context import Context
+from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.tabs import Tab
+
+
+def browse_scrollback(context: Context, tab: Tab) -> None:
+    context.go_to(tab)
+    context.screen.terminal.start_browsing()
+
+
+def search(context: Context, tab: Tab) -> object:
+    from agentcore_tui.ui.screens.prompt import Prompt
+
+    def find(query: str) -> None:
+        if query and not context.screen.terminal.find(query):
+            raise UserError(f"No match for '{printable(query)}'.")
+
+    context.go_to(tab)
+    return Prompt("Search", "A capital letter makes case count.", find, classes="-low")
+
+
+def pick_link(context: Context, tab: Tab) -> object:
+    from agentcore_tui.ui.screens.picker import Picker
+    from agentcore_tui.ui.screens.question import Question
+
+    def offer(url: str) -> object:
+        choices = [
+            Choice("Open in the browser", partial(desktop.open_in_browser, url), "o"),
+            Choice("Copy", partial(context.frontend.copy, url, "the link"), "c"),
+        ]
+        return Question("Link", [url], choices, harmless=True)
+
+    links = [Choice(url, partial(offer, url)) for url in tab.shell.emulator.links()]
+    return Picker(
+        "Links, newest first", links, empty="No http or https link here.", classes="-wide"
+    )
+
+
+def save_scrollback(context: Context, tab: Tab) -> object:
+    from agentcore_tui.ui.screens.prompt import Prompt
+
+    # Not the tab's label, which a remote program may have chosen.
+    record = context.workspace.roster.shell(tab.key)
+    name = re.sub(r"[^\w-]+", "-", record.label if record else tab.key.shell_id)
+    suggestion = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}.txt"
+
+    def save(text: str) -> None:
+        path = Path(os.path.expanduser(trimmed(text) or suggestion))  # noqa: PTH111
+        path = path / suggestion if os.path.isdir(path) else path  # noqa: PTH112
+        try:
+            # It may hold secrets, and must not replace another file.
+            with open(path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
+                file.write(tab.shell.emulator.transcript())
+        except OSError as error:
+            raise UserError(
+                f"Cannot save to {path}: {error.strerror}. Give another name."
+            ) from None
+        context.notify(Notice(f"Saved to {path.absolute()}"))
+
+    return Prompt("Save scrollback", f"File name; empty for {suggestion}", save)

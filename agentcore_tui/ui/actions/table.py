@@ -1,0 +1,54 @@
+"""The one table of actions. Keys, the menu, the palette, hints and help all come from it."""
+
+from functools import partial
+
+from agentcore_tui.ui.actions import account, choosing, navigation, pages, reading, shells
+from agentcore_tui.ui.keymap import RETRY_KEY, TAB_KEYS, Action, Needs
+
+_N, _TAB, _SHELL = Needs.NOTHING, Needs.TAB, Needs.SHELL
+_SESSION, _ENTRY, _TARGET = Needs.SESSION, Needs.ENTRY, Needs.TARGET
+
+# fmt: off
+ACTIONS = (
+    Action("new_shell", ("c",), "New shell", _SESSION, shells.new_shell, True, "new shell"),
+    Action("detach", ("d",), "Detach this shell", _TAB, shells.detach),
+    Action("rename", ("r",), "Rename", _ENTRY, shells.rename, True, "rename"),
+    Action("end", ("x",), "End the shell", _SHELL, shells.end_shell, True, "end"),
+    Action("pick_tab", (), "Tab by number", _TAB, navigation.pick_tab),
+    Action("next", ("n",), "Next tab", _TAB, partial(navigation.step_tab, 1)),
+    Action("previous", ("p",), "Previous tab", _TAB, partial(navigation.step_tab, -1)),
+    Action("last", ("l",), "Last tab", _TAB, navigation.last_tab),
+    Action("attention", ("a",), "Tab that needs you", _N, navigation.next_attention),
+    Action("scroll", ("v",), "Scroll and copy", _TAB, reading.browse_scrollback),
+    Action("search", ("f",), "Search", _TAB, reading.search),
+    Action("links", ("u",), "Pick a link", _TAB, reading.pick_link),
+    Action("save", ("S",), "Save scrollback", _TAB, reading.save_scrollback),
+    Action("details", ("i",), "Shell details", _SHELL, pages.show_details, True, "details"),
+    Action("sidebar", ("s",), "Focus the sidebar", _N, navigation.focus_sidebar),
+    Action("hide", ("z",), "Toggle the sidebar", _N, navigation.toggle_sidebar),
+    Action("new_session", ("N",), "New session", _TARGET, shells.new_session, True, "new session"),
+    Action("reattach_session", ("R",), "Reattach all shells", _SESSION, shells.reattach_session,
+           True, "reattach all"),
+    Action("stop", ("X",), "Stop the session", _SESSION, shells.stop_session, True, "stop"),
+    Action("sessions", ("w",), "All sessions", _N, shells.pick_session, True, "sessions"),
+    Action("join", ("J",), "Join a session", _N, shells.join_session, True, "join"),
+    Action("palette", (" ",), "Command palette", _N, choosing.open_palette, True, "palette"),
+    Action("help", ("h", "?"), "Help", _N, pages.show_help, True, "help"),
+    Action("quit", ("q",), "Quit, detaching all", _N, lambda context: context.screen.app.exit()),
+    Action("retry", (RETRY_KEY,), "Reconnect now", _TAB, shells.retry, False),
+    Action("rename_session", ("$",), "Rename the session", _SESSION, shells.rename, False),
+    Action("forget", ("F",), "Forget this entry", _ENTRY, shells.forget, False, "forget"),
+    Action("clear_history", (), "Clear the session's history", _SESSION, shells.clear_history,
+           False),
+    Action("filter", ("/",), "Filter the sidebar", _N, navigation.filter_sidebar, False, "filter"),
+    Action("profile", ("P",), "Switch profile", _N, account.pick_profile, False, "profile"),
+    Action("region", ("G",), "Switch region", _N, account.pick_region, False, "region"),
+    Action("reload", ("g",), "Reload the targets", _N, account.reload_targets, False, "reload"),
+    Action("messages", ("m",), "Recent messages", _N, pages.show_messages, False),
+    *(
+        Action(f"tab_{key}", (key,), f"Tab {index + 1}", _TAB, partial(navigation.go_to_tab, index),
+               False)
+        for index, key in enumerate(TAB_KEYS)
+    ),
+)
+# fmt: on

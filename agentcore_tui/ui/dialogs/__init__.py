@@ -1,1 +1,0 @@
-"""The boxes that take over the keyboard until they are answered."""

@@ -1,0 +1,120 @@
+"""The app as the workspace and the actions reach the user: messages, secrets, bell, clipboard."""
+
+import asyncio
+
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.model import Level, Notice
+from agentcore_tui.text import counted, fit_for_clipboard, printable
+from agentcore_tui.ui import desktop
+from agentcore_tui.ui.driver import RawInputApp
+from agentcore_tui.ui.screens.main import MainScreen
+from agentcore_tui.ui.state import SecretRequest, WindowState
+from agentcore_tui.workspace.frontend import Frontend
+
+_EXPECT_PROMPT_SECONDS = 3.0
+_BELL_SECONDS = 2.0
+
+
+class AppFrontend(Frontend):
+    def __init__(self, app: RawInputApp, state: WindowState, screen: MainScreen) -> None:
+        self._app = app
+        self._state = state
+        self._screen = screen
+        self._clock = state.workspace.clock
+        self._clipboard = desktop.SystemClipboard()
+        self._open_secrets: list[SecretRequest] = []
+        self._expects_prompt_until = 0.0
+        self._rang_at = float("-inf")
+
+    def notify(self, notice: Notice) -> None:
+        message = self._state.messages.record(notice)
+        if self._state.tabs.focused or notice.level is Level.INFO or not self._app.is_running:
+            self._state.messages.show(message)
+        else:  # There is no output for a toast to cover.
+            self._app.notify(
+                printable(notice.text),
+                severity="error" if notice.level is Level.ERROR else "warning",
+                timeout=message.seconds,
+                markup=False,
+            )
+        self._screen.sync_soon()
+
+    def ring(self) -> None:
+        if self._clock.monotonic() - self._rang_at >= _BELL_SECONDS:
+            self._rang_at = self._clock.monotonic()
+            self._app.raw_driver.send("\a")
+
+    def expect_prompt(self) -> None:
+        """The user has just asked for something that may need a secret."""
+        self._expects_prompt_until = self._clock.monotonic() + _EXPECT_PROMPT_SECONDS
+
+    async def ask_secret(self, title: str, explanation: str) -> str | None:
+        request, view = SecretRequest(title, explanation), self._screen.typing_view
+        is_typing = view and view.shell and view.shell.phase is not Phase.OPENING
+        is_unexpected = is_typing and self._clock.monotonic() >= self._expects_prompt_until
+        if is_unexpected or self._is_choosing:
+            # Keys on their way elsewhere would land in it, and be sent off as the secret.
+            self._state.waiting_secrets.append(request)
+            keys = self._state.keymap.keys_for("attention")
+            self._state.messages.record(Notice(f"{title} needed. Press {keys}.", Level.WARNING))
+            self._screen.sync_soon()
+            self.ring()
+        else:
+            self._app.call_later(self._open_prompt, request)
+        return await asyncio.shield(request.answer)
+
+    @property
+    def _is_choosing(self) -> bool:
+        return self._app.is_running and (not self._screen.is_active or self._screen.menu.display)
+
+    async def put_prompts_aside(self) -> None:
+        """Another dialog is coming, which must not take the keys of a half-typed secret."""
+        if self._open_secrets:
+            await self.close_dialogs()
+
+    def open_waiting_prompt(self) -> bool:
+        if waiting := self._state.waiting_secrets:
+            self._open_prompt(waiting.pop(0))
+            return True
+        return False
+
+    async def close_dialogs(self) -> None:
+        """Close them all, unanswered. One that a connection waits on can be opened again."""
+        self._state.waiting_secrets += self._open_secrets
+        self._open_secrets = []
+        while not self._screen.is_active:
+            await self._app.pop_screen()
+
+    def _open_prompt(self, request: SecretRequest) -> None:
+        from agentcore_tui.ui.screens.prompt import Prompt
+
+        def closed(_: object) -> None:
+            self._open_secrets.remove(request)
+            if not request.answer.done():
+                request.answer.set_result(None)
+
+        self._screen.menu.close()
+        self._open_secrets.append(request)
+        accept = request.answer.set_result
+        self._app.push_screen(
+            Prompt(request.title, request.explanation, accept, masked=True), closed
+        )
+
+    def copy(self, text: str, what: str = "") -> None:
+        self._copy(text, what, "Copied {}.", "Sent")
+
+    def copy_for_program(self, text: str) -> None:
+        self._copy(text, "", "This shell put {} on your clipboard.", "This shell sent")
+
+    def _copy(self, text: str, what: str, copied: str, sent: str) -> None:
+        if not (text := fit_for_clipboard(text)):
+            return
+        what = what or counted(len(text), "character")
+
+        def announce(is_copied: bool) -> None:
+            # A terminal never says whether it took the text.
+            unsure = f"{sent} {what} to the terminal's clipboard. {desktop.clipboard_advice()}"
+            self.notify(Notice(copied.format(what) if is_copied else unsure))
+
+        self._app.raw_driver.send(desktop.clipboard_sequence(text))
+        self._clipboard.copy(text, announce)

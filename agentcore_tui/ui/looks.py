@@ -1,0 +1,103 @@
+"""The glyph, the words and the colour for each state that a shell can be in."""
+
+from math import ceil
+from typing import NamedTuple
+
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.model import Doubt, ShellRecord, ShellState
+from agentcore_tui.protocol.failures import Recovery
+from agentcore_tui.roster import Slots, Standing
+from agentcore_tui.text import age, duration
+from agentcore_tui.ui.tabs import Tab
+
+ATTACHED, DETACHED, ELSEWHERE, GONE, FREE = "●", "○", "◐", "◌", "·"
+CONNECTING, ATTENTION, NEW_OUTPUT, STUCK, ENDED, NEXT_OUT = "↻", "!", "*", "?", "✕", "⚠"
+
+LEGEND = (
+    (f"{ATTACHED}  {NEW_OUTPUT}", "Attached here; with new output"),
+    (ATTENTION, "A program rang for you"),
+    (f"{CONNECTING}  {STUCK}", "Connecting by itself; waiting for your say"),
+    (DETACHED, "Detached and running, with the time since"),
+    (ELSEWHERE, "Held by another window"),
+    (GONE, "Probably gone: its VM idled out or reached its lifetime"),
+    (
+        NEXT_OUT,
+        "Evicted by one more shell; underlined and “next out” when the session is nearly full",
+    ),
+    (f"{ENDED}  {FREE}", "Finished; a free slot"),
+)
+_NEARLY_FULL = 2
+_DOUBTS = {
+    Doubt.OTHER_CLIENT: "other client",
+    Doubt.MAYBE_EVICTED: "may be evicted",
+    Doubt.MAYBE_GONE: "may be gone",
+}
+
+
+class Look(NamedTuple):
+    glyph: str
+    words: str
+    style: str
+
+
+def of_tab(tab: Tab, now: float) -> Look:
+    state = tab.shell.state
+    match state.phase:
+        case Phase.ATTACHED if tab.shell.keys_are_waiting:
+            return Look(CONNECTING, "keys waiting", "$warning")
+        case Phase.ATTACHED if tab.needs_attention:
+            return Look(ATTENTION, "needs you", "$warning")
+        case Phase.ATTACHED if tab.has_new_output:
+            return Look(NEW_OUTPUT, "new output", "$accent")
+        case Phase.ATTACHED:
+            return Look(ATTACHED, "attached", "$success")
+        case Phase.OPENING:
+            return Look(CONNECTING, f"connecting {duration(now - state.since)}", "$accent")
+        case Phase.WAITING if state.failure and state.failure.recovery is Recovery.NEW_CREDENTIALS:
+            return Look(CONNECTING, "needs login", "$warning")
+        case Phase.WAITING:
+            wait = max(ceil((state.retry_at or now) - now), 1)
+            return Look(CONNECTING, f"retry in {wait}s", "$warning")
+        case Phase.RECONNECTING:
+            return Look(CONNECTING, "reconnecting", "$warning")
+        case Phase.PAUSED:
+            return Look(STUCK, "paused", "$warning")
+        case Phase.TAKEN:
+            return Look(ELSEWHERE, "other client", "$warning")
+        case Phase.FAILED:
+            return Look(ENDED, "refused", "$error")
+        case Phase.EXITED | Phase.KILLED:
+            return Look(ENDED, "exited", "$muted")
+    return Look(DETACHED, "detached", "")
+
+
+def next_out(slots: Slots) -> ShellRecord | None:
+    """The shell that would be evicted, once that is near enough to matter."""
+    is_nearly_full = slots.capacity - len(slots.kept) <= _NEARLY_FULL
+    return next(iter(slots.eviction_candidates), None) if is_nearly_full else None
+
+
+def of_entry(slots: Slots, shell: ShellRecord, tab: Tab | None) -> Look:
+    standing = slots.standing(shell)
+    if standing is Standing.FINISHED:
+        return Look(ENDED, _how_it_finished(shell), "$muted")
+    if standing is Standing.ELSEWHERE:
+        return Look(ELSEWHERE, standing.value, "$accent")
+    if standing is Standing.PROBABLY_GONE:
+        return Look(GONE, standing.value, "$muted")
+    if tab:
+        return of_tab(tab, slots.now)
+    since = age(slots.now - shell.changed_at)
+    if shell is next_out(slots) and shell.doubt is not Doubt.MAYBE_GONE:
+        if slots.is_full:
+            return Look(DETACHED, f"{since} next {NEXT_OUT}", "$warning")
+        return Look(DETACHED, f"next out, {since}", "")
+    return Look(DETACHED, _DOUBTS[shell.doubt] if shell.doubt else f"detached {since}", "")
+
+
+def _how_it_finished(shell: ShellRecord) -> str:
+    if shell.state is ShellState.EXITED and shell.note:
+        return shell.note.replace(" status", "").removeprefix("killed by ")
+    if shell.state is ShellState.EVICTED and shell.doubt:
+        return "probably evicted"
+    return shell.note or shell.state

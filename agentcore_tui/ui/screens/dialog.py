@@ -1,0 +1,61 @@
+"""What every dialog has in common."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import ClassVar, NamedTuple, TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+
+from agentcore_tui.ui.content import plain
+
+T = TypeVar("T")
+
+CANCEL_KEYS = ("escape", "ctrl+c")
+
+
+class Choice(NamedTuple):
+    label: str
+    run: Callable[[], object]
+    key: str = ""
+    detail: str = ""
+
+
+class Dialog(ModalScreen[T | None]):
+    """A titled box. It is dismissed with its answer, or with None if the user cancels."""
+
+    CSS_PATH = Path(__file__).with_name("dialogs.tcss")
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(",".join(CANCEL_KEYS), "cancel", priority=True)
+    ]
+
+    must_be_seen = False
+    """Whether it takes no answer that was typed before it was on the screen."""
+    takes_text = False
+    """Whether one Enter right behind a paste, as a password manager sends it, counts."""
+
+    def __init__(self, title: str, *, classes: str | None = None) -> None:
+        super().__init__(classes=classes)
+        self._box = Vertical(classes="box")
+        self._box.border_title = plain(title)
+
+    def compose(self) -> ComposeResult:
+        with self._box:
+            yield from self.compose_body()
+
+    def compose_body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    @property
+    def is_laid_out(self) -> bool:
+        return bool(self._box.region)
+
+    def action_cancel(self) -> None:
+        self.dismiss(None)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:  # Outside the box.
+            self.action_cancel()

@@ -1,0 +1,152 @@
+"""The screen that is always there."""
+
+from dataclasses import replace
+
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+from textual.screen import Screen
+
+from agentcore_tui.ui.keymap import Subject
+from agentcore_tui.ui.state import WindowState
+from agentcore_tui.ui.widgets.connection_card import ConnectionCard
+from agentcore_tui.ui.widgets.header import Header
+from agentcore_tui.ui.widgets.menu import Menu
+from agentcore_tui.ui.widgets.notice_line import NoticeLine
+from agentcore_tui.ui.widgets.sidebar.sidebar import Sidebar
+from agentcore_tui.ui.widgets.status_line import StatusLine
+from agentcore_tui.ui.widgets.tab_bar import TabBar
+from agentcore_tui.ui.widgets.terminal.view import TerminalView
+from agentcore_tui.ui.widgets.welcome import Welcome
+
+# Narrower than this, a docked sidebar would leave the shell under 80 columns.
+_ROOMY = 108
+_NARROWEST_WITH_SIDEBAR = 64
+_WIDE = 130
+
+
+class MainScreen(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = ""
+
+    def __init__(self, state: WindowState) -> None:
+        super().__init__()
+        self._state = state
+        self._wants_sidebar: bool | None = None
+        self._is_stale = False
+        self.sidebar = Sidebar(state)
+        self.terminal = TerminalView()
+        self.menu = Menu(state, lambda: self.subject)
+        self._header, self._tab_bar, self._notices = Header(state), TabBar(state), NoticeLine(state)
+        self._welcome, self._card = Welcome(state), ConnectionCard(state)
+        self._status = StatusLine(state, self.sidebar, self.terminal)
+
+    def compose(self) -> ComposeResult:
+        self._set_layout_classes()
+        yield self._header
+        with Container(id="body"):
+            yield self.sidebar
+            with Vertical(id="tabs"):
+                yield from (self._tab_bar, self._notices)
+                yield Container(self.terminal, self._welcome, self._card, id="pane")
+        yield from (self._status, self.menu)
+
+    def on_mount(self) -> None:
+        self._state.workspace.changed.connect(self.sync_soon)
+        self.sidebar.reveal_selected_session()
+        self.sync()
+
+    @property
+    def subject(self) -> Subject:
+        """What an action is about: the sidebar's row if it has the keyboard, or else the tab."""
+        tab = self._state.tabs.focused
+        on_tab = tab and not self.sidebar.has_focus_within
+        return self.known(Subject.of(tab.key) if tab and on_tab else self.sidebar.subject)
+
+    def known(self, subject: Subject) -> Subject:
+        """`subject` with the focused tab, and without what has left the roster."""
+        roster = self._state.workspace.roster
+        return replace(
+            subject,
+            session=subject.session if subject.session in roster.sessions else None,
+            shell=subject.shell if subject.shell and roster.shell(subject.shell) else None,
+            tab=self._state.tabs.focused,
+        )
+
+    @property
+    def terminal_has_keyboard(self) -> bool:
+        return self.is_active and self.focused is self.terminal and not self.menu.display
+
+    @property
+    def typing_view(self) -> TerminalView | None:
+        """The terminal that keys go to, if they go to one."""
+        return self.terminal if self.terminal_has_keyboard and self.terminal.takes_typing else None
+
+    @property
+    def terminal_may_move(self) -> bool:
+        """Whether a layout is due that changes the terminal's size."""
+        left = self.sidebar.outer_size.width if self.has_class("-docked") else 0
+        return self.terminal.region.x != left or (self.has_class("-docked") and not left)
+
+    def action_focus_terminal(self) -> None:
+        """The user went to a tab or a session, so their keys belong to it."""
+        self.sidebar.reveal_selected_session()
+        if self._state.tabs.focused:
+            self.set_focus(self.terminal)
+        self.sync()
+
+    def action_copy_key(self, key: str) -> None:
+        self.terminal.press_copy_key(key)
+
+    def toggle_sidebar(self) -> None:
+        self._wants_sidebar = not self.has_class("-docked")
+        self.action_focus_terminal()
+
+    def sync_soon(self) -> None:
+        if not self._is_stale:
+            self._is_stale = True
+            self.call_later(self.sync_if_stale)
+
+    def sync_if_stale(self) -> None:
+        if self._is_stale:
+            self.sync()
+
+    def sync(self) -> None:
+        """Bring every widget up to date with the window's state."""
+        self._is_stale = False
+        if not (self.app.is_running and self.terminal.is_attached):
+            return
+        state, tab = self._state, self._state.tabs.focused
+        state.messages.pass_time()
+        self.terminal.show(tab.shell if tab else None)
+        if tab:
+            tab.shell.notices.mark_in_view(state.workspace.clock.now())
+        elif not self.sidebar.has_focus_within:
+            self.sidebar.take_keyboard()
+        self._set_layout_classes()
+        self.sidebar.sync()
+        for view in (self._header, self._tab_bar, self._notices, self._welcome, self._card):
+            view.sync()
+        self._status.sync()
+        self.menu.sync()
+
+    def _set_layout_classes(self) -> None:
+        """A sidebar that is not docked floats over the terminal, which so keeps its size."""
+        width = self.app.size.width
+        wanted = width >= _ROOMY if self._wants_sidebar is None else self._wants_sidebar
+        is_docked = wanted and width >= _NARROWEST_WITH_SIDEBAR
+        self.set_class(is_docked, "-docked")
+        self.set_class(width >= _WIDE, "-wide")
+        has_keyboard = self.sidebar.has_focus_within or not self._state.tabs.focused
+        self.sidebar.set_class(has_keyboard, "-active")
+        self.sidebar.display = is_docked or has_keyboard
+
+    def on_resize(self) -> None:
+        self.sync()
+
+    def on_terminal_view_sized(self, message: TerminalView.Sized) -> None:
+        self._state.workspace.shells.default_size = message.columns, message.rows
+
+    def on_terminal_view_moved(self) -> None:
+        self._status.sync()
+
+    def on_sidebar_left(self) -> None:
+        self.action_focus_terminal()

@@ -1,0 +1,31 @@
+"""What the widgets show."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from agentcore_tui.ui.keymap import Keymap
+from agentcore_tui.ui.messages import Messages
+from agentcore_tui.ui.tabs import Tabs
+from agentcore_tui.workspace.workspace import Workspace
+
+
+@dataclass(eq=False)
+class SecretRequest:
+    """A secret that a connection is waiting for the user to type."""
+
+    title: str
+    explanation: str
+    answer: asyncio.Future[str | None] = field(default_factory=asyncio.Future)
+
+
+@dataclass
+class WindowState:
+    """Widgets read it, and actions change it."""
+
+    workspace: Workspace
+    tabs: Tabs
+    keymap: Keymap
+    messages: Messages
+    is_demo: bool = False
+    waiting_secrets: list[SecretRequest] = field(default_factory=list)
+    """Those whose prompt is not open."""

@@ -1,0 +1,75 @@
+"""A box over a tab that is not connected, saying why. It takes no keys."""
+
+from textual.content import Content
+
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.protocol.failures import Failure, Recovery
+from agentcore_tui.text import duration
+from agentcore_tui.tty.keys import key_label
+from agentcore_tui.ui import looks
+from agentcore_tui.ui.content import NOTHING, hint, plain
+from agentcore_tui.ui.keymap import RETRY_KEY
+from agentcore_tui.ui.tabs import Tab
+from agentcore_tui.ui.widgets.view import StateView
+
+# A card that flashes up for a hiccup would be worse than none.
+_GRACE_SECONDS = 0.7
+_RETRY_LABELS = {Phase.PAUSED: "reconnect", Phase.TAKEN: "take it back", Phase.FAILED: "try again"}
+_NEW_LINE = Content("\n")
+
+
+class ConnectionCard(StateView):
+    def sync(self) -> None:
+        tab, now = self.state.tabs.focused, self.state.workspace.clock.now()
+        self.display = bool(tab and self._is_due(tab))
+        if tab and self.display:
+            state, look = tab.shell.state, looks.of_tab(tab, now)
+            words = look.words.capitalize()
+            if state.phase is Phase.OPENING:
+                words = f"Connecting · {duration(now - state.since)}"
+            if self.border_title != f"{look.glyph} {words}":
+                self.border_title = plain(f"{look.glyph} {words}")
+            emulator = tab.shell.emulator
+            self.set_class(emulator.cursor.y >= emulator.rows // 2, "-above")
+            self.set_class(look.style == "$warning", "-warning")
+            self.set_class(look.style == "$error", "-error")
+        super().sync()
+
+    def _is_due(self, tab: Tab) -> bool:
+        state = tab.shell.state
+        is_recent = self.state.workspace.clock.now() - state.since < _GRACE_SECONDS
+        if state.phase is Phase.OPENING or state.failure is None:
+            return state.phase is Phase.OPENING and not is_recent and self.screen.is_active
+        is_hiccup = is_recent and state.failure.recovery is Recovery.AT_ONCE
+        return not (state.phase is Phase.RECONNECTING and is_hiccup)
+
+    def render(self) -> Content:
+        if not (tab := self.state.tabs.focused):
+            return NOTHING
+        failure = tab.shell.state.failure
+        return _NEW_LINE.join(self._trouble(tab, failure) if failure else self._opening(tab))
+
+    def _opening(self, tab: Tab) -> list[Content]:
+        workspace, text = self.state.workspace, "What you type is kept for the shell."
+        session = workspace.roster.sessions.get(tab.key.session)
+        if login := workspace.gateway.login_status(tab.key.session):
+            text = login
+        elif session and (not session.active_at or workspace.roster.slots(session.key).why_stopped):
+            text = f"A new VM can take a few minutes to start. {text}"
+        return [plain(text), self._close("cancel")]
+
+    def _trouble(self, tab: Tab, failure: Failure) -> list[Content]:
+        phase, (summary, *rest) = tab.shell.phase, failure.lines
+        login = self.state.workspace.gateway.login_status(tab.key.session)
+        if login and phase is Phase.RECONNECTING:
+            rest = [login]
+        label = _RETRY_LABELS.get(phase, "retry now")
+        tabs = self.state.tabs.of(tab.key.session)
+        paused = sum(other.shell.phase is Phase.PAUSED for other in tabs)
+        if phase is Phase.PAUSED and paused > 1:
+            label += f" all {paused}"
+        retry = hint(key_label(RETRY_KEY), label, "app.perform('retry')")
+        return [plain(summary, "bold"), *map(plain, rest), retry + "  " + self._close("close tab")]
+
+    def _close(self, label: str) -> Content:
+        return hint(self.state.keymap.keys_for("detach"), label, "app.perform('detach')")

@@ -1,0 +1,1 @@
+"""Targets and sessions above, and the selected session's roster below."""

@@ -1,0 +1,169 @@
+"""The window's state as the entries of the sidebar's two lists."""
+
+from collections.abc import Container, Iterator
+from functools import lru_cache
+
+from agentcore_tui.model import Arn, Kind, SessionKey, SessionRecord, Target
+from agentcore_tui.protocol.failures import Cause
+from agentcore_tui.text import counted
+from agentcore_tui.ui import looks
+from agentcore_tui.ui.content import Part, TwoColumns, plain
+from agentcore_tui.ui.state import WindowState
+from agentcore_tui.ui.widgets.sidebar.rows import (
+    CommandRow,
+    Entry,
+    MoreSessionsRow,
+    NewSessionRow,
+    Row,
+    SessionRow,
+    ShellRow,
+    TargetRow,
+)
+from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT, Listing
+
+_UNLISTED = ""
+# The rest are a row away, and the sidebar's work does not grow with the roster.
+_MOST_SESSIONS = 30
+_HEADINGS = {Kind.HARNESS: "HARNESSES", Kind.RUNTIME: "RUNTIMES"}
+_TROUBLE = {
+    Cause.DENIED: "listing denied",
+    Cause.NO_CREDENTIALS: "no credentials",
+    Cause.CREDENTIALS: "login needed",
+    Cause.NO_REGION: "no region",
+}
+
+
+def _entry(row: Row | None, *left: Part, right: Part | None = None) -> Entry:
+    return Entry(row, TwoColumns(left, (right,) if right else ()))
+
+
+def target_entries(state: WindowState, expanded: Container[Arn], wanted: str) -> list[Entry]:
+    """`wanted` is the filter."""
+    entries, explained, wanted = [], None, wanted.strip().casefold()
+    calling = {tab.key.session for tab in state.tabs.all if tab.needs_attention}
+    for kind, listing in state.workspace.directory.listings.items():
+        rows = [
+            entry
+            for target in _targets(state, kind)
+            for entry in _of_target(state, target, target.arn in expanded, wanted, calling)
+        ]
+        entries += [_entry(None, (_HEADINGS[kind], "$muted bold")), *rows]
+        if note := _listing_note(listing, has_rows=bool(rows), is_filtered=bool(wanted)):
+            entries.append(_entry(None, ("  ", ""), note))
+        advice = listing.failure.advice if listing.failure else None
+        # With no session selected, the welcome has room for it.
+        if advice and advice != explained and state.tabs.selected:
+            explained = advice
+            entries.append(Entry(None, plain(advice, "$muted")))
+    return entries
+
+
+def _targets(state: WindowState, kind: Kind) -> list[Target]:
+    """The listed ones, and those that only the roster knows: shells need no right to list."""
+    directory, selected = state.workspace.directory, state.tabs.selected
+    listed = directory.listings[kind].targets
+    in_use = {tab.key.session.arn for tab in state.tabs.all} | {selected and selected.arn}
+    unlisted = set(state.workspace.roster.targets) - {target.arn for target in listed}
+    return listed + [
+        Target(arn, arn.name, _UNLISTED)
+        for arn in sorted(unlisted, key=str)
+        if arn.kind is kind
+        and (
+            arn in in_use
+            or (arn.region == directory.region and directory.account in (None, arn.account))
+        )
+    ]
+
+
+def _of_target(
+    state: WindowState, target: Target, is_open: bool, wanted: str, calling: set[SessionKey]
+) -> Iterator[Entry]:
+    arn, directory = target.arn, state.workspace.directory
+    sessions = state.workspace.roster.sessions_of(arn)
+    if wanted not in target.name.casefold():
+        sessions = [s for s in sessions if wanted in f"{s.label} {s.key.session_id}".casefold()]
+        if not (is_open := bool(sessions)):
+            return
+    right: Part | None = None
+    if any(session.arn == arn for session in calling):
+        right = (f" {looks.ATTENTION}", "$warning bold")
+    elif target.status not in (_UNLISTED, "READY"):
+        right = (f" {target.status}", "$warning")
+    elif arn.region != directory.region:
+        right = (f" {arn.region}", "$muted")
+    elif sessions and not is_open:
+        right = (f" {counted(len(sessions), 'session')}", "$muted")
+    yield _target_entry(target, is_open, right)
+    if not is_open:
+        return
+    shown = _worth_showing(state, sessions)
+    for session in shown:
+        yield _session_entry(state, session, is_calling=session.key in calling)
+    if more := len(sessions) - len(shown):
+        yield _entry(MoreSessionsRow(arn), (f"    {more:,} more…", "$muted"))
+    endpoints = directory.other_endpoints.get(arn, [])
+    for name in (None, *endpoints):
+        label = f" {name or DEFAULT_ENDPOINT}" * bool(endpoints)
+        yield _entry(NewSessionRow(arn, name), ("  + new session", "$accent"), (label, "$muted"))
+
+
+@lru_cache(maxsize=4096)
+def _target_entry(target: Target, is_open: bool, right: Part | None) -> Entry:
+    fold = ("▾ " if is_open else "▸ ", "$muted")
+    return _entry(TargetRow(target.arn), fold, (target.name, ""), right=right)
+
+
+def _worth_showing(state: WindowState, sessions: list[SessionRecord]) -> list[SessionRecord]:
+    """Newest first. Going by use would shuffle the rows under the pointer."""
+    ordered = sorted(sessions, key=lambda session: -(session.vm_started_at or float("inf")))
+    in_use = {tab.key.session for tab in state.tabs.all} | {state.tabs.selected}
+    ids = {key.session_id for key in in_use if key}
+    older = [session for session in ordered[_MOST_SESSIONS:] if session.key.session_id in ids]
+    return ordered[:_MOST_SESSIONS] + older
+
+
+def _session_entry(state: WindowState, session: SessionRecord, *, is_calling: bool) -> Entry:
+    slots, is_selected = (
+        state.workspace.roster.slots(session.key),
+        session.key == state.tabs.selected,
+    )
+    if is_calling:
+        right = (f" {looks.ATTENTION}", "$warning bold")
+    elif slots.why_stopped and not slots.held:
+        right = (" stopped" if session.stopped else " gone?", "$muted")
+    else:
+        right = (f" {counted(len(slots.kept), 'shell')}", "$muted")
+    mark = ("  ▸ " if is_selected else "    ", "$accent")
+    return _entry(SessionRow(session.key), mark, (session.label, "bold" * is_selected), right=right)
+
+
+def _listing_note(listing: Listing, *, has_rows: bool, is_filtered: bool) -> Part | None:
+    if listing.loading:
+        return "↻ loading…", "$muted"
+    if listing.failure:
+        return f"⚠ {_TROUBLE.get(listing.failure.cause, 'cannot list')}", "$warning"
+    if has_rows:
+        return None
+    return "no match" if is_filtered else "none in this region", "$muted italic"
+
+
+def shell_entries(state: WindowState) -> list[Entry]:
+    workspace, session = state.workspace, state.tabs.selected
+    if session is None or session not in workspace.roster.sessions:
+        return []
+    slots, entries = workspace.roster.slots(session), []
+    for shell in slots.kept + slots.history:
+        look = looks.of_entry(slots, shell, state.tabs.find(shell.key))
+        name = (workspace.shells.label_of(shell.key), "" if shell.state.holds_slot else "$muted")
+        words = (f" {look.words}", "$warning" if look.style == "$warning" else "$muted")
+        glyph = (f"{look.glyph} ", look.style)
+        entries.append(_entry(ShellRow(shell.key), glyph, name, right=words))
+
+    def command(action: str, label: str) -> Entry:
+        return _entry(CommandRow(session, action), (label, "$accent"))
+
+    commands = [command("new_shell", "+ new shell")]
+    if len(workspace.opening.reattachable(session)) > 1:
+        commands.append(command("reattach_session", "↺ reattach all"))
+    entries[len(slots.kept) : len(slots.kept)] = commands
+    return entries + [command("clear_history", "  clear history")] * bool(slots.history)

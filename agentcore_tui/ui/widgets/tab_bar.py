@@ -1,0 +1,75 @@
+"""The selected session's tabs."""
+
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+from textual import events
+from textual.content import Content
+from textual.message import Message
+from textual.style import Style
+
+from agentcore_tui.ui import looks
+from agentcore_tui.ui.content import NOTHING, clickable, joined, plain, shortened
+from agentcore_tui.ui.tabs import Tab
+from agentcore_tui.ui.widgets.view import StateView
+
+RIGHT_BUTTON = 3
+
+_LONGEST_LABEL = 24
+_SHORTEST_LABEL = 3
+_LABEL_SIZES = (
+    *((size, size) for size in range(_LONGEST_LABEL, _SHORTEST_LABEL, -1)),
+    *((size, 0) for size in range(_LONGEST_LABEL, 1, -1)),
+    (0, 0),
+)
+# What a tab takes besides its label, and what it takes with none, the separator included.
+_AROUND_LABEL, _BARE = 7, 3
+_ADD = clickable(plain(" + ", "$muted"), "app.perform_on_session('new_shell')")
+
+
+class TabBar(StateView):
+    """Labels shrink, and then give way, until every tab has a place."""
+
+    @dataclass
+    class Clicked(Message):
+        tab: Tab
+        wants_menu: bool
+
+    def render(self) -> Content:
+        selected = self.state.tabs.selected
+        tabs = self.state.tabs.of(selected)
+        if not tabs and selected not in self.state.workspace.roster.sessions:
+            return NOTHING
+        focused_size, other_size = _label_sizes(tabs, self.size.width - _ADD.cell_length)
+        cells = [
+            self._cell(number, tab, focused_size if tab.is_focused else other_size)
+            for number, tab in enumerate(tabs, 1)
+        ]
+        return joined(plain("│", "$rule"), [*cells, _ADD])
+
+    def _cell(self, number: int, tab: Tab, label_size: int) -> Content:
+        look = looks.of_tab(tab, self.state.workspace.clock.now())
+        digit, glyph = plain(str(number % 10), "$muted"), plain(look.glyph, look.style)
+        cell = digit + glyph
+        if label_size:
+            label = shortened(plain(tab.label), label_size)
+            cell = joined(plain(" "), [NOTHING, digit, label, glyph, NOTHING])
+        if tab.is_focused:
+            cell = cell.stylize("reverse" if self.app.no_color else "bold on $selected")
+        return cell.stylize(Style.from_meta({"tab": number - 1}))
+
+    def on_click(self, event: events.Click) -> None:
+        tabs, index = self.state.tabs.of(self.state.tabs.selected), event.style.meta.get("tab")
+        if index is not None and index < len(tabs):
+            self.post_message(self.Clicked(tabs[index], wants_menu=event.button == RIGHT_BUTTON))
+
+
+def _label_sizes(tabs: list[Tab], width: int) -> tuple[int, int]:
+    """The most cells that the focused tab's label may take, and each other's."""
+    labels = [(tab.is_focused, cell_len(tab.label)) for tab in tabs]
+    for sizes in _LABEL_SIZES:
+        allowed = ((sizes[not is_focused], length) for is_focused, length in labels)
+        used = (_AROUND_LABEL + min(size, length) if size else _BARE for size, length in allowed)
+        if sum(used) <= width:
+            break
+    return sizes

@@ -1,0 +1,1 @@
+"""A shell's screen and scrollback, with selecting and searching."""

@@ -1,0 +1,88 @@
+"""Scrolling, selecting and searching from the keyboard."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+
+from agentcore_tui.ui.widgets.terminal.viewport import Viewport
+
+Step = Callable[[Viewport], object]
+
+
+@dataclass(frozen=True)
+class CopyKey:
+    keys: tuple[str, ...]
+    label: str
+    run: Step
+
+
+def _move(lines: int, columns: int) -> Step:
+    def move(viewport: Viewport) -> None:
+        assert viewport.cursor
+        viewport.move_to((viewport.cursor[0] + lines, viewport.cursor[1] + columns))
+
+    return move
+
+
+def _page(fraction: float) -> Step:
+    def page(viewport: Viewport) -> None:
+        assert viewport.cursor
+        lines, (line, column) = int(viewport.reader.rows * fraction), viewport.cursor
+        viewport.scroll(lines)
+        viewport.move_to((line + lines, column))
+
+    return page
+
+
+def _to_end_of_line(viewport: Viewport) -> None:
+    assert viewport.cursor
+    line = viewport.cursor[0]
+    viewport.move_to((line, cell_len(viewport.reader.line_text(line)) - 1))
+
+
+def _select(*, lines: bool) -> Step:
+    def select(viewport: Viewport) -> None:
+        assert viewport.cursor
+        line, column = viewport.cursor
+        here = viewport.whole_line(line) if lines else ((line, column), (line, column + 1))
+        viewport.anchor = viewport.selection = None if viewport.anchor else here
+
+    return select
+
+
+_FAR = 10**12
+
+SELECT = CopyKey(("v", " "), "select", _select(lines=False))
+# The view passes these two on to the app, which has the clipboard and the dialogs.
+COPY = CopyKey(("y", "enter"), "copy", Viewport.leave)
+SEARCH = CopyKey(("/", "?"), "search", lambda _: None)
+OLDER = CopyKey(("n",), "next match", lambda viewport: viewport.step_match(-1))
+NEWER = CopyKey(("N", "p"), "previous", lambda viewport: viewport.step_match(1))
+LEAVE = CopyKey(("escape", "q", "ctrl+c"), "leave", Viewport.leave)
+
+COPY_KEYS = (
+    CopyKey(("up", "k"), "up", _move(-1, 0)),
+    CopyKey(("down", "j"), "down", _move(1, 0)),
+    CopyKey(("left", "h"), "left", _move(0, -1)),
+    CopyKey(("right", "l"), "right", _move(0, 1)),
+    CopyKey(("pageup", "ctrl+b"), "page up", _page(-1)),
+    CopyKey(("pagedown", "ctrl+f"), "page down", _page(1)),
+    CopyKey(("ctrl+u",), "half a page up", _page(-0.5)),
+    CopyKey(("ctrl+d",), "half a page down", _page(0.5)),
+    CopyKey(("g",), "oldest line", _move(-_FAR, -_FAR)),
+    CopyKey(("G",), "newest line", _move(_FAR, -_FAR)),
+    CopyKey(("home", "0"), "start of line", _move(0, -_FAR)),
+    CopyKey(("end", "$"), "end of line", _to_end_of_line),
+    SELECT,
+    CopyKey(("V",), "select whole lines", _select(lines=True)),
+    COPY,
+    SEARCH,
+    OLDER,
+    NEWER,
+    LEAVE,
+)
+
+
+def for_key(key: str) -> CopyKey | None:
+    return next((entry for entry in COPY_KEYS if key in entry.keys), None)

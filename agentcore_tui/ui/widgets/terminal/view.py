@@ -1,0 +1,214 @@
+"""The widget that shows one shell."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, cast
+from weakref import WeakKeyDictionary
+
+from rich.style import Style
+from textual import events
+from textual.geometry import Offset, Region
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from agentcore_tui.shell import AttachedShell, Input, Subscriber
+from agentcore_tui.tty.tokens import Mouse
+from agentcore_tui.ui.driver import RawInputApp
+from agentcore_tui.ui.widgets.terminal import copy_keys
+from agentcore_tui.ui.widgets.terminal.pacing import FramePacer
+from agentcore_tui.ui.widgets.terminal.pointer import Pointer
+from agentcore_tui.ui.widgets.terminal.strips import Palette, RowStrips
+from agentcore_tui.ui.widgets.terminal.viewport import Viewport
+
+_HIGHLIGHTS = ("selection", "match", "current-match")
+
+
+class TerminalView(Widget, Subscriber, can_focus=True):
+    """Any number of these can show one shell, each from a place of its own.
+
+    Keys for the shell come through `send`, as bytes. Key events come only in the scrollback.
+    """
+
+    COMPONENT_CLASSES: ClassVar[set[str]] = {f"terminal-view--{role}" for role in _HIGHLIGHTS}
+
+    @dataclass
+    class Copied(Message):
+        text: str
+
+    class SearchWanted(Message):
+        pass
+
+    @dataclass
+    class Sized(Message):
+        columns: int
+        rows: int
+
+    class Moved(Message):
+        """The place in the scrollback, or its distance from the end, has changed."""
+
+    def __init__(self, shell: AttachedShell | None = None) -> None:
+        super().__init__()
+        self.shell: AttachedShell | None = None
+        self.viewport: Viewport | None = None
+        self._first_shell = shell
+        self._pointer: Pointer | None = None
+        self._viewports: WeakKeyDictionary[AttachedShell, Viewport] = WeakKeyDictionary()
+        self._unsubscribe: Callable[[], None] = lambda: None
+        self._row_strips: RowStrips | None = None
+        self._strips: list[Strip] = []
+        self._cursor: Offset | None = None
+        self._place: object = None
+
+    @property
+    def _raw_app(self) -> RawInputApp:
+        return cast(RawInputApp, self.app)
+
+    def on_mount(self) -> None:
+        app = self._raw_app
+        self._pacer = FramePacer(lambda: app.guarded(self._paint), app.raw_driver.drained)
+        self.show(self._first_shell)
+
+    def on_unmount(self) -> None:
+        self._unsubscribe()
+        self._pacer.cancel()
+
+    def show(self, shell: AttachedShell | None) -> None:
+        """Go over to another shell, at the place where it was last left."""
+        if shell is self.shell:
+            return
+        self._unsubscribe()
+        self.shell = self.viewport = self._pointer = None
+        if shell:
+            if shell not in self._viewports:
+                self._viewports[shell] = Viewport(shell.emulator)
+            self.shell, self.viewport = shell, self._viewports[shell]
+            self._pointer = Pointer(shell, self.viewport)
+            self._unsubscribe = shell.subscribe(self)
+            self.on_resize()
+        self._pacer.expect_echo()
+        self.screen_changed()
+
+    @property
+    def takes_typing(self) -> bool:
+        """Otherwise keys move about the scrollback, or there is no shell."""
+        return self.viewport is not None and self.viewport.cursor is None
+
+    @property
+    def cursor_on_screen(self) -> Offset | None:
+        return None if self._cursor is None else self.content_region.offset + self._cursor
+
+    @property
+    def holds_mouse(self) -> bool:
+        return bool(self._pointer and self._pointer.is_held)
+
+    def send(self, typed: Input) -> None:
+        """Pass input to the shell, and go back to following its output."""
+        assert self.shell and self.viewport
+        self._pacer.expect_echo()
+        if not self.viewport.is_plain:
+            self.viewport.leave()
+            self.screen_changed()
+        self.shell.send(typed)
+
+    def take_mouse(self, mouse: Mouse, clicks: int) -> None:
+        if self._pointer:
+            at = Offset(mouse.x, mouse.y) - self.content_region.offset
+            if text := self._pointer.handle(mouse, at, clicks):
+                self.post_message(self.Copied(text))
+            self.screen_changed()
+
+    def start_browsing(self) -> None:
+        if self.viewport:
+            self.viewport.start_browsing()
+            self.screen_changed()
+
+    def find(self, query: str) -> bool:
+        """Go to the latest match, if there is one."""
+        is_found = bool(self.viewport and self.viewport.find(query))
+        self.screen_changed()
+        return is_found
+
+    def press_copy_key(self, key: str) -> None:
+        entry, viewport = copy_keys.for_key(key), self.viewport
+        if entry and viewport and (viewport.cursor or entry is copy_keys.LEAVE):
+            if entry is copy_keys.COPY and (text := viewport.selected_text):
+                self.post_message(self.Copied(text))
+            elif entry is copy_keys.SEARCH:
+                self.post_message(self.SearchWanted())
+            entry.run(viewport)
+            self.screen_changed()
+
+    def on_key(self, event: events.Key) -> None:
+        event.prevent_default().stop()
+        self.press_copy_key(event.character or event.key if event.is_printable else event.key)
+
+    def on_resize(self) -> None:
+        """Hidden shells follow when next shown, so dragging a window reflows only one."""
+        if self.size.area:
+            self.post_message(self.Sized(*self.size))
+            if self.shell:
+                self.shell.resize(*self.size)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._row_strips = None
+        if self.is_mounted:
+            self.screen_changed()
+
+    # What the shell calls.
+
+    def before_resize(self, columns: int, rows: int) -> None:
+        if self.viewport:
+            self.viewport.reader.remember_place(columns)
+
+    def resized(self) -> None:
+        if self.viewport:
+            self.viewport.reader.find_place()
+        self.screen_changed()
+
+    def screen_changed(self) -> None:
+        if self.viewport:
+            self.viewport.follow_renumbering()
+        if self.is_attached:
+            self._pacer.request(is_covered=not self.screen.is_active)
+
+    # Painting.
+
+    def _paint(self) -> None:
+        viewport = self.viewport
+        # Half a frame of a program's is never shown; the shell tells us when it is whole.
+        if not self.is_running or (self.shell and self.shell.emulator.synchronized):
+            return
+        self._row_strips = self._row_strips or RowStrips(self._palette())
+        old, self._strips = self._strips, self._row_strips.of(viewport) if viewport else []
+        cursor = viewport and viewport.cursor_in_view
+        self._cursor = Offset(*cursor) if cursor else None
+        height = self.size.height
+        if len(old) != len(self._strips):
+            self.refresh()
+        elif changed := [y for y, strip in enumerate(self._strips) if strip is not old[y]]:
+            self._raw_app.paint_rows(self, [y for y in changed if y < height])
+        self._raw_app.raw_driver.flush()
+        place = viewport and viewport.is_scrolled and (viewport.lines_below, viewport.current_match)
+        if place != self._place:
+            self._place = place
+            self.post_message(self.Moved())
+
+    def _palette(self) -> Palette:
+        def style_of(role: str) -> Style:
+            style = self.get_component_rich_style(f"terminal-view--{role}", partial=True)
+            return style.without_color if self.app.no_color else Style(reverse=False) + style
+
+        is_painted = self.background_colors[1].ansi is None
+        base = Style.from_color(self.rich_style.color, self.rich_style.bgcolor)
+        return Palette(base if is_painted else Style.null(), {r: style_of(r) for r in _HIGHLIGHTS})
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # The strips are final, so Textual's borders, padding and colour filters are skipped.
+        return [self.render_line(y).crop_extend(crop.x, crop.right, None) for y in crop.line_range]
+
+    def render_line(self, y: int) -> Strip:
+        if y < len(self._strips):
+            return self._strips[y]
+        return Strip.blank(self.size.width, self.rich_style)

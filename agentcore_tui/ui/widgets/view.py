@@ -1,0 +1,25 @@
+"""The base of the widgets that show a few lines of the window's state."""
+
+from textual.content import Content
+from textual.widget import Widget
+
+from agentcore_tui.ui.content import NOTHING
+from agentcore_tui.ui.state import WindowState
+
+
+class StateView(Widget):
+    """Subclasses write `render`. `sync` paints again only if it would now give something else."""
+
+    def __init__(self, state: WindowState) -> None:
+        super().__init__()
+        self.state = state
+        self._synced = NOTHING
+        self.set_reactive(Widget.auto_links, False)  # What can be clicked keeps its own style.
+
+    def render(self) -> Content:
+        raise NotImplementedError
+
+    def sync(self) -> None:
+        if self.display and not (content := self.render()).is_same(self._synced):
+            self._synced = content
+            self.refresh(layout=self.styles.is_auto_height)

@@ -1,0 +1,49 @@
+"""Reasons not to reconnect unasked: it could start a billed VM or throw someone out."""
+
+from agentcore_tui.aws.link.state import Activity
+from agentcore_tui.model import ShellKey
+from agentcore_tui.protocol.failures import Cause, Failure, Recovery
+from agentcore_tui.protocol.policy import TAKEN
+from agentcore_tui.roster import Roster, deadlines
+from agentcore_tui.text import duration
+from agentcore_tui.workspace.gateway import FORGOTTEN
+
+_STOPPING = Failure(Cause.CONFLICT, Recovery.SOON, "The session is being stopped.")
+_LONGEST_STOP_SECONDS = 150
+
+
+def vm_is_gone(summary: str) -> Failure:
+    advice = "Its shells end with it. Reconnecting would start a new billed VM."
+    return Failure(Cause.GONE, Recovery.NONE, summary, advice)
+
+
+SESSION_STOPPED = vm_is_gone("The session was stopped.")
+
+
+def objection(roster: Roster, key: ShellKey, link: Activity, now: float) -> Failure | None:
+    shell = roster.shell(key)
+    if shell is None:
+        return FORGOTTEN
+    if roster.is_held_elsewhere(shell):
+        return TAKEN
+    session = roster.sessions[key.session]
+    # Until it first connects, a link acts on the user's request whatever became of the old VM.
+    asked_since_contact = link.asked_at > (link.contact_at or 0)
+    if session.stopped and not asked_since_contact:
+        return SESSION_STOPPED
+    if session.stopping_at and now - session.stopping_at < _LONGEST_STOP_SECONDS:
+        return _STOPPING
+    if not shell.state.holds_slot:
+        return Failure(Cause.GONE, Recovery.NONE, "Another window saw this shell end.")
+    ends = deadlines.likely_ends_at(session)
+    if ends and now >= ends and not (asked_since_contact and link.asked_at >= ends):
+        has = "has" if ends == deadlines.lifetime_ends_at(session) else "has probably"
+        return vm_is_gone(
+            f"The VM {has} reached its {duration(session.lifetime_seconds)} lifetime."
+        )
+    gap = now - max(session.active_at or 0, link.contact_at or 0, link.asked_at)
+    if gap > session.idle_seconds:
+        return vm_is_gone(f"After {duration(gap)} out of touch, the VM has probably idled out.")
+    if not link.service_confirms and now - link.typed_at > session.lifetime_seconds:
+        return vm_is_gone("Nothing was typed here for a whole VM lifetime, so the VM may be gone.")
+    return None

@@ -1,0 +1,93 @@
+"""Screens saved across restarts. Terminal text holds secrets, so this is off unless asked for."""
+
+import asyncio
+import contextlib
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from pathlib import Path
+
+from agentcore_tui.background import off_loop
+from agentcore_tui.model import ShellKey, ShellRecord
+from agentcore_tui.protocol.arrival import Loss
+from agentcore_tui.shell import AttachedShell
+from agentcore_tui.terminal import Lines
+
+
+class SavedScreens:
+    """Files are written and removed in order, by a thread."""
+
+    def __init__(self, folder: Path, *, enabled: bool) -> None:
+        self._folder = folder
+        self._enabled = enabled
+        self._turn = asyncio.Lock()
+
+    async def save(self, record: ShellRecord, shell: AttachedShell) -> None:
+        if not self._enabled:
+            return
+        shell.catch_up()
+        stream = shell.link.stream
+        ending = {
+            "changed_at": record.changed_at,
+            "loss": stream.possible_loss and stream.possible_loss.name,
+        }
+        parts = _stem(record.key), shell.emulator.frozen(), stream.tail, json.dumps(ending)
+        async with self._turn:
+            await off_loop(self._write, *parts)
+
+    def _write(self, stem: str, text: Lines, tail: bytes, ending: str) -> None:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        # The ending is last, so that a save which is cut short does not pass for a whole one.
+        parts = {".screen": text.snapshot(), ".tail": tail, ".ending": ending.encode()}
+        for suffix, content in parts.items():
+            # A temporary file is owner-only from its first byte.
+            with tempfile.NamedTemporaryFile(
+                dir=self._folder, prefix=f"{stem}.", delete=False
+            ) as file:
+                file.write(content)
+            Path(file.name).replace(self._folder / (stem + suffix))
+
+    def restore(self, record: ShellRecord, shell: AttachedShell) -> None:
+        if not self._enabled:
+            return
+        path = self._folder / _stem(record.key)
+        with contextlib.suppress(OSError):
+            screen, tail = (path.with_suffix(part).read_bytes() for part in (".screen", ".tail"))
+            shell.emulator.feed(screen)
+            shell.emulator.take_events()
+            shell.link.stream.record(tail)
+            shell.link.stream.possible_loss = _loss_since(path.with_suffix(".ending"), record)
+
+    async def keep_only(self, shells: Callable[[], Iterable[ShellRecord]]) -> None:
+        """Remove the screens of all but the living among `shells`."""
+        async with self._turn:
+            if self._enabled:
+                await off_loop(self._remove_others, list(shells()))
+            else:
+                await off_loop(shutil.rmtree, self._folder, ignore_errors=True)
+
+    def _remove_others(self, shells: list[ShellRecord]) -> None:
+        with contextlib.suppress(OSError):  # It is tried again after the next change.
+            paths = list(self._folder.iterdir())
+            stems = {_stem(shell.key) for shell in shells if shell.state.holds_slot}
+            for path in paths:
+                if path.name.partition(".")[0] not in stems:
+                    path.unlink(missing_ok=True)
+
+
+def _loss_since(ending_file: Path, record: ShellRecord) -> Loss | None:
+    """What may be missing between the end of a saved screen and the next replay."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        ending = json.loads(ending_file.read_bytes())
+        if ending["changed_at"] == record.changed_at:
+            return Loss[ending["loss"]] if ending["loss"] else None
+    return Loss.UNSAVED
+
+
+@lru_cache(maxsize=16_384)
+def _stem(key: ShellKey) -> str:
+    ids = f"{key.session.arn} {key.session.session_id} {key.shell_id}"
+    return hashlib.sha256(ids.encode()).hexdigest()[:32]

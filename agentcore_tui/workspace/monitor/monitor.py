@@ -1,0 +1,129 @@
+"""The once-a-second look around: sleep, deadlines, credentials and other windows."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.background import contained, spawn
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Level, Notice, SessionKey
+from agentcore_tui.protocol.arrival import Continuity
+from agentcore_tui.roster import Roster, deadlines
+from agentcore_tui.shell import AttachedShell
+from agentcore_tui.text import duration
+from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.monitor.logins import Logins
+
+TICK_SECONDS = 1.0
+_SLEPT_SECONDS = 5.0
+_SUMMARY_WITHIN_SECONDS = 30.0
+_LIFETIME_WARNINGS_SECONDS = (5 * 60, 30 * 60)
+_ALL_WELL = "same shell"
+
+
+class Monitor:
+    def __init__(
+        self,
+        roster: Roster,
+        shells: HeldShells,
+        logins: Logins,
+        clock: Clock,
+        frontend: Frontend,
+        on_tick: Callable[[], None],
+    ) -> None:
+        self._roster = roster
+        self._shells = shells
+        self._clock = clock
+        self._frontend = frontend
+        self._steps = (
+            shells.keep_roster_current,
+            logins.look_ahead,
+            self._summarise_wake,
+            self._warn_of_lifetimes,
+            on_tick,
+        )
+        self._warned: set[tuple[SessionKey, float, int]] = set()
+        self._woken: list[AttachedShell] = []
+        self._woke_at = self._slept = 0.0
+        self._looking_at_disk: asyncio.Task[None] | None = None
+
+    async def run(self) -> None:
+        while True:
+            if (slept := await self._wait_a_tick()) > _SLEPT_SECONDS:
+                with contained():
+                    self._wake(slept)
+            for step in self._steps:
+                with contained():
+                    step()
+            # Beside the tick, which must be waiting whenever the computer goes to sleep.
+            if not self._looking_at_disk or self._looking_at_disk.done():
+                self._looking_at_disk = spawn(self._look_at_disk())
+
+    async def _look_at_disk(self) -> None:
+        await self._roster.sync()
+        await self._shells.tidy()
+
+    async def _wait_a_tick(self) -> float:
+        """Give the seconds for which this process did not run meanwhile."""
+        clock, loop = self._clock, asyncio.get_running_loop()
+        lead, due = clock.now() - clock.monotonic(), loop.time() + TICK_SECONDS
+        await clock.sleep(TICK_SECONDS)
+        # Sleep stops the monotonic clock and not the wall clock. In a VM, as under WSL, or after
+        # SIGSTOP, both run on and the tick is just late.
+        return round(max(clock.now() - clock.monotonic() - lead, loop.time() - due))
+
+    def _wake(self, slept: float) -> None:
+        self._woke_at, self._slept = self._clock.now(), slept
+        self._woken = [shell for shell in self._shells.all_open if shell.phase.is_active]
+        for shell in self._woken:
+            shell.link.wake()
+
+    def _summarise_wake(self) -> None:
+        outcomes = Counter(map(self._outcome, self._woken))
+        overdue = self._clock.now() - self._woke_at > _SUMMARY_WITHIN_SECONDS
+        if not outcomes or (None in outcomes and not overdue):
+            return
+        self._woken = []
+        parts = [
+            f"{count} {outcome or 'still reconnecting'}" for outcome, count in outcomes.items()
+        ]
+        level = Level.INFO if outcomes.keys() == {_ALL_WELL} else Level.WARNING
+        text = f"Woke after {duration(self._slept)}. Tabs: {', '.join(parts)}."
+        self._frontend.notify(Notice(text, level))
+
+    def _outcome(self, shell: AttachedShell) -> str | None:
+        """What the sleep did to a shell, or None while that is not known."""
+        link = shell.link
+        if (arrival := shell.last_arrival) and shell.arrived_at >= self._woke_at - TICK_SECONDS:
+            if arrival.continuity is Continuity.REPLACED:
+                return "replaced by a new shell"
+            if arrival.continuity is Continuity.UNKNOWN:
+                return "unknown if the same shell"
+            return "same shell with output lost" if arrival.bytes_dropped else _ALL_WELL
+        if link.phase.is_over:
+            return "ended"
+        if not link.phase.is_active:
+            return "detached" if link.phase is Phase.DETACHED else "waiting for you"
+        heard_since = link.phase is Phase.ATTACHED and (link.contact_at or 0) >= self._woke_at
+        return _ALL_WELL if heard_since else None
+
+    def _warn_of_lifetimes(self) -> None:
+        now = self._clock.now()
+        for key in filter(self._roster.sessions.__contains__, self._shells.sessions_used):
+            slots = self._roster.slots(key)
+            ends = deadlines.likely_ends_at(slots.session)
+            if ends is None or ends <= now or not slots.kept or slots.why_stopped:
+                continue
+            stage = next((limit for limit in _LIFETIME_WARNINGS_SECONDS if ends - now <= limit), 0)
+            if stage and (key, ends, stage) not in self._warned:
+                self._warned.add((key, ends, stage))
+                is_sure = ends == deadlines.lifetime_ends_at(slots.session)
+                stops = "stops in at most" if is_sure else "likely stops in"
+                text = (
+                    f"Session {slots.session.label}: its VM {stops} "
+                    f"{duration(ends - now + 30)}, ending its shells. Copy out what you need."
+                )
+                self._frontend.notify(Notice(text, Level.WARNING))
+                self._frontend.ring()

@@ -1,0 +1,88 @@
+"""Getting rid of a session that was started for one job, or saying that it remains."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Auth, Level, Notice, SessionRecord
+from agentcore_tui.protocol.failures import FailureError
+from agentcore_tui.roster import Roster
+from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.operations import silence, stopping
+
+# An interrupt sooner than this belongs to the burst that ended the work.
+_INSIST_SECONDS = 5.0
+_REQUEST_LANDS_SECONDS = 2.0
+
+
+class Disposal:
+    """Carries on while the job is being interrupted."""
+
+    def __init__(
+        self, roster: Roster, gateway: Gateway, clock: Clock, notify: Callable[[Notice], None]
+    ) -> None:
+        self._roster = roster
+        self._gateway = gateway
+        self._clock = clock
+        self._notify = notify
+
+    async def dispose_of(self, session: SessionRecord, *, in_flight: bool = False) -> None:
+        """`in_flight`: a request that starts the VM may still be on its way."""
+        began, interrupt = self._clock.monotonic(), None
+        work = asyncio.create_task(self._stop_and_forget(session, in_flight))
+        while not work.done():
+            try:
+                await asyncio.wait([work])
+            except asyncio.CancelledError as error:
+                if self._clock.monotonic() - began > _INSIST_SECONDS:
+                    work.cancel()
+                elif interrupt is None:
+                    wait = f"After {_INSIST_SECONDS:.0f} s, Ctrl+C leaves it running."
+                    self._notify(Notice(f"Stopping the VM first. {wait}"))
+                interrupt = error
+        if work.cancelled():
+            self._warn(session, "stopping it was interrupted.")
+        else:
+            work.result()
+        if interrupt:
+            raise interrupt
+
+    async def _stop_and_forget(self, session: SessionRecord, in_flight: bool) -> None:
+        parts = self._roster, self._gateway, self._clock, session
+        try:
+            if not await stopping.stop_vm(*parts) and in_flight:
+                await self._clock.sleep(_REQUEST_LANDS_SECONDS)
+                await stopping.stop_vm(*parts)
+        except FailureError as error:
+            self._roster.stop_doubted(session.key)
+            self._warn(session, f"stopping it failed. {error}")
+            return
+        session = await self._with_storage(session)
+        remains = stopping.what_outlives(session)
+        if session.storage and session.storage.has_volumes:
+            remains.append("So it stays in the roster.")
+        else:
+            self._roster.remove(session.key)
+        if remains:
+            text = " ".join([f"Stopped session {session.label}.", *remains])
+            self._notify(Notice(text, Level.WARNING))
+
+    async def _with_storage(self, session: SessionRecord) -> SessionRecord:
+        """A quick job can end before its target has been read."""
+        storage = self._roster.sessions.get(session.key, session).storage
+        if storage is None and session.auth is not Auth.BEARER:
+            with contextlib.suppress(FailureError, TimeoutError):
+                reading = (await self._gateway.aws()).describe(session.profile, session.key.arn)
+                details = await self._clock.within(silence.PATIENCE_SECONDS, reading)
+                self._roster.target_described(session.key, details)
+                storage = details.storage
+        return replace(session, storage=storage)
+
+    def _warn(self, session: SessionRecord, why: str) -> None:
+        text = (
+            f"Session {session.key.session_id} may still be running, and billed until it idles "
+            f"out: {why} {stopping.stop_command(self._roster, session.key)} stops it."
+        )
+        self._notify(Notice(text, Level.WARNING))

@@ -1,0 +1,195 @@
+"""Detaching, ending and forgetting shells, and stopping sessions."""
+
+import asyncio
+from functools import partial
+
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Doubt, Level, Notice, SessionKey, ShellKey, ShellState, UserError
+from agentcore_tui.protocol.arrival import Continuity, Expectation
+from agentcore_tui.protocol.failures import FailureError
+from agentcore_tui.protocol.limits import ATTACHED_SHELLS
+from agentcore_tui.roster import Roster, Standing, deadlines
+from agentcore_tui.text import counted
+from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.held.objections import SESSION_STOPPED
+from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.operations import stopping
+from agentcore_tui.workspace.operations.outcomes import Confirm, Done, Option, Outcome, Pending
+
+# The service never told us of these: they were worked out.
+_INFERRED = (ShellState.EVICTED, ShellState.EXPIRED)
+
+
+class Ending:
+    def __init__(
+        self, roster: Roster, shells: HeldShells, gateway: Gateway, clock: Clock, frontend: Frontend
+    ) -> None:
+        self._roster = roster
+        self._shells = shells
+        self._gateway = gateway
+        self._clock = clock
+        self._frontend = frontend
+
+    def detach(self, key: ShellKey) -> Outcome:
+        shell = self._shells.find(key)
+        was_attached = shell and shell.phase.is_active
+        self._shells.close(key)
+        if was_attached and key.session in self._roster.sessions:
+            slots = self._roster.slots(key.session)
+            if not slots.held:
+                return Done(Notice(deadlines.idle_warning([slots.session]), Level.WARNING))
+        return Done()
+
+    def end_shell(self, key: ShellKey) -> Outcome:
+        shell = self._roster.shell(key)
+        if self._shells.is_open(key) and (shell is None or not shell.state.holds_slot):
+            return self.detach(key)
+        if shell is None or not (shell.state.holds_slot or shell.state in _INFERRED):
+            raise UserError("That shell has ended already.")
+        slots, name = self._roster.slots(key.session), self._shells.label_of(key)
+        standing = slots.standing(shell)
+        if not shell.holder and deadlines.cannot_be_alive(shell, slots.session, slots.now):
+            why = "was stopped" if slots.session.stopped else "has passed its lifetime"
+            gone = f"{name} is gone already: its VM {why}."
+            forget = Option("Forget it", partial(self._forget, key, gone))
+            return Confirm(f"Forget {name}?", [gone], forget)
+        if not shell.holder and len(slots.held) >= ATTACHED_SHELLS:
+            raise UserError(
+                f"Ending a detached shell means attaching to it, and all {ATTACHED_SHELLS} slots "
+                "for attached shells are taken. Detach one first."
+            )
+        if standing is Standing.FINISHED and slots.is_full:
+            raise UserError(
+                f"{name} is listed as {shell.state}, and the session is full, so connecting to "
+                "make sure could evict another shell. End another first."
+            )
+        body, only_forget = ["This kills the shell and everything running in it."], None
+        if standing is Standing.ELSEWHERE:
+            body.append("Another window is using it.")
+        elif shell.doubt is Doubt.OTHER_CLIENT:
+            body.append("Another client may be using it.")
+        if slots.why_stopped and not shell.holder:
+            why = slots.why_stopped
+            body.append(f"Its VM probably {why}. If so, connecting starts a billed one.")
+            only_forget = Option("Only forget it", partial(self._forget, key))
+        elif slots.session.active_at is None and standing is Standing.DETACHED:
+            body.append("Its VM may never have started, and then connecting starts a billed one.")
+        end = Option("End it", partial(Pending, partial(self.kill, key)))
+        return Confirm(f"End {name}?", body, end, only_forget)
+
+    async def kill(self, key: ShellKey) -> Done:
+        """Connect if need be and end the shell. If that fails, it is left as it was."""
+        roster, before = self._roster, self._roster.require_shell(key)
+        if (held := self._shells.find(key)) and held.phase.is_over:
+            self._shells.close(key)
+            return Done(Notice(f"{before.label} had ended already."))
+        shell = self._shells.hold(key, Expectation.EXISTING)
+        name, last_arrival = self._shells.label_of(key), shell.last_arrival
+        vm_was_running = roster.slots(key.session).any_attached
+        if shell.phase is not Phase.ATTACHED:
+            self._shells.connect(key)
+        if not await shell.link.kill():
+            failure = shell.state.failure
+            if not self._shells.is_open(key):
+                shell.link.detach()
+            if not before.state.holds_slot:
+                roster.still_finished(before)
+            raise UserError(f"Could not end {name}. {FailureError(failure) if failure else ''}")
+        arrival = None if shell.last_arrival is last_arrival else shell.last_arrival
+        found = arrival.continuity if arrival else Continuity.SAME
+        if found.is_new:
+            roster.mark_gone_already(key)
+            text = f"{name} was gone already."
+        elif found is Continuity.UNKNOWN and not vm_was_running:
+            text = f"{name} is gone now. The service does not say whether it was still there."
+        else:
+            return Done(Notice(f"Ended {name}."))
+        if not vm_was_running and key.session in roster.sessions:
+            # It is not stopped unasked: the shell may just have exited, in a VM that holds work.
+            text += (
+                " If its VM had stopped, connecting started a new one, billed until it idles out "
+                f"in {deadlines.idle_time(roster.sessions[key.session])}. "
+                f"{stopping.stop_command(roster, key.session)} stops it."
+            )
+        return Done(Notice(text, Level.WARNING))
+
+    def forget(self, key: SessionKey | ShellKey) -> Outcome:
+        session = key.session if isinstance(key, ShellKey) else key
+        slots = self._roster.slots(session)
+        kept = [shell for shell in slots.kept if key in (shell.key, session)]
+        if any(slots.standing(shell) is Standing.ELSEWHERE for shell in kept):
+            raise UserError("Another window is using it. Detach it there first.")
+        if isinstance(key, ShellKey) and not kept:
+            return self._forget(key)
+        body = ["It leaves this machine's roster. The service is told nothing."]
+        if kept and not slots.why_stopped:
+            body.append(
+                f"{counted(len(kept), 'shell')} will keep running, and nothing can list them."
+            )
+        if key == session and (remains := stopping.what_outlives(slots.session)):
+            body += [*remains, "Nothing else records that id."]
+        forget = Option("Forget it", partial(self._forget, key))
+        return Confirm(f"Forget {self._name(key)}?", body, forget)
+
+    def _name(self, key: SessionKey | ShellKey) -> str:
+        if isinstance(key, ShellKey):
+            return self._shells.label_of(key)
+        return f"session {self._roster.slots(key).session.label}"
+
+    def _forget(self, key: SessionKey | ShellKey, *why: str) -> Outcome:
+        name = self._name(key)
+        session = self._roster.slots(key.session if isinstance(key, ShellKey) else key).session
+        self._shells.forget(key)
+        remains = [] if session.key in self._roster.sessions else stopping.what_outlives(session)
+        text = " ".join([*why, f"Forgot {name}.", *remains])
+
+        async def say_so_once_saved() -> Outcome:
+            await self._roster.require_saved()
+            return Done(Notice(text, Level.WARNING if remains else Level.INFO))
+
+        return Pending(say_so_once_saved)
+
+    def clear_history(self, session: SessionKey) -> None:
+        for shell in self._roster.slots(session).history:
+            self._shells.forget(shell.key)
+
+    def stop_session(self, session: SessionKey) -> Outcome:
+        slots = self._roster.slots(session)
+        if names := ", ".join(self._shells.label_of(shell.key) for shell in slots.kept):
+            body = [f"These shells will die: {names}. So will any that other machines opened."]
+        else:
+            body = ["This machine knows no shell in it. Any that other machines opened will die."]
+        if slots.session.storage is None:
+            body.append("The VM's files are lost, except under any /mnt mount that its target has.")
+        elif slots.session.storage.mounts:
+            body.append("The VM's files are lost, except those on its mounts.")
+        else:
+            body.append("The VM's files are lost.")
+        body += stopping.what_outlives(slots.session)
+        stop = Option("Stop it", partial(Pending, partial(self._stop, session)))
+        return Confirm(f"Stop session {slots.session.label}?", body, stop)
+
+    async def _stop(self, key: SessionKey) -> Outcome:
+        session = self._roster.slots(key).session
+        self._gateway.try_afresh()
+        try:
+            settled = await self._gateway.settle(session)
+            was_running = await stopping.stop_vm(self._roster, self._gateway, self._clock, settled)
+        except FailureError as error:
+            may_have = error.failure.may_have_taken_effect
+            fate = "may still be running" if may_have else "was not stopped"
+            raise UserError(f"Session {session.label} {fate}. {error}") from None
+        except asyncio.CancelledError:
+            text = f"Stopping was interrupted, so session {session.label} may still be running."
+            self._frontend.notify(Notice(text, Level.WARNING))
+            raise
+        for shell in self._shells.open_in(key):
+            shell.link.give_up(SESSION_STOPPED)
+        remains = stopping.what_outlives(self._roster.sessions.get(key, session))
+        text = f"Stopped session {session.label}."
+        if not was_running:
+            text = f"Session {session.label} was not found: it had stopped already."
+        level = Level.INFO if was_running and not remains else Level.WARNING
+        return Done(Notice(" ".join([text, *remains]), level))

@@ -1,0 +1,86 @@
+"""Seeing a stop through, and saying what it leaves behind."""
+
+import asyncio
+import contextlib
+import shlex
+from collections import Counter
+from random import Random
+
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import SessionKey, SessionRecord, Storage
+from agentcore_tui.protocol import policy
+from agentcore_tui.protocol.failures import FailureError, Recovery
+from agentcore_tui.protocol.limits import COLD_START_SECONDS
+from agentcore_tui.roster import Roster, RosterError
+from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.operations import silence
+
+_MOST_RETRIES = {Recovery.NEW_CREDENTIALS: 2, Recovery.BACK_OFF: 5, Recovery.AT_ONCE: 5}
+# Each can take long, and the user is waiting.
+_MOST_UNANSWERED = 2
+
+
+async def stop_vm(roster: Roster, gateway: Gateway, clock: Clock, session: SessionRecord) -> bool:
+    """Stop a settled session and record that. Says whether it was running."""
+    key, retries, unanswered = session.key, Counter[Recovery](), 0
+    give_up_at = clock.monotonic() + COLD_START_SECONDS
+    while True:
+        # First, so that no link in any window answers the cut by reconnecting.
+        roster.stop_requested(key)
+        with contextlib.suppress(RosterError):  # The VM is billed whatever the disk does.
+            await roster.require_saved()
+        try:
+            was_running = await _ask_to_stop(gateway, clock, session)
+            break
+        except FailureError as error:
+            recovery = error.failure.recovery
+            unanswered += error.failure.went_unanswered
+            if recovery is Recovery.SOON:
+                is_spent = clock.monotonic() > give_up_at  # A VM that is starting refuses.
+            else:
+                is_spent = retries[recovery] >= _MOST_RETRIES.get(recovery, 0)
+            if is_spent or unanswered >= _MOST_UNANSWERED:
+                roster.stop_failed(key)
+                raise
+        await clock.sleep(policy.retry_delay(recovery, retries[recovery], Random()))
+        retries[recovery] += 1
+    roster.vm_stopped(key)
+    return was_running or unanswered > 0
+
+
+async def _ask_to_stop(gateway: Gateway, clock: Clock, session: SessionRecord) -> bool:
+    aws = await gateway.aws()
+    await aws.secrets_of(session).get()  # A prompt takes as long as the user does.
+    call, answered = asyncio.create_task(aws.sessions.stop(session)), asyncio.Event()
+    call.add_done_callback(lambda _: answered.set())
+    try:
+        while not await clock.wait(answered, silence.PATIENCE_SECONDS):
+            if not await silence.endpoint_answers(gateway, clock, session) and not call.done():
+                raise FailureError(policy.NO_ANSWER)
+        return call.result()
+    finally:
+        call.cancel()
+
+
+def stop_command(roster: Roster, key: SessionKey) -> str:
+    label = roster.sessions[key].label if key in roster.sessions else key.session_id
+    namesakes = [other.key for other in roster.sessions.values() if other.label == label]
+    name = label if namesakes == [key] else key.session_id
+    return f"`agentcore-tui stop {shlex.quote(name)}`"
+
+
+def what_outlives(session: SessionRecord) -> list[str]:
+    """A sentence for each thing that stopping the VM does not remove."""
+    storage, session_id = session.storage or Storage(), session.key.session_id
+    sentences = []
+    if storage.mounts:
+        sentences.append(
+            f"Files under {', '.join(storage.mounts)} outlive the VM, and come back under the "
+            f"session id {session_id}."
+        )
+    if storage.has_volumes:
+        sentences.append(
+            "Its capacity provider keeps an instance and its volumes until you call "
+            f"DeleteCapacityProviderSession with the session id {session_id}."
+        )
+    return sentences
