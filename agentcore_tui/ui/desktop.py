@@ -27,7 +27,7 @@ def clipboard_sequence(text: str) -> str:
 def clipboard_advice() -> str:
     """For when only OSC 52 could be tried."""
     if os.environ.get("TMUX"):
-        return "tmux ignores that unless you run `tmux set -g set-clipboard on`."
+        return "tmux needs `set -g set-clipboard on`."
     has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     other_way = ", or install xclip or wl-clipboard" if has_display else ""
     return f"If nothing pastes, allow OSC 52 in the terminal's settings{other_way}."

@@ -66,6 +66,10 @@ class Messages:
     def dismiss(self) -> None:
         del self._unread[-1:]
 
+    def move_on(self) -> None:
+        """The user has gone on to something else, whose hints matter more than a mere remark."""
+        self._unread = [each for each in self._unread if each.notice.level > Level.INFO]
+
     def pass_time(self) -> None:
         before, self._looked_at = self._looked_at, self._clock.monotonic()
         if message := self.current:

@@ -172,11 +172,11 @@ async def test_attention_crosses_sessions(desk, tmp_path, signal):
     )
     await desk.open("search_agent")
     gate.touch()
-    await desk.shows("! needs you")
+    await until(lambda: re.search(r"support_agent +!.*\n +\w+ +!", desk.text), lambda: desk.text)
     assert desk.tty.events == [Bell()]
     await desk.menu("a")
     assert desk.tab is caller
-    await desk.no_longer_shows("needs you")
+    await desk.no_longer_shows(" ! ")
 
 
 async def test_a_hidden_tab_shows_new_output(desk):
@@ -227,7 +227,7 @@ async def test_ten_long_names_stay_reachable_at_80_columns(new_desk):
     tabs = [await desk.open()] + [await desk.new_shell("とても長い名前" * 4) for _ in range(9)]
     for number, tab in enumerate(tabs, 1):
         bar = desk.lines[1]
-        digit = re.search(rf"{number % 10}(?=[●*]| \S+ [●*])", bar)
+        digit = re.search(rf"{number % 10}(?=[^\d●*]*[●*])", bar)
         await desk.click_at(cell_len(bar[: digit.start()]), 1)
         assert desk.tab is tab
 

@@ -149,3 +149,38 @@ async def test_a_locked_roster_holds_up_no_typing_and_loses_nothing(desk, servic
         assert service.count("shell_started") == 1  # Its ids are not yet written down.
     await desk.shows("1 build", "y42")
     assert "build" in (await cli("ls")).stdout
+
+
+def pens_of(desk, text):
+    x, y = desk.find(text)
+    emulator = desk.tty.emulator
+    return [pen for part, pen in emulator.runs(emulator.top_line + y) for _ in part][x]
+
+
+async def test_without_colour_the_highlight_shows_and_the_shell_keeps_its_own(
+    new_desk, monkeypatch
+):
+    monkeypatch.setenv("NO_COLOR", "1")
+    desk = new_desk()
+    await desk.open()
+    await desk.runs(r"clear; printf '\e[31mR%sD\e[m\n' E", "RED")
+    await desk.menu("x")
+    assert (pens_of(desk, "Cancel").underline, pens_of(desk, "End it").underline) == (True, False)
+    assert pens_of(desk, "RED").foreground == 1
+    await desk.menu("s")
+    assert pens_of(desk, "shell-1   ").underline
+
+
+async def test_a_slip_after_the_prefix_closes_the_menu(desk):
+    await desk.open()
+    await desk.menu("y")
+    await desk.runs("echo x$((6*7))", "x42")
+
+
+async def test_the_palette_can_lead_to_another_dialog(desk):
+    first = await desk.open()
+    await desk.new_shell()
+    await desk.menu(" Tab by num\r")
+    await desk.shows("─ Tabs ─")
+    await desk.type("1")
+    assert desk.tab is first

@@ -81,6 +81,9 @@ def open_context_menu(context: Context) -> object:
         choices.insert(
             0, Choice(detach.label, partial(shells.detach, context, tab), detach.keys[0])
         )
+    elif subject.shell:
+        attach = partial(context.workspace.opening.reattach, subject.shell)
+        choices.insert(0, Choice("Attach", attach, "a"))
     return Question(_name(context, subject, on_target=on_target), [], choices, harmless=True)
 
 

@@ -35,6 +35,7 @@ class Context:
         self.notify = state.workspace.frontend.notify
 
     async def perform(self, action: Action, subject: Subject | None = None) -> None:
+        self.state.messages.move_on()
         subject = self.screen.known(subject) if subject else self.screen.subject
         if not action.applies_to(subject):
             self.notify(Notice(action.needs.value, Level.ERROR))

@@ -77,7 +77,7 @@ def show_details(context: Context, key: ShellKey) -> object:
     if held and held.notices.history:
         rows.append("Notices")
         rows += [(_time(item.at), item.notice.text) for item in reversed(held.notices.history)]
-    copy = Choice("copy the command", partial(context.frontend.copy, command, "the command"), "c")
+    copy = Choice("Copy the command", partial(context.frontend.copy, command, "the command"), "c")
     return Sheet(context.workspace.shells.label_of(key), rows, [copy])
 
 

@@ -114,7 +114,7 @@ def _offer_session(context: Context, key: SessionKey) -> object:
     body = [
         str(key.arn),
         f"Session {key.session_id}, profile {profile_label(slots.session.profile)}.",
-        f"{counted(len(slots.kept), 'shell')}. {slots.outlook}",
+        f"{counted(len(slots.kept), 'shell')}. {slots.outlook and slots.outlook + '.'}",
     ]
     choices = [
         Choice("Show it", partial(show_session, context, key), "s"),

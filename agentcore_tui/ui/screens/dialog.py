@@ -1,6 +1,6 @@
 """What every dialog has in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ClassVar, NamedTuple, TypeVar
 
@@ -8,6 +8,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.filter import LineFilter
 from textual.screen import ModalScreen
 
 from agentcore_tui.ui.content import plain
@@ -52,6 +53,10 @@ class Dialog(ModalScreen[T | None]):
     @property
     def is_laid_out(self) -> bool:
         return bool(self._box.region)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """What shows around the box is a shell's, whose colours NO_COLOR leaves alone."""
+        return ()
 
     def action_cancel(self) -> None:
         self.dismiss(None)

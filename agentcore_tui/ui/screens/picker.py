@@ -47,6 +47,7 @@ class Picker(Dialog[Callable[[], object]]):
         self._field, self._count = Field(value), Static(classes="count")
         self._options = OptionList(compact=True)
         self._options.can_focus = False
+        self._options.styles.height = max(len(choices), 1)  # So that typing moves nothing.
 
     def compose_body(self) -> ComposeResult:
         yield HorizontalGroup(self._field, self._count)
@@ -63,7 +64,7 @@ class Picker(Dialog[Callable[[], object]]):
         ranked = sorted((entry for entry in scored if entry[0]), key=lambda entry: -entry[0])
         self._matching = [choice for _, choice in ranked]
         options = [
-            Option(TwoColumns(((choice.label, ""),), ((f"  {choice.detail}", "$muted"),)))
+            Option(TwoColumns(((choice.label, ""),), ((f"  {choice.detail} ", "$muted"),)))
             for choice in self._matching
         ]
         self._options.set_options(options or [Option(plain(self._empty, "$muted"), disabled=True)])

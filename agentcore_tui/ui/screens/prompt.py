@@ -36,8 +36,8 @@ class Prompt(Dialog[Callable[[], object]]):
     def compose_body(self) -> ComposeResult:
         yield from (self._field, self._note)
         with HorizontalGroup(classes="buttons"):
-            yield Button(hint("Enter", "ok"), action="screen.submit", compact=True)
-            yield Button(hint("Esc", "cancel"), action="screen.cancel", compact=True)
+            yield Button(hint("Enter", "OK"), action="screen.submit", compact=True)
+            yield Button(hint("Esc", "Cancel"), action="screen.cancel", compact=True)
 
     def on_input_changed(self) -> None:
         if self._note.content is not self._explanation:

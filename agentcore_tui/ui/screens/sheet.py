@@ -67,7 +67,7 @@ class Sheet(Dialog[Callable[[], object]]):
             for choice in self._choices:
                 action = f"screen.choose({choice.key!r})"
                 yield Button(hint(choice.key, choice.label), action=action, compact=True)
-            yield Button(hint("Esc", "close"), action="screen.cancel", compact=True)
+            yield Button(hint("Esc", "Close"), action="screen.cancel", compact=True)
 
     def on_key(self, event: events.Key) -> None:
         self.action_choose(event.key)

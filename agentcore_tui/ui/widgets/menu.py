@@ -31,7 +31,7 @@ class Menu(StateView):
         self.display = False
 
     def press(self, key: str) -> Action | None:
-        """The action that `key` chooses, if it chooses one. The menu is then closed."""
+        """The action that `key` chooses, if any. Every key but the arrows and Tab closes it."""
         moves = {"up": -1, "down": 1, "shift+tab": -1, "tab": 1}
         moves |= {"left": -self._rows, "right": self._rows}
         if steps := moves.get(key):
@@ -46,9 +46,9 @@ class Menu(StateView):
             return self._actions[self._highlighted or 0] if is_chosen else None
         # Ctrl is often still down from the prefix.
         keymap = self.state.keymap
-        if action := keymap.for_key(key) or keymap.for_key(key.removeprefix("ctrl+")):
+        if key:  # Left open after a slip, it would take the next word for commands.
             self.close()
-        return action
+        return keymap.for_key(key) or keymap.for_key(key.removeprefix("ctrl+"))
 
     @property
     def _columns(self) -> int:

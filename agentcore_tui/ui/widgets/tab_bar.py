@@ -16,14 +16,15 @@ from agentcore_tui.ui.widgets.view import StateView
 RIGHT_BUTTON = 3
 
 _LONGEST_LABEL = 24
-_SHORTEST_LABEL = 3
+_SHORTEST_PADDED = 6
 _LABEL_SIZES = (
-    *((size, size) for size in range(_LONGEST_LABEL, _SHORTEST_LABEL, -1)),
+    *((size, size) for size in range(_LONGEST_LABEL, _SHORTEST_PADDED - 1, -1)),
+    *((2 * _SHORTEST_PADDED, size) for size in range(_SHORTEST_PADDED - 1, 2, -1)),
     *((size, 0) for size in range(_LONGEST_LABEL, 1, -1)),
     (0, 0),
 )
-# What a tab takes besides its label, and what it takes with none, the separator included.
-_AROUND_LABEL, _BARE = 7, 3
+# What a tab takes besides its label, with and without spaces, the separator included.
+_PADDED, _TIGHT = 7, 3
 _ADD = clickable(plain(" + ", "$muted"), "app.perform_on_session('new_shell')")
 
 
@@ -50,10 +51,9 @@ class TabBar(StateView):
     def _cell(self, number: int, tab: Tab, label_size: int) -> Content:
         look = looks.of_tab(tab, self.state.workspace.clock.now())
         digit, glyph = plain(str(number % 10), "$muted"), plain(look.glyph, look.style)
-        cell = digit + glyph
-        if label_size:
-            label = shortened(plain(tab.label), label_size)
-            cell = joined(plain(" "), [NOTHING, digit, label, glyph, NOTHING])
+        gap = plain(" " * (label_size >= _SHORTEST_PADDED))
+        label = shortened(plain(tab.label), label_size)
+        cell = joined(gap, [NOTHING, digit, label, glyph, NOTHING])
         if tab.is_focused:
             cell = cell.stylize("reverse" if self.app.no_color else "bold on $selected")
         return cell.stylize(Style.from_meta({"tab": number - 1}))
@@ -69,7 +69,10 @@ def _label_sizes(tabs: list[Tab], width: int) -> tuple[int, int]:
     labels = [(tab.is_focused, cell_len(tab.label)) for tab in tabs]
     for sizes in _LABEL_SIZES:
         allowed = ((sizes[not is_focused], length) for is_focused, length in labels)
-        used = (_AROUND_LABEL + min(size, length) if size else _BARE for size, length in allowed)
+        used = (
+            min(size, length) + (_PADDED if size >= _SHORTEST_PADDED else _TIGHT)
+            for size, length in allowed
+        )
         if sum(used) <= width:
             break
     return sizes

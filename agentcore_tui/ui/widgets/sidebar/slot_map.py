@@ -4,7 +4,7 @@ from textual.content import Content
 
 from agentcore_tui.roster import Slots, Standing
 from agentcore_tui.ui import looks
-from agentcore_tui.ui.content import NOTHING, Part, assembled, plain, shortened, spread
+from agentcore_tui.ui.content import NOTHING, Part, assembled, plain, shortened
 from agentcore_tui.ui.widgets.view import StateView
 
 _MARKS = {
@@ -30,8 +30,8 @@ class SlotMap(StateView):
         return Content("\n").join(
             [
                 shortened(title, width),
-                spread(assembled(_marks(slots)), count, width),
-                plain("slots this machine knows", "$muted italic"),
+                assembled(_marks(slots)),
+                count + plain(" slots, known here", "$muted"),
             ]
         )
 

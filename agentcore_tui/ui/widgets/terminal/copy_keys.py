@@ -62,10 +62,10 @@ NEWER = CopyKey(("N", "p"), "previous", lambda viewport: viewport.step_match(1))
 LEAVE = CopyKey(("escape", "q", "ctrl+c"), "leave", Viewport.leave)
 
 COPY_KEYS = (
-    CopyKey(("up", "k"), "up", _move(-1, 0)),
-    CopyKey(("down", "j"), "down", _move(1, 0)),
-    CopyKey(("left", "h"), "left", _move(0, -1)),
-    CopyKey(("right", "l"), "right", _move(0, 1)),
+    CopyKey(("up", "k"), "move up", _move(-1, 0)),
+    CopyKey(("down", "j"), "move down", _move(1, 0)),
+    CopyKey(("left", "h"), "move left", _move(0, -1)),
+    CopyKey(("right", "l"), "move right", _move(0, 1)),
     CopyKey(("pageup", "ctrl+b"), "page up", _page(-1)),
     CopyKey(("pagedown", "ctrl+f"), "page down", _page(1)),
     CopyKey(("ctrl+u",), "half a page up", _page(-0.5)),
