@@ -19,11 +19,12 @@ check: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	@missed=0; for name in parsing scrollback responsiveness large_roster; do \
+	@missed=0; for name in parsing scrollback responsiveness large_roster scripting; do \
 		$(BIN)/python -m benchmarks.$$name || missed=1; echo; done; exit $$missed
 
 soak: $(READY)
 	$(BIN)/python -m benchmarks.soak
+	$(BIN)/python -m benchmarks.handovers
 
 screenshots: $(READY)
 	$(BIN)/python -m scripts.screenshots

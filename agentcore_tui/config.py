@@ -1,7 +1,9 @@
 """The optional config file."""
 
 import difflib
+import os
 import re
+import shlex
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +14,8 @@ from agentcore_tui.model import Arn, UserError
 from agentcore_tui.text import printable
 
 THEMES = ("auto", "dark", "light")
-_LONGEST_SCROLLBACK = 1_000_000
+LONGEST_SCROLLBACK = 1_000_000
+_LONGEST_KEEP_MINUTES = 100_000
 # Ctrl with H, I, J, M or [ is the same byte as Backspace, Tab, Enter or Esc.
 _PREFIX_KEY = re.compile(r"ctrl\+([a-gkln-z\\\]^_]|space)|f([1-9]|1[0-2])")
 
@@ -24,6 +27,9 @@ class Config:
     scrollback: int = 10_000
     mouse: bool = True
     save_screens: bool = False
+    keep: bool = True
+    keep_idle_minutes: float = 60
+    notify_command: tuple[str, ...] = ()
     token_commands: Mapping[str, str] = field(default_factory=dict)
 
     def token_command(self, arn: Arn) -> str | None:
@@ -46,11 +52,25 @@ def _theme(value: Any) -> str | None:
 
 
 def _scrollback(value: Any) -> int | None:
-    return value if type(value) is int and 0 <= value <= _LONGEST_SCROLLBACK else None
+    return value if type(value) is int and 0 <= value <= LONGEST_SCROLLBACK else None
 
 
 def _switch(value: Any) -> bool | None:
     return value if isinstance(value, bool) else None
+
+
+def _minutes(value: Any) -> float | None:
+    return value if type(value) in (int, float) and 0 <= value <= _LONGEST_KEEP_MINUTES else None
+
+
+def _command(value: Any) -> tuple[str, ...] | None:
+    try:
+        words = shlex.split(value) if isinstance(value, str) else value
+    except ValueError:
+        return None
+    if not isinstance(words, list) or not all(isinstance(w, str) and "\0" not in w for w in words):
+        return None
+    return (*map(os.path.expanduser, words[:1]), *words[1:])
 
 
 def _token_commands(value: Any) -> dict[str, str] | None:
@@ -68,9 +88,12 @@ _SETTINGS: dict[str, tuple[Callable[[Any], Any], str]] = {
         "or a letter other than h, i, j and m",
     ),
     "theme": (_theme, '"auto", "dark" or "light"'),
-    "scrollback": (_scrollback, f"a whole number from 0 to {_LONGEST_SCROLLBACK}, without quotes"),
+    "scrollback": (_scrollback, f"a whole number from 0 to {LONGEST_SCROLLBACK}, without quotes"),
     "mouse": (_switch, "true or false, without quotes"),
     "save_screens": (_switch, "true or false, without quotes"),
+    "keep": (_switch, "true or false, without quotes"),
+    "keep_idle_minutes": (_minutes, f"a number from 0 to {_LONGEST_KEEP_MINUTES}, without quotes"),
+    "notify_command": (_command, "a command with its quotes closed, or a list of its words"),
     "token_commands": (
         _token_commands,
         'a table of TARGET = "COMMAND" lines, with every other setting above it',
@@ -105,8 +128,8 @@ def _read_setting(path: Path, key: str, value: Any) -> Any:
         )
     read, allowed = _SETTINGS[key]
     if (setting := read(value)) is None:
-        # A token command may hold a secret.
-        given = f", not {printable(repr(value))}"
+        # A command may hold a secret.
+        given = f", not {printable(repr(value))}" * (key != "notify_command")
         if key == "token_commands":
             bad = (
                 [name for name in value if not read({name: value[name]})]

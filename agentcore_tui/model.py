@@ -91,6 +91,16 @@ def parse_region(text: str) -> str:
     return _checked(text.lower(), _REGION, "region", "Give one such as us-west-2.")
 
 
+def parse_duration(text: str) -> float:
+    """Seconds, from text such as `4h`, `90m` or `1h 30m`."""
+    units = "d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
+    part = rf"(\d{{1,6}}(?:\.\d+)?)\s*({units})"
+    rule = "Give a number and its unit, such as 4h, 90m or 1h30m."
+    value = _checked(text.lower(), rf"(?:{part}\s*)+", "duration", rule)
+    seconds = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+    return sum(float(number) * seconds[unit[0]] for number, unit in re.findall(part, value))
+
+
 def new_session_id() -> str:
     return str(uuid.uuid4())
 
@@ -173,6 +183,23 @@ class SessionRecord:
     """Whether a replay holds output that was already received. None until that is learnt."""
     vm_likely_started_at: float | None = None
     """The VM's earlier start, unless it was replaced while nothing of ours was attached."""
+    kept_by: str | None = None
+    """The running instance that keeps its VM awake."""
+    keep_off: bool = False
+    """The user has let it go."""
+    keep_until: float | None = None
+    """The user wants it kept until then, even if nothing runs."""
+    idle_until: float | None = None
+    """When keeping ends, now that nothing runs in it and nobody uses it."""
+    is_busy: bool = False
+    """The last pulse found something running."""
+    pulsed_at: float | None = None
+    """When the VM's idle time-out last began afresh for certain. None once keeping has ended."""
+    vm_id: str | None = None
+    """What tells the VM that answered the last pulse from another."""
+    shows_shells: bool = False
+    """A pulse has seen its shells, so one that sees none is to be believed."""
+    refuses_commands: bool = False
 
     @property
     def label(self) -> str:
@@ -223,6 +250,12 @@ class ShellRecord:
     doubt: Doubt | None = None
     paste_is_open: bool = False
     """Its program may have had the start of a bracketed paste, and not the end."""
+    screen_at: str | None = None
+    """The running instance that has its latest screen in memory."""
+    in_background: bool = False
+    """It is held with no window on it, so a window may take it without asking."""
+    was_in_front: bool = False
+    marks_prompts: bool = False
 
     @property
     def label(self) -> str:

@@ -15,7 +15,10 @@ class Signal(Generic[P]):
         self._listeners: list[Callable[P, object]] = []
 
     def connect(self, listener: Callable[P, object]) -> None:
-        self._listeners.append(listener)
+        self._listeners = [*self._listeners, listener]
+
+    def disconnect(self, listener: Callable[P, object]) -> None:
+        self._listeners = [other for other in self._listeners if other != listener]
 
     def send(self, *args: P.args, **kwargs: P.kwargs) -> None:
         for listener in self._listeners:

@@ -11,6 +11,7 @@ from unittest import mock
 
 from agentcore_tui.local import LocalService
 from tests.support.fault_proxy import FaultProxy
+from tests.support.instances import end_instances
 from tests.support.isolation import isolated_environment
 
 ROUND_TRIP_SECONDS = 0.020
@@ -27,7 +28,10 @@ def distant_service():
     ):
         environment, arn = json.loads(service.stdout.readline())
         os.environ.update(environment)
-        yield arn
+        try:
+            yield arn
+        finally:
+            end_instances()
 
 
 async def _serve():

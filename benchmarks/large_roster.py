@@ -53,7 +53,7 @@ async def measure_with(sessions):
         try:
             await terminal.shows("~ $")
             listing = min([await time_the_list(terminal, sessions) for _ in range(ROUNDS)])
-            return ls, listing, await idle_share(terminal)
+            return ls, listing, await idle_share()
         finally:
             terminal.close()
 

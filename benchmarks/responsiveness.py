@@ -17,6 +17,7 @@ from time import perf_counter
 
 import agentcore_tui
 from benchmarks.distant_service import distant_service
+from tests.support.instances import instances
 from tests.support.terminal import COMMAND, PREFIX, Terminal
 
 SIZE = 150, 44
@@ -153,16 +154,18 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-async def idle_share(terminal):
+async def idle_share():
+    """Of the one instance that is running, which is a child of the command that was started."""
     await asyncio.sleep(3)
-    before = cpu_seconds(terminal.process.pid)
+    (pid,) = instances().values()
+    before = cpu_seconds(pid)
     await asyncio.sleep(IDLE_SECONDS)
-    return (cpu_seconds(terminal.process.pid) - before) / IDLE_SECONDS
+    return (cpu_seconds(pid) - before) / IDLE_SECONDS
 
 
 async def idling():
-    async with ten_shells("ours", "true") as terminal:
-        share = await idle_share(terminal)
+    async with ten_shells("ours", "true"):
+        share = await idle_share()
     return "Ten idle tabs", f"{share:.2%} of a core", "under 1%", share < 0.01
 
 

@@ -9,6 +9,7 @@ from unittest import mock
 from agentcore_tui.local import LocalService
 from scripts.picture import save_picture
 from tests.support.fault_proxy import FaultProxy
+from tests.support.instances import end_instances
 from tests.support.isolation import isolated_environment
 from tests.support.terminal import COMMAND, ESCAPE, PREFIX, Terminal
 
@@ -78,6 +79,7 @@ async def take_all(network, home):
         await app.exit_status()
     finally:
         app.close()
+        end_instances()
 
     app = Terminal(COMMAND, "--profile", "dev", "open", "search_agent", size=(80, 24), light=True)
     try:
@@ -88,6 +90,7 @@ async def take_all(network, home):
         await shoot(app, "sidebar", "○ build", light=True)
     finally:
         app.close()
+        end_instances()
 
 
 async def main():

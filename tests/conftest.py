@@ -13,17 +13,27 @@ from agentcore_tui.workspace.held.replays import Replays
 from tests.support.clock import SkippingClock
 from tests.support.desk import Desk
 from tests.support.fault_proxy import FaultProxy
+from tests.support.instances import end_instances, write_config
 from tests.support.isolation import isolated_environment
 from tests.support.terminal import COMMAND, Terminal
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path):
-    """Every test gets an empty home folder and no route to AWS."""
+def home(tmp_path, request):
+    """Every test gets a home folder of its own and no route to AWS, and leaves no keeper."""
     folder = tmp_path / "home"
     folder.mkdir()
     with mock.patch.dict(os.environ, isolated_environment(folder), clear=True):
+        if {"launch", "cli"} & set(request.fixturenames) and "keeping" not in request.fixturenames:
+            # Most tests count connections and commands, and expect quitting to detach.
+            write_config("keep = false")
         yield folder
+        end_instances()
+
+
+@pytest.fixture
+def keeping():
+    """Leaves the installed command at its default, which is to keep sessions awake."""
 
 
 @pytest.fixture

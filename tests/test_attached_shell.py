@@ -44,7 +44,7 @@ class Recorder(Subscriber):
     def output(self, data, *, stale):
         self.bytes += data
 
-    def output_cut(self):
+    def gap(self, text, *, cuts_output):
         self.events.append("cut")
 
     def resized(self):

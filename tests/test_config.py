@@ -1,13 +1,16 @@
 import pytest
 
 from agentcore_tui.config import Config, load_config
-from agentcore_tui.model import UserError, parse_arn
+from agentcore_tui.model import UserError, parse_arn, parse_duration
 
 EVERYTHING = """prefix = ["Ctrl+A", "F5"]
 theme = "light"
 scrollback = 500
 mouse = false
 save_screens = true
+keep = false
+keep_idle_minutes = 2.5
+notify_command = "say 'a b'"
 
 [token_commands]
 partner = "print-token --é"
@@ -28,7 +31,15 @@ def test_every_setting_as_saved_on_any_system(path, encoding, newline):
     path.write_text(EVERYTHING, encoding=encoding, newline=newline)
     config = load_config(path)
     assert config == Config(
-        ("ctrl+a", "f5"), "light", 500, False, True, {"partner": "print-token --é"}
+        ("ctrl+a", "f5"),
+        "light",
+        500,
+        False,
+        True,
+        False,
+        2.5,
+        ("say", "a b"),
+        {"partner": "print-token --é"},
     )
     arn, _ = parse_arn(
         "arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/partner-abcdefghij"
@@ -51,6 +62,9 @@ def test_a_prefix_as_people_write_it(path, written):
         ("scrollback = true", ["scrollback"]),
         ('mouse = "no"', ["mouse", "true or false"]),
         ('prefix = "ctrl+m"', ["prefix", "other than h, i, j and m"]),
+        ('keep_idle_minutes = "1h"', ["keep_idle_minutes", "a number"]),
+        ("keep_idle_minutes = nan", ["keep_idle_minutes"]),
+        ('notify_command = "say \'a"', ["notify_command", "quotes closed"]),
         ("prefix = []", ["prefix"]),
         ('[token_commands]\ntheme = "dark"', ["token_commands", "above it"]),
         ("theme = dark", ["line 1"]),
@@ -67,3 +81,11 @@ def test_another_encoding_is_named_as_the_cause(path):
     path.write_text(EVERYTHING, encoding="utf-16")
     with pytest.raises(UserError, match="Save it as UTF-8"):
         load_config(path)
+
+
+@pytest.mark.parametrize(
+    ("written", "seconds"),
+    [("4h", 14_400), (" 1H 30min ", 5400), ("1h30m", 5400), ("1.5 hours", 5400), ("45s", 45)],
+)
+def test_a_duration_as_people_write_it(written, seconds):
+    assert parse_duration(written) == seconds

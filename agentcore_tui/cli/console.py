@@ -13,7 +13,7 @@ from agentcore_tui.cli.output import say
 from agentcore_tui.model import Notice, ShellKey, UserError
 from agentcore_tui.text import printable
 from agentcore_tui.workspace.frontend import Frontend
-from agentcore_tui.workspace.operations.outcomes import (
+from agentcore_tui.workspace.outcomes import (
     Choose,
     Confirm,
     Done,

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentcore_tui.cli import places, wiring
+from agentcore_tui.cli.hosting import Host
 from agentcore_tui.cli.launch import run_app
 from agentcore_tui.cli.options import Options
 from agentcore_tui.cli.output import say
@@ -19,7 +20,7 @@ from agentcore_tui.config import load_config
 from agentcore_tui.model import Notice, SessionKey, UserError
 from agentcore_tui.shell import Typed
 from agentcore_tui.tty.keys import key_label
-from agentcore_tui.workspace.operations.outcomes import Opened, Outcome
+from agentcore_tui.workspace.outcomes import Opened, Outcome
 from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
 
@@ -33,7 +34,7 @@ _DETACHED_SHELLS = {
 
 def run_demo(options: Options) -> None:
     wiring.require_terminal("The demo")
-    config = replace(load_config(places.config_file()), token_commands={})
+    config = replace(load_config(places.config_file()), token_commands={}, keep=False)
 
     async def run(folder: Path) -> None:
         isolated = Options(log_file=options.log_file)
@@ -45,7 +46,7 @@ def run_demo(options: Options) -> None:
                 workspace.frontend.notify(Notice(hint))
                 return workspace.opening.new_shell(session)
 
-            await run_app(workspace, open_first_shell, demo=True)
+            await run_app(Host(workspace), [open_first_shell], demo=True)
 
     with tempfile.TemporaryDirectory(prefix="agentcore-tui-demo-") as folder, _local_service():
         wiring.run_loop(run(Path(folder)))
@@ -93,6 +94,7 @@ async def _seed(workspace: Workspace) -> SessionKey:
             while not shell.emulator.cursor.x:  # Until the prompt has come.
                 await asyncio.sleep(0.01)
         shell.send(Typed(f"{command}\r".encode()))
+        await shell.delivered()
         workspace.shells.close(shell.key)
         await shell.link.settled()
     return session.key

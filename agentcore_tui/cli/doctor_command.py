@@ -41,18 +41,30 @@ _COLORS = {"ok": "green", "skipped": None, "warning": "yellow", "failed": "red"}
     is_flag=True,
     help="Instead, test the service's undocumented behaviour in a throwaway, billed VM.",
 )
+@click.option(
+    "--long",
+    "is_long",
+    is_flag=True,
+    help="With --probe, also wait out the idle time-out. By default that takes an hour.",
+)
 @opt.json_option
 @opt.yes_option
 @opt.shared_options
-def doctor(options: Options, target: str | None, probe: bool, as_json: bool, yes: bool) -> None:
+def doctor(
+    options: Options, target: str | None, probe: bool, is_long: bool, as_json: bool, yes: bool
+) -> None:
     """Check everything that a connection depends on. Opens no shell."""
     from agentcore_tui.cli import wiring
 
+    if is_long and not probe:
+        raise UserError("--long goes with --probe: `agentcore-tui doctor TARGET --probe --long`.")
     if not probe:
         sys.exit(wiring.run_loop(_examine(options, target, as_json)))
     if target is None:
         raise UserError("--probe needs a target: `agentcore-tui doctor TARGET --probe`.")
-    wiring.in_workspace(options, lambda space: _probe(space, options, target, as_json, yes))
+    wiring.in_workspace(
+        options, lambda space: _probe(space, options, target, is_long, as_json, yes)
+    )
 
 
 async def _examine(options: Options, target: str | None, as_json: bool) -> bool:
@@ -116,7 +128,7 @@ def _terminal() -> Finding:
 
 
 async def _probe(
-    workspace: Workspace, options: Options, target: str, as_json: bool, yes: bool
+    workspace: Workspace, options: Options, target: str, is_long: bool, as_json: bool, yes: bool
 ) -> None:
     from agentcore_tui.cli import console, wiring
     from agentcore_tui.diagnostics.probe import probe
@@ -126,13 +138,14 @@ async def _probe(
     machines = "two billed VMs" if arn.kind is Kind.RUNTIME else "a billed VM"
     body = [f"This starts {machines}, opens up to 21 shells, and then stops what it started."]
     console.confirm(f"Probe {arn.name}?", body, "Go on?", yes=yes)
-    say("Probing. This takes up to a few minutes.")
+    takes = "about four idle time-outs; keep this computer awake" if is_long else "a few minutes"
+    say(f"Probing. This takes {takes}.")
     # No account, ARN or session id: the report is for sending to others.
     heading = {"version": __version__, "kind": str(arn.kind), "region": arn.region}
     observations = []
     if not as_json:
         click.echo(f"agentcore-tui {__version__} probe of a {arn.kind} in {arn.region}")
-    async with contextlib.aclosing(probe(workspace, request)) as probing:
+    async with contextlib.aclosing(probe(workspace, request, is_patient=is_long)) as probing:
         async for seen in probing:
             observations.append(asdict(seen))
             if not as_json:

@@ -58,9 +58,10 @@ def execute(
 ) -> None:
     """Run one command, and exit with its status.
 
-    One argument is a shell line; several arrive exactly as given. Without --session-id, a VM
-    is started for the command and stopped afterwards. It gets no standard input. A time-out
-    exits with 124, and any other failure that is not the command's own with 255.
+    One argument is a shell line; several arrive exactly as given. Unless TARGET is a session's
+    name, or --session-id is given, a VM is started for the command and stopped afterwards. It gets
+    no standard input. A time-out exits with 124, and any other failure that is not the command's
+    own with 255.
     """
     from agentcore_tui.cli import wiring
     from agentcore_tui.cli.exec_output import Gathered, Streamed

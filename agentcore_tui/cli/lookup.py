@@ -58,7 +58,7 @@ def session_id_of(arn: Arn, id_or_name: str) -> str:
 
 
 def the_only(roster: "Roster", matches: Sequence[Key], what: str, text: str) -> Key:
-    from agentcore_tui.workspace.addresses import shortest_name
+    from agentcore_tui.roster.names import shortest_name
 
     if len(matches) == 1:
         return matches[0]
@@ -73,6 +73,25 @@ def the_only(roster: "Roster", matches: Sequence[Key], what: str, text: str) -> 
         for key in matches
     ]
     raise UserError("\n".join([f"'{printable(text)}' is ambiguous. Use one of:", *lines]))
+
+
+def session_named(roster: "Roster", text: str) -> SessionKey | None:
+    """The session that stands in a target's place. A target of the same name comes first."""
+    from agentcore_tui.roster.names import find_sessions
+
+    is_target = any(trimmed(text) in (arn.name, arn.resource_id) for arn in roster.targets)
+    matches = [] if is_target else find_sessions(roster, text)
+    return the_only(roster, matches, "session", text) if matches else None
+
+
+def refuse_taken_name(roster: "Roster", session: SessionKey | None, name: str | None) -> None:
+    """For a shell of `session`, or else for a session. Commands could not tell two apart."""
+    for slots in roster.all_slots() if name else ():
+        taken = [shell.label for shell in slots.living if slots.session.key == session]
+        is_alive = slots.living and not slots.why_stopped
+        if is_alive and name in (taken if session else [slots.session.name]):
+            what = "A shell of that session" if session else "A session"
+            raise UserError(f"{what} is called '{printable(str(name))}' already. Choose another.")
 
 
 def _completing(incomplete: str, *, shells: bool, sessions: bool) -> list[str]:

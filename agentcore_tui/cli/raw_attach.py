@@ -10,7 +10,7 @@ from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.shell import AttachedShell, FocusChange, Pasted, Reported, Subscriber, Typed
 from agentcore_tui.terminal import ModeWatch, set_modes_sequence
 from agentcore_tui.terminal.passthrough import PassThroughFilter
-from agentcore_tui.terminal.picture import picture
+from agentcore_tui.terminal.picture import history, picture
 from agentcore_tui.text import printable
 from agentcore_tui.tty.device import Tty, TtyHandlers
 from agentcore_tui.tty.keys import Key, first_keystroke, key_label, name_key
@@ -41,12 +41,18 @@ class RawAttachment(Frontend, Subscriber):
         self._tty = Tty(TtyHandlers(reader.feed, self._resize, self._done.set, self._resume))
         self._modes = ModeWatch()
         self._told: Failure | LinkState | None = None
+        self._began_on_alternate = shell.emulator.alternate
+        self._status = 0
         self._wrote_on_screen = False
         self._secret: tuple[SecretLine, asyncio.Future[str | None]] | None = None
         self._prompt_wanted = asyncio.Event()
 
-    async def run(self) -> int | None:
-        """The shell's exit status, or None if the user detached."""
+    def interrupt(self, signal_number: int) -> None:
+        self._status = 128 + signal_number
+        self._done.set()
+
+    async def run(self) -> int:
+        """Gives the shell's exit status, or 0 if the user detached."""
         shell, workspace = self._shell, self._workspace
         workspace.shells.in_view = shell.key
         workspace.changed.connect(self._report)
@@ -59,20 +65,30 @@ class RawAttachment(Frontend, Subscriber):
                 shell.send(FocusChange(True))
                 await self._done.wait()
                 state = shell.state
-                shell.send(FocusChange(False))
-                shell.link.detach()
-                await shell.link.settled(_DETACH_SECONDS)
+                session = workspace.roster.sessions.get(shell.key.session)
+                if self._is_hopeless(state) or not (session and session.kept_by):
+                    shell.send(FocusChange(False))
+                    shell.link.detach()
+                    await shell.link.settled(_DETACH_SECONDS)
         finally:
             self._done.set()
             self._reset_terminal()
             unsubscribe()
+            workspace.changed.disconnect(self._report)
+            self._decline_secrets()
             self._tty.write(b"\r\n" if shell.emulator.cursor.x else b"")
             self._tty.restore()
         if state.exit:
             return OWN_FAILURE if state.exit.shell_status is None else state.exit.shell_status
         if state.failure and self._is_hopeless(state):
             raise UserError(str(FailureError(state.failure)))
-        return None
+        return self._status
+
+    def _decline_secrets(self) -> None:
+        """The connections that wait must not wait for ever."""
+        self._prompt_wanted.set()
+        if self._secret:
+            self._type_secret(Key("ctrl+c"))
 
     def _resize(self) -> None:
         self._shell.resize(*self._tty.size)
@@ -220,6 +236,8 @@ class RawAttachment(Frontend, Subscriber):
             await self._prompt_wanted.wait()
         while self._secret:
             await asyncio.wait([self._secret[1]])
+        if self._done.is_set():
+            return None
         self.notify(Notice(f"{title}. {explanation} Then press Enter; nothing is shown."))
         self._secret = SecretLine(), asyncio.get_running_loop().create_future()
         return await asyncio.shield(self._secret[1])
@@ -232,8 +250,16 @@ class RawAttachment(Frontend, Subscriber):
     async def drained(self) -> None:
         await self._tty.drained.wait()
 
-    def output_cut(self) -> None:
-        self._filter.resynchronise()
+    def gap(self, text: str, *, cuts_output: bool) -> None:
+        if cuts_output:
+            self._filter.resynchronise()
+
+    def carried_on(self) -> None:
+        emulator = self._shell.emulator
+        self._tty.write(self._modes.reset_sequence(alternate_screen=self._began_on_alternate))
+        self._show(history(emulator) + set_modes_sequence(emulator.modes))
+        self._show(picture(emulator) * emulator.alternate)
+        self._wrote_on_screen = True  # Only a full-screen program knows its margins and its pen.
 
     def arrived(self, arrival: Arrival) -> None:
         self._shell.catch_up()  # A notice starts on a new line if the cursor needs one.

@@ -10,6 +10,7 @@ from agentcore_tui.cli import (
     doctor_command,
     exec_command,
     roster_commands,
+    script_commands,
     serve_command,
     shell_commands,
 )
@@ -40,7 +41,8 @@ _ALLOCATIONS_A_COLLECTION = 50_000
 def root(options: Options, demo: bool) -> None:
     """A session manager for Amazon Bedrock AgentCore's interactive shells.
 
-    With no command, opens the app. It connects to no shell until you ask.
+    With no command, opens the app. It takes back the tabs that were kept, and connects to no
+    other shell until you ask.
     """
     subcommand = click.get_current_context().invoked_subcommand
     if subcommand and demo:
@@ -50,9 +52,12 @@ def root(options: Options, demo: bool) -> None:
 
         run_demo(options)
     elif not subcommand:
+        from agentcore_tui.cli.beginning import begin_window
+
+        beginning = begin_window()
         from agentcore_tui.cli.launch import launch
 
-        launch(options)
+        launch(beginning, options)
 
 
 @click.command(epilog=examples('eval "$(agentcore-tui completion bash)"'))
@@ -70,9 +75,16 @@ for command in (
     shell_commands.open_shell,
     shell_commands.attach,
     exec_command.execute,
+    script_commands.new,
+    script_commands.run,
+    script_commands.send,
+    script_commands.capture,
+    script_commands.wait,
     shell_commands.url,
     shell_commands.targets,
     roster_commands.list_shells,
+    roster_commands.keep,
+    roster_commands.rename,
     roster_commands.kill,
     roster_commands.stop,
     roster_commands.forget,
@@ -87,7 +99,7 @@ def main() -> None:
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     # Not from click, which has not yet reached the subcommand when an option before it is bad.
     subcommand = next((word for word in sys.argv[1:] if word in root.commands), None)
-    passes_on_status = subcommand in ("attach", "exec")
+    passes_on_status = subcommand in ("attach", "exec", "run")
     try:
         sys.exit(root.main(prog_name=PROGRAM, standalone_mode=False))
     except UserError as error:
@@ -95,7 +107,7 @@ def main() -> None:
         status = 1
     except click.ClickException as error:
         error.show()
-        if subcommand == "exec" and isinstance(error, click.NoSuchOption):
+        if subcommand in ("exec", "run") and isinstance(error, click.NoSuchOption):
             say("If that option is for the remote command, put -- before the command.")
         status = error.exit_code
     except ReaderLeftError:

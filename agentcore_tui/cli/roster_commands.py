@@ -1,24 +1,22 @@
-"""`ls`, `kill`, `stop` and `forget`."""
+"""`ls`, `kill`, `stop`, `forget`, `rename` and `keep`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from agentcore_tui.cli import lookup
+from agentcore_tui.cli import lookup, places
 from agentcore_tui.cli.options import Options, examples, json_option, shared_options, yes_option
 from agentcore_tui.cli.output import print_json, print_table, say
-from agentcore_tui.model import ShellRecord, ShellState
+from agentcore_tui.model import SessionKey, ShellKey, UserError, parse_duration
 from agentcore_tui.text import age
 
 if TYPE_CHECKING:
     from agentcore_tui.roster import Roster
-    from agentcore_tui.roster.slots import Slots
     from agentcore_tui.workspace.operations.ending import Ending
-    from agentcore_tui.workspace.operations.outcomes import Outcome
+    from agentcore_tui.workspace.outcomes import Outcome
     from agentcore_tui.workspace.workspace import Workspace
 
 
@@ -27,20 +25,25 @@ if TYPE_CHECKING:
 @shared_options
 def list_shells(_: Options, as_json: bool) -> None:
     """List the shells known to this machine, offline."""
+    from agentcore_tui.cli import listing
+    from agentcore_tui.keeper.news import News
+    from agentcore_tui.roster import kept
+    from agentcore_tui.roster.names import session_argument
     from agentcore_tui.roster.slots import MAY_BE_RUNNING
     from agentcore_tui.workspace.operations.stopping import what_outlives
 
-    sessions = lookup.read_roster().all_slots()
-    shells = [(slots, shell) for slots in sessions for shell in slots.kept + slots.history]
+    roster = lookup.read_roster()
+    sessions = roster.all_slots()
+    shells = [(slots, shell) for slots in sessions for shell in slots.living + slots.history]
     if as_json:
-        print_json([_describe(slots, shell) for slots, shell in shells])
+        print_json([listing.describe(slots, shell) for slots, shell in shells])
     elif not shells:
         say("This machine knows no shells. Run `agentcore-tui` to open one.")
     else:
         rows = [
             (
                 shell.label,
-                _state(shell) + ", probably gone" * _is_probably_gone(slots, shell),
+                listing.state_in_words(slots, shell),
                 age(slots.now - shell.changed_at),
                 slots.session.label,
                 slots.session.key.arn.name,
@@ -49,42 +52,21 @@ def list_shells(_: Options, as_json: bool) -> None:
             for slots, shell in shells
         ]
         print_table(("NAME", "STATE", "FOR", "SESSION", "TARGET", "SHELL ID"), rows)
+    for notice in [] if as_json else News(places.state_folder()).read():
+        say(notice.text)
     for slots in sessions:
         session = slots.session
+        if not as_json and session.pulsed_at and slots.living and not slots.why_stopped:
+            command = f"agentcore-tui keep {session_argument(roster, session.key)}"
+            if session.kept_by:
+                say(f"{kept.in_full(slots)} `{command} --off` lets it go.")
+            else:
+                say(f"The keeper of session {session.label} has ended. `{command}` starts one.")
         name = f"Session {session.label} of {session.key.arn.name}"
-        if not as_json and not slots.kept and slots.vm_state == MAY_BE_RUNNING:
+        if not as_json and not slots.living and slots.vm_state == MAY_BE_RUNNING:
             say(f"{name} has no shell here, and {MAY_BE_RUNNING}.")
         if not as_json and slots.why_stopped and session.storage and session.storage.has_volumes:
             say(" ".join([f"{name} is {slots.vm_state}.", *what_outlives(session)]))
-
-
-def _state(shell: ShellRecord) -> str:
-    return "connecting" if shell.holder and shell.state is ShellState.DETACHED else shell.state
-
-
-def _is_probably_gone(slots: Slots, shell: ShellRecord) -> bool:
-    from agentcore_tui.roster import Standing
-
-    return slots.standing(shell) is Standing.PROBABLY_GONE
-
-
-def _describe(slots: Slots, shell: ShellRecord) -> dict[str, object]:
-    session = slots.session
-    return {
-        "target": str(session.key.arn),
-        "session_id": session.key.session_id,
-        "shell_id": shell.key.shell_id,
-        "name": shell.label,
-        "state": _state(shell),
-        "since": datetime.fromtimestamp(shell.changed_at, UTC).isoformat(timespec="seconds"),
-        "probably_gone": _is_probably_gone(slots, shell),
-        "doubt": shell.doubt,
-        "note": shell.note,
-        "session_name": session.label,
-        "qualifier": session.qualifier,
-        "profile": session.profile,
-        "region": session.key.arn.region,
-    }
 
 
 def _change(
@@ -115,10 +97,10 @@ def kill(options: Options, shell: str, yes: bool) -> None:
     SHELL is a name, SESSION/NAME or a shell id. Ending it means connecting, which starts a
     billed VM if its own has stopped. `forget` drops it without connecting.
     """
-    from agentcore_tui.workspace import addresses
+    from agentcore_tui.roster import names
     from agentcore_tui.workspace.operations.ending import Ending
 
-    _change(options, yes, "shell", shell, addresses.find_shells, Ending.end_shell)
+    _change(options, yes, "shell", shell, names.find_shells, Ending.end_shell)
 
 
 @click.command(epilog=examples("agentcore-tui stop fix-login --yes"))
@@ -130,10 +112,10 @@ def stop(options: Options, session: str, yes: bool) -> None:
 
     SESSION is a session's name or id.
     """
-    from agentcore_tui.workspace import addresses
+    from agentcore_tui.roster import names
     from agentcore_tui.workspace.operations.ending import Ending
 
-    _change(options, yes, "session", session, addresses.find_sessions, Ending.stop_session)
+    _change(options, yes, "session", session, names.find_sessions, Ending.stop_session)
 
 
 @click.command(
@@ -147,10 +129,74 @@ def forget(options: Options, name: str, yes: bool) -> None:
 
     The service is told nothing, so what is running keeps running.
     """
-    from agentcore_tui.workspace import addresses
     from agentcore_tui.workspace.operations.ending import Ending
 
-    def find(roster: Roster, text: str) -> list[Any]:
-        return [*addresses.find_shells(roster, text), *addresses.find_sessions(roster, text)]
+    _change(options, yes, "shell or session", name, _find_either, Ending.forget)
 
-    _change(options, yes, "shell or session", name, find, Ending.forget)
+
+@click.command(
+    epilog=examples("agentcore-tui rename shell-1 build", "agentcore-tui rename dev/dev b")
+)
+@click.argument("old", metavar="SHELL|SESSION", shell_complete=lookup.all_names)
+@click.argument("name")
+@shared_options
+def rename(options: Options, old: str, name: str) -> None:
+    """Name a shell or a session. An empty NAME brings back the automatic one."""
+    from agentcore_tui.cli.wiring import in_workspace
+
+    async def work(workspace: Workspace) -> None:
+        roster = workspace.roster
+        key = lookup.the_only(roster, _find_either(roster, old), "shell or session", old)
+        record = roster.shell(key) if isinstance(key, ShellKey) else roster.sessions[key]
+        if record and name.strip() != record.label:
+            lookup.refuse_taken_name(roster, getattr(key, "session", None), name.strip())
+        roster.rename(key, name)
+        await roster.require_saved()
+
+    in_workspace(options, work)
+
+
+@click.command(epilog=examples("agentcore-tui keep dev --for 4h", "agentcore-tui keep dev --off"))
+@click.argument("session", shell_complete=lookup.session_names)
+@click.option("--for", "how_long", metavar="TIME", help="At least this long, even if nothing runs.")
+@click.option("--off", is_flag=True, help="Let it go, so that its VM idles out.")
+@shared_options
+def keep(options: Options, session: str, how_long: str | None, off: bool) -> None:
+    """Keep a session's VM awake, and billed, or let it go.
+
+    With no option it is kept while anything runs in it, and for keep_idle_minutes after.
+    """
+    from agentcore_tui.cli import holders
+    from agentcore_tui.cli.wiring import in_workspace
+    from agentcore_tui.control.messages import Done, Keep
+    from agentcore_tui.roster import kept
+    from agentcore_tui.roster.names import find_sessions
+
+    if off and how_long is not None:
+        raise click.UsageError("Give --for or --off, and not both.")
+    seconds = None if how_long is None else parse_duration(how_long)
+    roster = lookup.read_roster()
+    key = lookup.the_only(roster, find_sessions(roster, session), "session", session)
+
+    async def record_wish(workspace: Workspace) -> float:
+        outcome = (
+            workspace.keeping.let_go(key) if off else workspace.keeping.wish_kept(key, seconds)
+        )
+        await workspace.roster.require_saved()
+        if outcome.notice:
+            say(outcome.notice.text)
+        return workspace.config.keep_idle_minutes
+
+    idle_minutes = in_workspace(options, record_wish)
+    if not off:
+        holders.talk(options, key, lambda channel: channel.ask(Keep(key), Done))
+        slots = lookup.read_roster().slots(key)
+        if not slots.session.kept_by:
+            raise UserError(f"Session {slots.session.label} could not be kept. `ls` may say why.")
+        say(kept.in_full(slots, idle_minutes))
+
+
+def _find_either(roster: Roster, text: str) -> list[SessionKey | ShellKey]:
+    from agentcore_tui.roster.names import find_sessions, find_shells
+
+    return [*find_shells(roster, text), *find_sessions(roster, text)]

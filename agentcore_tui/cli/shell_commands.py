@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,7 +9,7 @@ import click
 from agentcore_tui.cli import lookup
 from agentcore_tui.cli import options as opt
 from agentcore_tui.cli.options import Address, Options, examples
-from agentcore_tui.cli.output import print_json, print_line, print_table, say
+from agentcore_tui.cli.output import OWN_FAILURE, print_json, print_line, print_table, say
 from agentcore_tui.model import UserError
 from agentcore_tui.protocol.limits import PRESIGNED_SECONDS
 
@@ -31,11 +30,14 @@ if TYPE_CHECKING:
 def open_shell(options: Options, target: str, **address: Any) -> None:
     """Open the app with a shell attached.
 
-    TARGET is a harness, runtime or endpoint ARN, or a name.
+    TARGET is a harness, runtime or endpoint ARN, a target's name, or a session's.
     """
+    from agentcore_tui.cli.beginning import begin_window
+
+    beginning = begin_window()
     from agentcore_tui.cli.launch import launch
 
-    launch(options, target, Address(**address))
+    launch(beginning, options, target, Address(**address))
 
 
 @click.command(
@@ -55,18 +57,19 @@ def attach(options: Options, shell: str, yes: bool, **fields: Any) -> None:
     SHELL is a roster name, SESSION/NAME or a shell id; or a target, as for `open`. The exit
     status is the shell's, 0 after a detach, and 255 when the connection fails.
     """
-    from agentcore_tui.cli import launch, wiring
+    from agentcore_tui.cli import hosting, wiring
+    from agentcore_tui.cli.beginning import begin_window
     from agentcore_tui.cli.console import carry_out
     from agentcore_tui.cli.raw_attach import RawAttachment
+    from agentcore_tui.roster import names
     from agentcore_tui.tty.device import terminal_size
-    from agentcore_tui.workspace import addresses
 
     address = Address(**fields)
 
-    async def work(workspace: Workspace) -> int:
-        roster = workspace.roster
+    async def work(host: hosting.Host) -> int:
+        workspace, roster = host.workspace, host.workspace.roster
         names_a_target = address.session_id or address.shell_id
-        matches = [] if names_a_target else addresses.find_shells(roster, shell)
+        matches = [] if names_a_target else names.find_shells(roster, shell)
         if matches:
             key = lookup.the_only(roster, matches, "shell", shell)
             known = Address(key.session.session_id, key.shell_id, address.qualifier, address.auth)
@@ -85,13 +88,12 @@ def attach(options: Options, shell: str, yes: bool, **fields: Any) -> None:
         opened = await carry_out(workspace.opening.open_request(request), yes=yes)
         attached = opened and workspace.shells.find(opened)
         assert attached  # A question that is declined raises.
-        try:
-            return await RawAttachment(workspace, attached).run() or 0
-        finally:
-            if attached.last_arrival or attached.link.may_have_started:
-                launch.say_how_to_return(workspace, only=attached.key)
+        host.tell_news()
+        attachment = RawAttachment(workspace, attached)
+        host.leave_on_signals(attachment.interrupt)
+        return await attachment.run()
 
-    sys.exit(wiring.in_workspace(options, work))
+    hosting.host_window(begin_window(), options, work, failure_status=OWN_FAILURE)
 
 
 @click.command(epilog=examples("agentcore-tui url support_agent --expires 60"))

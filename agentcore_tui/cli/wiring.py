@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -104,6 +105,8 @@ def in_workspace(options: Options, work: Callable[[Workspace], Awaitable[T]]) ->
 async def request_for(
     workspace: Workspace, options: Options, target: str, address: Address
 ) -> Request:
+    if not address.session_id and (session := lookup.session_named(workspace.roster, target)):
+        target, address = str(session.arn), replace(address, session_id=session.session_id)
     arn, qualifier = await workspace.directory.resolve(target)
     if qualifier and address.qualifier not in (None, qualifier):
         raise UserError(

@@ -53,9 +53,12 @@ class _Listener:
             raise _HangUpError
 
 
-async def probe(workspace: Workspace, request: Request) -> AsyncGenerator[Observation, None]:
+async def probe(
+    workspace: Workspace, request: Request, *, is_patient: bool = False
+) -> AsyncGenerator[Observation, None]:
+    """`is_patient`: wait out the idle time-out several times, however long it is."""
     async with workspace.errands.borrowed_session(request) as session:
-        run = _Probe(workspace, request, session)
+        run = _Probe(workspace, request, session, is_patient)
         try:
             steps = run.replay, run.overflow, run.commands, run.limits, run.idling, run.stopping
             for step in steps:
@@ -69,8 +72,11 @@ async def probe(workspace: Workspace, request: Request) -> AsyncGenerator[Observ
 
 
 class _Probe:
-    def __init__(self, workspace: Workspace, request: Request, session: SessionRecord) -> None:
+    def __init__(
+        self, workspace: Workspace, request: Request, session: SessionRecord, is_patient: bool
+    ) -> None:
         self._workspace = workspace
+        self._is_patient = is_patient
         self._clock = workspace.clock
         self._request = request
         self._session = session
@@ -200,24 +206,47 @@ class _Probe:
         return Observation("evict_first_made", None, "neither of the two was evicted")
 
     async def idling(self) -> list[Observation]:
-        names = "pings_count_as_activity", "detached_output_counts_as_activity"
+        names = (
+            "pings_count_as_activity",
+            "detached_output_counts_as_activity",
+            "commands_count_as_activity",
+        )
         idle = self._workspace.roster.sessions[self._session.key].idle_seconds
-        if idle > _LONGEST_IDLE_TO_WAIT_OUT:
-            return [Observation(name, None, "the idle time-out is too long") for name in names]
+        if idle > _LONGEST_IDLE_TO_WAIT_OUT and not self._is_patient:
+            note = "the idle time-out is long; --long waits it out"
+            return [Observation(name, None, note) for name in names]
         await asyncio.gather(*(shell.close() for shell in self.shells.values()))
         shell = await self._open(0)
         await shell.run("true")
-        for _ in range(5):
-            await self._clock.sleep(idle / 4)
+        # Often enough that no proxy takes the connection for dead.
+        beats = max(4, round(idle / _ANSWER_SECONDS))
+        for _ in range(beats + beats // 4):
+            await self._clock.sleep(idle / beats)
             await shell.heartbeat()
         pings_count = shell.close_code is None
         await shell.close()
         shell = await self._open(0)
-        await shell.run(f"mark=kept; (while sleep {idle / 100:.2f}; do echo; done &)")
+        await shell.run(f"mark=kept; {{ while sleep {idle / 100:.2f}; do echo; done & }}")
         await shell.close()
         await self._clock.sleep(idle * 1.25)
         answer = await (await self._open(0)).run("echo mark:$mark")
-        return list(map(Observation, names, (pings_count, b"mark:kept" in answer)))
+        seen = map(Observation, names, (pings_count, b"mark:kept" in answer))
+        return [*seen, await self._keep_by_commands(names[2], idle)]
+
+    async def _keep_by_commands(self, name: str, idle: float) -> Observation:
+        await self.shells[0].run("mark=pulsed; kill $(jobs -p)")
+        await self.shells[0].close()
+        try:
+            for _ in range(4):
+                await self._clock.sleep(idle / 3)
+                await self._command(prepare("true", self._session.key.arn.kind, Output.TEXT).text)
+        except FailureError as error:
+            if error.failure.cause is not Cause.DENIED:
+                raise
+            await self._open(0)
+            return Observation(name, None, "commands are denied")
+        answer = await (await self._open(0)).run("echo mark:$mark")
+        return Observation(name, b"mark:pulsed" in answer)
 
     async def stopping(self) -> list[Observation]:
         shell = self.shells[0]

@@ -8,13 +8,15 @@ import os
 import re
 import shlex
 import struct
+import tempfile
 import zlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from aiohttp import web
 
-from agentcore_tui.local import errors, frames
+from agentcore_tui.local import errors, frames, proc
 from agentcore_tui.local.context import Alarm, Context
 from agentcore_tui.local.processes import FileAction, ProcessFamily
 from agentcore_tui.local.settings import Settings
@@ -144,8 +146,14 @@ def _start(
             write_ends.callback(os.close, write_end)
             os.set_blocking(pipes[stream], False)
             files.append((os.POSIX_SPAWN_DUP2, write_end, number))
+        arguments = command.arguments
+        if proc.needs_confining(arguments):
+            folder = Path(
+                stack.enter_context(tempfile.TemporaryDirectory(prefix="agentcore-proc-"))
+            )
+            arguments = proc.confine(arguments, folder, vm.boot_id, vm.processes)
         try:
-            return ProcessFamily(command.arguments, vm.home, files), pipes
+            return ProcessFamily(arguments, vm.home, files), pipes
         except (OSError, ValueError) as error:
             raise errors.runtime_refused(f"The command could not start: {error}") from None
 

@@ -53,7 +53,7 @@ class ProcessFamily:
         try:
             killed: set[int] = set()
             # One of them may fork between the listing and its death.
-            while survivors := self._members() - killed:
+            while survivors := self.members() - killed:
                 for pid in survivors:
                     _kill(pid)
                 killed |= survivors
@@ -61,7 +61,7 @@ class ProcessFamily:
             returncode = os.waitstatus_to_exitcode(status)
             self._loop.call_soon_threadsafe(self.returncode.set_result, returncode)
 
-    def _members(self) -> set[int]:
+    def members(self) -> set[int]:
         parents = dict(_processes_and_parents())
         members = {pid for pid in parents if self._recognises(pid)}
         while children := {pid for pid, parent in parents.items() if parent in members} - members:

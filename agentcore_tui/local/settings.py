@@ -50,6 +50,7 @@ class Settings:
     heartbeat_after_replay: bool = True
     pings_count_as_activity: bool = True
     detached_output_counts_as_activity: bool = False
+    commands_count_as_activity: bool = True
     stop_close_code: int = 1000
     hangup_kills_command: bool = False
     bearer_runs_commands: bool = True

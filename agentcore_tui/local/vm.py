@@ -6,6 +6,7 @@ import math
 import os
 import shutil
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Vm:
         self.session_id = session_id
         self.home = Path(tempfile.mkdtemp(prefix="agentcore-session-")).resolve()
         self.shells: dict[str, Shell] = {}
+        self.boot_id = str(uuid.uuid4())
         self.stopped = False
         self._commands: set[ProcessFamily] = set()
         self._alive: set[asyncio.Future[int]] = set()
@@ -42,6 +44,11 @@ class Vm:
     @property
     def holders(self) -> list[Holder]:
         return [shell.holder for shell in self.shells.values() if shell.holder is not None]
+
+    @property
+    def processes(self) -> set[int]:
+        families = [*(shell.terminal.family for shell in self.shells.values()), *self._commands]
+        return set().union(*(family.members() for family in families))
 
     async def boot(self) -> None:
         self.review()
@@ -67,7 +74,8 @@ class Vm:
         finally:
             command.kill()
             self._commands.remove(command)
-            self.note_activity()
+            if self._context.settings.commands_count_as_activity:
+                self.note_activity()
 
     def note_activity(self) -> None:
         self._active_at = self._context.clock.monotonic()
@@ -122,8 +130,10 @@ class Vm:
     @property
     def _busy(self) -> bool:
         # An attached client is taken to be pinging, which also holds when a test skips an hour.
-        pinged = self._context.settings.pings_count_as_activity and self.holders
-        return bool(self.booting or self._commands or pinged)
+        settings = self._context.settings
+        pinged = settings.pings_count_as_activity and self.holders
+        commanded = settings.commands_count_as_activity and self._commands
+        return bool(self.booting or commanded or pinged)
 
     def _track(self, family: ProcessFamily) -> None:
         self._alive.add(family.returncode)

@@ -29,7 +29,7 @@ class Database:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "roster.sqlite3"
         self._version: int | None = None
-        self._other_holders: set[str] = set()
+        self._others: set[str] = set()
         self._parsed: dict[sqlite3.Row, SessionRecord | ShellRecord] = {}
         with self._explaining():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -97,9 +97,7 @@ class Database:
         """Everything, if another instance has written or died since the last read."""
         with self._explaining():
             (version,) = self._database.execute("PRAGMA data_version").fetchone()
-            if version == self._version and all(
-                map(self._presence.is_running, self._other_holders)
-            ):
+            if version == self._version and all(map(self._presence.is_running, self._others)):
                 return None
             records, self._version = self._read(), version
         return records
@@ -119,19 +117,27 @@ class Database:
         return records
 
     def _release_abandoned(self, records: Records) -> None:
-        """Show the shells of instances that have died as detached."""
-        held = [s for shells in records.shells.values() for s in shells.values() if s.holder]
-        holders = {shell.holder for shell in held if shell.holder} - {self.instance}
-        self._other_holders = set(filter(self._presence.is_running, holders))
-        dead = holders - self._other_holders
+        """Leave out what instances that have died were doing."""
+        kept = [session for session in records.sessions.values() if session.kept_by]
+        shells = (shell for siblings in records.shells.values() for shell in siblings.values())
+        held = [shell for shell in shells if shell.holder or shell.screen_at]
+        named = {name for shell in held for name in (shell.holder, shell.screen_at)}
+        named |= {session.kept_by for session in kept}
+        others = {name for name in named if name and name != self.instance}
+        self._others = set(filter(self._presence.is_running, others))
+        dead = others - self._others
+        for session in kept:
+            if session.kept_by in dead:
+                records.put(replace(session, kept_by=None))
         for shell in held:
-            if shell.holder in dead:
-                records.put(_abandoned(shell, records.sessions[shell.key.session]))
+            if dead.intersection((shell.holder, shell.screen_at)):
+                records.put(_abandoned(shell, records.sessions[shell.key.session], dead))
 
     def write(self, writes: Sequence[Write]) -> None:
         """In one transaction."""
         with self._explaining():
-            if any(isinstance(write, Change) and write.fields.get("holder") for write in writes):
+            changes = [write.fields for write in writes if isinstance(write, Change)]
+            if any(self.instance in change.values() for change in changes):
                 self._presence.announce()
             with self._database:
                 self._database.execute("BEGIN IMMEDIATE")
@@ -166,8 +172,12 @@ def _equalities(columns: dict[str, Any], separator: str) -> str:
     return separator.join(f"{column} = ?" for column in columns)
 
 
-def _abandoned(shell: ShellRecord, session: SessionRecord) -> ShellRecord:
-    if shell.state is not ShellState.ATTACHED:
-        return replace(shell, holder=None)
-    since = max(shell.changed_at, session.active_at or 0)
-    return replace(shell, holder=None, state=ShellState.DETACHED, changed_at=since)
+def _abandoned(shell: ShellRecord, session: SessionRecord, dead: set[str]) -> ShellRecord:
+    if shell.screen_at in dead:
+        shell = replace(shell, screen_at=None)
+    if shell.holder in dead:
+        shell = replace(shell, holder=None)
+        if shell.state is ShellState.ATTACHED:
+            since = max(shell.changed_at, session.active_at or 0)
+            shell = replace(shell, state=ShellState.DETACHED, changed_at=since)
+    return shell if shell.holder or shell.screen_at else replace(shell, in_background=False)

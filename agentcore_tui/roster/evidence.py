@@ -36,7 +36,7 @@ def begin_attempt(roster: Roster, key: SessionKey, now: float, *, suspect: bool 
         roster.vm_requested(key)
     slots = roster.slots(key)
     seems_stopped = bool(slots.why_stopped) or (suspect and not slots.any_attached)
-    shells = {shell.key: shell for shell in slots.kept}
+    shells = {shell.key: shell for shell in slots.living}
     unwatched = session.active_at is not None and not slots.any_attached
     return Attempt(now, slots.session.vm_started_at, seems_stopped, unwatched, shells)
 
@@ -108,12 +108,12 @@ def _learn_from_loss(roster: Roster, shell: ShellRecord, attempt: Attempt) -> No
     slots = roster.slots(key)
     # One that was made after `shell` was last seen may live in a later VM.
     peers = [
-        peer for peer in _besides(slots.kept, shell.key) if peer.created_at <= shell.changed_at
+        peer for peer in _besides(slots.living, shell.key) if peer.created_at <= shell.changed_at
     ]
     if any(peer.state is ShellState.ATTACHED for peer in peers):
         return
     if not attempt.vm_seemed_stopped:
-        attached = [s for s in _besides(slots.kept, shell.key) if s.state is ShellState.ATTACHED]
+        attached = [s for s in _besides(slots.living, shell.key) if s.state is ShellState.ATTACHED]
         started = min([attempt.at, *(other.created_at for other in attached)])
         roster.vm_replaced(key, started, may_be_older=True)
     for peer in peers:
@@ -133,7 +133,7 @@ def _record_eviction(roster: Roster, key: SessionKey) -> None:
     slots = roster.slots(key)
     # Shells that are still to connect have pushed nothing out yet.
     waiting = sum(not shell.started for shell in slots.held)
-    if len(slots.kept) - waiting > slots.capacity and slots.eviction_candidates:
+    if len(slots.living) - waiting > slots.capacity and slots.eviction_candidates:
         likeliest, *others = slots.eviction_candidates
         doubt = Doubt.MAYBE_EVICTED if others else None
         roster.mark_evicted(likeliest.key, doubt)

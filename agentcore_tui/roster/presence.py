@@ -4,9 +4,15 @@ import contextlib
 import fcntl
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
+
+
+def socket_path(instance: str) -> Path:
+    """Where an instance answers. Not in the state folder, since a socket's path must be short."""
+    return Path(f"/tmp/agentcore-tui-{instance}/control")
 
 
 class Presence:
@@ -32,8 +38,10 @@ class Presence:
             for leftover in self._folder.iterdir():
                 if not self.is_running(leftover.name):
                     leftover.unlink(missing_ok=True)
+                    shutil.rmtree(socket_path(leftover.name).parent, ignore_errors=True)
             path = self._folder / self.instance
             path.touch(mode=0o600)
+            path.write_text(f"{os.getpid()}\n")
             self._lock = path.open("rb")
             fcntl.flock(self._lock, fcntl.LOCK_EX)
 

@@ -17,6 +17,7 @@ from agentcore_tui.model import (
     TargetDetails,
     UserError,
 )
+from agentcore_tui.protocol.pulse import Report
 from agentcore_tui.roster.records import Add, Change, Remove, Write
 from agentcore_tui.roster.slots import Slots
 from agentcore_tui.roster.store import Store
@@ -166,10 +167,55 @@ class Roster:
         self._change(key, stopped=False)
 
     def vm_stopped(self, key: SessionKey) -> None:
-        self._change(key, stopped=True, stopping_at=None)
+        self._change(key, stopped=True, stopping_at=None, keep_until=None)
+        self.keeping_ended(key)
         for shell in self.shells_of(key):
             if shell.state.holds_slot:
                 self._change(shell.key, state=ShellState.STOPPED, changed_at=self._clock.now())
+
+    # Keeping a session awake.
+
+    def keep_wanted(self, key: SessionKey, until: float | None) -> None:
+        self._change(key, keep_off=False, keep_until=until, idle_until=None)
+
+    def keep_refused(self, key: SessionKey) -> None:
+        self._change(key, keep_off=True, keep_until=None)
+        self.keeping_ended(key)
+
+    def keeping_began(self, key: SessionKey, awake_at: float | None) -> None:
+        self._change(key, kept_by=self.instance, pulsed_at=awake_at)
+
+    def keeping_dropped(self, key: SessionKey) -> None:
+        """This instance is leaving, and another may take it up."""
+        self._change(key, kept_by=None)
+
+    def keeping_ended(self, key: SessionKey) -> None:
+        self._change(key, kept_by=None, pulsed_at=None, idle_until=None, is_busy=False)
+
+    def pulse_answered(self, key: SessionKey, sent_at: float, report: Report) -> None:
+        if session := self.sessions.get(key):
+            shows_shells = session.shows_shells or bool(report.terminals)
+            cannot_tell = not (shows_shells and report.vm_id) and bool(self.slots(key).living)
+            self._change(
+                key,
+                pulsed_at=sent_at,
+                active_at=self._clock.now(),
+                vm_id=report.vm_id or session.vm_id,
+                shows_shells=shows_shells,
+                is_busy=bool(report.jobs) or cannot_tell,
+            )
+
+    def vm_id_doubted(self, key: SessionKey) -> None:
+        """The user has connected to what may be a new VM."""
+        self._change(key, vm_id=None, is_busy=False, refuses_commands=False)
+
+    def commands_refused(self, key: SessionKey) -> None:
+        self._change(key, refuses_commands=True, idle_until=None)
+
+    def set_idle_until(self, key: SessionKey, until: float | None) -> None:
+        """None while something runs in it, or somebody uses it."""
+        if (session := self.sessions.get(key)) and session.idle_until != until:
+            self._change(key, idle_until=until)
 
     # A shell that this instance holds. One that another has since taken is left alone.
 
@@ -194,6 +240,7 @@ class Roster:
 
     def mark_taken(self, key: ShellKey) -> None:
         self._enter(key, ShellState.DETACHED, holder=None, doubt=Doubt.OTHER_CLIENT)
+        self._change_ours(key, in_background=False)
 
     def mark_finished(self, key: ShellKey, state: ShellState, note: str | None = None) -> None:
         self._enter(key, state, holder=None, note=note)
@@ -205,10 +252,19 @@ class Roster:
     def save_tab_order(self, keys: Sequence[ShellKey]) -> None:
         for position, key in enumerate(keys):
             if (shell := self.shell(key)) and shell.position != position:
-                self._change(key, position=position)
+                self._change_ours(key, position=position)
 
     def leave_tab_order(self, key: ShellKey) -> None:
-        self._change_ours(key, position=None)
+        self._change_ours(key, position=None, in_background=False)
+
+    def set_background(self, key: ShellKey, *, in_background: bool, in_front: bool = False) -> None:
+        self._change_ours(key, in_background=in_background, was_in_front=in_front)
+
+    def screen_is_here(self, key: ShellKey) -> None:
+        self._change_ours(key, screen_at=self.instance)
+
+    def prompts_marked(self, key: ShellKey) -> None:
+        self._change(key, marks_prompts=True)
 
     # What is learnt of any shell.
 
@@ -219,7 +275,8 @@ class Roster:
         self._change(key, created_at=self._clock.now())
 
     def shell_replaced(self, key: ShellKey) -> None:
-        self._change(key, created_at=self._clock.now(), modes=None, paste_is_open=False)
+        now = self._clock.now()
+        self._change(key, created_at=now, modes=None, paste_is_open=False, marks_prompts=False)
 
     def shell_seen(self, key: ShellKey, state: ShellState) -> None:
         """It is there, whatever was concluded about it a moment ago."""

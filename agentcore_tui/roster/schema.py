@@ -62,8 +62,23 @@ ALTER TABLE sessions ADD COLUMN replay_repeats INTEGER;
 ALTER TABLE sessions ADD COLUMN vm_likely_started_at REAL;
 ALTER TABLE shells ADD COLUMN paste_is_open INTEGER NOT NULL DEFAULT 0;
 """
+_FORMAT_3 = """
+ALTER TABLE sessions ADD COLUMN kept_by TEXT;
+ALTER TABLE sessions ADD COLUMN keep_off INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN keep_until REAL;
+ALTER TABLE sessions ADD COLUMN idle_until REAL;
+ALTER TABLE sessions ADD COLUMN is_busy INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN pulsed_at REAL;
+ALTER TABLE sessions ADD COLUMN vm_id TEXT;
+ALTER TABLE sessions ADD COLUMN shows_shells INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN refuses_commands INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE shells ADD COLUMN screen_at TEXT;
+ALTER TABLE shells ADD COLUMN in_background INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE shells ADD COLUMN was_in_front INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE shells ADD COLUMN marks_prompts INTEGER NOT NULL DEFAULT 0;
+"""
 # Each takes the roster from the format before it. A new roster goes through them all.
-MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 SCHEMA_VERSION = len(MIGRATIONS)
 
 sqlite3.register_adapter(Storage, lambda storage: json.dumps(asdict(storage)))
@@ -83,7 +98,15 @@ def _pop_session_key(columns: dict[str, Any]) -> SessionKey:
 def session_from(row: sqlite3.Row) -> SessionRecord:
     columns = dict(row)
     columns["auth"] = columns["auth"] and Auth(columns["auth"])
-    for flag in ("joined", "stopped", "lifecycle_assumed"):
+    for flag in (
+        "joined",
+        "stopped",
+        "lifecycle_assumed",
+        "keep_off",
+        "is_busy",
+        "shows_shells",
+        "refuses_commands",
+    ):
         columns[flag] = bool(columns[flag])
     if columns["replay_repeats"] is not None:
         columns["replay_repeats"] = bool(columns["replay_repeats"])
@@ -96,7 +119,7 @@ def session_from(row: sqlite3.Row) -> SessionRecord:
 def shell_from(row: sqlite3.Row) -> ShellRecord:
     columns = dict(row)
     columns["state"] = ShellState(columns["state"])
-    for flag in ("started", "paste_is_open"):
+    for flag in ("started", "paste_is_open", "in_background", "was_in_front", "marks_prompts"):
         columns[flag] = bool(columns[flag])
     columns["doubt"] = columns["doubt"] and Doubt(columns["doubt"])
     return ShellRecord(ShellKey(_pop_session_key(columns), columns.pop("shell_id")), **columns)

@@ -14,6 +14,8 @@ MAY_BE_RUNNING = "may be running"
 class Standing(Enum):
     HERE = "here"
     ELSEWHERE = "other window"
+    KEPT = "kept"
+    """Connected, with no window on it. To the user it is detached."""
     DETACHED = "detached"
     PROBABLY_GONE = "probably gone"
     FINISHED = "finished"
@@ -29,7 +31,7 @@ class Slots:
     now: float
 
     @cached_property
-    def kept(self) -> list[ShellRecord]:
+    def living(self) -> list[ShellRecord]:
         return [shell for shell in self.shells if shell.state.holds_slot]
 
     @cached_property
@@ -45,19 +47,24 @@ class Slots:
     @property
     def held(self) -> list[ShellRecord]:
         """Attached, or on the way there, in any window."""
-        return [shell for shell in self.kept if shell.holder]
+        return [shell for shell in self.living if shell.holder]
 
     @property
     def detached(self) -> list[ShellRecord]:
-        return [shell for shell in self.kept if not shell.holder]
+        return [shell for shell in self.living if not shell.holder]
 
     @property
     def any_attached(self) -> bool:
-        return any(shell.state is ShellState.ATTACHED for shell in self.kept)
+        return any(shell.state is ShellState.ATTACHED for shell in self.living)
+
+    @property
+    def is_watched(self) -> bool:
+        """A window has one of its shells."""
+        return any(not shell.in_background for shell in self.held)
 
     @property
     def is_shared(self) -> bool:
-        return any(shell.doubt is Doubt.OTHER_CLIENT for shell in self.kept)
+        return any(shell.doubt is Doubt.OTHER_CLIENT for shell in self.living)
 
     @cached_property
     def why_stopped(self) -> str | None:
@@ -69,20 +76,22 @@ class Slots:
     def vm_state(self) -> str:
         if self.why_stopped:
             return "stopped" if self.session.stopped else "probably stopped"
-        if self.any_attached:
+        if self.any_attached or self.session.kept_by:
             return "running"
-        was_refused = self.history and not self.kept and self.session.active_at is None
+        was_refused = self.history and not self.living and self.session.active_at is None
         return "never started" if was_refused else MAY_BE_RUNNING
 
     @property
     def outlook(self) -> str:
+        is_kept = self.session.kept_by and not self.why_stopped
+        stays_awake = self.any_attached or bool(is_kept)
         return deadlines.outlook(
-            self.session, self.now, attached=self.any_attached, shared=self.is_shared
+            self.session, self.now, attached=stays_awake, shared=self.is_shared
         )
 
     @property
     def is_full(self) -> bool:
-        return len(self.kept) >= self.capacity and not self.why_stopped
+        return len(self.living) >= self.capacity and not self.why_stopped
 
     @property
     def eviction_candidates(self) -> list[ShellRecord]:
@@ -96,6 +105,8 @@ class Slots:
     def standing(self, shell: ShellRecord) -> Standing:
         if not shell.state.holds_slot:
             return Standing.FINISHED
+        if shell.holder and shell.in_background:
+            return Standing.KEPT
         if shell.holder:
             return Standing.HERE if shell.holder == self.instance else Standing.ELSEWHERE
         return Standing.PROBABLY_GONE if self.why_stopped else Standing.DETACHED

@@ -12,7 +12,10 @@ from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
 from agentcore_tui.protocol.failures import Failure
 from agentcore_tui.protocol.outbox import PasteProgress, Undelivered
 from agentcore_tui.shell import notices
+from agentcore_tui.shell.backlog import Backlog
 from agentcore_tui.shell.inputs import FocusChange, Input, Pasted, Reported, Typed
+from agentcore_tui.shell.memory import ShellMemory
+from agentcore_tui.shell.prompt_watch import PromptWatch
 from agentcore_tui.shell.pump import OutputQueue, Pump
 from agentcore_tui.shell.subscriber import Subscriber
 from agentcore_tui.terminal import Emulator, Event, Reply
@@ -50,6 +53,8 @@ class AttachedShell:
         self.last_arrival: Arrival | None = None
         self.arrived_at = 0.0
         self.keys_are_waiting = False
+        self.backlog = Backlog()
+        self._prompt_watch = PromptWatch(emulator.prompt)
         self._input = self.link.input
         self._clock = clock
         self._subscribers: tuple[Subscriber, ...] = ()
@@ -84,6 +89,12 @@ class AttachedShell:
     def paste_may_be_open(self) -> bool:
         return self._input.outbox.paste_may_be_open
 
+    @property
+    def is_at_prompt(self) -> bool:
+        """Certainly, by its marks."""
+        is_current = self.phase is Phase.ATTACHED and not self._queue
+        return is_current and self._prompt_watch.is_certain(self.emulator.prompt, self._clock.now())
+
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
         """Gives the function that unsubscribes it."""
 
@@ -95,12 +106,14 @@ class AttachedShell:
 
     def send(self, sent: Input) -> None:
         match sent:
-            case Typed(data):
+            case Typed(data, is_command_line):
+                self._note_input(ends_line=data.endswith(b"\r"), is_one_line=is_command_line)
                 self._awaits_echo = True
                 if self.notices.dismiss_read(self._clock.now()):
                     self._status_changed()
                 self._input.keys(data)
             case Pasted(data, bracketed):
+                self._note_input()
                 self._input.paste(data, bracketed=bracketed or self.emulator.modes.bracketed_paste)
                 if self.long_paste and not self._following_paste:
                     self._following_paste = spawn(self._follow_paste())
@@ -109,6 +122,43 @@ class AttachedShell:
             case FocusChange(has_focus):
                 self._has_focus = has_focus
                 self._correct_focus()
+
+    async def delivered(self) -> bool:
+        """Wait until the service has all that was sent so far, and say whether it does."""
+        return await self._input.delivered()
+
+    def remember(self) -> ShellMemory:
+        self.catch_up()
+        return ShellMemory(
+            self.emulator.export_state(),
+            self.link.stream,
+            self.last_arrival,
+            self.notices,
+            self._prompt_watch,
+            self.backlog,
+            self.paste_may_be_open,
+        )
+
+    def preview(self, emulator_state: bytes) -> None:
+        """Show another process's screen, while it still has the shell."""
+        size = self.emulator.columns, self.emulator.rows
+        self.catch_up()
+        self.emulator.import_state(emulator_state)
+        self.emulator.resize(*size)
+        self._publish(lambda each: each.screen_replaced())
+        self._show()
+
+    def carry_on_from(self, memory: ShellMemory) -> None:
+        """Take up where another process has left off."""
+        self.preview(memory.emulator)
+        self.link.stream.carry_on_from(memory.stream)
+        self.last_arrival, self.notices = memory.last_arrival, memory.notices
+        self._prompt_watch, self.backlog = memory.prompt_watch, memory.backlog
+        self._program_thinks_focused = None
+        if memory.paste_may_be_open and not self.paste_may_be_open:
+            self.end_earlier_paste()
+        self._publish(lambda each: each.carried_on())
+        self._status_changed()
 
     def cancel_paste(self) -> None:
         self._input.cancel_paste()
@@ -138,6 +188,7 @@ class AttachedShell:
         if not data:
             return
         self._queue.put(data, stale=stale)
+        self.backlog.add(data)
         self._publish(lambda each: each.output(data, stale=stale))
         if self._awaits_echo:  # It need not wait for the other shells' turns.
             self._awaits_echo = False
@@ -209,6 +260,10 @@ class AttachedShell:
     def _status_changed(self) -> None:
         self._publish(lambda each: each.status_changed())
 
+    def _note_input(self, *, ends_line: bool = False, is_one_line: bool = False) -> None:
+        prompt, now = self.emulator.prompt, self._clock.now()
+        self._prompt_watch = PromptWatch(prompt, now, ends_line, is_one_line)
+
     def _abandon(self, notice: Notice) -> None:
         self._publish(lambda each: each.input_abandoned(notice))
 
@@ -229,7 +284,8 @@ class AttachedShell:
     def _mark_gap(self, text: str, *, cuts_output: bool) -> None:
         if cuts_output:
             self._queue.then(self.emulator.resynchronise)
-            self._publish(lambda each: each.output_cut())
+        self.backlog.gap_at = self.backlog.offset
+        self._publish(lambda each: each.gap(text, cuts_output=cuts_output))
         self._queue.then(partial(self.emulator.mark_gap, text))
         self._queue.then(self._show)
 
@@ -238,6 +294,7 @@ class AttachedShell:
             self._program_thinks_focused = None
         self._correct_focus()
         if repaints:
+            self._note_input()  # Anything may have been typed, or started, unseen.
             self._repaints_until = self._clock.monotonic() + _REPAINT_SECONDS
             self.emulator.begin_repaint()
 

@@ -20,8 +20,14 @@ class Subscriber:
     async def drained(self) -> None:
         """Return once more output can be taken. The shell reads no faster."""
 
-    def output_cut(self) -> None:
-        """Bytes are missing here, so a sequence that was begun will not be finished."""
+    def gap(self, text: str, *, cuts_output: bool) -> None:
+        """Output is missing or repeated: just here if `cuts_output`, or else a little earlier."""
+
+    def screen_replaced(self) -> None:
+        """The emulator now holds what another process had, so every line has a new number."""
+
+    def carried_on(self) -> None:
+        """That was the other process's last word. The next output follows on from it."""
 
     def screen_changed(self) -> None:
         """The emulator has something new to show, and is between the program's frames."""

@@ -2,7 +2,7 @@
 
 from agentcore_tui.terminal.cells.pen import Color, Pen
 from agentcore_tui.terminal.cells.rows import Position
-from agentcore_tui.terminal.emulator import Cursor, Emulator
+from agentcore_tui.terminal.emulator import Cursor, Emulator, Prompt
 from agentcore_tui.terminal.events import Bell, ClipboardWrite, Event, Notification, Reply
 from agentcore_tui.terminal.modes import RESET_MODES, InputModes, ModeWatch, set_modes_sequence
 from agentcore_tui.terminal.mouse import encode_mouse
@@ -22,6 +22,7 @@ __all__ = [
     "Notification",
     "Pen",
     "Position",
+    "Prompt",
     "Reader",
     "Reply",
     "encode_mouse",

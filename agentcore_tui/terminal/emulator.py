@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agentcore_tui.terminal import modes as mode
 from agentcore_tui.terminal.cells.pen import Rgb
-from agentcore_tui.terminal.cells.rows import used_rows
+from agentcore_tui.terminal.cells.rows import Position, used_rows
 from agentcore_tui.terminal.events import Event
 from agentcore_tui.terminal.modes import InputModes
 from agentcore_tui.terminal.reading.reader import Lines, Reader
@@ -25,6 +25,17 @@ class Cursor(NamedTuple):
     y: int
     visible: bool
     shape: int
+
+
+class Prompt(NamedTuple):
+    """What the marks of `protocol.prompts` have shown."""
+
+    prompts: int
+    commands: int
+    is_waiting: bool
+    """No command has started since the last prompt."""
+    is_untouched: bool
+    """Nor has anything been printed behind it."""
 
 
 class Emulator(Lines):
@@ -55,6 +66,37 @@ class Emulator(Lines):
     def frozen(self) -> Lines:
         """The text as it is now, quick to make, for another thread to read."""
         return Lines(self._screen.frozen())
+
+    def grow_scrollback(self, lines: int, *, at_most: int) -> None:
+        scrollback = self._screen.scrollback
+        scrollback.raise_limit(min(scrollback.limit + lines, at_most))
+
+    def main_screen(self) -> tuple[Lines, Position]:
+        """Its text and its cursor's row and column, even behind a full-screen program."""
+        screen = self._screen
+        cursor = screen.main_buffer.cursor_when_left if self.alternate else self.cursor[1::-1]
+        return Lines(screen, stays_on_main=True), (cursor[0], cursor[1])
+
+    def export_state(self) -> bytes:
+        """For `import_state` in another process that runs the same code."""
+        from agentcore_tui.terminal import transfer
+
+        return transfer.dump(self._screen, self._parser, self._safeguard)
+
+    def import_state(self, state: bytes) -> None:
+        """Become that emulator, size and all. `state` can run code, so it must be trusted."""
+        from agentcore_tui.terminal import transfer
+
+        transfer.load(state, self._screen, self._parser, self._safeguard)
+
+    @property
+    def prompt(self) -> Prompt:
+        prompts, commands, at = self._screen.prompt_marks
+        if at is None or self.alternate:
+            return Prompt(prompts, commands, is_waiting=False, is_untouched=False)
+        cursor = self.top_line + self._screen.cursor.y, self._screen.cursor.x
+        is_untouched = at == cursor and not self.text_between(at, (at[0], self.columns))
+        return Prompt(prompts, commands, is_waiting=True, is_untouched=is_untouched)
 
     @property
     def display(self) -> list[str]:

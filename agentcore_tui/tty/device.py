@@ -118,6 +118,10 @@ class Tty:
             on_seen()
 
     def _read(self) -> None:
+        if _is_in_background():
+            # A read would stop us too, but would then wait for a key after `fg`.
+            os.kill(os.getpid(), signal.SIGTTIN)
+            return
         try:
             data = os.read(_INPUT, _READ_BYTES)
         except BlockingIOError:
@@ -130,6 +134,13 @@ class Tty:
                 self._report_seen()
         else:
             self._hang_up()
+
+
+def _is_in_background() -> bool:
+    try:
+        return os.tcgetpgrp(_INPUT) not in (os.getpgrp(), 0)
+    except OSError:
+        return False
 
 
 def _has_input() -> bool:

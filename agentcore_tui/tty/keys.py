@@ -58,6 +58,23 @@ _RELEASE = 3
 _SEQUENCE = re.compile(r"\x1b(?:\[|O)(?P<fields>[\d:;]*)(?P<final>[A-Zu~])")
 
 
+def encode_key(name: str, *, application_cursor: bool) -> bytes | None:
+    """What a plain xterm sends for a key such as `enter`, `up`, `ctrl+c` or `alt+x`."""
+    if name.startswith("alt+"):
+        rest = encode_key(name.removeprefix("alt+"), application_cursor=application_cursor)
+        return rest and b"\x1b" + rest
+    if control := re.fullmatch(r"ctrl\+([a-z\\\[\]^_@]|space)", name):
+        return bytes([ord(control[1].replace("space", "@")) & 0x1F])
+    simple = {"enter": "\r", "tab": "\t", "escape": "\x1b", "backspace": "\x7f", "space": " "}
+    if name in simple or len(name) == 1:
+        return simple.get(name, name).encode(errors="replace")
+    for letter, known in _BY_LETTER.items():
+        if known == name:
+            is_ss3 = letter in "PQRS" or (application_cursor and letter != "Z")
+            return f"\x1b{'O' if is_ss3 else '['}{letter}".encode()
+    return next((b"\x1b[%d~" % code for code, known in _BY_NUMBER.items() if known == name), None)
+
+
 def name_key(raw: bytes) -> Key:
     """Name one keystroke."""
     text = raw.decode(errors="replace")

@@ -1,7 +1,7 @@
 """The Textual app. It puts the parts together, and passes the widgets' messages to the actions."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -44,13 +44,13 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         self,
         workspace: Workspace,
         *,
-        first_step: Step | None = None,
+        first_steps: Sequence[Step] = (),
         is_demo: bool = False,
         open_tty: Callable[[TtyHandlers], Tty] = Tty,
     ) -> None:
         super().__init__(open_tty)
         self.animation_level = "none"
-        self._first_step = first_step
+        self._first_steps = first_steps
         self._traits = Traits()
         tabs = Tabs(
             workspace,
@@ -73,7 +73,12 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
     async def serve(self) -> None:
         """Run until the user quits, as the workspace's frontend."""
         with self.state.workspace.frontend.on_top(self.frontend):
-            await self.run_async()
+            try:
+                await self.run_async()
+            finally:
+                self.state.tabs.close()
+                self.state.workspace.changed.disconnect(self.main.sync_soon)
+                self.frontend.decline_secrets()
         if crash := self.crash:
             raise crash
 
@@ -92,8 +97,8 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         workspace = self.state.workspace
         await laid_out(self)
         await settle(self, self.main.terminal)
-        if self._first_step:
-            await self.context.attempt(self._first_step)
+        for step in self._first_steps:
+            await self.context.attempt(step)
             await settle(self)
         self.router.gate.open()
         workspace.start()

@@ -72,6 +72,12 @@ class AppFrontend(Frontend):
         if self._open_secrets:
             await self.close_dialogs()
 
+    def decline_secrets(self) -> None:
+        """The window is going, and the connections that wait must not wait for ever."""
+        for request in (*self._open_secrets, *self._state.waiting_secrets):
+            if not request.answer.done():
+                request.answer.set_result(None)
+
     def open_waiting_prompt(self) -> bool:
         if waiting := self._state.waiting_secrets:
             self._open_prompt(waiting.pop(0))

@@ -45,9 +45,9 @@ def of_tab(tab: Tab, now: float) -> Look:
     match state.phase:
         case Phase.ATTACHED if tab.shell.keys_are_waiting:
             return Look(CONNECTING, "keys waiting", "$warning")
-        case Phase.ATTACHED if tab.needs_attention:
+        case Phase.ATTACHED if tab.marks.needs_attention:
             return Look(ATTENTION, "needs you", "$warning")
-        case Phase.ATTACHED if tab.has_new_output:
+        case Phase.ATTACHED if tab.marks.has_new_output:
             return Look(NEW_OUTPUT, "new output", "$accent")
         case Phase.ATTACHED:
             return Look(ATTACHED, "attached", "$success")
@@ -73,7 +73,7 @@ def of_tab(tab: Tab, now: float) -> Look:
 
 def next_out(slots: Slots) -> ShellRecord | None:
     """The shell that would be evicted, once that is near enough to matter."""
-    is_nearly_full = slots.capacity - len(slots.kept) <= _NEARLY_FULL
+    is_nearly_full = slots.capacity - len(slots.living) <= _NEARLY_FULL
     return next(iter(slots.eviction_candidates), None) if is_nearly_full else None
 
 
@@ -83,6 +83,8 @@ def of_entry(slots: Slots, shell: ShellRecord, tab: Tab | None) -> Look:
         return Look(ENDED, _how_it_finished(shell), "$muted")
     if standing is Standing.ELSEWHERE:
         return Look(ELSEWHERE, standing.value, "$accent")
+    if standing is Standing.KEPT:
+        return Look(DETACHED, standing.value, "")
     if standing is Standing.PROBABLY_GONE:
         return Look(GONE, standing.value, "$muted")
     if tab:

@@ -4,19 +4,18 @@ from collections.abc import Callable
 
 from agentcore_tui.model import Level, Notice, SessionKey, ShellKey, UserError
 from agentcore_tui.shell import AttachedShell, FocusChange, ProgramRequest, Subscriber
-from agentcore_tui.terminal import ClipboardWrite, Notification
-from agentcore_tui.text import printable
+from agentcore_tui.terminal import ClipboardWrite
+from agentcore_tui.workspace.held.marks import Marks
 from agentcore_tui.workspace.workspace import Workspace
 
 
 class Tab(Subscriber):
-    """An open shell, with the marks that say what happened in it while it was hidden."""
+    """An open shell in this window, which passes on what its program asks of the desktop."""
 
-    def __init__(self, shell: AttachedShell, tabs: "Tabs") -> None:
+    def __init__(self, shell: AttachedShell, marks: Marks, tabs: "Tabs") -> None:
         self.shell = shell
         self.key = shell.key
-        self.has_new_output = False
-        self.needs_attention = False
+        self.marks = marks
         self._tabs = tabs
         self.unsubscribe = shell.subscribe(self)
 
@@ -28,23 +27,17 @@ class Tab(Subscriber):
     def is_focused(self) -> bool:
         return self._tabs.focused is self
 
-    def output(self, data: bytes, *, stale: bool) -> None:
-        if not (self.has_new_output or self.is_focused or self.shell.is_repainting):
-            self.has_new_output = True
-            self._tabs.changed()
+    def carried_on(self) -> None:
+        if self.is_focused:
+            self.marks.has_new_output = self.marks.needs_attention = False
 
     def requested(self, request: ProgramRequest) -> None:
-        if isinstance(request, ClipboardWrite):
-            if self.is_focused:
-                self._tabs.copy(request.text)
-            else:
-                self.shell.tell(Notice("Ignored a clipboard write while hidden", Level.WARNING))
-            return
-        if isinstance(request, Notification):
-            self.shell.tell(Notice(f"Program says: {printable(request.text)}"))
-        self.needs_attention = not self.is_focused
-        self._tabs.changed()
-        self._tabs.ring()
+        if not isinstance(request, ClipboardWrite):
+            self._tabs.ring()
+        elif self.is_focused:
+            self._tabs.copy(request.text)
+        else:
+            self.shell.tell(Notice("Ignored a clipboard write while hidden", Level.WARNING))
 
 
 class Tabs:
@@ -56,7 +49,7 @@ class Tabs:
         self._roster = workspace.roster
         self._shells = workspace.shells
         self.label_of = workspace.shells.label_of
-        self.changed = workspace.changed.send
+        self._changed = workspace.changed
         self.ring = ring
         self.copy = copy
         self._by_recency: dict[ShellKey, Tab] = {}
@@ -67,13 +60,21 @@ class Tabs:
         workspace.shells.closing.connect(self._remove)
         workspace.changed.connect(self._keep_a_session_selected)
 
+    def close(self) -> None:
+        """The window is going. The shells may carry on without it."""
+        self._shells.opened.disconnect(self._add)
+        self._shells.closing.disconnect(self._remove)
+        self._changed.disconnect(self._keep_a_session_selected)
+        for tab in self._by_recency.values():
+            tab.unsubscribe()
+
     @property
     def all(self) -> list[Tab]:
-        return [self._by_recency[shell.key] for shell in self._shells.all_open]
+        return [tab for shell in self._shells.all_open if (tab := self.find(shell.key))]
 
     def of(self, session: SessionKey | None) -> list[Tab]:
         shells = self._shells.open_in(session) if session else []
-        return [self._by_recency[shell.key] for shell in shells]
+        return [tab for shell in shells if (tab := self.find(shell.key))]
 
     def find(self, key: ShellKey) -> Tab | None:
         return self._by_recency.get(key)
@@ -109,24 +110,29 @@ class Tabs:
             left.shell.send(FocusChange(False))
         if tab:
             self._by_recency[tab.key] = self._by_recency.pop(tab.key)
-            tab.has_new_output = tab.needs_attention = False
+            tab.marks.has_new_output = tab.marks.needs_attention = False
             tab.shell.send(FocusChange(self._window_has_focus))
         if session and is_another:
             self._roster.mark_used(session)
-        self.changed()
+        self._changed.send()
 
     def _add(self, shell: AttachedShell) -> None:
-        self._by_recency = {shell.key: Tab(shell, self), **self._by_recency}
+        self._by_recency = {
+            shell.key: Tab(shell, self._shells.marks_of(shell), self),
+            **self._by_recency,
+        }
 
     def _remove(self, shell: AttachedShell) -> None:
         tab, tabs = self._by_recency[shell.key], self.of(shell.key.session)
+        self._by_recency.pop(shell.key).unsubscribe()
         if tab.is_focused:
             place = tabs.index(tab)
             neighbours = tabs[place + 1 :] or tabs[:place][::-1]
             self._move_focus(self.selected, neighbours[0] if neighbours else None)
-        self._by_recency.pop(shell.key).unsubscribe()
 
     def _keep_a_session_selected(self) -> None:
         is_gone = self.selected not in self._roster.sessions and not self.focused
         if is_gone and self._roster.latest_session != self.selected:
             self.select(self._roster.latest_session)
+        elif not self.focused and self._recent_in(self.selected):
+            self.select(self.selected)  # A script has opened a shell.

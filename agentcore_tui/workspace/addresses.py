@@ -1,4 +1,4 @@
-"""The ways that people name a shell, and the command line that names one back."""
+"""A shell's address as people paste it, and the command line that gives one."""
 
 import re
 import shlex
@@ -10,9 +10,7 @@ from agentcore_tui.model import (
     Arn,
     Auth,
     Kind,
-    SessionKey,
     SessionRecord,
-    ShellKey,
     UserError,
     parse_arn,
     parse_qualifier,
@@ -20,7 +18,6 @@ from agentcore_tui.model import (
     parse_session_id,
     parse_shell_id,
 )
-from agentcore_tui.roster import Roster
 from agentcore_tui.text import printable, trimmed
 from agentcore_tui.workspace.request import Request
 
@@ -129,32 +126,3 @@ def _read_options(options: dict[str, str], qualifier: str | None) -> Callable[[A
 
 def _names_a_target(word: str, known: list[Arn]) -> bool:
     return word.startswith("arn:") or any(word in (arn.name, arn.resource_id) for arn in known)
-
-
-def find_shells(roster: Roster, text: str) -> list[ShellKey]:
-    """By id, name or `SESSION/NAME`. Shells that have finished count only if no other matches."""
-    wanted = trimmed(text)
-    matches = []
-    for shell in roster.all_shells():
-        session = roster.sessions[shell.key.session]
-        names = {shell.key.shell_id, shell.label}
-        prefixes = (session.label, session.key.session_id)
-        if wanted in names | {f"{prefix}/{name}" for prefix in prefixes for name in names}:
-            matches.append(shell)
-    return [shell.key for shell in [s for s in matches if s.state.holds_slot] or matches]
-
-
-def find_sessions(roster: Roster, text: str) -> list[SessionKey]:
-    wanted = trimmed(text)
-    return [
-        key for key, session in roster.sessions.items() if wanted in (key.session_id, session.label)
-    ]
-
-
-def shortest_name(roster: Roster, key: ShellKey) -> str:
-    """The handiest name that `find_shells` takes to mean only this shell."""
-    shell, session = roster.require_shell(key), roster.sessions[key.session]
-    exact = f"{key.session.session_id}/{key.shell_id}"
-    # An automatic name soon belongs to a shell of another session as well.
-    names = [shell.name, f"{session.label}/{shell.label}", key.shell_id]
-    return next((name for name in names if name and find_shells(roster, name) == [key]), exact)

@@ -12,6 +12,10 @@ class Frontend:
     def notify(self, notice: Notice) -> None:
         """Say something without interrupting."""
 
+    def alert(self, notice: Notice) -> None:
+        """Say something that must not be missed, even if nobody is looking. It may be stored."""
+        self.notify(notice)
+
     def ring(self) -> None:
         """Ring the terminal's bell."""
 
@@ -35,6 +39,9 @@ class FrontendStack(Frontend):
 
     def notify(self, notice: Notice) -> None:
         self._stack[-1].notify(notice)
+
+    def alert(self, notice: Notice) -> None:
+        self._stack[-1].alert(notice)
 
     def ring(self) -> None:
         self._stack[-1].ring()

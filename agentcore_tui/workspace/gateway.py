@@ -50,7 +50,7 @@ def effective_profile(named: str | None) -> str | None:
     if _exports("AWS_ROLE_ARN", "AWS_ROLE_SESSION_NAME"):
         from agentcore_tui.aws.auth.profile_files import plain_settings
 
-        if "web_identity_token_file" in plain_settings(profile):
+        if "web_identity_token_file" in (plain_settings(profile) or {}):
             return None
     return profile
 
@@ -64,7 +64,7 @@ def require_profile(named: str | None) -> None:
     if profile := named or _profile_in_environment():
         from agentcore_tui.aws.auth.profile_files import plain_settings
 
-        if not plain_settings(profile):
+        if plain_settings(profile) is None:
             from agentcore_tui.aws.auth.profiles import new_session
 
             new_session(profile)

@@ -16,6 +16,7 @@ from agentcore_tui.workspace.frontend import Frontend, FrontendStack
 from agentcore_tui.workspace.gateway import Gateway, effective_profile
 from agentcore_tui.workspace.held.saved_screens import SavedScreens
 from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.monitor.logins import Logins
 from agentcore_tui.workspace.monitor.monitor import Monitor
 from agentcore_tui.workspace.operations.ending import Ending
@@ -40,6 +41,7 @@ class Workspace:
         token_command: str | None = None,
         clock: Clock | None = None,
     ) -> None:
+        self.folder = state_folder
         self.config = config
         self.clock = clock = clock or Clock()
         self.frontend = frontend = FrontendStack(frontend)
@@ -56,11 +58,12 @@ class Workspace:
         self.shells = shells = HeldShells(
             roster, gateway, screens, clock, frontend, scrollback=config.scrollback
         )
-        self.ending = Ending(roster, shells, gateway, clock, frontend)
+        self.keeping = keeping = Keeping(roster, shells, gateway, clock, frontend, config)
+        self.ending = Ending(roster, shells, gateway, keeping, clock, frontend)
         self.opening = Opening(roster, shells, gateway, directory, self.ending, clock)
         self.joining = Joining(roster, directory, self.opening)
         logins = Logins(roster, shells, gateway, clock, frontend)
-        self._monitor = Monitor(roster, shells, logins, clock, frontend, self.changed.send)
+        self._monitor = Monitor(roster, shells, logins, keeping, clock, frontend, self.changed.send)
         self._monitoring: asyncio.Task[None] | None = None
         roster.changed.connect(self.changed.send)
         shells.changed.connect(self.changed.send)
@@ -81,6 +84,7 @@ class Workspace:
         self.directory.close()
         if self._monitoring:
             self._monitoring.cancel()
+        self.keeping.drop_all()
         try:
             await self.shells.detach_all()
         finally:

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from tests.support.terminal import DOWN, ESCAPE, PREFIX, RIGHT
+from tests.support.terminal import DOWN, ESCAPE, PREFIX, RIGHT, UP
 from tests.support.waiting import until
 
 PANE_X, PANE_Y = 28, 3
@@ -71,7 +71,7 @@ async def test_the_menu_takes_arrows_enter_and_the_mouse(app):
     await app.click("Ctrl+] menu")
     await app.click("New shell")
     await app.shows("3 shell-3")
-    app.type(PREFIX + DOWN + RIGHT + DOWN + "\r")
+    app.type(PREFIX + DOWN + RIGHT + DOWN + UP + "\r")
     await app.shows("y copy")
 
 

@@ -42,7 +42,6 @@ async def test_a_bad_value_gets_one_clear_line(cli, arguments, named):
 
 
 async def test_a_bad_config_is_named_before_the_app_starts(cli):
-    places.config_file().parent.mkdir(parents=True)
     places.config_file().write_text("theme = 3")
     result = await cli()
     assert (result.returncode, str(places.config_file()) in result.stderr) == (1, True)

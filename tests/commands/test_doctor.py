@@ -101,6 +101,7 @@ UNKNOWNS = {
     "heartbeat_after_replay": "support_agent",
     "pings_count_as_activity": "support_agent",
     "detached_output_counts_as_activity": "support_agent",
+    "commands_count_as_activity": "support_agent",
     "stop_close_code": "support_agent",
     "hangup_kills_command": "support_agent",
     "bearer_runs_commands": "partner_agent",
@@ -129,7 +130,7 @@ class TestTheProbe:
         observed = {seen.name: seen.value async for seen in probe(desk.workspace, request)}
         known = {name: value for name, value in observed.items() if value is not None}
         assert known == {name: getattr(settings, name) for name in known}
-        assert changed in known if changed else len(known) == 10
+        assert changed in known if changed else len(known) == 11
         assert service.count("vm_started") == service.count("vm_stopped")
 
 

@@ -167,8 +167,12 @@ async def test_taking_a_shell_back_shows_what_runs_in_it_now(
     if other_window_leaves:
         await second.quit()
     await first.type("\x12")
-    await first.shows("written elsewhere", "Same shell; output went elsewhere")
-    assert "\noutput went elsewhere" in transcript(tab)
+    await first.reaches(Phase.ATTACHED)
+    # A window that is still there hands its screen over, so nothing is missing.
+    await first.shows(
+        "written elsewhere", "Same shell; output went elsewhere" * other_window_leaves
+    )
+    assert ("\noutput went elsewhere" in transcript(tab)) is other_window_leaves
 
 
 async def test_a_shell_that_another_window_visited_while_detached_says_so(new_desk):

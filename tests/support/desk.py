@@ -1,10 +1,13 @@
 """The real app in this process, on a terminal in memory, so that a test can move its clock."""
 
 import asyncio
+import contextlib
 from functools import partial
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.config import Config
+from agentcore_tui.keeper.keeper import Keeper
+from agentcore_tui.keeper.server import ControlServer
 from agentcore_tui.model import parse_arn
 from agentcore_tui.terminal import Emulator, Reply
 from agentcore_tui.tty.keys import first_keystroke
@@ -62,11 +65,21 @@ class Desk(Screen):
         self.clock = clock
         self.has_quit = False
         self.tty = MemoryTty(size)
-        self.workspace = Workspace(folder, config or Config(), Frontend(), clock=clock, **options)
+        self.workspace = Workspace(
+            folder, config or Config(keep=False), Frontend(), clock=clock, **options
+        )
         self.roster = self.workspace.roster
-        self.app = AgentCoreApp(self.workspace, open_tty=self.tty.open)
-        self._running = asyncio.create_task(self.app.serve())
+        first_steps = [self.workspace.opening.take_back_tabs]
+        self.app = AgentCoreApp(self.workspace, first_steps=first_steps, open_tty=self.tty.open)
+        self.server = ControlServer(self.workspace)
+        self._serving = contextlib.AsyncExitStack()
+        self._running = asyncio.create_task(self._serve())
+        self.keeping = None
         self._turn = asyncio.Lock()
+
+    async def _serve(self):
+        await self._serving.enter_async_context(self.server.serving())
+        await self.app.serve()
 
     @property
     def lines(self):
@@ -253,14 +266,38 @@ class Desk(Screen):
                 self.clock.advance(step)
         return self.clock.monotonic() - started
 
+    async def leave(self):
+        """Quit the app, and carry on as the keeper. `keeping` is done when that has ended."""
+        await self._close_app()
+        keeper = Keeper(self.workspace, self.server)
+        keeper.take_over()
+
+        async def keep():
+            try:
+                await keeper.run()
+            finally:
+                await self._close()
+
+        self.keeping = asyncio.create_task(keep())
+        await self.roster.sync()
+
     async def quit(self):
-        if not self.has_quit:
-            self.has_quit = True
-            await self.ready()
-            self.app.exit()
-            async with asyncio.timeout(PATIENCE):
-                await self._running
-                await self.workspace.close()
+        if self.keeping:
+            self.keeping.cancel()
+            await asyncio.wait([self.keeping])
+        elif not self.has_quit:
+            await self._close_app()
+            await self._close()
+
+    async def _close_app(self):
+        self.has_quit = True
+        await self.ready()
+        self.app.exit()
+        await asyncio.wait_for(self._running, PATIENCE)
+
+    async def _close(self):
+        await self._serving.aclose()
+        await self.workspace.close()
 
 
 def transcript(tab):

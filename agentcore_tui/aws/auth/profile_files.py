@@ -8,13 +8,13 @@ from botocore import configloader
 from botocore.exceptions import BotoCoreError
 
 
-def plain_settings(profile: str) -> dict[str, Any]:
-    """Finding none is no verdict: `profiles.new_session` gives that, with the reason."""
-    settings: dict[str, Any] = {}
-    with contextlib.suppress(BotoCoreError):
+def plain_settings(profile: str) -> dict[str, Any] | None:
+    """Not finding it is no verdict: `profiles.new_session` gives that, with the reason."""
+    found = []
+    with contextlib.suppress(BotoCoreError, KeyError):
         config = configloader.load_config(os.environ.get("AWS_CONFIG_FILE", "~/.aws/config"))
-        settings |= config["profiles"].get(profile, {})
-    with contextlib.suppress(BotoCoreError):
+        found.append(config["profiles"][profile])
+    with contextlib.suppress(BotoCoreError, KeyError):
         path = os.environ.get("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")
-        settings |= configloader.raw_config_parse(path).get(profile, {})
-    return settings
+        found.append(configloader.raw_config_parse(path)[profile])
+    return found[0] | found[-1] if found else None

@@ -24,6 +24,8 @@ HEARTBEAT_SECONDS = 7.0
 ANSWER_SECONDS = 10.0
 """With the heartbeat's interval, this stays under the 20 s in which silence must be noticed."""
 LONGEST_HOLD_SECONDS = 1.0
+# Programs compare sizes when they get round to the signal, so the detour must last a moment.
+_REPAINT_SECONDS = 0.15
 _STEP_SECONDS = 0.005
 _LEAVING_STEPS = 80
 _GRACE_STEPS = 20
@@ -70,11 +72,13 @@ class Connection:
         self.output_bytes = 0
 
     @property
+    def is_overdue(self) -> bool:
+        """The service has been silent for longer than heartbeats allow."""
+        return self.fell_silent or self._clock.now() - self.heard_at > HEARTBEAT_SECONDS + 1
+
+    @property
     def alive_until(self) -> float:
-        """Now, unless the service has been silent for longer than heartbeats allow."""
-        now = self._clock.now()
-        overdue = self.fell_silent or now - self.heard_at > HEARTBEAT_SECONDS + 1
-        return self.heard_at if overdue else now
+        return self.heard_at if self.is_overdue else self._clock.now()
 
     async def run(
         self, handle: Callable[[frames.Event], None], room: Callable[[], Awaitable[None]]
@@ -141,6 +145,20 @@ class Connection:
     def resize(self, columns: int, rows: int) -> None:
         self._size = columns, rows
         self.flush()
+
+    def force_repaint(self, size: Callable[[], tuple[int, int]]) -> None:
+        """Resize one row away and back, the only way to make a remote program draw again."""
+        release_input = self.hold_input_briefly()
+
+        async def detour() -> None:
+            columns, rows = size()
+            self.resize(columns, rows - 1 if rows > 1 else 2)
+            await self.fence(ANSWER_SECONDS)
+            await self._clock.sleep(_REPAINT_SECONDS)
+            self.resize(*size())
+            release_input()
+
+        self.run_beside(detour())
 
     def kill(self) -> None:
         self._controls.append(frames.KILL)

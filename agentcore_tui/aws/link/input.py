@@ -12,6 +12,7 @@ from agentcore_tui.protocol.outbox import Outbox, PasteProgress, Undelivered
 
 _LONG_PASTE_BYTES = 64 * 1024
 _LOOK_SECONDS = 0.1
+_RECEIPT_SECONDS = 0.002
 _PATIENCE_SECONDS = LONGEST_HOLD_SECONDS + 2 * _LOOK_SECONDS
 
 
@@ -30,6 +31,7 @@ class LinkInput:
         self._flush = flush
         self._heard_at = heard_at
         self._watching: asyncio.Task[None] | None = None
+        self._losses = 0
         self.outbox = Outbox()
         self.typed_at = clock.now()
 
@@ -59,9 +61,17 @@ class LinkInput:
         self._receiver.input_lost(replace(self.outbox.discard(), keys_in_flight=False))
         self._flush()
 
+    async def delivered(self) -> bool:
+        """Wait until the service has all that was sent so far, and say whether it does."""
+        losses = self._losses
+        while self._is_under_way and losses == self._losses:
+            await asyncio.sleep(_RECEIPT_SECONDS)
+        return losses == self._losses and self._phase() is Phase.ATTACHED
+
     def drop(self) -> None:
         """What has not gone yet never will, and the user is told."""
         if undelivered := self.outbox.discard():
+            self._losses += 1
             self._receiver.input_lost(undelivered)
 
     def _send(self) -> None:

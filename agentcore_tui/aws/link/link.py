@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -41,8 +42,6 @@ _DETACH_SECONDS = 5.0
 _AFTER_SLEEP_SECONDS = 2.0
 # A connection that ends sooner than this does not reset the back-off.
 _STABLE_SECONDS = 5.0
-# Programs compare sizes when they get round to the signal, so the detour must last a moment.
-_REPAINT_SECONDS = 0.15
 
 _MAKING_PROGRESS = Phase.OPENING, Phase.RECONNECTING, Phase.ATTACHED
 _RESTING_PHASES = {Cause.TAKEN: Phase.TAKEN, Cause.GONE: Phase.PAUSED}
@@ -100,9 +99,20 @@ class Link:
         return self.stream.contact_at
 
     @property
+    def is_in_touch(self) -> bool:
+        """Attached, and the service was heard as recently as heartbeats allow."""
+        connection = self._connection if self.phase is Phase.ATTACHED else None
+        return connection is not None and not connection.is_overdue
+
+    @property
     def may_have_started(self) -> bool:
         """Whether some attempt ended in anything but a plain refusal."""
         return self._contact > Contact.NONE or self.stream.unanswered_attempts > 0
+
+    @property
+    def busy_at(self) -> float:
+        """When its connection last carried input or output."""
+        return self._connection.busy_at if self._connection else 0
 
     @property
     def round_trip(self) -> float | None:
@@ -165,25 +175,22 @@ class Link:
                 self._connection.abort()
                 await asyncio.wait([self._task], timeout=seconds)
 
+    async def answers_now(self) -> bool:
+        """After a sleep, what was just read may have been sent long ago. A round trip is proof."""
+        return self._connection is not None and await self._connection.fence(ANSWER_SECONDS)
+
+    def expecting_takeover(self) -> AbstractContextManager[None]:
+        """Another process of ours is about to connect, and a renewal would take the shell back."""
+        return self._renewal.put_off() if self._renewal else nullcontext()
+
     def resize(self, columns: int, rows: int) -> None:
         self._size = columns, rows
         if self._connection:
             self._connection.resize(columns, rows)
 
     def force_repaint(self) -> None:
-        """Resize one row away and back, the only way to make a remote program draw again."""
-
-        async def detour(connection: Connection) -> None:
-            columns, rows = self._size
-            connection.resize(columns, rows - 1 if rows > 1 else 2)
-            await connection.fence(ANSWER_SECONDS)
-            await self._clock.sleep(_REPAINT_SECONDS)
-            connection.resize(*self._size)
-            release_input()
-
         if self._connection:
-            release_input = self._connection.hold_input_briefly()
-            self._connection.run_beside(detour(self._connection))
+            self._connection.force_repaint(lambda: self._size)
 
     def _flush(self) -> None:
         if self._connection:

@@ -82,6 +82,11 @@ class Scrollback:
         gradual = self._first_when_settled + 2 * (self.end - self._end_when_settled)
         return max(self._first_when_settled, min(gradual, self.end - self.limit))
 
+    def raise_limit(self, limit: int) -> None:
+        if limit > self.limit:
+            self._settle(self.oldest)  # What has gone stays gone.
+            self.limit = limit
+
     def frozen(self) -> "Scrollback":
         """A copy for reading. Pages never change, so they are shared."""
         frozen = copy(self)

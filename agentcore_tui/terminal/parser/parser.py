@@ -17,6 +17,8 @@ _SLICE = 16384
 _END_OF_CHUNK = ""
 _NO_CHANGE = (-1, 0, False)
 
+Unfinished = tuple[tuple[bytes, int], Tokeniser, bool]
+
 
 class Parser(pyte.ByteStream):
     """Keeps pyte's decoder and tables, and replaces its character-by-character state machine."""
@@ -36,6 +38,17 @@ class Parser(pyte.ByteStream):
             text = self.utf8_decoder.decode(data[start : start + _SLICE])
             self._run(self._tokeniser.split(text))
             self._screen.tidy()
+
+    @property
+    def unfinished(self) -> Unfinished:
+        """What has been fed, and waits for the rest of its character or sequence."""
+        return self.utf8_decoder.getstate(), self._tokeniser, self._may_start_mid_character
+
+    @unfinished.setter
+    def unfinished(self, unfinished: Unfinished) -> None:
+        decoding, self._tokeniser, self._may_start_mid_character = unfinished
+        self.utf8_decoder.setstate(decoding)
+        self._actions.clear()
 
     def resynchronise(self) -> None:
         self.utf8_decoder.reset()

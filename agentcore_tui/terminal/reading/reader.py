@@ -19,9 +19,10 @@ class Lines:
     column, in cells.
     """
 
-    def __init__(self, screen: "Screen") -> None:
+    def __init__(self, screen: "Screen", *, stays_on_main: bool = False) -> None:
         self._screen = screen
         self._document = Document(screen)
+        self._document.stays_on_main = stays_on_main
 
     @property
     def columns(self) -> int:

@@ -72,10 +72,18 @@ class Buffer:
         self.cursor_when_left: Position = (0, 0)
 
 
+class PromptMarks(NamedTuple):
+    prompts: int = 0
+    commands: int = 0
+    input_at: Position | None = None
+    """Where the prompt ends, until a command starts."""
+
+
 class Screen(WritingGrid):
     def __init__(self, columns: int, lines: int, scrollback: int) -> None:
         self.events = EventQueue()
         self.hyperlinks = Hyperlinks()
+        self.prompt_marks = PromptMarks()
         self.kitty_supported = True
         self.default_foreground: Rgb = (229, 229, 229)
         self.default_background: Rgb = (0, 0, 0)
@@ -128,6 +136,7 @@ class Screen(WritingGrid):
     def start_over(self, old_rows: list[Row], marker: str) -> None:
         """Reset, then lay out `old_rows` and a marker line above the cursor."""
         self.reset()
+        self.prompt_marks = self.prompt_marks._replace(input_at=None)
         for row in old_rows:
             self.rows[self.cursor.y] = row
             self.next_line()

@@ -32,7 +32,7 @@ def _places(context: Context) -> list[Choice]:
             detail=f"{shell.state} shell",
         )
         for slots in every
-        for shell in slots.kept
+        for shell in slots.living
     ]
     sessions = [
         Choice(

@@ -12,7 +12,7 @@ from agentcore_tui.ui.screens.dialog import Choice, Dialog
 from agentcore_tui.ui.screens.main import MainScreen
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tab
-from agentcore_tui.workspace.operations.outcomes import (
+from agentcore_tui.workspace.outcomes import (
     Choose,
     Confirm,
     Done,

@@ -40,7 +40,7 @@ def next_attention(context: Context) -> None:
         return
     tabs, focused = context.tabs.all, context.tabs.focused
     after = tabs.index(focused) + 1 if focused else 0
-    if waiting := [tab for tab in tabs[after:] + tabs[:after] if tab.needs_attention]:
+    if waiting := [tab for tab in tabs[after:] + tabs[:after] if tab.marks.needs_attention]:
         context.go_to(waiting[0])
     else:
         context.notify(Notice("No tab needs you."))

@@ -5,6 +5,7 @@ from functools import partial
 
 from agentcore_tui.background import spawn
 from agentcore_tui.model import Arn, SessionKey, ShellKey
+from agentcore_tui.roster import kept
 from agentcore_tui.text import counted
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.navigation import show_session
@@ -12,7 +13,7 @@ from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT
 from agentcore_tui.workspace.gateway import profile_label
-from agentcore_tui.workspace.operations.outcomes import Outcome
+from agentcore_tui.workspace.outcomes import Outcome
 
 _NEW_VM = "starts a billed VM"
 # Keys wait meanwhile. Unfolding the target has usually listed them already.
@@ -37,6 +38,10 @@ def end_shell(context: Context, key: ShellKey) -> Outcome:
 
 def stop_session(context: Context, session: SessionKey) -> Outcome:
     return context.workspace.ending.stop_session(session)
+
+
+def toggle_keeping(context: Context, session: SessionKey) -> Outcome:
+    return context.workspace.keeping.toggle(session)
 
 
 def forget(context: Context, key: SessionKey | ShellKey) -> Outcome:
@@ -100,7 +105,8 @@ def pick_session(context: Context, wanted: str = "") -> object:
     roster, choices = context.workspace.roster, []
     for slots in sorted(roster.all_slots(), key=lambda slots: bool(slots.why_stopped)):
         session, arn = slots.session, slots.session.key.arn
-        where = f"{profile_label(session.profile)} · {arn.region} · {slots.vm_state}"
+        state = kept.briefly(slots) or slots.vm_state
+        where = f"{profile_label(session.profile)} · {arn.region} · {state}"
         offer = partial(_offer_session, context, session.key)
         choices.append(Choice(f"{session.label} · {arn.name}", offer, detail=where))
     title = "Sessions known to this machine"
@@ -114,7 +120,7 @@ def _offer_session(context: Context, key: SessionKey) -> object:
     body = [
         str(key.arn),
         f"Session {key.session_id}, profile {profile_label(slots.session.profile)}.",
-        f"{counted(len(slots.kept), 'shell')}. {slots.outlook and slots.outlook + '.'}",
+        f"{counted(len(slots.living), 'shell')}. {slots.outlook and slots.outlook + '.'}",
     ]
     choices = [
         Choice("Show it", partial(show_session, context, key), "s"),

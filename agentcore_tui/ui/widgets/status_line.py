@@ -4,6 +4,7 @@ from textual.content import Content
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.model import Level
+from agentcore_tui.roster import kept
 from agentcore_tui.text import byte_size, counted
 from agentcore_tui.tty.keys import key_label
 from agentcore_tui.ui import looks
@@ -84,7 +85,9 @@ class StatusLine(StateView):
         if is_attached and shell.link.round_trip is not None:
             parts.append(plain(f"{shell.link.round_trip * 1000:.0f} ms", "$muted"))
         if (record := workspace.roster.shell(tab.key)) and record.started:
-            parts.append(plain(workspace.roster.slots(tab.key.session).outlook, "$muted"))
+            slots = workspace.roster.slots(tab.key.session)
+            keeping = kept.briefly(slots) or "not kept" * slots.session.keep_off
+            parts += [plain(words, "$muted") for words in (keeping, slots.outlook) if words]
         return joined(_DOT, parts)
 
     def _sidebar_hints(self) -> list[Content]:

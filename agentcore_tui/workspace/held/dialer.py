@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from agentcore_tui.aws.link.state import Activity
@@ -15,6 +16,7 @@ from agentcore_tui.workspace.held.objections import objection
 
 if TYPE_CHECKING:
     from agentcore_tui.aws.link.renewal import Connect
+    from agentcore_tui.workspace.held.handover import Taker
 
 
 class ShellDialer:
@@ -31,6 +33,8 @@ class ShellDialer:
         self._gateway = gateway
         self._clock = clock
         self._wait_turn = wait_turn
+        self.taker: Taker | None = None
+        """Set once there is a shell for it."""
         self._attempt: evidence.Attempt | None = None
         self._suspects_new_vm = False
 
@@ -54,12 +58,14 @@ class ShellDialer:
             raise FailureError(reason)
 
     async def sign(self) -> Connect:
+        assert self.taker
+        await self.taker.preview()
         connect, session = await self._gateway.sign(self._key), self._key.session
         if session in self._roster.sessions:
             self._attempt = evidence.begin_attempt(
                 self._roster, session, self._clock.now(), suspect=self._suspects_new_vm
             )
-        return connect
+        return partial(self.taker.connect, connect)
 
     async def _require_written_down(self) -> None:
         """A shell whose ids are only in memory could never be found after a crash."""

@@ -9,7 +9,7 @@ from agentcore_tui.text import duration
 from agentcore_tui.workspace.gateway import FORGOTTEN
 
 _STOPPING = Failure(Cause.CONFLICT, Recovery.SOON, "The session is being stopped.")
-_LONGEST_STOP_SECONDS = 150
+LONGEST_STOP_SECONDS = 150
 
 
 def vm_is_gone(summary: str) -> Failure:
@@ -31,7 +31,7 @@ def objection(roster: Roster, key: ShellKey, link: Activity, now: float) -> Fail
     asked_since_contact = link.asked_at > (link.contact_at or 0)
     if session.stopped and not asked_since_contact:
         return SESSION_STOPPED
-    if session.stopping_at and now - session.stopping_at < _LONGEST_STOP_SECONDS:
+    if session.stopping_at and now - session.stopping_at < LONGEST_STOP_SECONDS:
         return _STOPPING
     if not shell.state.holds_slot:
         return Failure(Cause.GONE, Recovery.NONE, "Another window saw this shell end.")

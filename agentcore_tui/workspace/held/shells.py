@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import spawn
@@ -17,6 +18,7 @@ from agentcore_tui.tty.traits import Traits
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.dialer import ShellDialer
+from agentcore_tui.workspace.held.marks import Marker, Marks
 from agentcore_tui.workspace.held.replays import Replays
 from agentcore_tui.workspace.held.saved_screens import SavedScreens
 from agentcore_tui.workspace.held.tracker import Tracker
@@ -48,6 +50,7 @@ class HeldShells:
         self._pump = Pump()
         self._traits = Traits()
         self._trackers: dict[ShellKey, Tracker] = {}
+        self._marks: WeakKeyDictionary[AttachedShell, Marks] = WeakKeyDictionary()
         self._open: dict[SessionKey, list[AttachedShell]] = {}
         self._replay_trials: set[SessionKey] = set()
         self._putting_away: set[asyncio.Task[None]] = set()
@@ -56,6 +59,8 @@ class HeldShells:
         """The size of a shell that no view has shown yet."""
         self.in_view: ShellKey | None = None
         """It reconnects first, and shows its own failures."""
+        self.in_background = False
+        """No window is on these shells any more."""
         self.sessions_used: set[SessionKey] = set()
         self.created: Signal[[AttachedShell]] = Signal()
         self.opened: Signal[[AttachedShell]] = Signal()
@@ -78,6 +83,13 @@ class HeldShells:
     def is_open(self, key: ShellKey) -> bool:
         return self.find(key) in self._open.get(key.session, ())
 
+    def held_in(self, session: SessionKey) -> list[AttachedShell]:
+        """Open or not."""
+        return [tracker.shell for key, tracker in self._trackers.items() if key.session == session]
+
+    def marks_of(self, shell: AttachedShell) -> Marks:
+        return self._marks[shell]
+
     def label_of(self, key: ShellKey) -> str:
         if not (tracker := self._trackers.get(key)):
             return self._roster.require_shell(key).label
@@ -95,6 +107,8 @@ class HeldShells:
         self.sessions_used.add(key.session)
         if (shell := self.find(key)) and not shell.phase.is_over:
             return shell
+        from agentcore_tui.workspace.held.handover import Taker  # Not for the first paint.
+
         self.close(key)
         roster, clock = self._roster, self._clock
         dialer = ShellDialer(key, roster, self._gateway, clock, self._wait_turn)
@@ -106,6 +120,9 @@ class HeldShells:
         self._share_traits(emulator)
         self._screens.restore(roster.require_shell(key), shell)
         self._trackers[key] = Tracker(shell, dialer, roster, clock)
+        marks = self._marks[shell] = Marks()
+        dialer.taker = Taker(shell, marks, roster)
+        shell.subscribe(Marker(shell, marks, lambda: self.in_view == key, self.changed.send))
         shell.subscribe(_Housekeeper(shell, self, self._frontend))
         self.created.send(shell)
         return shell
@@ -114,6 +131,7 @@ class HeldShells:
         """Connect a held shell, or take it back, because the user asked."""
         self._gateway.try_afresh()
         self._trackers[key].connect()
+        self._note_whether_seen(key)
 
     def open(self, key: ShellKey, expected: Expectation) -> None:
         """Open and connect a shell. Whether that is wise has been settled."""
@@ -122,12 +140,21 @@ class HeldShells:
             shell.resize(*self.default_size)
             self._open.setdefault(key.session, []).append(shell)
             self.opened.send(shell)
-            self._save_order(key.session)
             self._roster.mark_used(key.session)
         self.connect(key)
+        self._save_order(key.session)
 
-    def close(self, key: ShellKey) -> None:
-        """Detach an open shell, leaving it running."""
+    def move_to_background(self) -> None:
+        """The window has gone. Its shells stay as they are, for the next window to take."""
+        in_front, self.in_view, self.in_background = self.in_view, None, True
+        for shell in self.all_open:
+            shell.send(FocusChange(False))
+            self._roster.set_background(
+                shell.key, in_background=True, in_front=shell.key == in_front
+            )
+
+    def close(self, key: ShellKey, *, keeps_place: bool = False) -> None:
+        """Detach an open shell, leaving it running. `keeps_place`: it stays among the tabs."""
         if not self.is_open(key):
             return
         tracker = self._trackers[key]
@@ -135,8 +162,8 @@ class HeldShells:
         self._open[key.session].remove(tracker.shell)
         self._gateway.withdraw_proposal(key.session)
         tracker.shell.link.detach()
-        self._roster.leave_tab_order(key)
-        self._save_order(key.session)
+        if not keeps_place:
+            self._roster.leave_tab_order(key)
         self.changed.send()
 
         async def put_away() -> None:
@@ -169,9 +196,13 @@ class HeldShells:
         await self.tidy()
 
     def keep_roster_current(self) -> None:
-        for shell in self.all_open:
-            if shell.phase is Phase.ATTACHED:
-                self._trackers[shell.key].keep_current()
+        for key, tracker in self._trackers.items():
+            if tracker.shell.phase is Phase.ATTACHED:
+                if tracker.record.holder is None:  # Another claimed it, and failed to connect.
+                    tracker.link_changed()
+                    self._note_whether_seen(key)
+                    self._save_order(key.session)
+                tracker.keep_current()
 
     async def tidy(self) -> None:
         """Let go of what belongs to shells that are no more."""
@@ -195,6 +226,10 @@ class HeldShells:
     def _share_traits(self, emulator: Emulator) -> None:
         emulator.set_default_colors(self._traits.foreground, self._traits.background)
         emulator.kitty_supported = self._traits.kitty_keys is not False
+
+    def _note_whether_seen(self, key: ShellKey) -> None:
+        is_unseen = self.in_background or not self.is_open(key)
+        self._roster.set_background(key, in_background=is_unseen)
 
     def _save_order(self, session: SessionKey) -> None:
         self._roster.save_tab_order([shell.key for shell in self.open_in(session)])

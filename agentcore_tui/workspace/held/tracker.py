@@ -49,8 +49,6 @@ class Tracker(Subscriber):
 
     def keep_current(self) -> None:
         """Now and then, while the shell is attached."""
-        if self.record.holder is None:  # Another window claimed it, and then failed to connect.
-            self.link_changed()
         self._save_contact(_SAVE_CONTACT_SECONDS)
         self.save_modes()
 
@@ -84,12 +82,20 @@ class Tracker(Subscriber):
     def arrived(self, arrival: Arrival) -> None:
         roster = self._roster
         roster.shell_answered(self._key)
+        roster.screen_is_here(self._key)
         if arrival.continuity is Continuity.REPLACED:
             roster.shell_replaced(self._key)
         if (attempt := self._dialer.take_attempt()) and (record := roster.shell(self._key)):
             evidence.learn_from_arrival(
                 roster, record, attempt, arrival.continuity, self._clock.now()
             )
+
+    def carried_on(self) -> None:
+        self._roster.screen_is_here(self._key)
+        self._left_at = self.record.changed_at
+        stream = self.shell.link.stream
+        if self.record.doubt is Doubt.OTHER_CLIENT and not stream.was_handed_over:
+            stream.possible_loss = Loss.ELSEWHERE
 
     def _take_up_modes(self) -> None:
         if self.record.modes:

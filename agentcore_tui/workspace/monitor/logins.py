@@ -54,7 +54,7 @@ class Logins:
         already_in_view = self._shells.in_view == shell.key and shell.state.failure is failure
         if owner not in self._reported and not already_in_view:
             text = f"{owner}: {failure.summary} {failure.advice} Open connections carry on."
-            self._frontend.notify(Notice(text, Level.ERROR))
+            self._frontend.alert(Notice(text, Level.ERROR))
         self._reported[owner] = max(self._renewals(owner), default=0)
 
     def worked(self, shell: AttachedShell) -> None:
@@ -86,7 +86,7 @@ class Logins:
             left = expiry.at - clock.now()
             when = f"expire in {duration(left)}" if left > 0 else "have expired"
             text = f"{owner}: credentials {when}, before the next hourly renewal. {source.advice}"
-            self._frontend.notify(Notice(text, Level.WARNING))
+            self._frontend.alert(Notice(text, Level.WARNING))
 
     def _is_due(self, owner: str, expiry: Expiry) -> bool:
         now, renewals = self._clock.now(), self._renewals(owner)

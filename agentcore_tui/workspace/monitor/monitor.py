@@ -14,6 +14,7 @@ from agentcore_tui.shell import AttachedShell
 from agentcore_tui.text import duration
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.monitor.logins import Logins
 
 TICK_SECONDS = 1.0
@@ -29,6 +30,7 @@ class Monitor:
         roster: Roster,
         shells: HeldShells,
         logins: Logins,
+        keeping: Keeping,
         clock: Clock,
         frontend: Frontend,
         on_tick: Callable[[], None],
@@ -39,6 +41,7 @@ class Monitor:
         self._frontend = frontend
         self._steps = (
             shells.keep_roster_current,
+            keeping.review,
             logins.look_ahead,
             self._summarise_wake,
             self._warn_of_lifetimes,
@@ -114,7 +117,7 @@ class Monitor:
         for key in filter(self._roster.sessions.__contains__, self._shells.sessions_used):
             slots = self._roster.slots(key)
             ends = deadlines.likely_ends_at(slots.session)
-            if ends is None or ends <= now or not slots.kept or slots.why_stopped:
+            if ends is None or ends <= now or not slots.living or slots.why_stopped:
                 continue
             stage = next((limit for limit in _LIFETIME_WARNINGS_SECONDS if ends - now <= limit), 0)
             if stage and (key, ends, stage) not in self._warned:
@@ -125,5 +128,5 @@ class Monitor:
                     f"Session {slots.session.label}: its VM {stops} "
                     f"{duration(ends - now + 30)}, ending its shells. Copy out what you need."
                 )
-                self._frontend.notify(Notice(text, Level.WARNING))
+                self._frontend.alert(Notice(text, Level.WARNING))
                 self._frontend.ring()

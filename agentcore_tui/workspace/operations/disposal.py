@@ -8,7 +8,7 @@ from dataclasses import replace
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Auth, Level, Notice, SessionRecord
 from agentcore_tui.protocol.failures import FailureError
-from agentcore_tui.roster import Roster
+from agentcore_tui.roster import Roster, names
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.operations import silence, stopping
 
@@ -83,6 +83,6 @@ class Disposal:
     def _warn(self, session: SessionRecord, why: str) -> None:
         text = (
             f"Session {session.key.session_id} may still be running, and billed until it idles "
-            f"out: {why} {stopping.stop_command(self._roster, session.key)} stops it."
+            f"out: {why} {names.stop_command(self._roster, session.key)} stops it."
         )
         self._notify(Notice(text, Level.WARNING))

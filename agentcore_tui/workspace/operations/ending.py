@@ -9,14 +9,15 @@ from agentcore_tui.model import Doubt, Level, Notice, SessionKey, ShellKey, Shel
 from agentcore_tui.protocol.arrival import Continuity, Expectation
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
-from agentcore_tui.roster import Roster, Standing, deadlines
+from agentcore_tui.roster import Roster, Standing, deadlines, names
 from agentcore_tui.text import counted
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.objections import SESSION_STOPPED
 from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.operations import stopping
-from agentcore_tui.workspace.operations.outcomes import Confirm, Done, Option, Outcome, Pending
+from agentcore_tui.workspace.outcomes import Confirm, Done, Option, Outcome, Pending
 
 # The service never told us of these: they were worked out.
 _INFERRED = (ShellState.EVICTED, ShellState.EXPIRED)
@@ -24,11 +25,18 @@ _INFERRED = (ShellState.EVICTED, ShellState.EXPIRED)
 
 class Ending:
     def __init__(
-        self, roster: Roster, shells: HeldShells, gateway: Gateway, clock: Clock, frontend: Frontend
+        self,
+        roster: Roster,
+        shells: HeldShells,
+        gateway: Gateway,
+        keeping: Keeping,
+        clock: Clock,
+        frontend: Frontend,
     ) -> None:
         self._roster = roster
         self._shells = shells
         self._gateway = gateway
+        self._keeping = keeping
         self._clock = clock
         self._frontend = frontend
 
@@ -38,6 +46,8 @@ class Ending:
         self._shells.close(key)
         if was_attached and key.session in self._roster.sessions:
             slots = self._roster.slots(key.session)
+            if not slots.is_watched and slots.session.kept_by:
+                return Done(Notice(self._keeping.describe(key.session)))
             if not slots.held:
                 return Done(Notice(deadlines.idle_warning([slots.session]), Level.WARNING))
         return Done()
@@ -111,14 +121,14 @@ class Ending:
             text += (
                 " If its VM had stopped, connecting started a new one, billed until it idles out "
                 f"in {deadlines.idle_time(roster.sessions[key.session])}. "
-                f"{stopping.stop_command(roster, key.session)} stops it."
+                f"{names.stop_command(roster, key.session)} stops it."
             )
         return Done(Notice(text, Level.WARNING))
 
     def forget(self, key: SessionKey | ShellKey) -> Outcome:
         session = key.session if isinstance(key, ShellKey) else key
         slots = self._roster.slots(session)
-        kept = [shell for shell in slots.kept if key in (shell.key, session)]
+        kept = [shell for shell in slots.living if key in (shell.key, session)]
         if any(slots.standing(shell) is Standing.ELSEWHERE for shell in kept):
             raise UserError("Another window is using it. Detach it there first.")
         if isinstance(key, ShellKey) and not kept:
@@ -157,8 +167,8 @@ class Ending:
 
     def stop_session(self, session: SessionKey) -> Outcome:
         slots = self._roster.slots(session)
-        if names := ", ".join(self._shells.label_of(shell.key) for shell in slots.kept):
-            body = [f"These shells will die: {names}. So will any that other machines opened."]
+        if listed := ", ".join(self._shells.label_of(shell.key) for shell in slots.living):
+            body = [f"These shells will die: {listed}. So will any that other machines opened."]
         else:
             body = ["This machine knows no shell in it. Any that other machines opened will die."]
         if slots.session.storage is None:

@@ -8,14 +8,13 @@ from agentcore_tui.clock import Clock
 from agentcore_tui.model import Auth, Level, Notice, SessionRecord, ShellKey, UserError
 from agentcore_tui.protocol.arrival import Continuity
 from agentcore_tui.protocol.command import Command
-from agentcore_tui.roster import Roster, evidence
+from agentcore_tui.roster import Roster, evidence, names
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.gateway import Gateway
-from agentcore_tui.workspace.operations import stopping
 from agentcore_tui.workspace.operations.command_run import Run, RunResult
 from agentcore_tui.workspace.operations.disposal import Disposal
 from agentcore_tui.workspace.operations.opening import Opening
-from agentcore_tui.workspace.operations.outcomes import Done, Outcome, Pending
+from agentcore_tui.workspace.outcomes import Done, Outcome, Pending
 from agentcore_tui.workspace.request import Request
 
 
@@ -71,7 +70,7 @@ class Errands:
                 note_contact()
                 self._warn(
                     f"The command may still be running in session {session.label}, for up to "
-                    f"{timeout} s. {stopping.stop_command(roster, key)} stops the whole VM."
+                    f"{timeout} s. {names.stop_command(roster, key)} stops the whole VM."
                 )
 
     async def presign(

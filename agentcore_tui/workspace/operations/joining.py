@@ -8,7 +8,7 @@ from agentcore_tui.text import printable
 from agentcore_tui.workspace.addresses import Unlisted, read_pasted
 from agentcore_tui.workspace.directory import Directory
 from agentcore_tui.workspace.operations.opening import Opening
-from agentcore_tui.workspace.operations.outcomes import Confirm, Option, Outcome, Pending
+from agentcore_tui.workspace.outcomes import Confirm, Option, Outcome, Pending
 from agentcore_tui.workspace.request import Request
 
 

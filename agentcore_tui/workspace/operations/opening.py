@@ -28,7 +28,7 @@ from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT, Directory
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.shells import HeldShells
 from agentcore_tui.workspace.operations.ending import Ending
-from agentcore_tui.workspace.operations.outcomes import (
+from agentcore_tui.workspace.outcomes import (
     Choose,
     Confirm,
     Done,
@@ -128,7 +128,7 @@ class Opening:
         slots = self._roster.slots(session)
         if not slots.is_full:
             return start()
-        title = f"The session is full: {len(slots.kept)}/{slots.capacity}"
+        title = f"The session is full: {len(slots.living)}/{slots.capacity}"
         choose = partial(self._choose_one_to_end, slots, start)
         end_one = Option("End a shell of your choice instead", choose)
         if session.arn.kind is Kind.RUNTIME:
@@ -179,11 +179,14 @@ class Opening:
     def reattachable(self, session: SessionKey) -> list[ShellRecord]:
         """The detached shells that there is room for, in their last tab order."""
         slots = self._roster.slots(session)
-        room = ATTACHED_SHELLS - max(len(slots.held), len(self._shells.open_in(session)))
+        in_windows = sum(not shell.in_background for shell in slots.held)
+        room = ATTACHED_SHELLS - max(in_windows, len(self._shells.open_in(session)))
         shells = [
             shell
-            for shell in slots.detached
-            if shell.doubt is not Doubt.OTHER_CLIENT and not self._shells.is_open(shell.key)
+            for shell in slots.living
+            if (not shell.holder or shell.in_background)
+            and shell.doubt is not Doubt.OTHER_CLIENT
+            and not self._shells.is_open(shell.key)
         ]
         shells.sort(key=lambda shell: (shell.position is None, shell.position or 0))
         return shells[: max(room, 0)]
@@ -201,6 +204,20 @@ class Opening:
         title = f"{counted(len(slots.detached), 'shell')}, probably gone"
         body = [f"The VM of {slots.session.label} {slots.why_stopped}.", _NEW_VM]
         return Confirm(title, body, Option("Connect anyway", attach_all))
+
+    def take_back_tabs(self) -> Outcome:
+        """Open the shells that earlier windows, and scripts, have left in the background."""
+        left = {shell.key.session for shell in self._roster.all_shells() if shell.in_background}
+        opened = []
+        for slots in sorted(map(self._roster.slots, left), key=lambda slots: slots.session.used_at):
+            for shell in [] if slots.why_stopped else self.reattachable(slots.session.key):
+                if shell.in_background and shell.position is not None and slots.session.kept_by:
+                    self._attach(shell.key)
+                    opened.append(shell)
+        if not opened:
+            return Done()
+        latest = [shell for shell in opened if shell.key.session == opened[-1].key.session]
+        return Opened(next((shell for shell in latest if shell.was_in_front), latest[0]).key)
 
     def retry(self, shell: AttachedShell) -> None:
         """Connect an open shell now. One answer does for all the paused ones of its session."""
@@ -221,7 +238,7 @@ class Opening:
     def _attach_or_swap(self, key: ShellKey) -> Outcome:
         siblings, reason = self._shells.open_in(key.session), self._why_no_place(key.session)
         shell = self._roster.shell(key)
-        has_a_place = shell and shell.state is ShellState.ATTACHED
+        has_a_place = shell and (shell.state is ShellState.ATTACHED or shell.holder)
         if reason is None or (has_a_place and len(siblings) < ATTACHED_SHELLS):
             return self._attach(key)
         if not siblings:

@@ -2,12 +2,11 @@
 
 import asyncio
 import contextlib
-import shlex
 from collections import Counter
 from random import Random
 
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import SessionKey, SessionRecord, Storage
+from agentcore_tui.model import SessionRecord, Storage
 from agentcore_tui.protocol import policy
 from agentcore_tui.protocol.failures import FailureError, Recovery
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
@@ -60,13 +59,6 @@ async def _ask_to_stop(gateway: Gateway, clock: Clock, session: SessionRecord) -
         return call.result()
     finally:
         call.cancel()
-
-
-def stop_command(roster: Roster, key: SessionKey) -> str:
-    label = roster.sessions[key].label if key in roster.sessions else key.session_id
-    namesakes = [other.key for other in roster.sessions.values() if other.label == label]
-    name = label if namesakes == [key] else key.session_id
-    return f"`agentcore-tui stop {shlex.quote(name)}`"
 
 
 def what_outlives(session: SessionRecord) -> list[str]:

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from agentcore_tui.model import Arn, Kind, SessionKey, SessionRecord, Target
 from agentcore_tui.protocol.failures import Cause
+from agentcore_tui.roster import kept
 from agentcore_tui.text import counted
 from agentcore_tui.ui import looks
 from agentcore_tui.ui.content import Part, TwoColumns, plain
@@ -40,7 +41,7 @@ def _entry(row: Row | None, *left: Part, right: Part | None = None) -> Entry:
 def target_entries(state: WindowState, expanded: Container[Arn], wanted: str) -> list[Entry]:
     """`wanted` is the filter."""
     entries, explained, wanted = [], None, wanted.strip().casefold()
-    calling = {tab.key.session for tab in state.tabs.all if tab.needs_attention}
+    calling = {tab.key.session for tab in state.tabs.all if tab.marks.needs_attention}
     for kind, listing in state.workspace.directory.listings.items():
         rows = [
             entry
@@ -129,10 +130,12 @@ def _session_entry(state: WindowState, session: SessionRecord, *, is_calling: bo
     )
     if is_calling:
         right = (f" {looks.ATTENTION}", "$warning bold")
+    elif not slots.is_watched and (words := kept.briefly(slots)):
+        right = (f" {words}", "$accent")
     elif slots.why_stopped and not slots.held:
         right = (" stopped" if session.stopped else " gone?", "$muted")
     else:
-        right = (f" {counted(len(slots.kept), 'shell')}", "$muted")
+        right = (f" {counted(len(slots.living), 'shell')}", "$muted")
     mark = ("  ▸ " if is_selected else "    ", "$accent")
     return _entry(SessionRow(session.key), mark, (session.label, "bold" * is_selected), right=right)
 
@@ -152,7 +155,7 @@ def shell_entries(state: WindowState) -> list[Entry]:
     if session is None or session not in workspace.roster.sessions:
         return []
     slots, entries = workspace.roster.slots(session), []
-    for shell in slots.kept + slots.history:
+    for shell in slots.living + slots.history:
         look = looks.of_entry(slots, shell, state.tabs.find(shell.key))
         name = (workspace.shells.label_of(shell.key), "" if shell.state.holds_slot else "$muted")
         words = (f" {look.words}", "$warning" if look.style == "$warning" else "$muted")
@@ -165,5 +168,5 @@ def shell_entries(state: WindowState) -> list[Entry]:
     commands = [command("new_shell", "+ new shell")]
     if len(workspace.opening.reattachable(session)) > 1:
         commands.append(command("reattach_session", "↺ reattach all"))
-    entries[len(slots.kept) : len(slots.kept)] = commands
+    entries[len(slots.living) : len(slots.living)] = commands
     return entries + [command("clear_history", "  clear history")] * bool(slots.history)

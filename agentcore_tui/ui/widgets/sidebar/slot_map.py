@@ -10,6 +10,7 @@ from agentcore_tui.ui.widgets.view import StateView
 _MARKS = {
     Standing.HERE: (looks.ATTACHED, "$success"),
     Standing.ELSEWHERE: (looks.ELSEWHERE, "$accent"),
+    Standing.KEPT: (looks.DETACHED, ""),
     Standing.DETACHED: (looks.DETACHED, ""),
     Standing.PROBABLY_GONE: (looks.GONE, "$muted"),
 }
@@ -25,7 +26,7 @@ class SlotMap(StateView):
         if selected is None or selected not in roster.sessions:
             return NOTHING
         slots = roster.slots(selected)
-        count = plain(f"{len(slots.kept)}/{slots.capacity}", "$warning bold" * slots.is_full)
+        count = plain(f"{len(slots.living)}/{slots.capacity}", "$warning bold" * slots.is_full)
         title = assembled([("ROSTER · ", "$muted bold"), (slots.session.label, "bold")])
         return Content("\n").join(
             [
@@ -37,7 +38,7 @@ class SlotMap(StateView):
 
 
 def _marks(slots: Slots) -> list[Part]:
-    standings = sorted(map(slots.standing, slots.kept), key=list(_MARKS).index)
+    standings = sorted(map(slots.standing, slots.living), key=list(_MARKS).index)
     marks = [_MARKS[standing] for standing in standings]
     if looks.next_out(slots):
         marks[-1] = (looks.NEXT_OUT, "$warning") if slots.is_full else (looks.DETACHED, "underline")

@@ -162,6 +162,10 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         if self.viewport:
             self.viewport.reader.remember_place(columns)
 
+    def screen_replaced(self) -> None:
+        if self.viewport:
+            self.viewport.leave()
+
     def resized(self) -> None:
         if self.viewport:
             self.viewport.reader.find_place()

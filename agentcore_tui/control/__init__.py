@@ -1,0 +1,1 @@
+"""Talking to another running instance, over its Unix socket."""

@@ -1,0 +1,1 @@
+"""Carrying on with no window, and answering other instances and scripts."""

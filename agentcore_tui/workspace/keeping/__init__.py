@@ -1,0 +1,1 @@
+"""Keeping sessions' VMs awake while their work matters, and never starting one."""
