@@ -19,11 +19,13 @@ from agentcore_tui.keeper import process
 from agentcore_tui.keeper.news import News
 from agentcore_tui.keeper.server import ControlServer
 from agentcore_tui.model import UserError
+from agentcore_tui.shell import AttachedShell
 from agentcore_tui.workspace.gateway import require_profile
 from agentcore_tui.workspace.workspace import Workspace
 
 # Roomy enough for most programs' tables, and it fits a window that takes the shell later.
 _SIZE_FOR_SCRIPTS = 120, 40
+_DELIVERY_SECONDS = 0.9
 
 
 class Host:
@@ -107,12 +109,23 @@ async def _wind_down(
         say_how_to_return(workspace)
         return
     keeper.take_over()
+    await asyncio.gather(
+        *(_say_if_undelivered(workspace, each) for each in workspace.shells.all_open)
+    )
     await workspace.roster.sync()
     say_how_to_return(workspace)
     asyncio.get_running_loop().remove_reader(parent)
     parent.leave()
     parent.release(str(status))
     await _until_told_to_end(keeper.run())
+
+
+async def _say_if_undelivered(workspace: Workspace, shell: AttachedShell) -> None:
+    label = workspace.shells.label_of(shell.key)
+    try:
+        await asyncio.wait_for(shell.delivered(), _DELIVERY_SECONDS)
+    except TimeoutError:
+        say(f"{label}: Your last keys may not have arrived yet. Its tab will say if they are lost.")
 
 
 async def _until_told_to_end(work: Coroutine[Any, Any, None]) -> None:

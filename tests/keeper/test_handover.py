@@ -104,3 +104,13 @@ async def test_ten_attached_at_a_strict_service_are_handed_over_too(new_desk, se
     await second.menu("s\ry")
     await second.reaches(Phase.ATTACHED)
     await second.shows("x42")
+
+
+async def test_a_holder_whose_connection_has_died_hands_over_with_a_marker(new_desk, network):
+    first = new_desk()
+    await first.open()
+    await first.runs("echo x$((6*7))", "x42")
+    network.stall()
+    second = new_desk()
+    await second.menu("s\ry")
+    await second.shows("x42", "Same shell; output in flight may be lost")

@@ -275,3 +275,11 @@ async def test_the_next_window_takes_up_a_killed_keepers_session(open_app, launc
     await until(lambda: not instances())
     assert "`agentcore-tui keep dev` starts one" in (await cli("ls")).stderr
     await launch().says("Session dev is kept awake")
+
+
+async def test_keys_that_have_not_arrived_are_named_on_leaving(open_app, network):
+    app = await open_app()
+    network.stall()
+    app.type("late")
+    await quit_app(app)
+    await app.says("build: Your last keys may not have arrived yet")

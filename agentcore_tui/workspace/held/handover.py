@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import Iterator
+from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentcore_tui.aws.link.state import Phase
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from agentcore_tui.aws.link.socket import ShellSocket
 
 _INPUT_SECONDS = 1.0
+_SILENCE_SECONDS = 3.0
 _CLOSE_SECONDS = 5.0
 _LOOK_SECONDS = 0.002
 
@@ -129,15 +131,27 @@ async def hand_over(shell: AttachedShell, marks: Marks, channel: Channel) -> Non
             channel.send(Done())
             release = await channel.receive(patience=None)
         assert isinstance(release, Release)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_CLOSE_SECONDS):
-                while release.has_connected and shell.phase is Phase.ATTACHED:
-                    await asyncio.sleep(_LOOK_SECONDS)
+        is_whole = release.has_connected and await _read_to_the_end(shell)
     finally:
         unsubscribe()
-    if release.has_connected and phases.seen == [Phase.ATTACHED, Phase.TAKEN]:
+    if is_whole and phases.seen == [Phase.ATTACHED, Phase.TAKEN]:
         link.stream.possible_loss, link.stream.was_handed_over = None, True
     await let_go(shell, marks, channel)
+
+
+async def _read_to_the_end(shell: AttachedShell) -> bool:
+    """For as long as output still comes. False if the connection went silent, and was cut."""
+    heard_at, silent_since = shell.link.contact_at, monotonic()
+    while shell.phase is Phase.ATTACHED:
+        await asyncio.sleep(_LOOK_SECONDS)
+        if shell.link.contact_at != heard_at:
+            heard_at, silent_since = shell.link.contact_at, monotonic()
+        elif monotonic() - silent_since > _SILENCE_SECONDS:
+            shell.link.give_up(TAKEN)
+            await shell.link.settled(_LOOK_SECONDS)
+            shell.link.stream.possible_loss = Loss.IN_FLIGHT
+            return False
+    return True
 
 
 async def let_go(shell: AttachedShell, marks: Marks, channel: Channel) -> None:
