@@ -57,6 +57,7 @@ async def test_keys_typed_during_it_are_delivered_once(desk, network, service):
     tab = await desk.open()
     await desk.pass_time(3000)
     network.delay = 0.1
+    desk.clock.stop_running()  # Or a busy machine outlasts the hold on input.
     desk.clock.advance(tab.link.renews_at + 1 - desk.clock.now())
     await until(lambda: network.connections == 2)
     await desk.runs("echo x$((6*7))", "x42")
