@@ -9,7 +9,7 @@ from agentcore_tui.background import off_loop
 from agentcore_tui.control import messages as said
 from agentcore_tui.control.channel import Channel, HolderGoneError, MovedError
 from agentcore_tui.keeper.following import Follower, has_moved, why_not_connected
-from agentcore_tui.model import SessionKey, ShellKey, UserError
+from agentcore_tui.model import Doubt, SessionKey, ShellKey, UserError
 from agentcore_tui.protocol import prompts
 from agentcore_tui.protocol.failures import Recovery
 from agentcore_tui.shell import AttachedShell, Typed
@@ -103,6 +103,11 @@ class Answers:
         if not record.state.holds_slot:
             raise UserError(f"{record.label} has finished ({record.note or record.state}).")
         was_open = self._shells.is_open(key)
+        if record.doubt is Doubt.MAYBE_GONE and not was_open:
+            raise UserError(
+                f"{record.label} may be gone with its VM, and then connecting starts a new billed "
+                "one. To find out, use `agentcore-tui attach`."
+            )
         _opened(self._workspace.opening.reattach(key))
         shell = self._shells.find(key)
         assert shell

@@ -205,9 +205,12 @@ async def test_capture_goes_on_printing_until_the_shell_ends(dev, cli, start):
 
 
 async def test_send_fails_when_the_keys_cannot_be_delivered(dev, cli, service, listed):
+    await until(lambda: service.count("command_ended"))
     await service.stop_vm((await listed())[0]["session_id"])
-    result = await cli("send", "dev", "x")
-    assert (result.returncode, "gone" in result.stderr) == (1, True)
+    first = await cli("send", "dev", "x")
+    await until(lambda: not instances())
+    for result in (first, await cli("send", "dev", "x"), await cli("keep", "dev")):
+        assert (result.returncode, "gone" in result.stderr) == (1, True)
     assert service.count("vm_started") == 1
 
 

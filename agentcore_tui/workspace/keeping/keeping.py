@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from agentcore_tui.clock import Clock
 from agentcore_tui.config import Config
-from agentcore_tui.model import Level, Notice, SessionKey, UserError
+from agentcore_tui.model import Doubt, Level, Notice, SessionKey, UserError
 from agentcore_tui.protocol.arrival import Arrival, Continuity
 from agentcore_tui.roster import Roster, Slots, deadlines, kept
 from agentcore_tui.shell import AttachedShell, Subscriber
@@ -57,6 +57,8 @@ class Keeping:
         if slots.why_stopped or slots.session.active_at is None:
             why = slots.why_stopped or "was never reached"
             raise UserError(f"The VM of {label} {why}. Keeping it would start a new billed one.")
+        if slots.living and all(shell.doubt is Doubt.MAYBE_GONE for shell in slots.living):
+            raise UserError(f"The VM of {label} may be gone. Attach one of its shells to find out.")
         if not slots.living and not seconds:
             raise UserError(f"Session {label} has no shell. Open one, or say how long with --for.")
         self._roster.keep_wanted(key, seconds and slots.now + seconds)

@@ -61,6 +61,9 @@ class Vigil:
         elif self._may_be_stopping(slots):
             pass
         elif why := self._why_over(slots):
+            for shell in self._shells.held_in(self._key):
+                if shell.phase is Phase.PAUSED:  # So that no script connects to it later.
+                    self._roster.set_doubt(shell.key, Doubt.MAYBE_GONE)
             self._end(why)
         else:
             self._carry_on(slots)
