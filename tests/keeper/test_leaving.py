@@ -14,7 +14,7 @@ from tests.support.instances import instances, write_config
 from tests.support.terminal import COMMAND, PREFIX
 from tests.support.waiting import until
 
-IDLE_SECONDS = 4
+IDLE_SECONDS = 5
 JOB = "nohup sleep 999 >/dev/null 2>&1 & echo job$((1))"
 
 
@@ -86,8 +86,13 @@ async def test_a_keeper_that_stood_still_past_the_time_out_starts_no_vm(open_app
     service.settings.pings_count_as_activity = False
     app = await open_app()
     await app.runs(JOB, "job1")
+    app.type(PREFIX + "d")
+    await app.shows("kept, busy")
     await quit_app(app)
     (pid,) = instances().values()
+    # Between two pulses: one that is already on its way cannot be called back.
+    before = service.count("command_ended")
+    await until(lambda: service.count("command_ended") > before)
     os.kill(pid, signal.SIGSTOP)
     await until(lambda: service.count("vm_stopped"))
     os.kill(pid, signal.SIGCONT)

@@ -286,10 +286,13 @@ async def test_a_command_is_not_typed_once_its_caller_has_given_up(dev, run, cli
     assert await run("--", f"test -e {home}/ran") == (1, b"", "")
 
 
-async def test_a_script_renews_keeping_that_had_ended(cli, start, listed):
+async def test_a_script_renews_keeping_that_had_ended(cli, start, listed, service):
+    service.settings.idle_seconds = 9
     write_config("keep_idle_minutes = 0")
     await cli("new", "support_agent", "--name", "dev")
-    await start("capture", "dev", "--follow")
+    following = await start("capture", "dev", "--follow")
+    await cli("send", "dev", "--enter")
+    await following.stdout.readline()
     while (await listed())[0]["kept"]:
         pass
     await cli("send", "dev", "--enter", "sleep 999")

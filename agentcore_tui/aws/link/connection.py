@@ -87,7 +87,9 @@ class Connection:
         self.run_beside(self._write())
         try:
             while not isinstance(event := await self._socket.receive(), int):
-                self.heard_at = self._clock.now()
+                # Read after a sleep, word that the VM has stopped must not pass for contact.
+                if not isinstance(event, frames.CloseNotice):
+                    self.heard_at = self._clock.now()
                 if isinstance(event, frames.HeartbeatEcho):
                     self._take_echo(event.payload)
                 elif event:
