@@ -90,6 +90,10 @@ class Roster:
     def is_held_elsewhere(self, shell: ShellRecord) -> bool:
         return shell.holder not in (None, self.instance)
 
+    def is_kept_here(self, key: SessionKey) -> bool:
+        session = self.sessions.get(key)
+        return session is not None and session.kept_by == self.instance
+
     # Either kind of record.
 
     def add(self, record: SessionRecord | ShellRecord) -> None:

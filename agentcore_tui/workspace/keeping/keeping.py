@@ -41,7 +41,7 @@ class Keeping:
     @property
     def sessions(self) -> list[SessionKey]:
         """Those that this instance keeps."""
-        return [key for key in self._vigils if self._is_ours(key)]
+        return [key for key in self._vigils if self._roster.is_kept_here(key)]
 
     def describe(self, key: SessionKey) -> str:
         return kept.in_full(self._roster.slots(key), self._config.keep_idle_minutes)
@@ -105,7 +105,7 @@ class Keeping:
             if session and self._config.keep and self._is_orphan(self._roster.slots(key)):
                 self._begin(key, session.pulsed_at or self._clock.now())
         for key, vigil in list(self._vigils.items()):
-            if self._is_ours(key):
+            if self._roster.is_kept_here(key):
                 vigil.review()
             else:
                 self._vigils.pop(key).close()
@@ -122,11 +122,11 @@ class Keeping:
         if not (session and arrival.asked_for and self._config.keep):
             return
         if self._shells.is_open(shell.key):
-            if arrival.continuity is not Continuity.SAME and not self._is_ours(key):
+            if arrival.continuity is not Continuity.SAME and not self._roster.is_kept_here(key):
                 self._roster.vm_id_doubted(key)
-            if not session.keep_off and not self._is_ours(key):
+            if not session.keep_off and not self._roster.is_kept_here(key):
                 self._begin(key, self._clock.now())
-        elif arrival.continuity is Continuity.REPLACED and self._is_ours(key):
+        elif arrival.continuity is Continuity.REPLACED and self._roster.is_kept_here(key):
             self._vigils[key].found_shells_gone()
 
     def _begin(self, key: SessionKey, awake_at: float | None) -> None:
@@ -136,10 +136,6 @@ class Keeping:
             earlier.close()
         self._roster.keeping_began(key, awake_at)
         self._vigils[key] = Vigil(key, *self._parts)
-
-    def _is_ours(self, key: SessionKey) -> bool:
-        session = self._roster.sessions.get(key)
-        return session is not None and session.kept_by == self._roster.instance
 
     def _is_orphan(self, slots: Slots) -> bool:
         """Its keeper has died, or a connection of ours has outlasted the reason to give it up."""

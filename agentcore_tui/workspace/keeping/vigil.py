@@ -176,8 +176,7 @@ class Vigil:
 
     @property
     def _is_ours(self) -> bool:
-        session = self._roster.sessions.get(self._key)
-        return session is not None and session.kept_by == self._roster.instance
+        return self._roster.is_kept_here(self._key)
 
     def _take(self, report: Report, sent_at: float, *, was_watched: bool) -> None:
         roster, key, before = self._roster, self._key, self._session
