@@ -101,6 +101,12 @@ class Desk(Screen):
         """In one write."""
         return self._in_turn(self._feed, data.encode() if isinstance(data, str) else data)
 
+    async def click(self, text, button=0):
+        """Where the text is once the layout has settled: a list is painted before it has grown."""
+        await self.shows(text)
+        await self.ready()
+        await super().click(text, button)
+
     def menu(self, keys):
         return self.type(PREFIX + keys)
 
