@@ -5,14 +5,15 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agentcore_tui.protocol.limits import MESSAGE_BYTES
+from agentcore_tui.protocol.pacing import TYPING, Pace
 
 PASTE_START = b"\x1b[200~"
 PASTE_END = b"\x1b[201~"
 
-_PAYLOAD_BYTES = MESSAGE_BYTES - 1
 # A program can send queries faster than their answers may leave.
 _MOST_WAITING_REPORTS = 4096
+# Small, so that a long run of them fills each message.
+_REPORT_PIECE_BYTES = 4000
 
 
 @dataclass
@@ -42,7 +43,9 @@ class _Piece(NamedTuple):
 
 
 class Outbox:
-    def __init__(self) -> None:
+    def __init__(self, pace: Pace = TYPING) -> None:
+        self.pace = pace
+        self._room = pace.message_bytes - 1
         self._waiting: deque[_Piece] = deque()
         self._pasted_in_flight: deque[tuple[int, _Piece]] = deque()
         self._pastes: deque[PasteProgress] = deque()
@@ -72,19 +75,19 @@ class Outbox:
         return bool(self._waiting) and self._waiting[0].brackets is False
 
     def add_keys(self, data: bytes) -> None:
-        self._waiting.extend(_Piece(part, typed=True) for part in _split(data))
+        self._waiting.extend(_Piece(part, typed=True) for part in _split(data, self._room))
 
     def add_report(self, data: bytes) -> None:
         """Queue what the terminal says by itself: answers, and mouse and focus reports."""
         if len(self._waiting) < _MOST_WAITING_REPORTS:
-            self._waiting.extend(map(_Piece, _split(data)))
+            self._waiting.extend(map(_Piece, _split(data, _REPORT_PIECE_BYTES)))
 
     def add_paste(self, data: bytes, *, bracketed: bool) -> None:
         if not data:
             return
         progress = PasteProgress(len(data))
         self._pastes.append(progress)
-        pieces = [_Piece(part, paste=progress) for part in _split(data)]
+        pieces = [_Piece(part, paste=progress) for part in _split(data, self._room)]
         if bracketed:
             pieces = [
                 _Piece(PASTE_START, brackets=True),
@@ -96,7 +99,7 @@ class Outbox:
     def take(self) -> bytes:
         """As much as fits in one message."""
         payload = bytearray()
-        while self._waiting and len(payload) + len(self._waiting[0].data) <= _PAYLOAD_BYTES:
+        while self._waiting and len(payload) + len(self._waiting[0].data) <= self._room:
             piece = self._waiting.popleft()
             payload += piece.data
             self.sent_bytes += len(piece.data)
@@ -150,5 +153,5 @@ class Outbox:
         self._brackets_close_at = 0
 
 
-def _split(data: bytes) -> list[bytes]:
-    return [data[at : at + _PAYLOAD_BYTES] for at in range(0, len(data), _PAYLOAD_BYTES)]
+def _split(data: bytes, size: int) -> list[bytes]:
+    return [data[at : at + size] for at in range(0, len(data), size)]

@@ -6,11 +6,26 @@ serve as receipts, and only so much may be in flight without one.
 
 from dataclasses import dataclass
 
-MESSAGES_A_SECOND = 100
-BURST_MESSAGES = 20
-WINDOW_MESSAGES = 100
-WINDOW_BYTES = 128 * 1024
 _RECEIPTS_A_WINDOW = 4
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A full window, a burst and one second's messages together stay within the limit."""
+
+    message_bytes: int
+    """Channel byte included. The service takes 64 KiB."""
+    messages_a_second: int
+    burst_messages: int
+    window_messages: int
+    window_bytes: int
+    receive_buffer_bytes: int | None
+    """None leaves it to the system, which grows it to suit the distance."""
+
+
+# Output in the receive buffer is output that Ctrl+C has to wait for.
+TYPING = Pace(16 * 1024, 100, 20, 100, 128 * 1024, 128 * 1024)
+BULK = Pace(62 * 1024, 175, 10, 60, 4 * 2**20, None)
 
 
 @dataclass(frozen=True)
@@ -22,22 +37,24 @@ class Mark:
 
 
 class Pacer:
-    def __init__(self) -> None:
+    def __init__(self, pace: Pace = TYPING) -> None:
+        self._pace = pace
         self._paid_until = float("-inf")
         self._sent = self._asked = self._acknowledged = Mark()
 
     def delay(self, now: float) -> float:
         """Seconds until the next message may go."""
-        return max(0.0, self._paid_until - now - (BURST_MESSAGES - 1) / MESSAGES_A_SECOND)
+        burst_seconds = (self._pace.burst_messages - 1) / self._pace.messages_a_second
+        return max(0.0, self._paid_until - now - burst_seconds)
 
     def note_sent(self, size: int, now: float) -> None:
-        self._paid_until = max(self._paid_until, now) + 1 / MESSAGES_A_SECOND
+        self._paid_until = max(self._paid_until, now) + 1 / self._pace.messages_a_second
         self._sent = Mark(self._sent.messages + 1, self._sent.size + size)
 
     def _window_used_since(self, mark: Mark) -> float:
         return max(
-            (self._sent.messages - mark.messages) / WINDOW_MESSAGES,
-            (self._sent.size - mark.size) / WINDOW_BYTES,
+            (self._sent.messages - mark.messages) / self._pace.window_messages,
+            (self._sent.size - mark.size) / self._pace.window_bytes,
         )
 
     @property

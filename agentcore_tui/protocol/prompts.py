@@ -2,6 +2,8 @@
 
 import re
 
+from agentcore_tui.protocol.quoting import quoted
+
 MARK = "agentcore-tui"
 """Other programs mark their prompts too, and those are not ours to type at."""
 
@@ -20,16 +22,13 @@ SET_UP = (
     f"__ac_mark={MARK}; __ac_tag=; __ac_done; printf '\\e[H\\e[2J\\e[3J'\r"
 ).encode()
 
-# A line editor acts on controls, and bash on `!`, even inside these quotes.
-_NEEDS_ESCAPE = re.compile(rb"[^ -~]|[!'\\]")
 _PROMPT = re.compile(rb"\x1b\]133;B;" + MARK.encode() + rb"(?:;(\w+);(\d+))?\x07")
 _LONGEST_MARK = 64
 
 
 def run_line(command: bytes, tag: str) -> bytes:
-    escaped = _NEEDS_ESCAPE.sub(lambda found: b"\\x%02x" % found[0][0], command)
     # The braces keep our last step out of the output under `set -x`.
-    return b" __ac_run %s; eval $'%s'; { __ac_done; } 2>&-\r" % (tag.encode(), escaped)
+    return b" __ac_run %s; eval %s; { __ac_done; } 2>&-\r" % (tag.encode(), quoted(command))
 
 
 class RunReader:

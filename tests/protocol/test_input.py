@@ -1,4 +1,3 @@
-from agentcore_tui.protocol.limits import MESSAGE_BYTES
 from agentcore_tui.protocol.outbox import PASTE_END, PASTE_START, Outbox, PasteProgress, Undelivered
 from agentcore_tui.protocol.pacing import Pacer
 
@@ -14,7 +13,7 @@ def test_input_leaves_in_order_in_messages_that_fit():
     outbox.add_keys(b"\r")
     messages = drain(outbox)
     assert b"".join(messages) == b"a" + PASTE_START + pasted + PASTE_END + b"\r"
-    assert max(map(len, messages)) < MESSAGE_BYTES
+    assert max(map(len, messages)) < 16 * 1024
 
 
 def test_a_paste_counts_as_delivered_only_once_acknowledged():

@@ -47,7 +47,9 @@ class Connection:
         self._socket = socket
         self._outbox = outbox
         self._clock = clock
-        self._pacer = Pacer()
+        self._pacer = Pacer(outbox.pace)
+        if size := outbox.pace.receive_buffer_bytes:
+            socket.limit_receive_buffer(size)
         self._controls: deque[bytes | Callable[[], None] | None] = deque()
         self._size: tuple[int, int] | None = None
         self._heartbeats: deque[_Heartbeat] = deque()

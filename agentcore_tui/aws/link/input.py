@@ -19,6 +19,7 @@ _PATIENCE_SECONDS = LONGEST_HOLD_SECONDS + 2 * _LOOK_SECONDS
 class LinkInput:
     def __init__(
         self,
+        outbox: Outbox,
         receiver: Receiver,
         clock: Clock,
         phase: Callable[[], Phase],
@@ -32,7 +33,7 @@ class LinkInput:
         self._heard_at = heard_at
         self._watching: asyncio.Task[None] | None = None
         self._losses = 0
-        self.outbox = Outbox()
+        self.outbox = outbox
         self.typed_at = clock.now()
 
     @property

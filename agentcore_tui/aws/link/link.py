@@ -32,7 +32,9 @@ from agentcore_tui.protocol import frames, policy
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation, Greeting, Loss
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
+from agentcore_tui.protocol.outbox import Outbox
 from agentcore_tui.protocol.output_stream import OutputStream
+from agentcore_tui.protocol.pacing import TYPING, Pace
 
 if TYPE_CHECKING:
     from agentcore_tui.aws.link.socket import ShellSocket
@@ -61,6 +63,7 @@ class Link:
         replays: ReplayKnowledge,
         clock: Clock,
         size: tuple[int, int],
+        pace: Pace = TYPING,
     ) -> None:
         self._key = key
         self._dialer = dialer
@@ -71,7 +74,7 @@ class Link:
         self._random = Random()
         self.stream = OutputStream(expected)
         self.input = LinkInput(
-            receiver, clock, lambda: self.phase, self._flush, lambda: self.contact_at
+            Outbox(pace), receiver, clock, lambda: self.phase, self._flush, lambda: self.contact_at
         )
         self._task: asyncio.Task[None] | None = None
         self._connection: Connection | None = None
@@ -169,7 +172,7 @@ class Link:
 
     async def settled(self, seconds: float | None = None) -> None:
         """Wait for a detach to finish, cutting the socket if it takes longer than `seconds`."""
-        if self._task:
+        if self._task and not self.phase.is_active:
             await asyncio.wait([self._task], timeout=seconds)
             if self._connection and self._connection.left:
                 self._connection.abort()

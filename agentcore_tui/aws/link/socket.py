@@ -18,8 +18,7 @@ from agentcore_tui.protocol.policy import NETWORK_DIED, after_refusal, read_refu
 
 # Reaching the host is quick even when the session behind it is cold.
 _REACH_SECONDS = 10
-# Output in these buffers is output that Ctrl+C has to wait for.
-_RECEIVE_BUFFER_BYTES = 128 * 1024
+# Output in this queue is output that Ctrl+C has to wait for.
 _QUEUED_MESSAGES = 4
 
 
@@ -44,7 +43,6 @@ class _Connect(connect):
 class ShellSocket:
     def __init__(self, connection: ClientConnection) -> None:
         self._connection = connection
-        self._set_option(socket.SO_RCVBUF, struct.pack("i", _RECEIVE_BUFFER_BYTES))
         assert connection.response
         self.request_id = _first(connection.response.headers.get_all("x-amzn-RequestId"))
 
@@ -94,6 +92,9 @@ class ShellSocket:
 
     async def close(self) -> None:
         await self._connection.close()
+
+    def limit_receive_buffer(self, size: int) -> None:
+        self._set_option(socket.SO_RCVBUF, struct.pack("i", size))
 
     def abort(self) -> None:
         # Without this the system would go on trying to deliver old keys after we gave up on them.
