@@ -229,6 +229,14 @@ class Doubt(StrEnum):
     MAYBE_GONE = "maybe_gone"
 
 
+class Errand(StrEnum):
+    """What a helper shell is for."""
+
+    COPY = "copying files"
+    FORWARD = "forwarding"
+    EXEC = "running a command"
+
+
 @dataclass(frozen=True)
 class ShellRecord:
     key: ShellKey
@@ -256,6 +264,8 @@ class ShellRecord:
     """It is held with no window on it, so a window may take it without asking."""
     was_in_front: bool = False
     marks_prompts: bool = False
+    errand: Errand | None = None
+    """Set for a helper, which takes a slot but is no shell of the user's."""
 
     @property
     def label(self) -> str:

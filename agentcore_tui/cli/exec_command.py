@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from agentcore_tui.workspace.workspace import Workspace
 
 TIMED_OUT = 124
+_DEFAULT_SECONDS = 300
 _NO_INPUT = (
-    "agentcore-tui: The input is ignored: the service gives a command none. Put the data in the "
-    "command, or add </dev/null to silence this."
+    "agentcore-tui: The input is ignored. Add -i to pass it on, or </dev/null to silence this."
 )
 
 
@@ -32,6 +32,7 @@ _NO_INPUT = (
     epilog=examples(
         "agentcore-tui exec support_agent -- 'ls -l | wc -l'",
         "agentcore-tui exec support_agent --json -- printf '%s\\n' 'two words'",
+        "tar c . | agentcore-tui exec -i dev -- tar x",
     ),
 )
 @click.argument("target")
@@ -42,26 +43,29 @@ _NO_INPUT = (
 @click.option(
     "--timeout",
     type=click.IntRange(1, 3600),
-    default=300,
     metavar="SECONDS",
-    help="Kill the command after this long. The default is 300.",
+    help="Kill the command after this long. The default is 300, and with -i no limit.",
 )
+@click.option("-i", "--stdin", "passes_input", is_flag=True, help="Pass standard input on.")
 @opt.json_option
+@opt.yes_option
 @opt.shared_options
 def execute(
     options: Options,
     target: str,
     command: tuple[str, ...],
-    timeout: int,
+    timeout: int | None,
+    passes_input: bool,
     as_json: bool,
+    yes: bool,
     **address: Any,
 ) -> None:
     """Run one command, and exit with its status.
 
     One argument is a shell line; several arrive exactly as given. Unless TARGET is a session's
     name, or --session-id is given, a VM is started for the command and stopped afterwards. It gets
-    no standard input. A time-out exits with 124, and any other failure that is not the command's
-    own with 255.
+    standard input only with -i. A time-out exits with 124, and any other failure that is not the
+    command's own with 255.
     """
     from agentcore_tui.cli import wiring
     from agentcore_tui.cli.exec_output import Gathered, Streamed
@@ -72,10 +76,17 @@ def execute(
 
     async def work(workspace: Workspace) -> RunResult:
         request = await wiring.request_for(workspace, options, target, Address(**address))
-        prepared = prepare(line, request.arn.kind, output.wanted)
-        return await workspace.errands.run_command(request, prepared, timeout, output.write)
+        if passes_input:
+            from agentcore_tui.cli.exec_input import run_piped
 
-    if had_input := _input_is_waiting():
+            return await run_piped(workspace, request, line, output, timeout, yes=yes)
+        prepared, seconds = (
+            prepare(line, request.arn.kind, output.wanted),
+            timeout or _DEFAULT_SECONDS,
+        )
+        return await workspace.errands.run_command(request, prepared, seconds, output.write)
+
+    if had_input := not passes_input and _input_is_waiting():
         say(_NO_INPUT)
     try:
         outcome = wiring.in_workspace(options, work)
@@ -85,7 +96,7 @@ def execute(
     except SystemExit:
         output.finish(None, "Interrupted.")
         raise
-    if not had_input and _input_is_waiting():
+    if not (had_input or passes_input) and _input_is_waiting():
         say(_NO_INPUT)
     if outcome.problem:
         say(f"agentcore-tui: {outcome.problem}")

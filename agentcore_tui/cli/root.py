@@ -13,6 +13,7 @@ from agentcore_tui.cli import (
     script_commands,
     serve_command,
     shell_commands,
+    transfer_commands,
 )
 from agentcore_tui.cli.options import Options, examples, shared_options
 from agentcore_tui.cli.output import OWN_FAILURE, ReaderLeftError, say
@@ -75,6 +76,8 @@ for command in (
     shell_commands.open_shell,
     shell_commands.attach,
     exec_command.execute,
+    transfer_commands.copy_files,
+    transfer_commands.forward,
     script_commands.new,
     script_commands.run,
     script_commands.send,

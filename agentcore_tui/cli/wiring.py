@@ -15,11 +15,12 @@ from typing import Any, TypeVar
 from agentcore_tui import __version__
 from agentcore_tui.background import AbandoningExecutor, on_fault
 from agentcore_tui.cli import lookup, places
-from agentcore_tui.cli.console import Console
+from agentcore_tui.cli.console import Console, carry_out
 from agentcore_tui.cli.options import Address, Options
 from agentcore_tui.config import Config, load_config
-from agentcore_tui.model import Level, Notice, UserError
+from agentcore_tui.model import Level, Notice, SessionKey, UserError
 from agentcore_tui.workspace.gateway import require_profile
+from agentcore_tui.workspace.outcomes import Done
 from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
 
@@ -116,6 +117,15 @@ async def request_for(
     qualifier = qualifier or address.qualifier
     session_id = address.session_id and lookup.session_id_of(arn, address.session_id)
     return Request(arn, session_id, address.shell_id, qualifier, address.auth, options.profile)
+
+
+async def reach_for_helper(
+    workspace: Workspace, options: Options, session: SessionKey, *, yes: bool
+) -> None:
+    """Take this command's login for a known session, and ask if a helper might start a VM."""
+    request = Request(session.arn, session.session_id, profile=options.profile)
+    workspace.gateway.propose(workspace.opening.describe_session(request))
+    await carry_out(workspace.helpers.unless_stopped(session, Done), yes=yes)
 
 
 def require_terminal(what: str) -> None:

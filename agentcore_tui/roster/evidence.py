@@ -132,8 +132,8 @@ def _besides(shells: list[ShellRecord], key: ShellKey) -> list[ShellRecord]:
 def _record_eviction(roster: Roster, key: SessionKey) -> None:
     slots = roster.slots(key)
     # Shells that are still to connect have pushed nothing out yet.
-    waiting = sum(not shell.started for shell in slots.held)
-    if len(slots.living) - waiting > slots.capacity and slots.eviction_candidates:
+    waiting = sum(not shell.started for shell in slots.taken if shell.holder)
+    if len(slots.taken) - waiting > slots.capacity and slots.eviction_candidates:
         likeliest, *others = slots.eviction_candidates
         doubt = Doubt.MAYBE_EVICTED if others else None
         roster.mark_evicted(likeliest.key, doubt)

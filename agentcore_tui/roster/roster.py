@@ -75,8 +75,9 @@ class Roster:
         return list(self._store.records.shells.get(session, {}).values())
 
     def all_shells(self) -> Iterator[ShellRecord]:
+        """The user's, without helpers."""
         for shells in self._store.records.shells.values():
-            yield from shells.values()
+            yield from (shell for shell in shells.values() if not shell.errand)
 
     def slots(self, key: SessionKey) -> Slots:
         if key not in self.sessions:
@@ -106,9 +107,13 @@ class Roster:
     def forget(self, key: SessionKey | ShellKey) -> None:
         """`remove`, and a session that was never reached goes with its last shell."""
         self.remove(key)
-        session = self.sessions.get(key.session) if isinstance(key, ShellKey) else None
-        if session and session.active_at is None and not self.shells_of(session.key):
-            self.remove(session.key)
+        if isinstance(key, ShellKey):
+            self.forget_if_never_reached(key.session)
+
+    def forget_if_never_reached(self, key: SessionKey) -> None:
+        session = self.sessions.get(key)
+        if session and session.active_at is None and not self.shells_of(key):
+            self.remove(key)
 
     def rename(self, key: SessionKey | ShellKey, name: str) -> None:
         """An empty name brings back the automatic one."""

@@ -8,6 +8,7 @@ from typing import Any
 from agentcore_tui.model import (
     Auth,
     Doubt,
+    Errand,
     SessionKey,
     SessionRecord,
     ShellKey,
@@ -77,8 +78,11 @@ ALTER TABLE shells ADD COLUMN in_background INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE shells ADD COLUMN was_in_front INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE shells ADD COLUMN marks_prompts INTEGER NOT NULL DEFAULT 0;
 """
+_FORMAT_4 = """
+ALTER TABLE shells ADD COLUMN errand TEXT;
+"""
 # Each takes the roster from the format before it. A new roster goes through them all.
-MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
+MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4)
 SCHEMA_VERSION = len(MIGRATIONS)
 
 sqlite3.register_adapter(Storage, lambda storage: json.dumps(asdict(storage)))
@@ -122,4 +126,5 @@ def shell_from(row: sqlite3.Row) -> ShellRecord:
     for flag in ("started", "paste_is_open", "in_background", "was_in_front", "marks_prompts"):
         columns[flag] = bool(columns[flag])
     columns["doubt"] = columns["doubt"] and Doubt(columns["doubt"])
+    columns["errand"] = columns["errand"] and Errand(columns["errand"])
     return ShellRecord(ShellKey(_pop_session_key(columns), columns.pop("shell_id")), **columns)

@@ -5,7 +5,7 @@ from enum import Enum
 from functools import cached_property
 
 from agentcore_tui.model import Doubt, Kind, SessionRecord, ShellRecord, ShellState
-from agentcore_tui.protocol.limits import KEPT_SHELLS
+from agentcore_tui.protocol.limits import ATTACHED_SHELLS, KEPT_SHELLS
 from agentcore_tui.roster import deadlines
 
 MAY_BE_RUNNING = "may be running"
@@ -31,13 +31,22 @@ class Slots:
     now: float
 
     @cached_property
-    def living(self) -> list[ShellRecord]:
+    def taken(self) -> list[ShellRecord]:
+        """Everything that has a slot: the user's living shells, and helpers."""
         return [shell for shell in self.shells if shell.state.holds_slot]
+
+    @cached_property
+    def living(self) -> list[ShellRecord]:
+        return [shell for shell in self.taken if not shell.errand]
+
+    @property
+    def helpers(self) -> list[ShellRecord]:
+        return [shell for shell in self.taken if shell.errand]
 
     @cached_property
     def history(self) -> list[ShellRecord]:
         """The finished ones, latest first."""
-        finished = [shell for shell in self.shells if not shell.state.holds_slot]
+        finished = [each for each in self.shells if not (each.state.holds_slot or each.errand)]
         return sorted(finished, key=lambda shell: -shell.changed_at)
 
     @property
@@ -50,12 +59,17 @@ class Slots:
         return [shell for shell in self.living if shell.holder]
 
     @property
+    def places_left(self) -> int:
+        """How many more can be attached."""
+        return ATTACHED_SHELLS - sum(bool(shell.holder) for shell in self.taken)
+
+    @property
     def detached(self) -> list[ShellRecord]:
         return [shell for shell in self.living if not shell.holder]
 
     @property
     def any_attached(self) -> bool:
-        return any(shell.state is ShellState.ATTACHED for shell in self.living)
+        return any(shell.state is ShellState.ATTACHED for shell in self.taken)
 
     @property
     def is_watched(self) -> bool:
@@ -91,15 +105,16 @@ class Slots:
 
     @property
     def is_full(self) -> bool:
-        return len(self.living) >= self.capacity and not self.why_stopped
+        return len(self.taken) >= self.capacity and not self.why_stopped
 
     @property
     def eviction_candidates(self) -> list[ShellRecord]:
         """Who goes to make room. "Oldest" may mean first detached or first made: likelier first."""
-        if self.session.key.arn.kind is Kind.RUNTIME or not self.detached or self.why_stopped:
+        detached = [shell for shell in self.taken if not shell.holder]
+        if self.session.key.arn.kind is Kind.RUNTIME or not detached or self.why_stopped:
             return []
-        first_detached = min(self.detached, key=lambda shell: shell.changed_at)
-        first_made = min(self.detached, key=lambda shell: shell.created_at)
+        first_detached = min(detached, key=lambda shell: shell.changed_at)
+        first_made = min(detached, key=lambda shell: shell.created_at)
         return list(dict.fromkeys([first_detached, first_made]))
 
     def standing(self, shell: ShellRecord) -> Standing:

@@ -10,6 +10,7 @@ from textual.geometry import Offset
 
 from agentcore_tui.background import spawn
 from agentcore_tui.model import Notice
+from agentcore_tui.transfer.jobs import Jobs
 from agentcore_tui.tty.device import Tty, TtyHandlers
 from agentcore_tui.tty.modes import OuterModes
 from agentcore_tui.tty.tokens import Token
@@ -58,7 +59,8 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
             copy=lambda text: self.frontend.copy_for_program(text),
         )
         keymap = Keymap(ACTIONS, workspace.config.prefix)
-        self.state = WindowState(workspace, tabs, keymap, Messages(workspace.clock), is_demo)
+        jobs = Jobs(workspace, f"{keymap.keys_for('type_path')} types its path.")
+        self.state = WindowState(workspace, tabs, keymap, Messages(workspace.clock), jobs, is_demo)
         self.main = MainScreen(self.state)
         self.frontend = AppFrontend(self, self.state, self.main)
         self.context = Context(self.state, self.main, self.frontend)
@@ -79,6 +81,7 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
                 self.state.tabs.close()
                 self.state.workspace.changed.disconnect(self.main.sync_soon)
                 self.frontend.decline_secrets()
+        await self.state.jobs.close()
         if crash := self.crash:
             raise crash
 

@@ -12,6 +12,7 @@ from agentcore_tui.ui.tabs import Tab
 
 ATTACHED, DETACHED, ELSEWHERE, GONE, FREE = "●", "○", "◐", "◌", "·"
 CONNECTING, ATTENTION, NEW_OUTPUT, STUCK, ENDED, NEXT_OUT = "↻", "!", "*", "?", "✕", "⚠"
+HELPER = "⇅"
 
 LEGEND = (
     (f"{ATTACHED}  {NEW_OUTPUT}", "Attached here; with new output"),
@@ -19,6 +20,7 @@ LEGEND = (
     (f"{CONNECTING}  {STUCK}", "Connecting by itself; waiting for your say"),
     (DETACHED, "Detached and running, with the time since"),
     (ELSEWHERE, "Held by another window"),
+    (HELPER, "A helper shell, which copies files or forwards ports"),
     (GONE, "Probably gone: its VM idled out or reached its lifetime"),
     (
         NEXT_OUT,
@@ -73,7 +75,7 @@ def of_tab(tab: Tab, now: float) -> Look:
 
 def next_out(slots: Slots) -> ShellRecord | None:
     """The shell that would be evicted, once that is near enough to matter."""
-    is_nearly_full = slots.capacity - len(slots.living) <= _NEARLY_FULL
+    is_nearly_full = slots.capacity - len(slots.taken) <= _NEARLY_FULL
     return next(iter(slots.eviction_candidates), None) if is_nearly_full else None
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from agentcore_tui.transfer.jobs import Jobs
 from agentcore_tui.ui.keymap import Keymap
 from agentcore_tui.ui.messages import Messages
 from agentcore_tui.ui.tabs import Tabs
@@ -26,6 +27,7 @@ class WindowState:
     tabs: Tabs
     keymap: Keymap
     messages: Messages
+    jobs: Jobs
     is_demo: bool = False
     waiting_secrets: list[SecretRequest] = field(default_factory=list)
     """Those whose prompt is not open."""

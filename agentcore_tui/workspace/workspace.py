@@ -16,6 +16,7 @@ from agentcore_tui.workspace.frontend import Frontend, FrontendStack
 from agentcore_tui.workspace.gateway import Gateway, effective_profile
 from agentcore_tui.workspace.held.saved_screens import SavedScreens
 from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.helpers.helpers import Helpers
 from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.monitor.logins import Logins
 from agentcore_tui.workspace.monitor.monitor import Monitor
@@ -62,8 +63,11 @@ class Workspace:
         self.ending = Ending(roster, shells, gateway, keeping, clock, frontend)
         self.opening = Opening(roster, shells, gateway, directory, self.ending, clock)
         self.joining = Joining(roster, directory, self.opening)
+        self.helpers = helpers = Helpers(roster, shells, gateway, clock)
         logins = Logins(roster, shells, gateway, clock, frontend)
-        self._monitor = Monitor(roster, shells, logins, keeping, clock, frontend, self.changed.send)
+        self._monitor = Monitor(
+            roster, shells, helpers, logins, keeping, clock, frontend, self.changed.send
+        )
         self._monitoring: asyncio.Task[None] | None = None
         roster.changed.connect(self.changed.send)
         shells.changed.connect(self.changed.send)
@@ -86,6 +90,7 @@ class Workspace:
             self._monitoring.cancel()
         self.keeping.drop_all()
         try:
+            await self.helpers.close()
             await self.shells.detach_all()
         finally:
             await self.roster.close()

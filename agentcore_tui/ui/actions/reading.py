@@ -10,6 +10,7 @@ from agentcore_tui.model import Notice, UserError
 from agentcore_tui.text import printable, trimmed
 from agentcore_tui.ui import desktop
 from agentcore_tui.ui.actions.context import Context
+from agentcore_tui.ui.actions.transfers import forward_link
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.tabs import Tab
 
@@ -31,15 +32,26 @@ def search(context: Context, tab: Tab) -> object:
 
 
 def pick_link(context: Context, tab: Tab) -> object:
+    from agentcore_tui.transfer.ports import port_in_vm
     from agentcore_tui.ui.screens.picker import Picker
     from agentcore_tui.ui.screens.question import Question
 
+    copy = partial(context.frontend.copy, what="the link")
+
     def offer(url: str) -> object:
+        if not (port := port_in_vm(url)):
+            choices = [
+                Choice("Open in the browser", partial(desktop.open_in_browser, url), "o"),
+                Choice("Copy", partial(copy, url), "c"),
+            ]
+            return Question("Link", [url], choices, harmless=True)
+        forward = partial(forward_link, context, tab.key.session, url, port)
         choices = [
-            Choice("Open in the browser", partial(desktop.open_in_browser, url), "o"),
-            Choice("Copy", partial(context.frontend.copy, url, "the link"), "c"),
+            Choice("Forward the port, and open it", partial(forward, desktop.open_in_browser), "o"),
+            Choice("Forward the port, and copy the link", partial(forward, copy), "f"),
+            Choice("Copy it as it is", partial(copy, url), "c"),
         ]
-        return Question("Link", [url], choices, harmless=True)
+        return Question("Link", [url, f"It leads to port {port} inside the VM."], choices)
 
     links = [Choice(url, partial(offer, url)) for url in tab.shell.emulator.links()]
     return Picker(

@@ -2,7 +2,15 @@
 
 from functools import partial
 
-from agentcore_tui.ui.actions import account, choosing, navigation, pages, reading, shells
+from agentcore_tui.ui.actions import (
+    account,
+    choosing,
+    navigation,
+    pages,
+    reading,
+    shells,
+    transfers,
+)
 from agentcore_tui.ui.keymap import RETRY_KEY, TAB_KEYS, Action, Needs
 
 _N, _TAB, _SHELL = Needs.NOTHING, Needs.TAB, Needs.SHELL
@@ -24,6 +32,9 @@ ACTIONS = (
     Action("links", ("u",), "Pick a link", _TAB, reading.pick_link),
     Action("save", ("S",), "Save scrollback", _TAB, reading.save_scrollback),
     Action("details", ("i",), "Shell details", _SHELL, pages.show_details, True, "details"),
+    Action("upload", ("U",), "Upload", _SESSION, transfers.upload),
+    Action("download", ("D",), "Download", _SESSION, transfers.download),
+    Action("forward", ("L",), "Forward a port", _SESSION, transfers.change_forwards),
     Action("sidebar", ("s",), "Focus the sidebar", _N, navigation.focus_sidebar),
     Action("hide", ("z",), "Toggle the sidebar", _N, navigation.toggle_sidebar),
     Action("new_session", ("N",), "New session", _TARGET, shells.new_session, True, "new session"),
@@ -37,6 +48,9 @@ ACTIONS = (
     Action("help", ("h", "?"), "Help", _N, pages.show_help, True, "help"),
     Action("quit", ("q",), "Quit", _N, lambda context: context.screen.app.exit()),
     Action("retry", (RETRY_KEY,), "Reconnect now", _TAB, shells.retry, False),
+    Action("type_path", ("T",), "Type the uploaded path", _TAB, transfers.type_uploaded_path,
+           False),
+    Action("cancel_copy", ("C",), "Cancel a copy", _N, transfers.cancel_copy, False),
     Action("rename_session", ("$",), "Rename the session", _SESSION, shells.rename, False),
     Action("forget", ("F",), "Forget this entry", _ENTRY, shells.forget, False, "forget"),
     Action("clear_history", (), "Clear the session's history", _SESSION, shells.clear_history,

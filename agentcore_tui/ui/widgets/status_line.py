@@ -20,6 +20,7 @@ from agentcore_tui.ui.content import (
 from agentcore_tui.ui.keymap import Needs
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tab
+from agentcore_tui.ui.widgets.job_status import job_parts
 from agentcore_tui.ui.widgets.notice_line import notice_content
 from agentcore_tui.ui.widgets.sidebar import rows
 from agentcore_tui.ui.widgets.sidebar.sidebar import Sidebar
@@ -68,7 +69,7 @@ class StatusLine(StateView):
             text = plain(glyph + message.page(width - len(glyph)), LEVEL_STYLES[level])
             return clickable(text, f"app.read_message({len(glyph + message.notice.text) > width})")
         if self._sidebar.has_focus_within or not tab or not viewport:
-            return _as_many_as_fit(self._sidebar_hints(), width)
+            return _as_many_as_fit(job_parts(state) + self._sidebar_hints(), width)
         if viewport.is_scrolled:
             return _as_many_as_fit(_scrollback_hints(viewport), width)
         return self._connection(tab, width)
@@ -82,6 +83,7 @@ class StatusLine(StateView):
         if second := shell.notices.second_in_view:
             index = shell.notices.unread.index(second)
             return parts[0] + notice_content(second.notice, index, width - parts[0].cell_length)
+        parts += job_parts(self.state)
         if is_attached and shell.link.round_trip is not None:
             parts.append(plain(f"{shell.link.round_trip * 1000:.0f} ms", "$muted"))
         if (record := workspace.roster.shell(tab.key)) and record.started:

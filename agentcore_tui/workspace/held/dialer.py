@@ -26,7 +26,7 @@ class ShellDialer:
         roster: Roster,
         gateway: Gateway,
         clock: Clock,
-        wait_turn: Callable[[ShellKey], Awaitable[None]],
+        wait_turn: Callable[[ShellKey], Awaitable[None]] | None = None,
     ) -> None:
         self._key = key
         self._roster = roster
@@ -34,7 +34,7 @@ class ShellDialer:
         self._clock = clock
         self._wait_turn = wait_turn
         self.taker: Taker | None = None
-        """Set once there is a shell for it."""
+        """Set for a shell that has a screen, which another instance may hand over."""
         self._attempt: evidence.Attempt | None = None
         self._suspects_new_vm = False
 
@@ -48,7 +48,8 @@ class ShellDialer:
         return attempt
 
     async def wait_turn(self) -> None:
-        await self._wait_turn(self._key)
+        if self._wait_turn:
+            await self._wait_turn(self._key)
 
     async def check(self, activity: Activity) -> None:
         await self._roster.sync()
@@ -58,14 +59,14 @@ class ShellDialer:
             raise FailureError(reason)
 
     async def sign(self) -> Connect:
-        assert self.taker
-        await self.taker.preview()
+        if self.taker:
+            await self.taker.preview()
         connect, session = await self._gateway.sign(self._key), self._key.session
         if session in self._roster.sessions:
             self._attempt = evidence.begin_attempt(
                 self._roster, session, self._clock.now(), suspect=self._suspects_new_vm
             )
-        return partial(self.taker.connect, connect)
+        return partial(self.taker.connect, connect) if self.taker else connect
 
     async def _require_written_down(self) -> None:
         """A shell whose ids are only in memory could never be found after a crash."""

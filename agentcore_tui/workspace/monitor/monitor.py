@@ -14,6 +14,7 @@ from agentcore_tui.shell import AttachedShell
 from agentcore_tui.text import duration
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.helpers.helpers import Helpers
 from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.monitor.logins import Logins
 
@@ -29,6 +30,7 @@ class Monitor:
         self,
         roster: Roster,
         shells: HeldShells,
+        helpers: Helpers,
         logins: Logins,
         keeping: Keeping,
         clock: Clock,
@@ -37,11 +39,13 @@ class Monitor:
     ) -> None:
         self._roster = roster
         self._shells = shells
+        self._helpers = helpers
         self._clock = clock
         self._frontend = frontend
         self._steps = (
             shells.keep_roster_current,
             keeping.review,
+            helpers.review,
             logins.look_ahead,
             self._summarise_wake,
             self._warn_of_lifetimes,
@@ -82,6 +86,7 @@ class Monitor:
         self._woken = [shell for shell in self._shells.all_open if shell.phase.is_active]
         for shell in self._woken:
             shell.link.wake()
+        self._helpers.wake()
 
     def _summarise_wake(self) -> None:
         outcomes = Counter(map(self._outcome, self._woken))

@@ -65,7 +65,7 @@ class Ending:
             gone = f"{name} is gone already: its VM {why}."
             forget = Option("Forget it", partial(self._forget, key, gone))
             return Confirm(f"Forget {name}?", [gone], forget)
-        if not shell.holder and len(slots.held) >= ATTACHED_SHELLS:
+        if not shell.holder and slots.places_left <= 0:
             raise UserError(
                 f"Ending a detached shell means attaching to it, and all {ATTACHED_SHELLS} slots "
                 "for attached shells are taken. Detach one first."

@@ -128,7 +128,7 @@ class Opening:
         slots = self._roster.slots(session)
         if not slots.is_full:
             return start()
-        title = f"The session is full: {len(slots.living)}/{slots.capacity}"
+        title = f"The session is full: {len(slots.taken)}/{slots.capacity}"
         choose = partial(self._choose_one_to_end, slots, start)
         end_one = Option("End a shell of your choice instead", choose)
         if session.arn.kind is Kind.RUNTIME:
@@ -180,7 +180,8 @@ class Opening:
         """The detached shells that there is room for, in their last tab order."""
         slots = self._roster.slots(session)
         in_windows = sum(not shell.in_background for shell in slots.held)
-        room = ATTACHED_SHELLS - max(in_windows, len(self._shells.open_in(session)))
+        helping = sum(bool(helper.holder) for helper in slots.helpers)
+        room = ATTACHED_SHELLS - helping - max(in_windows, len(self._shells.open_in(session)))
         shells = [
             shell
             for shell in slots.living
@@ -260,8 +261,9 @@ class Opening:
         most = ATTACHED_SHELLS
         if session not in self._roster.sessions:
             return "This session is no longer in the roster. Join it again by its id."
-        if len(self._roster.slots(session).held) >= most:
-            return f"The service allows {most} attached shells a session. Detach one first."
+        if (slots := self._roster.slots(session)).places_left <= 0:
+            also = "".join(f", and one is {each.errand}" for each in slots.helpers[:1])
+            return f"The service allows {most} attached shells a session{also}. Detach one first."
         if len(self._shells.open_in(session)) >= most:
             return f"A session has at most {most} tabs. Close one first."
         return None

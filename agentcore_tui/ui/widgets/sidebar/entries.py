@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from functools import lru_cache
 
-from agentcore_tui.model import Arn, Kind, SessionKey, SessionRecord, Target
+from agentcore_tui.model import Arn, Kind, SessionKey, SessionRecord, ShellRecord, Target
 from agentcore_tui.protocol.failures import Cause
 from agentcore_tui.roster import kept
 from agentcore_tui.text import counted
@@ -165,8 +165,14 @@ def shell_entries(state: WindowState) -> list[Entry]:
     def command(action: str, label: str) -> Entry:
         return _entry(CommandRow(session, action), (label, "$accent"))
 
-    commands = [command("new_shell", "+ new shell")]
+    commands = [*map(_helper_entry, slots.helpers), command("new_shell", "+ new shell")]
     if len(workspace.opening.reattachable(session)) > 1:
         commands.append(command("reattach_session", "↺ reattach all"))
     entries[len(slots.living) : len(slots.living)] = commands
     return entries + [command("clear_history", "  clear history")] * bool(slots.history)
+
+
+def _helper_entry(helper: ShellRecord) -> Entry:
+    glyph = (f"{looks.HELPER} ", "$accent" if helper.holder else "$muted")
+    words = f" {helper.errand}" if helper.holder else " left over"
+    return _entry(None, glyph, (helper.label, "$muted"), right=(words, "$muted"))

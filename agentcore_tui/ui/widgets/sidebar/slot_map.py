@@ -26,7 +26,7 @@ class SlotMap(StateView):
         if selected is None or selected not in roster.sessions:
             return NOTHING
         slots = roster.slots(selected)
-        count = plain(f"{len(slots.living)}/{slots.capacity}", "$warning bold" * slots.is_full)
+        count = plain(f"{len(slots.taken)}/{slots.capacity}", "$warning bold" * slots.is_full)
         title = assembled([("ROSTER · ", "$muted bold"), (slots.session.label, "bold")])
         return Content("\n").join(
             [
@@ -40,6 +40,7 @@ class SlotMap(StateView):
 def _marks(slots: Slots) -> list[Part]:
     standings = sorted(map(slots.standing, slots.living), key=list(_MARKS).index)
     marks = [_MARKS[standing] for standing in standings]
+    marks[:0] = [(looks.HELPER, "$accent" if each.holder else "$muted") for each in slots.helpers]
     if looks.next_out(slots):
         marks[-1] = (looks.NEXT_OUT, "$warning") if slots.is_full else (looks.DETACHED, "underline")
     return [*marks, (looks.FREE * (slots.capacity - len(marks)), "$muted")]

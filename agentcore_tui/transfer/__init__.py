@@ -1,0 +1,1 @@
+"""What runs over a helper shell: files, ports and standard input."""

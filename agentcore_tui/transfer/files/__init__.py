@@ -1,0 +1,1 @@
+"""Copying files. `plan` decides everything, and the two sides only carry it out."""

@@ -1,0 +1,113 @@
+"""Fetching files: small ones many to a request, and the others as a stream each."""
+
+import hashlib
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from agentcore_tui.protocol.channel.wire import checksum
+from agentcore_tui.transfer.files.local_side import LocalSide, on_disk, reason, replacing
+from agentcore_tui.transfer.files.report import DAMAGED, Report
+from agentcore_tui.transfer.files.requests import SEPARATOR, Reply, command
+from agentcore_tui.transfer.files.side import BATCH_BYTES, Item, PathError, batches
+from agentcore_tui.transfer.files.vm_side import VmSide, checksums
+
+_BATCHES_AHEAD = 3
+
+
+@dataclass
+class _Batch:
+    files: list[Item]
+    content: bytearray = field(default_factory=bytearray)
+    counted: int = 0
+
+
+class Download:
+    def __init__(self, vm: VmSide, local: LocalSide, report: Report) -> None:
+        self._vm = vm
+        self._local = local
+        self._requests = vm.requests
+        self._report = report
+
+    async def run(self, files: Sequence[Item]) -> None:
+        alone = [file for file in files if file.status.size > BATCH_BYTES]
+        ahead: deque[tuple[Reply, _Batch]] = deque()
+        for some in batches([file for file in files if file.status.size <= BATCH_BYTES]):
+            batch, fetching = _Batch(some), command("fetch_many", [file.source for file in some])
+            reply = await self._requests.send(fetching, sink=partial(self._keep, batch), quiet=True)
+            ahead.append((reply, batch))
+            if len(ahead) > _BATCHES_AHEAD:
+                alone += await self._save(*ahead.popleft())
+        while ahead:
+            alone += await self._save(*ahead.popleft())
+        for file in alone:
+            await self._fetch(file)
+
+    async def _keep(self, batch: _Batch, data: bytes) -> None:
+        if len(batch.content) < 2 * BATCH_BYTES:  # A file may have grown since it was listed.
+            batch.content += data
+        counted = min(len(batch.content), sum(file.status.size for file in batch.files))
+        self._report.done_bytes += counted - batch.counted
+        batch.counted = counted
+
+    async def _save(self, reply: Reply, batch: _Batch) -> list[Item]:
+        """Gives those that are not as they were listed. Fetching one alone shows why."""
+        await self._requests.wait(reply)
+        contents, _, sums = bytes(batch.content).partition(SEPARATOR)
+        again: list[Item] = []
+        failed: list[tuple[Item, str]] = []
+
+        def save() -> None:
+            start, found = 0, checksums(sums)
+            is_in_step = len(found) == len(batch.files)
+            for index, file in enumerate(batch.files):
+                content, start = (
+                    contents[start : start + file.status.size],
+                    start + file.status.size,
+                )
+                if not (is_in_step and checksum(content) == found[index]):
+                    again.append(file)
+                    continue
+                try:
+                    with replacing(file) as stream:
+                        stream.write(content)
+                except OSError as error:
+                    failed.append((file, reason(error)))
+
+        await on_disk(save)
+        unsaved = {*again, *(file for file, _ in failed)}
+        saved = [file for file in batch.files if file not in unsaved]
+        self._report.done_files += len(saved)
+        self._report.done_bytes += sum(file.status.size for file in saved) - batch.counted
+        for file, why in failed:
+            self._report.cannot("write", self._local.name(file.target), why)
+        return again
+
+    async def _fetch(self, file: Item) -> None:
+        received, report = hashlib.md5(usedforsecurity=False), self._report
+        done_before, was_asked = report.done_bytes, False
+        try:
+            with replacing(file) as stream:
+
+                async def write(data: bytes) -> None:
+                    received.update(data)
+                    await on_disk(partial(stream.write, data))
+                    report.done_bytes += len(data)
+
+                was_asked = True
+                await self._requests.send(command("fetch", [file.source]), sink=write, quiet=True)
+                outcome = await self._requests.ask(b"fetched")
+                was_asked = False
+                complaint, _, last_line = outcome.content.rpartition(b"\n")
+                if complaint or checksums(last_line) != [received.hexdigest().encode()]:
+                    raise PathError(Reply(None, complaint).reason or DAMAGED)
+        except PathError as error:
+            report.done_bytes = done_before
+            report.cannot("read", self._vm.name(file.source), str(error))
+        except OSError as error:
+            report.done_bytes = done_before
+            # The rest of the file is on its way, and nothing can get past it.
+            report.cannot("write", self._local.name(file.target), reason(error), is_fatal=was_asked)
+        else:
+            report.done_files += 1

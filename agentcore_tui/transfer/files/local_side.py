@@ -1,0 +1,148 @@
+"""This computer's side of a copy."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, TypeVar
+
+from agentcore_tui.background import off_loop
+from agentcore_tui.text import printable
+from agentcore_tui.transfer.files.side import (
+    TEMPORARY_PREFIX,
+    UNREADABLE,
+    Item,
+    PathError,
+    Reasons,
+    Status,
+)
+
+T = TypeVar("T")
+
+
+async def on_disk(work: Callable[[], T]) -> T:
+    """Off the loop. If cancelled it is still waited for, so that it leaves no temporary file."""
+    task = asyncio.ensure_future(off_loop(work))
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.gather(task, return_exceptions=True)
+        raise
+
+
+def reason(error: OSError) -> str:
+    return error.strerror or str(error)
+
+
+@contextlib.contextmanager
+def replacing(file: Item) -> Iterator[BinaryIO]:
+    """What is written takes the file's name only if the block ends well."""
+    descriptor, temporary = tempfile.mkstemp(dir=file.target.parent, prefix=TEMPORARY_PREFIX)
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            yield stream
+        with contextlib.suppress(PermissionError):  # Some file systems have no permissions.
+            Path(temporary).chmod(file.permissions)
+        os.utime(temporary, (file.status.modified_at,) * 2)
+        Path(temporary).replace(file.target)
+    except BaseException:
+        Path(temporary).unlink(missing_ok=True)
+        raise
+
+
+class LocalSide:
+    def __init__(self) -> None:
+        self.umask = os.umask(0o077)
+        os.umask(self.umask)
+
+    def name(self, path: PurePosixPath | str) -> str:
+        return printable(str(path))
+
+    async def locate(self, text: str) -> PurePosixPath:
+        return PurePosixPath(text)
+
+    async def matches(self, text: str) -> list[PurePosixPath]:
+        """Patterns are left to the user's shell."""
+        return [PurePosixPath(text)]
+
+    async def status(self, path: PurePosixPath, *, follow: bool) -> Status:
+        try:
+            return _status(await off_loop(Path(path).stat, follow_symlinks=follow))
+        except OSError as error:
+            raise PathError(reason(error)) from None
+
+    async def statuses(self, paths: Sequence[PurePosixPath]) -> dict[PurePosixPath, Status]:
+        found = {}
+
+        def look() -> None:
+            for path in paths:
+                with contextlib.suppress(OSError):
+                    found[path] = _status(Path(path).lstat())
+
+        await off_loop(look)
+        return found
+
+    async def walk(self, folder: PurePosixPath) -> list[tuple[str, Status]]:
+        return await off_loop(lambda: list(_walk(Path(folder))))
+
+    async def read_links(self, paths: Sequence[PurePosixPath]) -> list[str]:
+        def read(path: PurePosixPath) -> str:
+            with contextlib.suppress(OSError):
+                return os.readlink(path)  # noqa: PTH115 (a Path would tidy the text)
+            return ""
+
+        return await off_loop(lambda: list(map(read, paths)))
+
+    async def make_folders(self, folders: Sequence[Item]) -> Reasons:
+        return await _for_each(folders, lambda item: Path(item.target).mkdir(item.permissions))
+
+    async def make_links(self, links: Sequence[tuple[Item, str]]) -> Reasons:
+        texts = dict(links)
+
+        def make(link: Item) -> None:
+            temporary = Path(link.target.with_name(TEMPORARY_PREFIX + secrets.token_hex(4)))
+            temporary.symlink_to(texts[link])
+            try:
+                temporary.replace(link.target)
+            finally:
+                temporary.unlink(missing_ok=True)
+
+        return await _for_each(list(texts), make)
+
+    async def set_times(self, folders: Sequence[Item]) -> None:
+        await _for_each(folders, lambda item: os.utime(item.target, (item.status.modified_at,) * 2))
+
+
+async def _for_each(items: Sequence[Item], step: Callable[[Item], None]) -> Reasons:
+    reasons = {}
+
+    def work() -> None:
+        for item in items:
+            try:
+                step(item)
+            except OSError as error:
+                reasons[item.target] = reason(error)
+
+    await on_disk(work)
+    return reasons
+
+
+def _status(result: os.stat_result) -> Status:
+    return Status(result.st_mode, result.st_size, int(result.st_mtime))
+
+
+def _walk(top: Path) -> Iterator[tuple[str, Status]]:
+    waiting = [""]
+    while waiting:
+        prefix = waiting.pop()
+        try:
+            for path in sorted((top / prefix).iterdir()):
+                with contextlib.suppress(FileNotFoundError):
+                    status = _status(path.lstat())
+                    yield prefix + path.name, status
+                    waiting += [f"{prefix}{path.name}/"] * status.is_folder
+        except OSError:
+            yield prefix, UNREADABLE

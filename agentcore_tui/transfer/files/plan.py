@@ -1,0 +1,138 @@
+"""Deciding what goes where, by scp's rules, so that nothing is written outside the destination."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from agentcore_tui.model import UserError
+from agentcore_tui.transfer.files.report import Report
+from agentcore_tui.transfer.files.side import UNREADABLE, Item, PathError, Side, Status
+
+_NOT_NAMES = ("", ".", "..")
+
+
+@dataclass
+class Plan:
+    folders: list[Item] = field(default_factory=list)
+    """Each comes before what is in it."""
+    new_folders: list[Item] = field(default_factory=list)
+    files: list[Item] = field(default_factory=list)
+    links: list[Item] = field(default_factory=list)
+
+
+@dataclass
+class Planner:
+    source: Side
+    destination: Side
+    report: Report
+    recursive: bool
+
+    async def plan(self, sources: Sequence[str], destination: str) -> Plan:
+        found = [(text, path) for text in sources for path in await self.source.matches(text)]
+        place = await self.destination.locate(destination)
+        is_folder = await self._is_folder(place, must_be=len(found) > 1)
+        items = []
+        for text, path in found:
+            if status := await self._status_of_source(text, path):
+                if destination.endswith("/") and not (is_folder or status.is_folder):
+                    raise self._no_folder(place)
+                # As with cp, `folder/.` stands for what is in it.
+                is_contents = text.rstrip("/").rpartition("/")[2] in _NOT_NAMES or not path.name
+                target = place / path.name if is_folder and not is_contents else place
+                if not (is_folder and is_contents):
+                    items.append(Item(path, target, status))
+                self.report.targets.append(target)
+                if status.is_folder:
+                    items += await self._below(path, target)
+        return await self._sort_out(items, place if is_folder else place.parent)
+
+    async def _is_folder(self, place: PurePosixPath, *, must_be: bool) -> bool:
+        try:
+            if (await self.destination.status(place, follow=True)).is_folder:
+                return True
+        except PathError as error:
+            try:
+                has_parent = (await self.destination.status(place.parent, follow=True)).is_folder
+            except PathError:
+                has_parent = False
+            if not has_parent:
+                name = self.destination.name(place)
+                raise UserError(f"Cannot write {name}: {error}. Check its folder.") from None
+        if must_be:
+            raise self._no_folder(place)
+        return False
+
+    def _no_folder(self, place: PurePosixPath) -> UserError:
+        name = self.destination.name(place)
+        return UserError(f"There is no folder {name}. Make it first, or give another.")
+
+    async def _status_of_source(self, text: str, path: PurePosixPath) -> Status | None:
+        name = self.source.name(path)
+        follow = text == "~" or text.rpartition("/")[2] in _NOT_NAMES
+        try:
+            status = await self.source.status(path, follow=follow)
+        except PathError as error:
+            self.report.cannot("read", name, str(error))
+            return None
+        if status.is_folder and not self.recursive:
+            self.report.cannot("copy", name, "It is a folder. Add -r")
+            return None
+        if status.is_link:
+            self.report.remarks.append(f"{name} is a symbolic link, so only the link is copied.")
+        return status
+
+    async def _below(self, folder: PurePosixPath, target: PurePosixPath) -> list[Item]:
+        items = []
+        for relative, status in await self.source.walk(folder):
+            if status == UNREADABLE:
+                self.report.cannot("read", self.source.name(folder / relative), "Permission denied")
+            elif "\0" in relative or any(name in _NOT_NAMES for name in relative.split("/")):
+                self.report.cannot("copy", self.source.name(relative), "That is no file's name")
+            else:
+                items.append(Item(folder / relative, target / relative, status))
+        return items
+
+    async def _sort_out(self, items: list[Item], top: PurePosixPath) -> Plan:
+        """Only into `top`, or a real folder that this copy has made or met, and never a link."""
+        existing = await self.destination.statuses([item.target for item in items])
+        plan, open_folders, planned = Plan(), {top}, dict[PurePosixPath, Item]()
+        for item in items:
+            if item.target.parent not in open_folders or item.target.name in _NOT_NAMES:
+                continue
+            old, earlier = existing.get(item.target), planned.get(item.target)
+            if earlier and (
+                earlier == item or (earlier.status.is_folder and item.status.is_folder)
+            ):
+                continue
+            if reason := _why_not(item.status, old, is_taken=earlier is not None):
+                names = f"{self.source.name(item.source)} to {self.destination.name(item.target)}"
+                self.report.cannot("copy", names, reason)
+                continue
+            planned[item.target] = item
+            item = item._replace(permissions=self._permissions(item.status, old))
+            if item.status.is_folder:
+                open_folders.add(item.target)
+                plan.folders.append(item)
+                plan.new_folders += [item] * (old is None)
+            else:
+                (plan.files if item.status.is_file else plan.links).append(item)
+        return plan
+
+    def _permissions(self, new: Status, old: Status | None) -> int:
+        if old and old.is_file:  # Replacing a private file must not show it to others.
+            return old.mode & 0o666 | new.mode & 0o111 & (old.mode & 0o444) >> 2
+        return new.mode & 0o777 & ~self.destination.umask | 0o700 * new.is_folder
+
+
+def _why_not(new: Status, old: Status | None, *, is_taken: bool) -> str | None:
+    if not (new.is_file or new.is_folder or new.is_link):
+        return "It is not a file, a folder or a link"
+    if is_taken:
+        return "Another source has the same name"
+    if old is None or (old.is_folder and new.is_folder):
+        return None
+    if new.is_folder:
+        return f"A {'symbolic link' if old.is_link else 'file'} is in the way"
+    if old.is_folder:
+        return "A folder is in the way"
+    return None if old.is_file or old.is_link else "A device, pipe or socket is in the way"

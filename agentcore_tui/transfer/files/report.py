@@ -1,0 +1,46 @@
+"""How a copy is getting on."""
+
+import errno
+import os
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from agentcore_tui.model import UserError
+from agentcore_tui.text import byte_size, counted
+
+DAMAGED = "The copy does not match its checksum"
+_DISK_FULL = {os.strerror(errno.ENOSPC), "Disk quota exceeded", os.strerror(errno.EDQUOT)}
+
+
+@dataclass
+class Report:
+    total_bytes: int | None = None
+    """None until everything has been listed."""
+    done_bytes: int = 0
+    total_files: int = 0
+    done_files: int = 0
+    problems: list[str] = field(default_factory=list)
+    """What was left out. The rest is still copied."""
+    remarks: list[str] = field(default_factory=list)
+    targets: list[PurePosixPath] = field(default_factory=list)
+    """Where each source goes."""
+
+    @property
+    def summary(self) -> str:
+        return f"{counted(self.done_files, 'file')}, {byte_size(self.done_bytes)}"
+
+    @property
+    def so_far(self) -> str:
+        """For a copy that was cut short."""
+        if self.done_files >= self.total_files:
+            return ""
+        of = f"{self.done_files:,} of {counted(self.total_files, 'file')}"
+        return f"{of} had arrived. None is half written."
+
+    def cannot(self, verb: str, name: str, reason: str, *, is_fatal: bool = False) -> None:
+        problem = f"Cannot {verb} {name}: {reason.rstrip('.')}."
+        if reason in _DISK_FULL:  # Every later file would be sent for nothing.
+            raise UserError(f"{problem} Free some space there, and copy again.")
+        if is_fatal:
+            raise UserError(problem)
+        self.problems.append(problem)

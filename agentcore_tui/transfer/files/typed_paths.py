@@ -1,0 +1,97 @@
+"""Paths as people type, drop and complete them, where there is no shell to read them."""
+
+import asyncio
+import contextlib
+import glob
+import os
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from agentcore_tui.background import off_loop, spawn
+from agentcore_tui.model import SessionKey, UserError
+from agentcore_tui.text import printable, trimmed
+from agentcore_tui.transfer.files.vm_side import VmSide, vm_side
+from agentcore_tui.workspace.workspace import Workspace
+
+
+def local_path(text: str) -> str:
+    """As text, since a `Path` would drop the slash at the end that says it is a folder."""
+    return os.path.expanduser(text)  # noqa: PTH111
+
+
+def local_sources(text: str) -> list[str]:
+    """One name as it stands; or else names quoted as a terminal drops them, URLs or patterns."""
+    if not text.strip():
+        raise UserError("Give a file or a folder. Tab completes its name.")
+    for whole in map(local_path, (text, text.strip(), trimmed(text))):
+        if os.path.lexists(whole):
+            return [whole]
+    try:
+        found = [_matching(word) for word in shlex.split(text)]
+    except ValueError:
+        found = []
+    if not (found and all(found)):
+        raise UserError(f"There is no '{printable(text.strip())}' here. Tab completes a name.")
+    return [path for paths in found for path in paths]
+
+
+def _matching(word: str) -> list[str]:
+    path = unquote(urlsplit(word).path) if word.startswith("file://") else local_path(word)
+    return [path] if os.path.lexists(path) else sorted(glob.glob(path))  # noqa: PTH207
+
+
+async def complete_locally(text: str) -> list[str]:
+    def names() -> list[str]:
+        with contextlib.suppress(OSError), os.scandir(local_path(_folder(text)) or Path()) as found:
+            return [entry.name + "/" * entry.is_dir() for entry in found]
+        return []
+
+    return _completions(text, await off_loop(names))
+
+
+class VmBrowser:
+    """Completes paths in a VM. Its helper starts at the first completion, and ends at `close`."""
+
+    def __init__(self, workspace: Workspace, session: SessionKey, folder: str | None) -> None:
+        self._workspace = workspace
+        self.session = session
+        self.folder = folder
+        self._found: asyncio.Future[VmSide | UserError] = asyncio.Future()
+        self._visit: asyncio.Task[None] | None = None
+
+    async def complete(self, text: str) -> list[str]:
+        if not self._visit or self._visit.done():
+            self._found, self._visit = asyncio.Future(), spawn(self._stay())
+        if isinstance(vm := await asyncio.shield(self._found), UserError):
+            raise vm
+        return _completions(text, await vm.names_in(await vm.locate(_folder(text))))
+
+    def close(self) -> None:
+        if self._visit and not self._visit.cancelling():
+            self._visit.cancel()
+
+    async def closed(self) -> None:
+        self.close()
+        if self._visit:
+            await asyncio.wait([self._visit])
+
+    async def _stay(self) -> None:
+        try:
+            async with vm_side(self._workspace, self.session, self.folder) as vm:
+                self._found.set_result(vm)
+                await asyncio.Future()
+        except UserError as error:
+            self._found.set_result(error)
+
+
+def _folder(text: str) -> str:
+    return "~/" if text == "~" else text[: text.rfind("/") + 1]
+
+
+def _completions(text: str, names: Iterable[str]) -> list[str]:
+    folder = _folder(text)
+    start = text[len(folder) :]
+    shown = (name for name in names if start or not name.startswith("."))
+    return sorted(folder + name for name in shown if name.startswith(start))

@@ -1,0 +1,167 @@
+"""Sending files. Each batch is written to staging folders, checked there, and then moved."""
+
+import hashlib
+import re
+import secrets
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from agentcore_tui.background import off_loop
+from agentcore_tui.transfer.files.local_side import LocalSide, reason
+from agentcore_tui.transfer.files.report import DAMAGED, Report
+from agentcore_tui.transfer.files.requests import Reply, command, side_by_side
+from agentcore_tui.transfer.files.side import TEMPORARY_PREFIX, Item, batches
+from agentcore_tui.transfer.files.vm_side import (
+    VmSide,
+    checksums,
+    setting_permissions,
+    setting_times,
+)
+
+_PIECE_BYTES = 512 * 1024
+# Up to here bash writes a file itself, which is quicker than starting a program.
+_SMALL_BYTES = 24 * 1024
+_NOT_FOR_PRINTF = re.compile(rb"[\x00\x01\x7f\\]")
+
+
+@dataclass(eq=False)
+class _Staged:
+    file: Item
+    path: PurePosixPath
+    checksum: bytes = b""
+    has_failed: bool = False
+
+
+@dataclass
+class _Batch:
+    stages: list[PurePosixPath]
+    files: list[_Staged] = field(default_factory=list)
+
+
+class Upload:
+    """Sending never waits for a reply. Each is dealt with once it is there."""
+
+    def __init__(self, local: LocalSide, vm: VmSide, report: Report) -> None:
+        self._local = local
+        self._vm = vm
+        self._requests = vm.requests
+        self._report = report
+        self._writes: deque[tuple[Reply, _Staged, int]] = deque()
+        self._checks: deque[tuple[Reply, _Batch]] = deque()
+        self._moves: deque[tuple[Reply, list[_Staged]]] = deque()
+
+    async def run(self, files: Sequence[Item]) -> None:
+        for some in batches(files):
+            await self._stage(some)
+        while waiting := self._writes or self._checks or self._moves:
+            await self._requests.wait(waiting[0][0])
+            await self._take_replies()
+
+    async def _stage(self, files: list[Item]) -> None:
+        # Beside the target, so that moving is a rename, and under its own name, so that one `mv`
+        # does for a whole folder.
+        name = TEMPORARY_PREFIX + secrets.token_hex(4)
+        batch = _Batch(list(dict.fromkeys(file.target.parent / name for file in files)))
+        await self._requests.send(command("stage", batch.stages))
+        for file, content in zip(files, await off_loop(_read_small, files), strict=True):
+            staged = _Staged(file, file.target.parent / name / file.target.name)
+            batch.files.append(staged)
+            if content is None:
+                await self._send_in_pieces(staged)
+            else:
+                staged.checksum = hashlib.md5(content, usedforsecurity=False).hexdigest().encode()
+                escaped = _NOT_FOR_PRINTF.sub(lambda found: b"\\x%02x" % found[0][0], content)
+                await self._write("put_small", staged, escaped, len(content))
+        summing = command("md5sum", [staged.path for staged in batch.files])
+        self._checks.append((await self._requests.send(summing, quiet=True), batch))
+
+    async def _send_in_pieces(self, staged: _Staged) -> None:
+        checksum, source = hashlib.md5(usedforsecurity=False), staged.file.source
+        await self._write("put_small", staged, b"", 0)
+        try:
+            with await off_loop(lambda: Path(source).open("rb")) as stream:
+                while not staged.has_failed and (
+                    piece := await off_loop(stream.read, _PIECE_BYTES)
+                ):
+                    checksum.update(piece)
+                    await self._write("put_piece", staged, piece, len(piece))
+        except OSError as error:
+            staged.has_failed = True
+            self._report.cannot("read", self._local.name(source), reason(error))
+        staged.checksum = checksum.hexdigest().encode()
+
+    async def _write(self, how: str, staged: _Staged, data: bytes, size: int) -> None:
+        reply = await self._requests.send(command(how, [staged.path, len(data)]), data=data)
+        self._writes.append((reply, staged, size))
+        await self._take_replies()
+
+    async def _take_replies(self) -> None:
+        while self._writes and self._writes[0][0].is_whole:
+            reply, staged, size = self._writes.popleft()
+            if reply.content:
+                self._fail(staged, reply.reason)
+            else:
+                self._report.done_bytes += size
+        while (
+            self._checks and self._checks[0][0].is_whole and self._are_written(self._checks[0][1])
+        ):
+            await self._move(*self._checks.popleft())
+        while self._moves and self._moves[0][0].is_whole:
+            reply, moved = self._moves.popleft()
+            if reply.content:
+                await self._blame(moved, reply.reason)
+            self._report.done_files += sum(not staged.has_failed for staged in moved)
+
+    def _are_written(self, batch: _Batch) -> bool:
+        """Replies may have come while the batch before it was being moved."""
+        return not (self._writes and self._writes[0][1] in batch.files)
+
+    async def _move(self, sums: Reply, batch: _Batch) -> None:
+        found = checksums(sums.content)
+        if len(found) != len(batch.files):  # Some are missing, so the lines do not pair up.
+            found = [await self._checksum(staged.path) for staged in batch.files]
+        for staged, checksum in zip(batch.files, found, strict=True):
+            if checksum != staged.checksum:
+                self._fail(staged, DAMAGED)
+        whole = [staged for staged in batch.files if not staged.has_failed]
+        placed = [(staged.path, staged.file) for staged in whole]
+        # Some file systems have no permissions or times, and the contents matter more.
+        await self._requests.send(
+            side_by_side([*setting_permissions(placed), *setting_times(placed)])
+        )
+        for stage in batch.stages:
+            if moved := [staged for staged in whole if staged.path.parent == stage]:
+                moving = command("mv -f", [*(staged.path for staged in moved), f"{stage.parent}/"])
+                self._moves.append((await self._requests.send(moving), moved))
+        await self._requests.send(command("unstage", batch.stages))
+
+    async def _checksum(self, path: PurePosixPath) -> bytes:
+        reply = await self._requests.ask(command("md5sum", [path]), quiet=True)
+        return b"".join(checksums(reply.content)[:1])
+
+    async def _blame(self, moved: list[_Staged], why: str) -> None:
+        """`mv` has complained of some of them."""
+        for staged in moved:
+            if await self._checksum(staged.file.target) != staged.checksum:
+                self._fail(staged, why)
+
+    def _fail(self, staged: _Staged, why: str) -> None:
+        if not staged.has_failed:
+            staged.has_failed = True
+            self._report.cannot("write", self._vm.name(staged.file.target), why)
+
+
+def _read_small(files: list[Item]) -> list[bytes | None]:
+    """None for one that is large, has grown or cannot be read."""
+
+    def read(file: Item) -> bytes | None:
+        try:
+            with Path(file.source).open("rb") as stream:
+                content = stream.read(_SMALL_BYTES + 1)
+        except OSError:
+            return None
+        return content if len(content) <= _SMALL_BYTES else None
+
+    return [read(file) if file.status.size <= _SMALL_BYTES else None for file in files]

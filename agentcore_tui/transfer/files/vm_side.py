@@ -1,0 +1,159 @@
+"""The VM's side of a copy. Every path sent there is absolute, so none passes for an option."""
+
+import contextlib
+import os
+import re
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+from agentcore_tui.model import Errand, SessionKey
+from agentcore_tui.text import printable
+from agentcore_tui.transfer.files.requests import SEPARATOR, SERVER, Reply, Requests, command
+from agentcore_tui.transfer.files.side import BATCH_FILES, Item, PathError, Reasons, Status
+from agentcore_tui.transfer.program import HelperError, running
+from agentcore_tui.workspace.workspace import Workspace
+
+T = TypeVar("T")
+
+_DESCRIPTION = re.compile(rb"([0-9a-f]{1,6}) (\d{1,19}) (-?\d{1,12}) (.*)", re.DOTALL)
+_GREETING = re.compile(rb"([0-7]{3,4}) (/.*)", re.DOTALL)
+_USER = re.compile(r"~[a-z_][\w.-]*", re.ASCII | re.IGNORECASE)
+_SUM = re.compile(rb"^\\?([0-9a-f]{32})  ", re.MULTILINE)
+_WILDCARDS = re.compile(r"[*?[]")
+
+
+@dataclass
+class VmSide:
+    requests: Requests
+    label: str
+    umask: int
+    home: PurePosixPath
+    folder: PurePosixPath
+
+    def name(self, path: PurePosixPath | str) -> str:
+        return printable(f"{self.label}:{path}")
+
+    async def locate(self, text: str) -> PurePosixPath:
+        first, _, rest = text.partition("/")
+        if first == "~":
+            return self.home / rest.lstrip("/")
+        if _USER.fullmatch(first):
+            home = _text(await self.requests.ask(command(f"printf %s {first}")))
+            return self.folder / home / rest.lstrip("/")
+        return self.folder / text
+
+    async def matches(self, text: str) -> list[PurePosixPath]:
+        path = await self.locate(text)
+        if not _WILDCARDS.search(text) or await self.statuses([path]):
+            return [path]
+        # Only what the user wrote is a pattern, and not the folder that it is relative to.
+        base = next((b for b in (self.folder, self.home) if path.is_relative_to(b)), path.anchor)
+        literal = re.sub(r"[*?[\\]", r"\\\g<0>", str(base).rstrip("/"))
+        reply = await self.requests.ask(
+            b"shopt -u dotglob",
+            command("expand", [f"{literal}/{path.relative_to(base)}"]),
+            b"shopt -s dotglob",
+        )
+        found = (PurePosixPath(name) for name in _text(reply).split("\0") if name)
+        # As scp does, take no name from the VM that was not asked for.
+        wanted = PurePosixPath(path.name.replace("[^", "[!"))
+        return [each for each in found if each.match(str(wanted))] or [path]
+
+    async def names_in(self, folder: PurePosixPath) -> list[str]:
+        """Those of folders end in a slash."""
+        reply = await self.requests.ask(command("list", [str(folder).rstrip("/")]), quiet=True)
+        return _text(reply).split("\0")[:-1]
+
+    async def status(self, path: PurePosixPath, *, follow: bool) -> Status:
+        reply = await self.requests.ask(command("describe -L" if follow else "describe", [path]))
+        for _, status in _descriptions(reply):
+            return status
+        raise PathError(reply.reason)
+
+    async def statuses(self, paths: Sequence[PurePosixPath]) -> dict[PurePosixPath, Status]:
+        replies = await self._all((command("describe", some) for some in _some(paths)), quiet=True)
+        return {PurePosixPath(name): it for reply in replies for name, it in _descriptions(reply)}
+
+    async def walk(self, folder: PurePosixPath) -> list[tuple[str, Status]]:
+        reply = await self.requests.ask(command("walk", [folder]), quiet=True)
+        return [(name.removeprefix("./"), status) for name, status in _descriptions(reply)]
+
+    async def read_links(self, paths: Sequence[PurePosixPath]) -> list[str]:
+        replies = await self._all((command("readlink", [path]) for path in paths), quiet=True)
+        return [_text(reply).removesuffix("\n").replace("\0", "") for reply in replies]
+
+    async def make_folders(self, folders: Sequence[Item]) -> Reasons:
+        paths = [folder.target for folder in folders]
+        made = await self._all(command("mkdir", some) for some in _some(paths))
+        await self._all(setting_permissions([(each.target, each) for each in folders]))
+        if not any(reply.content for reply in made):
+            return {}
+        found = await self.statuses(paths)
+        missing = [path for path in paths if path not in found]
+        again = await self._all(command("mkdir", [path]) for path in missing)
+        return {path: it.reason for path, it in zip(missing, again, strict=True) if it.content}
+
+    async def make_links(self, links: Sequence[tuple[Item, str]]) -> Reasons:
+        replies = await self._all(command("ln -sfn --", [text, it.target]) for it, text in links)
+        pairs = zip(links, replies, strict=True)
+        return {link.target: reply.reason for (link, _), reply in pairs if reply.content}
+
+    async def set_times(self, folders: Sequence[Item]) -> None:
+        await self._all(setting_times([(folder.target, folder) for folder in folders]))
+
+    async def _all(self, commands: Iterable[bytes], *, quiet: bool = False) -> list[Reply]:
+        replies = [await self.requests.send(each, quiet=quiet) for each in commands]
+        return [await self.requests.wait(reply) for reply in replies]
+
+
+@contextlib.asynccontextmanager
+async def vm_side(
+    workspace: Workspace, session: SessionKey, folder: str | None = None
+) -> AsyncIterator[VmSide]:
+    """Relative paths start from `folder`, or else from the home folder."""
+    label = workspace.roster.slots(session).session.label
+    async with running(workspace, session, Errand.COPY, SERVER) as program:
+        with contextlib.closing(Requests(program)) as requests:
+            if not (greeting := _GREETING.fullmatch((await requests.ask(b"greet")).content)):
+                raise HelperError("The VM did not say where its home folder is.")
+            home = PurePosixPath(os.fsdecode(bytes(greeting[2])))
+            yield VmSide(requests, label, int(greeting[1], 8), home, home / (folder or ""))
+
+
+def setting_permissions(placed: Sequence[tuple[PurePosixPath, Item]]) -> Iterator[bytes]:
+    return _grouped(placed, lambda item: f"chmod {item.permissions:o}")
+
+
+def setting_times(placed: Sequence[tuple[PurePosixPath, Item]]) -> Iterator[bytes]:
+    return _grouped(placed, lambda item: f"touch -c -d @{item.status.modified_at}")
+
+
+def checksums(md5sum_output: bytes | bytearray) -> list[bytes]:
+    return [bytes(found) for found in _SUM.findall(md5sum_output)]
+
+
+def _grouped(
+    placed: Sequence[tuple[PurePosixPath, Item]], name_of: Callable[[Item], str]
+) -> Iterator[bytes]:
+    groups = defaultdict(list)
+    for path, item in placed:
+        groups[name_of(item)].append(path)
+    return (command(name, some) for name, paths in groups.items() for some in _some(paths))
+
+
+def _some(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    """No more than one command line takes."""
+    return (items[at : at + BATCH_FILES] for at in range(0, len(items), BATCH_FILES))
+
+
+def _text(reply: Reply) -> str:
+    return os.fsdecode(bytes(reply.content))
+
+
+def _descriptions(reply: Reply) -> Iterator[tuple[str, Status]]:
+    for record in bytes(reply.content).split(SEPARATOR + b"\n")[:-1]:
+        if found := _DESCRIPTION.fullmatch(record):
+            yield os.fsdecode(found[4]), Status(int(found[1], 16), int(found[2]), int(found[3]))

@@ -1,0 +1,96 @@
+# What `cp` does in the VM. transfer/files/vm_side.py sends the requests, and reads the replies.
+# Starting a program takes a millisecond, so whatever can be is done for many files at once.
+
+export LC_ALL=C
+shopt -s dotglob nullglob
+for need in cat stat readlink mkdir rm mv ln chmod touch; do
+    if ! type $need &>/dev/null; then
+        echo "The VM lacks $need. Copying needs coreutils or BusyBox: add them to the image." >&2
+        exit 1
+    fi
+done
+cd 2>/dev/null
+mask=$(umask)
+umask 077
+declare -A stages
+trap 'rm -rf -- "${!stages[@]}"' EXIT
+
+greet() { printf '%s %s' "$mask" "$PWD"; }
+
+describe() { stat -c "%f %s %Y %n$separator" "$@"; }
+
+expand() {
+    local IFS=
+    printf '%s\0' $1
+}
+
+list() {
+    local path
+    for path in "$1"/*; do
+        [[ -d $path ]] && path+=/
+        printf '%s\0' "${path#"$1"/}"
+    done
+}
+
+# A folder that cannot be read is described once more, with a mode of 0.
+descend() {
+    local path
+    [[ -r $1 && -x $1 ]] || { printf '0 0 0 %s\n' "$1$separator"; return; }
+    for path in "$1"/*; do
+        found+=("$path")
+        ((${#found[@]} < 200)) || { describe "${found[@]}"; found=(); }
+        [[ -d $path && ! -L $path ]] && descend "$path"
+    done
+}
+
+walk() (
+    found=()
+    cd -P "$1" || { printf '0 0 0 .%s\n' "$separator"; exit; }
+    descend .
+    describe "${found[@]}"
+)
+
+fetch_many() {
+    cat "$@"
+    printf %s "$separator"
+    md5sum "$@"
+}
+
+# The sum is of what was read, so a file that is growing can be fetched too.
+fetch() { { outcome=$({ tee /dev/fd/3 <"$1" | md5sum; } 2>&1); } 3>&1; }
+
+fetched() { printf %s "$outcome"; }
+
+stage() {
+    local path
+    for path; do stages[$path]=; done
+    mkdir "$@"
+}
+
+unstage() {
+    local path
+    rm -rf "$@"
+    for path; do unset 'stages[$path]'; done
+}
+
+# If its staging folder could not be made, trying again shows the real reason.
+blame() { [[ -d ${1%/*} ]] || mkdir "${1%/*}"; }
+
+put_small() {
+    IFS= read -rN $2 text
+    printf %b "$text" >"$1" || blame "$1"
+}
+
+put_piece() {
+    if : >>"$1"; then
+        dd bs=$2 count=1 iflag=fullblock status=none >>"$1"
+    else
+        dd bs=$2 count=1 iflag=fullblock status=none >/dev/null
+        blame "$1"
+    fi
+}
+
+while read -rN8 size && read -rN $((10#$size)) request; do
+    eval "$request"
+    printf %s "$mark"
+done

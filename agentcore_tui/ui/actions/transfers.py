@@ -1,0 +1,144 @@
+"""Uploading, downloading and forwarding ports."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentcore_tui.model import Notice, SessionKey, UserError
+from agentcore_tui.shell import Pasted
+from agentcore_tui.text import printable
+from agentcore_tui.ui.actions.context import Context
+from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.tabs import Tab
+from agentcore_tui.workspace.outcomes import Confirm, Done
+
+if TYPE_CHECKING:
+    from agentcore_tui.transfer.ports import Ports
+
+
+def with_helper(context: Context, session: SessionKey, step: Callable[[], object]) -> object:
+    """`step` leads to a helper, so the user is asked first if that might start a VM."""
+    from agentcore_tui.ui.screens.question import Question
+
+    outcome = context.workspace.helpers.unless_stopped(session, Done)
+    if isinstance(outcome, Confirm):
+        return Question(outcome.title, outcome.body, [Choice(outcome.go_on.label, step, "y")])
+    return step()
+
+
+def upload(context: Context, session: SessionKey) -> object:
+    return with_helper(context, session, partial(_copy_form, context, session, is_upload=True))
+
+
+def download(context: Context, session: SessionKey) -> object:
+    return with_helper(context, session, partial(_copy_form, context, session, is_upload=False))
+
+
+def _copy_form(context: Context, session: SessionKey, *, is_upload: bool) -> object:
+    from agentcore_tui.transfer.files import typed_paths
+    from agentcore_tui.transfer.files.copying import CopyRequest
+    from agentcore_tui.ui.screens.copy_form import CopyForm, PathQuestion
+
+    tab, label = context.tabs.focused, context.workspace.roster.slots(session).session.label
+    folder = tab.shell.emulator.working_directory if tab and tab.key.session == session else None
+    browser = typed_paths.VmBrowser(context.workspace, session, folder or None)
+    here = f"this computer, in {Path().absolute()}", typed_paths.complete_locally
+    there = f"{label}, in {folder or 'its home folder'}", browser.complete
+    (origin, complete_source), (end, complete_target) = (here, there)[:: 1 if is_upload else -1]
+
+    def accept(source: str, destination: str) -> None:
+        destination = destination.strip() or "."
+        if is_upload:
+            request = CopyRequest(typed_paths.local_sources(source), destination, is_upload)
+        elif source.strip():
+            place = typed_paths.local_path(destination)
+            request = CopyRequest([source.strip()], place, is_upload)
+        else:
+            raise UserError("Give a file, a folder or a pattern. Tab completes a name.")
+        context.state.jobs.copy(browser, request)
+
+    return CopyForm(
+        "Upload" if is_upload else "Download",
+        PathQuestion(f"From {origin}", complete_source, "a file, a folder or a pattern"),
+        PathQuestion(f"To {end}", complete_target, "that folder"),
+        accept,
+        browser.close,
+    )
+
+
+def cancel_copy(context: Context) -> object:
+    from agentcore_tui.ui.screens.question import Question
+
+    match context.state.jobs.copies:
+        case []:
+            raise UserError("Nothing is being copied.")
+        case [only]:
+            only.cancel()
+            return None
+        case several:
+            keys = (str(number) * (number < 10) for number in range(1, len(several) + 1))
+            choices = [Choice(job.name, job.cancel, next(keys)) for job in several]
+            return Question("Cancel which copy?", [], choices)
+
+
+def type_uploaded_path(context: Context, tab: Tab) -> None:
+    uploaded = context.state.jobs.uploaded
+    if not uploaded or uploaded.session != tab.key.session:
+        raise UserError("The latest upload, if there was one, did not go to this session.")
+    if printable(uploaded.words) != uploaded.words:
+        raise UserError("That path holds a control character, which would act as a key.")
+    context.go_to(tab)
+    context.screen.terminal.send(Pasted(f"{uploaded.words} ".encode()))
+
+
+def change_forwards(context: Context, session: SessionKey) -> object:
+    from agentcore_tui.transfer.ports import LOOPBACK
+    from agentcore_tui.ui.screens.question import Question
+
+    add = partial(with_helper, context, session, partial(_ask_for_port, context, session))
+    if not (forwarding := context.state.jobs.forwardings.get(session)):
+        return add()
+    choices = [Choice("Forward another port", add, "a")]
+    for number, ports in enumerate(forwarding.ports, 1):
+        stop = partial(_stop_forwarding, context, session, ports)
+        label = f"Stop {LOOPBACK}:{ports.local} → {ports.remote}"
+        choices.append(Choice(label, stop, str(number) * (number < 10)))
+    return Question("Forwarded ports", [], choices)
+
+
+def _ask_for_port(context: Context, session: SessionKey) -> object:
+    from agentcore_tui.transfer.ports import LOOPBACK, parse_ports
+    from agentcore_tui.ui.screens.prompt import Prompt
+
+    def accept(text: str) -> Done:
+        ports = context.state.jobs.forward(session, parse_ports(text))
+        return Done(Notice(f"Forwarding {LOOPBACK}:{ports.local} to port {ports.remote}."))
+
+    explanation = "The VM's port, such as 3000; or 8080:3000 to reach it at 8080 here."
+    return Prompt("Forward a port", explanation, accept)
+
+
+def _stop_forwarding(context: Context, session: SessionKey, ports: "Ports") -> Done:
+    context.state.jobs.stop_forwarding(session, ports)
+    return Done(Notice(f"Stopped forwarding {ports}."))
+
+
+def forward_link(
+    context: Context, session: SessionKey, url: str, port: int, use: Callable[[str], object]
+) -> object:
+    """Forward the port of a link to the VM's loopback, and `use` the link that reaches it."""
+    from agentcore_tui.transfer.ports import ANY_FREE_PORT, Ports, reaching_here
+
+    jobs = context.state.jobs
+
+    def forward() -> object:
+        known = jobs.forwardings[session].ports if session in jobs.forwardings else []
+        if not (ports := next((each for each in known if each.remote == port), None)):
+            try:
+                ports = jobs.forward(session, Ports(port, port))
+            except UserError:
+                ports = jobs.forward(session, Ports(ANY_FREE_PORT, port))
+        return use(reaching_here(url, ports.local))
+
+    return with_helper(context, session, forward)

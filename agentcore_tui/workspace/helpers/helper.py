@@ -1,0 +1,168 @@
+"""One helper shell's link, with its roster entry kept true."""
+
+import asyncio
+import contextlib
+import math
+
+from agentcore_tui.aws.link.link import Link
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import ShellKey
+from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError
+from agentcore_tui.protocol.outbox import Undelivered
+from agentcore_tui.protocol.pacing import BULK
+from agentcore_tui.protocol.policy import LANDED_IN_NEW_SHELL
+from agentcore_tui.roster import Roster, evidence
+from agentcore_tui.signals import Signal
+from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.held.dialer import ShellDialer
+
+# Wide, so that a line editor does not wrap the line that starts it.
+_SIZE = 1000, 24
+_FIRST_TRIES = 3
+_FAREWELL_SECONDS = 3.0
+_KILL_SECONDS = 5.0
+_SAVE_CONTACT_SECONDS = 10.0
+
+
+class _UnsplicedReplays:
+    """Whoever reads a helper has offsets, and needs no guess at what a replay repeats."""
+
+    @property
+    def repeats(self) -> bool | None:
+        return False
+
+    @repeats.setter
+    def repeats(self, _: bool | None) -> None:
+        pass
+
+    def claim_trial(self) -> bool:
+        return False
+
+
+class Helper:
+    """A terminal with no emulator. What is sent may be lost, and what comes may be repeated."""
+
+    def __init__(self, key: ShellKey, roster: Roster, gateway: Gateway, clock: Clock) -> None:
+        self.key = key
+        self._roster = roster
+        self._clock = clock
+        self._dialer = ShellDialer(key, roster, gateway, clock)
+        expected = Expectation.EXISTING if roster.require_shell(key).started else Expectation.NEW
+        self.link = Link(key, expected, self._dialer, self, _UnsplicedReplays(), clock, _SIZE, BULK)
+        self.heard: Signal[[bytes]] = Signal()
+        self.connected: Signal[[]] = Signal()
+        self.changed: Signal[[]] = Signal()
+        self._continuity: Continuity | None = None
+        self._tries = 0
+        self._shortest_round_trip = math.inf
+        self._moved_on = asyncio.Event()
+
+    @property
+    def tag(self) -> str:
+        """What marks its lines. It comes from the id, so that a later run can work it out."""
+        return self.key.shell_id.rpartition("-")[2]
+
+    @property
+    def shortest_round_trip(self) -> float:
+        """Later ones include the queue that its own traffic makes."""
+        latest = self.link.round_trip or math.inf
+        self._shortest_round_trip = min(self._shortest_round_trip, latest)
+        return 0.1 if math.isinf(self._shortest_round_trip) else self._shortest_round_trip
+
+    @property
+    def problem(self) -> str | None:
+        """Why it is of no more use."""
+        state = self.link.state
+        if state.phase.is_active:
+            return None
+        if state.failure is None:
+            return "The helper shell in the VM has ended."
+        if state.failure.cause in (Cause.GONE, Cause.ENDED):
+            return f"The helper shell is gone. {state.failure.summary}"
+        return str(FailureError(state.failure))
+
+    def send(self, data: bytes) -> None:
+        if data:
+            self.link.input.report(data)
+
+    def keep_current(self) -> None:
+        session, contact = self._roster.sessions.get(self.key.session), self.link.contact_at
+        if session and contact and contact > (session.active_at or 0) + _SAVE_CONTACT_SECONDS:
+            self._roster.vm_heard(session.key, contact)
+
+    async def end(self, farewell: bytes, *, is_leftover: bool = False) -> None:
+        """Ask it to tidy up and exit, and then kill it. Failing that, it stays for a later try."""
+        link, is_gone = self.link, False
+        try:
+            if link.state.failure is LANDED_IN_NEW_SHELL:
+                link.open()
+            elif link.phase is Phase.OPENING and not (is_leftover or link.may_have_started):
+                is_gone = True
+                return
+            await self._while_in(Phase.OPENING, Phase.RECONNECTING, seconds=_KILL_SECONDS)
+            if link.phase is Phase.ATTACHED and self._continuity is not Continuity.REPLACED:
+                self.send(farewell)
+                await self._while_in(Phase.ATTACHED, seconds=_FAREWELL_SECONDS * bool(farewell))
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(link.kill(), _KILL_SECONDS)
+            is_gone = link.phase.is_over or not (is_leftover or link.may_have_started)
+        finally:
+            link.detach()
+            if is_gone:
+                self._roster.remove(self.key)
+        await link.settled(_FAREWELL_SECONDS)
+
+    async def _while_in(self, *phases: Phase, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self.link.phase in phases:
+                    self._moved_on.clear()
+                    await self._moved_on.wait()
+
+    # What the link calls.
+
+    def output(self, data: bytes) -> None:
+        self.heard.send(data)
+
+    async def room(self) -> None:
+        """The channel's window bounds what comes."""
+
+    def arrived(self, arrival: Arrival, replay: bytes = b"", *, stale: bool = False) -> None:
+        self._continuity, session = arrival.continuity, self.key.session
+        self._roster.shell_answered(self.key)
+        if (attempt := self._dialer.take_attempt()) and session in self._roster.sessions:
+            now = self._clock.now()
+            evidence.learn_from_contact(self._roster, session, attempt, arrival.continuity, now)
+        self.connected.send()
+        self.heard.send(replay)
+
+    def state_changed(self) -> None:
+        state = self.link.state
+        self.keep_current()
+        if state.phase is Phase.ATTACHED:
+            self._roster.mark_attached(self.key)
+        elif state.phase.is_active:
+            self._roster.mark_connecting(self.key)
+        else:
+            self._roster.mark_detached(self.key)
+        if state.phase is Phase.WAITING and state.failure and self._continuity is None:
+            # Nothing is at stake yet, and a script must not wait for ever.
+            self._tries += 1
+            if self._tries >= _FIRST_TRIES:
+                asyncio.get_running_loop().call_soon(self.link.give_up, state.failure)
+        self._moved_on.set()
+        self.changed.send()
+
+    def diagnostic(self, text: str) -> None:
+        """The platform's remarks are for a terminal that somebody reads."""
+
+    def input_lost(self, undelivered: Undelivered) -> None:
+        """The channel sends it again."""
+
+    def input_delayed(self, is_delayed: bool) -> None:
+        """No keys are typed here."""
+
+    def renewal_failed(self, failure: Failure) -> None:
+        """If the hour runs out, that is a cut like any other."""

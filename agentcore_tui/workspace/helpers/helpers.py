@@ -1,0 +1,144 @@
+"""Finding a helper a slot, and ending those that a crash or a dead network left behind."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from agentcore_tui.background import spawn
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Doubt, Errand, SessionKey, ShellKey, ShellRecord, UserError
+from agentcore_tui.protocol.limits import ATTACHED_SHELLS
+from agentcore_tui.roster import Roster, Slots, deadlines
+from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.outcomes import Confirm, Option, Outcome
+
+if TYPE_CHECKING:
+    from agentcore_tui.workspace.helpers.helper import Helper
+
+_RETRY_SECONDS = 60.0
+_CLOSING_SECONDS = 5.0
+
+
+class Helpers:
+    def __init__(self, roster: Roster, shells: HeldShells, gateway: Gateway, clock: Clock) -> None:
+        self._roster = roster
+        self._shells = shells
+        self._gateway = gateway
+        self._clock = clock
+        self._at_work: list[Helper] = []
+        self._sweeps: dict[SessionKey, tuple[asyncio.Task[None], float]] = {}
+
+    def unless_stopped(self, session: SessionKey, start: Callable[[], Outcome]) -> Outcome:
+        """Call `start`, which opens a helper; if that may start a VM, once the user has agreed."""
+        slots = self._roster.slots(session)
+        doubts = {shell.doubt for shell in slots.living}
+        if slots.why_stopped:
+            why = slots.why_stopped if slots.session.stopped else f"probably {slots.why_stopped}"
+        elif doubts == {Doubt.MAYBE_GONE} and not slots.any_attached:
+            why = "may be gone"
+        elif slots.session.active_at is None and not slots.held:
+            why = "was never reached from here"
+        else:
+            return start()
+        body = [
+            f"The VM of {slots.session.label} {why}.",
+            "Connecting to a stopped session starts a new billed VM, with none of the old files.",
+        ]
+        return Confirm("Start a new VM?", body, Option("Go on", start))
+
+    async def open(self, session: SessionKey, errand: Errand) -> Helper:
+        """It starts to connect. Whoever opens one must `end` it."""
+        roster, now = self._roster, self._clock.now()
+        await roster.sync()
+        if _why_no_room(roster.slots(session), wanted=1):
+            await self._sweep(session)
+        key = ShellKey(session, f"helper-{secrets.token_hex(8)}")
+        roster.add(ShellRecord(key, "helper", created_at=now, changed_at=now, errand=errand))
+        roster.claim(key)
+        try:
+            # Written down before counting, so that two commands cannot both take the last slot.
+            await roster.require_saved()
+            await roster.sync()
+            if reason := _why_no_room(roster.slots(session), wanted=0):
+                raise UserError(reason)
+        except BaseException:
+            roster.remove(key)
+            raise
+        self._gateway.try_afresh()
+        helper = self._connect(key)
+        helper.connected.connect(lambda: self._sweep_soon(session))
+        self._at_work.append(helper)
+        return helper
+
+    async def end(self, helper: Helper, farewell: bytes) -> None:
+        self._at_work.remove(helper)
+        await helper.end(farewell)
+
+    def wake(self) -> None:
+        for helper in self._at_work:
+            helper.link.wake()
+
+    def review(self) -> None:
+        """Sweep wherever a VM is certainly running, so that connecting starts none."""
+        in_touch = (shell for shell in self._shells.all_open if shell.link.is_in_touch)
+        for session in {shell.key.session for shell in in_touch} | set(self._just_pulsed()):
+            self._sweep_soon(session)
+
+    async def close(self) -> None:
+        if sweeps := [task for task, _ in self._sweeps.values()]:
+            _, unfinished = await asyncio.wait(sweeps, timeout=_CLOSING_SECONDS)
+            for task in unfinished:
+                task.cancel()
+            await asyncio.wait(sweeps)
+
+    def _just_pulsed(self) -> Iterable[SessionKey]:
+        for key in filter(self._roster.is_kept_here, self._shells.sessions_used):
+            session = self._roster.sessions[key]
+            if session.vm_id and self._clock.now() - (session.pulsed_at or 0) < 5:
+                yield key
+
+    def _connect(self, key: ShellKey) -> Helper:
+        from agentcore_tui.workspace.helpers.helper import Helper  # Not for the first paint.
+
+        helper = Helper(key, self._roster, self._gateway, self._clock)
+        helper.link.open()
+        return helper
+
+    def _leftovers(self, session: SessionKey) -> list[ShellRecord]:
+        ours = {helper.key for helper in self._at_work}
+        shells = self._roster.shells_of(session)
+        return [each for each in shells if each.errand and not (each.holder or each.key in ours)]
+
+    def _sweep_soon(self, session: SessionKey) -> None:
+        task, began_at = self._sweeps.get(session, (None, 0.0))
+        is_due = task is None or (task.done() and self._clock.now() - began_at > _RETRY_SECONDS)
+        if is_due and self._leftovers(session):
+            self._sweeps[session] = spawn(self._sweep(session)), self._clock.now()
+
+    async def _sweep(self, session: SessionKey) -> None:
+        from agentcore_tui.protocol.channel.wire import farewell
+
+        for record in self._leftovers(session):
+            if record not in self._leftovers(session):
+                continue
+            slots = self._roster.slots(session)
+            is_over = deadlines.cannot_be_alive(record, slots.session, slots.now)
+            if is_over or slots.why_stopped or not record.state.holds_slot:
+                self._roster.remove(record.key)
+            elif slots.places_left > 0:
+                self._roster.claim(record.key)
+                helper = self._connect(record.key)
+                await helper.end(farewell(helper.tag), is_leftover=True)
+
+
+def _why_no_room(slots: Slots, wanted: int) -> str | None:
+    needs = f"This needs a helper shell in session {slots.session.label}"
+    if slots.places_left < wanted:
+        return f"{needs}, which has {ATTACHED_SHELLS} attached already. Detach one first."
+    if len(slots.taken) + wanted > slots.capacity and not slots.why_stopped:
+        return f"{needs}, whose {slots.capacity} slots are all taken. End a shell first."
+    return None

@@ -1,0 +1,130 @@
+import asyncio
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from agentcore_tui.cli import places
+from agentcore_tui.config import Config
+from agentcore_tui.model import parse_arn
+from agentcore_tui.transfer.files.copying import CopyRequest, copy
+from agentcore_tui.transfer.files.report import Report
+from agentcore_tui.transfer.files.vm_side import vm_side
+from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.request import Request
+from agentcore_tui.workspace.workspace import Workspace
+from tests.support.waiting import until
+
+
+class Dev(Frontend):
+    """A session called dev with one shell, held by a workspace with no window."""
+
+    def __init__(self, service, clock):
+        self.service = service
+        self.said = []
+        self.workspace = Workspace(places.state_folder(), Config(keep=False), self, clock=clock)
+        self.roster = self.workspace.roster
+
+    def notify(self, notice):
+        self.said.append(notice.text)
+
+    async def start(self, target="support_agent"):
+        request = Request(parse_arn(self.service.arn(target))[0])
+        self.shell = self.workspace.shells.find(self.workspace.opening.open_request(request).key)
+        self.key = self.shell.key.session
+        self.roster.rename(self.key, "dev")
+        await until(
+            lambda: self.shell.emulator.cursor.x and self.roster.slots(self.key).any_attached
+        )
+        await self.roster.require_saved()
+        pid = self.service.shell(self.key.session_id, self.shell.key.shell_id).pid
+        self.home = Path(f"/proc/{pid}/cwd").resolve()
+        return self
+
+    @property
+    def helpers(self):
+        """Their ids, as the service has them."""
+        return [it for it in self.service.shells(self.key.session_id) if it.startswith("helper-")]
+
+    async def copy(self, *paths, is_upload, recursive=True, report=None):
+        *sources, destination = map(str, paths)
+        report = report or Report()
+        async with vm_side(self.workspace, self.key) as vm:
+            await copy(vm, CopyRequest(sources, destination, is_upload, recursive), report)
+        return report
+
+    def upload(self, *paths, **options):
+        return self.copy(*paths, is_upload=True, **options)
+
+    def download(self, *paths, **options):
+        return self.copy(*paths, is_upload=False, **options)
+
+
+@pytest.fixture
+async def new_dev(service, network, clock):
+    made, crashes = [], []
+    asyncio.get_running_loop().set_exception_handler(lambda _, context: crashes.append(context))
+
+    def start(*target):
+        made.append(Dev(service, clock))
+        return made[-1].start(*target)
+
+    yield start
+    for each in made:
+        await each.workspace.close()
+    assert (crashes, service.count("violation")) == ([], 0)
+
+
+@pytest.fixture
+async def dev(new_dev):
+    return await new_dev()
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """The present folder, which is empty."""
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    return tmp_path / "here"
+
+
+@pytest.fixture
+def vm_programs(tmp_path):
+    """Puts programs in front of the PATH that new shells get, or in its place."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+
+    def install(programs, *, only=False):
+        for name, source in programs.items():
+            if isinstance(source, Path):
+                (folder / name).symlink_to(source)
+            else:
+                (folder / name).write_text(f"#!{shutil.which('sh')}\n{source}\n")
+                (folder / name).chmod(0o755)
+        os.environ["PATH"] = str(folder) + f":{os.environ['PATH']}" * (not only)
+
+    return install
+
+
+@pytest.fixture
+async def port():
+    """One at which a server says hello."""
+
+    def greet(_, writer):
+        writer.write(b"hello")
+        writer.close()
+
+    async with await asyncio.start_server(greet, "127.0.0.1") as server:
+        yield server.sockets[0].getsockname()[1]
+
+
+@pytest.fixture
+def greeting_at():
+    async def read(port):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        greeting = await reader.read()
+        writer.close()
+        return greeting
+
+    return read

@@ -1,0 +1,235 @@
+"""Ports, with real servers and clients. The local service's VMs share this machine's loopback."""
+
+import asyncio
+import contextlib
+import shutil
+import socket
+import struct
+from pathlib import Path
+from random import Random
+
+import aiohttp
+import pytest
+from aiohttp import web
+
+from agentcore_tui.model import UserError
+from agentcore_tui.transfer.forwarding import Forwarding
+from agentcore_tui.transfer.ports import Ports, parse_ports, port_in_vm, reaching_here
+from agentcore_tui.transfer.vm import relay
+from tests.support.programs import needs
+from tests.support.waiting import until
+
+
+@pytest.fixture
+async def forwarding(dev):
+    with contextlib.closing(Forwarding(dev.workspace, dev.key)) as forwarding:
+        running = asyncio.create_task(forwarding.run())
+        yield forwarding
+        assert not running.done()
+        running.cancel()
+        await asyncio.wait([running])
+    assert dev.helpers == []
+
+
+@pytest.fixture
+async def serve(forwarding):
+    """Starts a server "in the VM", and gives a way to connect to it through a forward."""
+    writers, servers = [], []
+
+    async def start(handle):
+        async def handle_and_close(reader, writer):
+            writers.append(writer)
+            with contextlib.suppress(OSError, asyncio.CancelledError), contextlib.closing(writer):
+                await handle(reader, writer)
+
+        servers.append(server := await asyncio.start_server(handle_and_close, "127.0.0.1"))
+        ports = forwarding.add(Ports(0, server.sockets[0].getsockname()[1]))
+
+        async def connect():
+            reader, writer = await asyncio.open_connection("127.0.0.1", ports.local)
+            writers.append(writer)
+            return reader, writer
+
+        return connect
+
+    yield start
+    for each in (*servers, *writers):
+        each.close()
+
+
+async def echo(reader, writer):
+    while data := await reader.read(65536):
+        writer.write(data)
+        await writer.drain()
+
+
+async def test_http_and_websockets_work(forwarding):
+    async def page(request):
+        return web.Response(body=(await request.read())[::-1])
+
+    async def shout(request):
+        await (socket := web.WebSocketResponse()).prepare(request)
+        async for message in socket:
+            await socket.send_str(message.data.upper())
+        return socket
+
+    application = web.Application()
+    application.add_routes([web.post("/", page), web.get("/ws", shout)])
+    await (runner := web.AppRunner(application)).setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    url = f"http://127.0.0.1:{forwarding.add(Ports(0, runner.addresses[0][1])).local}"
+    async with aiohttp.ClientSession() as client, client.ws_connect(f"{url}/ws") as talk:
+
+        async def post(body):
+            async with client.post(url, data=body) as response:
+                return await response.read() == body[::-1]
+
+        assert all(await asyncio.gather(*(post(Random(n).randbytes(n * 999)) for n in range(30))))
+        await talk.send_str("hello")
+        assert await talk.receive_str() == "HELLO"
+    await runner.cleanup()
+
+
+@needs("redis-server", "redis-cli")
+async def test_a_database_client_works(forwarding, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = ["--port", str(port), "--bind", "127.0.0.1", "--save", "", "--dir", tmp_path]
+    pipe = asyncio.subprocess.PIPE
+    server = await asyncio.create_subprocess_exec("redis-server", *options, stdout=pipe)
+    try:
+        await server.stdout.readuntil(b"Ready to accept")
+        local = str(forwarding.add(Ports(0, port)).local)
+        client = await asyncio.create_subprocess_exec(
+            "redis-cli", "-p", local, stdin=pipe, stdout=pipe
+        )
+        assert (await client.communicate(b"set a 41\nincr a\n"))[0] == b"OK\n42\n"
+    finally:
+        server.terminate()
+        await server.communicate()
+
+
+async def test_either_side_can_close_its_half_and_still_hear_the_other(serve):
+    heard = asyncio.Future()
+
+    async def count(reader, writer):
+        writer.write(b"%d" % len(await reader.read()))
+
+    async def greet(reader, writer):
+        writer.write(b"hello")
+        writer.write_eof()
+        heard.set_result(await reader.read())
+
+    reader, writer = await (await serve(count))()
+    writer.write(bytes(3_000_000))
+    writer.write_eof()
+    assert await reader.read() == b"3000000"
+    reader, writer = await (await serve(greet))()
+    assert await reader.read() == b"hello"
+    writer.write(b"still here")
+    writer.write_eof()
+    assert await heard == b"still here"
+
+
+async def test_a_connection_that_nobody_reads_stalls_no_other(serve):
+    flooded = [0]
+
+    async def flood(_, writer):
+        while True:
+            writer.write(bytes(65536))
+            await writer.drain()
+            flooded[0] += 65536
+
+    _, unread = await (await serve(flood))()
+    unread.write(bytes(8 * relay.WINDOW))
+    await until(lambda: flooded[0] > relay.WINDOW)
+    reader, writer = await (await serve(echo))()
+    writer.write(data := Random(0).randbytes(3 * relay.WINDOW))
+    assert await reader.readexactly(len(data)) == data
+    assert flooded[0] < 16 * relay.WINDOW
+    unread.transport.abort()
+
+
+async def test_open_connections_survive_a_reconnect(serve, network, service):
+    reader, writer = await (await serve(echo))()
+    data = Random(1).randbytes(2_000_000)
+    writer.write(data)
+    start = await reader.readexactly(300_000)
+    network.reset("helper-")
+    assert start + await reader.readexactly(len(data) - len(start)) == data
+    assert sum("helper" in it.shell_id for it in service.journal if it.kind == "attached") == 2
+
+
+async def test_a_reset_is_passed_on_as_one(serve):
+    async def crash(reader, writer):
+        await reader.read(1)
+        no_linger = struct.pack("ii", 1, 0)
+        writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, no_linger)
+        writer.transport.abort()
+
+    reader, writer = await (await serve(crash))()
+    writer.write(b"x")
+    with pytest.raises(ConnectionResetError):
+        await reader.read()
+
+
+async def test_a_port_that_is_refused_or_in_use_is_named(dev, forwarding):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        ports = forwarding.add(Ports(0, unused.getsockname()[1]))
+        reader, writer = await asyncio.open_connection("127.0.0.1", ports.local)
+        with pytest.raises(ConnectionResetError), contextlib.closing(writer):
+            await reader.read()
+    assert dev.said == [
+        f"Port {ports.remote} in the VM refused the connection. Start the server there first."
+    ]
+    with pytest.raises(UserError, match=f"Port {ports.local} on this computer is in use"):
+        forwarding.add(ports)
+
+
+async def test_a_vm_without_python_says_so(dev, vm_programs):
+    names = "bash env stty cat dd tee base64 md5sum"
+    vm_programs({name: Path(shutil.which(name)) for name in names.split()}, only=True)
+    with pytest.raises(UserError, match="The VM has no python3"):
+        await Forwarding(dev.workspace, dev.key).run()
+
+
+async def test_the_vm_cannot_open_a_connection_to_this_computer():
+    with pytest.raises(ValueError, match="22"):
+        relay.Relay(None).feed(struct.pack("!BII", relay.OPEN, 0, 22))
+
+
+@pytest.mark.parametrize(
+    ("text", "ports"),
+    [
+        *(
+            (text, (3000, 3000))
+            for text in ["3000", " :3000", "localhost:3000", "http://0.0.0.0:3000/a"]
+        ),
+        *((text, (80, 3000)) for text in ["80:3000", "'80 : 3000'", "80:localhost:3000"]),
+        ("0:1", (0, 1)),
+        *((text, None) for text in ["", "0", "65536", "web", "1:2:3", "example.com:80", "-1"]),
+    ],
+)
+def test_ports_as_people_write_them(text, ports):
+    if ports:
+        assert parse_ports(text) == ports
+    else:
+        with pytest.raises(UserError, match="is not a port from 1 to 65535"):
+            parse_ports(text)
+
+
+@pytest.mark.parametrize(
+    ("url", "port", "forwarded"),
+    [
+        ("http://127.0.0.1:3000", 3000, "http://127.0.0.1:9"),
+        ("http://0.0.0.0:8888/lab?token=a:1", 8888, "http://127.0.0.1:9/lab?token=a:1"),
+        ("https://app.LOCALHOST/#x", 443, "https://app.LOCALHOST:9/#x"),
+        ("http://me:pw@[::1]:81/", 81, "http://me:pw@127.0.0.1:9/"),
+        ("http://localhost.example.com:3000", None, None),
+        ("http://127.0.0.1@example.com/", None, None),
+    ],
+)
+def test_links_that_lead_into_the_vm(url, port, forwarded):
+    assert port_in_vm(url) == port
+    assert reaching_here(url, 9) == (forwarded or url)

@@ -1,0 +1,136 @@
+"""A helper's slot: it evicts nothing, starts no VM unasked, and is always ended."""
+
+import asyncio
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.model import Errand, UserError
+from agentcore_tui.protocol.limits import CONNECTION_SECONDS
+from agentcore_tui.transfer.program import HelperError, running
+from tests.support.terminal import COMMAND
+from tests.support.waiting import until
+
+
+async def add_shells(dev, count, *, detached):
+    for _ in range(count):
+        shell = dev.workspace.shells.find(dev.workspace.opening.new_shell(dev.key).key)
+        await until(lambda shell=shell: shell.phase is Phase.ATTACHED)
+        if detached:
+            dev.workspace.shells.close(shell.key)
+            await shell.link.settled()
+
+
+def cat(dev):
+    return running(dev.workspace, dev.key, Errand.EXEC, b"cat")
+
+
+async def echoes(program, data=b"ping"):
+    await program.write(data)
+    return await program.read() == data
+
+
+async def test_a_helper_never_evicts_a_shell(dev, service):
+    await add_shells(dev, 18, detached=True)
+    async with cat(dev):
+        assert dev.roster.slots(dev.key).is_full
+        with pytest.raises(UserError, match=r"20 slots are all taken\. End a shell first"):
+            await dev.upload(__file__, "")
+    assert (service.count("evicted"), len(dev.roster.slots(dev.key).taken)) == (0, 19)
+
+
+async def test_a_helper_counts_among_the_ten_attached(dev):
+    await add_shells(dev, 8, detached=False)
+    async with cat(dev):
+        with pytest.raises(UserError, match="has 10 attached already"):
+            await dev.upload(__file__, "")
+        with pytest.raises(UserError, match=r"and one is running a command\. Detach one"):
+            dev.workspace.opening.new_shell(dev.key)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("cp", __file__, "dev:"), ("forward", "dev", "0:80"), ("exec", "-i", "dev", "true")],
+)
+async def test_a_helper_starts_no_vm_unasked(dev, service, cli, arguments):
+    assert (await cli("stop", "dev", "--yes")).returncode == 0
+    result = await cli(*arguments)
+    assert "Start a new VM? The VM of dev was stopped." in result.stderr
+    assert (result.returncode != 0, service.count("vm_started")) == (True, 1)
+
+
+async def test_a_noisy_bashrc_does_no_harm_and_keeps_no_history(dev, vm_programs, tmp_path, clock):
+    (rc := tmp_path / "rc").write_text(
+        r"""
+        HISTFILE=~/.bash_history; PROMPT_COMMAND='history -a; echo prompt'; set -u; cd /
+        alias exec=false unset=false cat=false; cat() { false; }; export -f cat
+        printf 'Welcome\e[6n\n#not ours\n'; read -rp 'Update now? ' answer
+        (while sleep 0.3; do printf noise; done &)
+    """.replace("; cat() {", "\nfunction cat {")
+    )
+    bash = shutil.which("bash")
+    vm_programs({"bash": f'[ "$3" = -i ] && exec {bash} --rcfile {rc} -i; exec {bash} "$@"'})
+    (tmp_path / "f").write_bytes(content := bytes(range(256)) * 8_000)
+    await dev.upload(tmp_path / "f", "")
+    await dev.download("f", tmp_path / "back")
+    assert (tmp_path / "back").read_bytes() == content
+    assert [path.name for path in dev.home.iterdir()] == ["f"]
+
+
+async def test_one_left_by_a_crash_is_ended_and_tidied_at_the_next_chance(dev, tmp_path):
+    with (tmp_path / "big").open("wb") as file:
+        file.truncate(2**30)
+    with subprocess.Popen([COMMAND, "cp", tmp_path / "big", "dev:"]) as process:
+        await until(lambda: any(path.stat().st_size for path in dev.home.glob(".*/big")))
+        process.send_signal(signal.SIGKILL)
+    assert len(dev.helpers) == 1
+    dev.workspace.start()
+    await until(lambda: not dev.helpers and not dev.roster.slots(dev.key).helpers)
+    assert list(dev.home.iterdir()) == []
+
+
+async def test_the_next_helper_ends_one_that_a_dead_network_left(dev, network):
+    async with cat(dev):
+        network.offline = True
+        network.reset("helper-")
+        await until(
+            lambda: not any(it.state == "attached" for it in dev.roster.slots(dev.key).helpers)
+        )
+    assert len(dev.helpers) == len(dev.roster.slots(dev.key).helpers) == 1
+    network.offline = False
+    await dev.upload(__file__, "")
+    await until(lambda: not dev.helpers and not dev.roster.slots(dev.key).helpers)
+
+
+async def test_it_is_renewed_before_the_hour_and_carries_on(dev, service, clock):
+    async with cat(dev) as program:
+        (helper,) = dev.helpers
+        for _ in range(int(CONNECTION_SECONDS / 500)):
+            clock.advance(500)
+            assert await echoes(program)
+        await until(
+            lambda: helper in [it.shell_id for it in service.journal if it.kind == "taken_over"]
+        )
+        assert await echoes(program, b"after")
+
+
+async def test_a_new_shell_in_its_place_is_reported_and_ended(dev, service, network):
+    async with cat(dev) as program:
+        assert await echoes(program)
+        network.offline = True
+        network.reset("helper-")
+        await service.stop_vm(dev.key.session_id)
+        network.offline = False
+        with pytest.raises(HelperError, match="The helper shell is gone"):
+            await asyncio.wait_for(program.read(), 30)
+    assert dev.helpers == []
+
+
+async def test_with_no_network_a_command_fails_instead_of_waiting(dev, network, cli):
+    network.offline = True
+    result = await cli("cp", __file__, "dev:")
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert "network" in result.stderr.lower()
