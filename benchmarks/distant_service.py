@@ -1,4 +1,4 @@
-"""The local service in a process of its own, 20 ms away."""
+"""The local service in a process of its own, by default 20 ms away."""
 
 import asyncio
 import contextlib
@@ -18,9 +18,9 @@ ROUND_TRIP_SECONDS = 0.020
 
 
 @contextlib.contextmanager
-def distant_service():
+def distant_service(round_trip=ROUND_TRIP_SECONDS):
     """Point this process and its children at a fresh service, and give a harness's ARN."""
-    command = [sys.executable, "-m", __name__]
+    command = [sys.executable, "-m", __name__, str(round_trip)]
     with (
         tempfile.TemporaryDirectory() as home,
         mock.patch.dict(os.environ, isolated_environment(home), clear=True),
@@ -36,7 +36,7 @@ def distant_service():
 
 async def _serve():
     async with LocalService() as service, FaultProxy(service.port) as proxy:
-        proxy.delay = ROUND_TRIP_SECONDS / 2
+        proxy.delay = float(sys.argv[1]) / 2
         environment = service.environment() | {"AWS_ENDPOINT_URL_BEDROCK_AGENTCORE": proxy.url}
         print(json.dumps([environment, service.arn("support_agent")]), flush=True)
         await asyncio.to_thread(sys.stdin.read)

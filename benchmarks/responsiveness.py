@@ -85,26 +85,31 @@ async def ten_shells(client, hidden_command):
             terminal.close()
 
 
+async def typing_times(terminal):
+    """From each key to its glyph, at a prompt."""
+    random, times, emulator = Random(0), [], terminal.emulator
+    for count, key in zip(range(KEYS_A_ROUND), itertools.cycle("abcdefg"), strict=False):
+        if count % 50 == 0:
+            terminal.type("\x15")
+            await asyncio.sleep(0.4)
+        x, y = emulator.cursor[:2]
+        terminal.type(key)
+        times.append(
+            await seconds_until(
+                terminal,
+                lambda x=x, y=y, key=key: (
+                    emulator.line_text(emulator.top_line + y)[x : x + 1] == key
+                ),
+            )
+        )
+        await asyncio.sleep(random.uniform(0.02, 0.08))
+    return times
+
+
 async def echo_p95(client, hidden_command):
     async with ten_shells(client, hidden_command) as terminal:
         await asyncio.sleep(3)
-        random, times, emulator = Random(0), [], terminal.emulator
-        for count, key in zip(range(KEYS_A_ROUND), itertools.cycle("abcdefg"), strict=False):
-            if count % 50 == 0:
-                terminal.type("\x15")
-                await asyncio.sleep(0.2)
-            x, y = emulator.cursor[:2]
-            terminal.type(key)
-            times.append(
-                await seconds_until(
-                    terminal,
-                    lambda x=x, y=y, key=key: (
-                        emulator.line_text(emulator.top_line + y)[x : x + 1] == key
-                    ),
-                )
-            )
-            await asyncio.sleep(random.uniform(0.02, 0.08))
-        return statistics.quantiles(times, n=20)[-1]
+        return statistics.quantiles(await typing_times(terminal), n=20)[-1]
 
 
 async def compare_echo(label, hidden_command, limit):
