@@ -34,7 +34,7 @@ async def showing_progress(report: Report, workspace: Workspace) -> AsyncIterato
     bar = progress.Progress(
         progress.TextColumn("{task.description}"),
         progress.BarColumn(),
-        progress.DownloadColumn(),
+        progress.DownloadColumn(binary_units=True),
         progress.TransferSpeedColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
         console=terminal,

@@ -9,7 +9,6 @@ from agentcore_tui.cli.exec_output import Gathered, Streamed
 from agentcore_tui.protocol.command import Output
 from agentcore_tui.transfer.piping import check_command, run_with_input
 from agentcore_tui.workspace.operations.command_run import RunResult
-from agentcore_tui.workspace.outcomes import Done
 from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
 
@@ -31,12 +30,13 @@ async def run_piped(
         code = b"exec 2>&1; " + code
     if request.session_id is None:
         async with workspace.errands.borrowed_session(request) as session:
+            workspace.helpers.allow_new_vm(session.key)
             return await run_with_input(workspace, session.key, code, _read, output.write, timeout)
     session = workspace.opening.describe_session(request)
     workspace.roster.add(session)
     workspace.gateway.propose(session)
     try:
-        await carry_out(workspace.helpers.unless_stopped(session.key, Done), yes=yes)
+        await carry_out(workspace.helpers.ask_first(session.key), yes=yes)
         return await run_with_input(workspace, session.key, code, _read, output.write, timeout)
     finally:
         workspace.roster.forget_if_never_reached(session.key)

@@ -20,7 +20,6 @@ from agentcore_tui.cli.options import Address, Options
 from agentcore_tui.config import Config, load_config
 from agentcore_tui.model import Level, Notice, SessionKey, UserError
 from agentcore_tui.workspace.gateway import require_profile
-from agentcore_tui.workspace.outcomes import Done
 from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
 
@@ -125,7 +124,7 @@ async def reach_for_helper(
     """Take this command's login for a known session, and ask if a helper might start a VM."""
     request = Request(session.arn, session.session_id, profile=options.profile)
     workspace.gateway.propose(workspace.opening.describe_session(request))
-    await carry_out(workspace.helpers.unless_stopped(session, Done), yes=yes)
+    await carry_out(workspace.helpers.ask_first(session), yes=yes)
 
 
 def require_terminal(what: str) -> None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # None of these is needed for the first paint.
     from agentcore_tui.transfer.ports import Ports
 
 _MOST_PROBLEMS_TOLD = 3
-_CLOSING_SECONDS = 4.0
+_CLOSING_SECONDS = 6.0
 
 
 @dataclass(eq=False)
@@ -64,6 +64,8 @@ class Jobs:
         self.forwardings: dict[SessionKey, Forwarding] = {}
         self.uploaded: Uploaded | None = None
         """The latest upload."""
+        self.failed_download: CopyRequest | None = None
+        """The latest one, for the user to correct. Only the VM could tell that it was mistyped."""
 
     def copy(self, browser: VmBrowser, request: CopyRequest) -> None:
         """In the session and from the folder in which `browser` looks."""
@@ -71,6 +73,7 @@ class Jobs:
 
         job = CopyJob(browser.session, request, Report())
         self.copies.append(job)
+        self.failed_download = None
         job.task = self._start(self._copy(job, browser), lambda: self.copies.remove(job))
 
     def forward(self, session: SessionKey, ports: Ports) -> Ports:
@@ -124,6 +127,7 @@ class Jobs:
             async with vm_side(self._workspace, job.session, browser.folder) as vm:
                 await copy(vm, job.request, report)
         except UserError as error:
+            self.failed_download = None if job.request.is_upload else job.request
             self._notify(Notice(f"{job.name} was not copied. {error} {report.so_far}", Level.ERROR))
         except asyncio.CancelledError:
             self._notify(Notice(f"Cancelled copying {job.name}. {report.so_far}", Level.WARNING))
@@ -134,15 +138,16 @@ class Jobs:
     def _tell_of(self, job: CopyJob) -> None:
         report, is_upload = job.report, job.request.is_upload
         if problems := report.problems:
+            self.failed_download = None if is_upload else job.request
             more = len(problems) - _MOST_PROBLEMS_TOLD
             said = [*problems[:_MOST_PROBLEMS_TOLD], *[f"{more:,} more failed too."] * (more > 0)]
             self._notify(Notice(f"{' '.join(said)} Copied: {report.summary}.", Level.ERROR))
             return
         place = report.targets[0] if len(report.targets) == 1 else report.targets[0].parent
-        said = [f"{'Uploaded' if is_upload else 'Downloaded'} {place} ({report.summary})."]
+        said = [f"Downloaded {place} ({report.summary})."]
         if is_upload:
             self.uploaded = Uploaded(job.session, report.targets, self._workspace.clock.now())
-            said.append(self._upload_hint)
+            said = [f"Uploaded {job.name}.", self._upload_hint]
         self._notify(Notice(" ".join(said + report.remarks)))
 
     async def _forward(self, session: SessionKey, forwarding: Forwarding) -> None:

@@ -40,7 +40,7 @@ async def run_with_input(
         try:
             await (workspace.clock.within(timeout, work) if timeout else work)
         except TimeoutError:
-            return RunResult(timed_out=True, problem="The command timed out and was killed.")
+            return RunResult(timed_out=True, problem="The command timed out, and was sent SIGHUP.")
         except HelperError as error:
             return RunResult(
                 problem=f"The command started, and how it ended is unknown. {error} "

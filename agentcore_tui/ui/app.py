@@ -59,7 +59,7 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
             copy=lambda text: self.frontend.copy_for_program(text),
         )
         keymap = Keymap(ACTIONS, workspace.config.prefix)
-        jobs = Jobs(workspace, f"{keymap.keys_for('type_path')} types its path.")
+        jobs = Jobs(workspace, f"{keymap.keys_for('type_path')} types the path.")
         self.state = WindowState(workspace, tabs, keymap, Messages(workspace.clock), jobs, is_demo)
         self.main = MainScreen(self.state)
         self.frontend = AppFrontend(self, self.state, self.main)

@@ -30,7 +30,7 @@ async def test_cp_is_silent_in_a_script_and_names_what_failed(dev, cli, here):
     )
     assert result.returncode == 1
     assert result.stderr.splitlines() == [
-        f"Cannot read dev:{dev.home}/no\ufffd[2Jne: No such file or directory.",
+        "Cannot read dev:~/no\ufffd[2Jne: No such file or directory.",
         "agentcore-tui: 1 path failed; 2 files copied.",
     ]
     assert (here.parent / "a:b").read_text() == "x"
@@ -58,10 +58,10 @@ async def test_cp_shows_a_bar_on_a_terminal_and_ctrl_c_leaves_the_old_file(dev, 
         file.truncate(10**9)
     (dev.home / "big").write_text("old")
     terminal = launch("cp", "big", "dev:")
-    await terminal.shows("0 of 1 file", "/1.0 GB", "B/s")
+    await terminal.shows("0 of 1 file", " MiB", "B/s")
     terminal.type("\x03")
     assert await terminal.exit_status() == 130
-    assert "0 of 1 file had arrived. None is half written." in terminal.text
+    assert "No file is half written." in terminal.text
     assert {path.name: path.read_text() for path in dev.home.iterdir()} == {"big": "old"}
     assert (dev.helpers, terminal.emulator.cursor.visible) == ([], True)
 
@@ -84,6 +84,11 @@ async def test_exec_passes_input_and_keeps_the_streams_apart(dev, service):
     assert await process.communicate(data) == (data, b"\xff")
     assert (process.returncode, dev.helpers) == (3, [])
     assert "InvokeAgentRuntimeCommand" not in [entry.detail for entry in service.journal]
+
+
+async def test_a_command_that_asks_the_terminal_fails_instead_of_hanging(dev):
+    process = await start("exec", "-i", "dev", "stty sane </dev/tty || read </dev/tty || wc -c")
+    assert (await process.communicate(b"abc"))[0] == b"3\n"
 
 
 async def test_tar_goes_through_a_pipe(dev, here):

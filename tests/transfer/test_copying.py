@@ -134,9 +134,11 @@ async def test_scps_rules_for_folders(dev, here, is_upload):
     found = sorted(name for name in picture(destination) if (destination / name).is_file())
     assert found == ["into/a", "into/b", "into/c", "new/c", "new/d/c", "renamed"]
 
+    (destination / "link").symlink_to("renamed")
     for paths, words in [
         (("a", "b", "renamed"), "There is no folder"),
         (("a", "nothing/"), "There is no folder"),
+        (("a", "link"), "is a symbolic link. Name what it leads to"),
         (("a", "no/such/file"), "No such file or directory"),
     ]:
         with pytest.raises(UserError, match=words):
@@ -156,6 +158,9 @@ async def test_home_and_patterns_in_the_vm(dev, here):
     assert sorted(picture(here)) == ["[x]", "a.log", "b c.log"]
     await dev.upload("a.log", "~/again")
     assert (dev.home / "again").read_text() == "a.log"
+    (dev.home / "7th").mkdir()
+    await dev.download("[[:digit:]]*", "*/", ".")
+    assert sorted(picture(here)) == ["7th", "[x]", "a.log", "b c.log"]
     (problem,) = (await dev.download("*.txt", ".")).problems
     assert problem.endswith("*.txt: No such file or directory.")
 
@@ -247,6 +252,30 @@ async def test_a_cancelled_copy_leaves_the_old_file_and_nothing_else(dev, here, 
     assert dev.helpers == []
 
 
+@pytest.mark.parametrize("done_bytes", [1, 20_000, 60_000])
+async def test_cancelling_many_small_files_leaves_no_staging_folder(dev, here, done_bytes):
+    for number in range(900):
+        (here / f"f{number}").write_bytes(bytes(100))
+    report = Report()
+    copying = asyncio.create_task(dev.upload(".", "", report=report))
+    await until(lambda: report.done_bytes >= done_bytes)
+    copying.cancel()
+    await asyncio.wait([copying])
+    assert [path for path in dev.home.iterdir() if path.stat().st_size != 100] == []
+
+
+async def test_a_file_that_the_vm_cannot_describe_is_named(dev, here, vm_programs):
+    failing = f"""for path; do shift; case $path in
+        */bad) echo "stat: I/O error" >&2; status=1;;
+        *) set -- "$@" "$path";;
+    esac; done; [ $# -lt 3 ] || {shutil.which("stat")} "$@"; exit $status"""
+    vm_programs({"stat": failing})
+    for name in ("good", "bad"):
+        (dev.home / name).touch()
+    assert (await dev.download("", ".")).problems == ["Cannot read dev:~/bad: I/O error."]
+    assert list(picture(here)) == ["good"]
+
+
 async def test_a_file_that_is_damaged_in_the_vm_never_takes_its_name(dev, here, vm_programs):
     dd = shutil.which("dd")
     vm_programs(
@@ -297,14 +326,14 @@ async def test_no_permission_in_the_vm_is_named_and_the_rest_is_copied(dev, here
     for name in ("t/secret", "t/locked"):
         (dev.home / name).chmod(0)
     assert sorted((await dev.download("t", ".")).problems) == [
-        f"Cannot read dev:{dev.home}/t/{name}: Permission denied." for name in ("locked", "secret")
+        f"Cannot read dev:~/t/{name}: Permission denied." for name in ("locked", "secret")
     ]
     assert sorted(picture(here)) == ["t", "t/locked", "t/open"]
 
     (dev.home / "t/locked").chmod(0o555)
     (here / "large").write_bytes(bytes(100_000))
     assert sorted((await dev.upload("large", "t/open", "t", "t/locked")).problems) == [
-        f"Cannot {verb} dev:{dev.home}/t/locked/{name}: Permission denied."
+        f"Cannot {verb} dev:~/t/locked/{name}: Permission denied."
         for verb, name in [("make", "t"), ("write", "large"), ("write", "open")]
     ]
 

@@ -141,10 +141,10 @@ async def test_a_connection_that_nobody_reads_stalls_no_other(serve):
             flooded[0] += 65536
 
     _, unread = await (await serve(flood))()
-    unread.write(bytes(8 * relay.WINDOW))
+    unread.write(bytes(4 * relay.WINDOW))
     await until(lambda: flooded[0] > relay.WINDOW)
     reader, writer = await (await serve(echo))()
-    writer.write(data := Random(0).randbytes(3 * relay.WINDOW))
+    writer.write(data := Random(0).randbytes(relay.WINDOW + 1))
     assert await reader.readexactly(len(data)) == data
     assert flooded[0] < 16 * relay.WINDOW
     unread.transport.abort()

@@ -11,6 +11,7 @@ from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.model import Errand, UserError
 from agentcore_tui.protocol.limits import CONNECTION_SECONDS
 from agentcore_tui.transfer.program import HelperError, running
+from agentcore_tui.workspace.outcomes import Done
 from tests.support.terminal import COMMAND
 from tests.support.waiting import until
 
@@ -60,6 +61,15 @@ async def test_a_helper_starts_no_vm_unasked(dev, service, cli, arguments):
     result = await cli(*arguments)
     assert "Start a new VM? The VM of dev was stopped." in result.stderr
     assert (result.returncode != 0, service.count("vm_started")) == (True, 1)
+
+
+async def test_a_session_that_stops_after_the_question_gets_no_helper(dev, service, cli):
+    assert dev.workspace.helpers.ask_first(dev.key) == Done()
+    await cli("stop", "dev", "--yes")
+    with pytest.raises(UserError, match="The VM of dev was stopped"):
+        await dev.upload(__file__, "")
+    assert service.count("vm_started") == 1
+    assert (await cli("cp", "--yes", __file__, "dev:")).returncode == 0
 
 
 async def test_a_noisy_bashrc_does_no_harm_and_keeps_no_history(dev, vm_programs, tmp_path, clock):

@@ -28,7 +28,7 @@ async def test_a_screenshot_is_uploaded_and_its_path_typed(service, network, lau
     terminal.type(PREFIX + "UScr\t")
     await terminal.shows("Screen Shot.png", "/w ")
     terminal.type("\r\rcat ")
-    await terminal.says("Uploaded", "Ctrl+] T types its path")
+    await terminal.says("Uploaded", "Ctrl+] T types the path")
     terminal.type(PREFIX + "T")
     await terminal.shows("/w/Screen Shot.png'")
     await terminal.runs("", "picture")
@@ -50,7 +50,9 @@ async def test_a_download_completes_paths_in_the_vm(desk, here):
     assert [path.name for path in here.iterdir()] == ["run-[b]2.log"]
     await desk.shows("1/20")
 
-    await desk.menu("D\t")
+    await desk.menu("Dlgs\r\r")
+    await desk.says("lgs: No such file or directory.")
+    await desk.menu("D\x1b[F\x7f\x7f\t")
     await desk.shows("logs/", "2/20")
     await desk.escape()
     await desk.shows("1/20")

@@ -31,7 +31,7 @@ class Planner:
         found = [(text, path) for text in sources for path in await self.source.matches(text)]
         place = await self.destination.locate(destination)
         is_folder = await self._is_folder(place, must_be=len(found) > 1)
-        items = []
+        items: list[Item] = []
         for text, path in found:
             if status := await self._status_of_source(text, path):
                 if destination.endswith("/") and not (is_folder or status.is_folder):
@@ -44,6 +44,8 @@ class Planner:
                 self.report.targets.append(target)
                 if status.is_folder:
                     items += await self._below(path, target)
+        if items and not (is_folder or items[0].status.is_link):
+            await self._refuse_link(place)
         return await self._sort_out(items, place if is_folder else place.parent)
 
     async def _is_folder(self, place: PurePosixPath, *, must_be: bool) -> bool:
@@ -62,6 +64,12 @@ class Planner:
             raise self._no_folder(place)
         return False
 
+    async def _refuse_link(self, place: PurePosixPath) -> None:
+        """The user may mean what it leads to, as with /dev/stdout; or a VM may have planted it."""
+        if (old := (await self.destination.statuses([place])).get(place)) and old.is_link:
+            name = self.destination.name(place)
+            raise UserError(f"{name} is a symbolic link. Name what it leads to, or remove it.")
+
     def _no_folder(self, place: PurePosixPath) -> UserError:
         name = self.destination.name(place)
         return UserError(f"There is no folder {name}. Make it first, or give another.")
@@ -74,23 +82,37 @@ class Planner:
         except PathError as error:
             self.report.cannot("read", name, str(error))
             return None
+        if follow and not status.is_folder:
+            self.report.cannot("read", name, "Not a directory")
+            return None
         if status.is_folder and not self.recursive:
             self.report.cannot("copy", name, "It is a folder. Add -r")
             return None
         if status.is_link:
-            self.report.remarks.append(f"{name} is a symbolic link, so only the link is copied.")
+            self.report.remarks.append(
+                f"{name} is a symbolic link, and is copied as one. For the contents, name what it "
+                "leads to, or end a folder's link with a slash."
+            )
         return status
 
     async def _below(self, folder: PurePosixPath, target: PurePosixPath) -> list[Item]:
         items = []
         for relative, status in await self.source.walk(folder):
             if status == UNREADABLE:
-                self.report.cannot("read", self.source.name(folder / relative), "Permission denied")
+                await self._report_unreadable(folder / relative)
             elif "\0" in relative or any(name in _NOT_NAMES for name in relative.split("/")):
                 self.report.cannot("copy", self.source.name(relative), "That is no file's name")
             else:
                 items.append(Item(folder / relative, target / relative, status))
         return items
+
+    async def _report_unreadable(self, path: PurePosixPath) -> None:
+        try:
+            await self.source.status(path, follow=False)
+        except PathError as error:
+            self.report.cannot("read", self.source.name(path), str(error))
+        else:
+            self.report.cannot("read", self.source.name(path), "Permission denied")
 
     async def _sort_out(self, items: list[Item], top: PurePosixPath) -> Plan:
         """Only into `top`, or a real folder that this copy has made or met, and never a link."""

@@ -34,8 +34,8 @@ class Report:
         """For a copy that was cut short."""
         if self.done_files >= self.total_files:
             return ""
-        of = f"{self.done_files:,} of {counted(self.total_files, 'file')}"
-        return f"{of} had arrived. None is half written."
+        arrived = f"At least {self.done_files:,} of {self.total_files:,} files had arrived. "
+        return arrived * bool(self.done_files) + "No file is half written."
 
     def cannot(self, verb: str, name: str, reason: str, *, is_fatal: bool = False) -> None:
         problem = f"Cannot {verb} {name}: {reason.rstrip('.')}."

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import TypeVar
 
@@ -22,6 +23,7 @@ _DESCRIPTION = re.compile(rb"([0-9a-f]{1,6}) (\d{1,19}) (-?\d{1,12}) (.*)", re.D
 _GREETING = re.compile(rb"([0-7]{3,4}) (/.*)", re.DOTALL)
 _USER = re.compile(r"~[a-z_][\w.-]*", re.ASCII | re.IGNORECASE)
 _SUM = re.compile(rb"^\\?([0-9a-f]{32})  ", re.MULTILINE)
+_BRACKETS = re.compile(r"\[[!^]?\]?(?:\[:\w+:\]|[^]])*\]")
 _WILDCARDS = re.compile(r"[*?[]")
 
 
@@ -34,6 +36,8 @@ class VmSide:
     folder: PurePosixPath
 
     def name(self, path: PurePosixPath | str) -> str:
+        if isinstance(path, PurePosixPath) and self.home.name and path.is_relative_to(self.home):
+            path = "~" / path.relative_to(self.home)
         return printable(f"{self.label}:{path}")
 
     async def locate(self, text: str) -> PurePosixPath:
@@ -54,13 +58,13 @@ class VmSide:
         literal = re.sub(r"[*?[\\]", r"\\\g<0>", str(base).rstrip("/"))
         reply = await self.requests.ask(
             b"shopt -u dotglob",
-            command("expand", [f"{literal}/{path.relative_to(base)}"]),
+            command("expand", [f"{literal}/{path.relative_to(base)}" + "/" * text.endswith("/")]),
             b"shopt -s dotglob",
         )
         found = (PurePosixPath(name) for name in _text(reply).split("\0") if name)
         # As scp does, take no name from the VM that was not asked for.
-        wanted = PurePosixPath(path.name.replace("[^", "[!"))
-        return [each for each in found if each.match(str(wanted))] or [path]
+        wanted = _BRACKETS.sub("?", path.name)
+        return [each for each in found if fnmatchcase(each.name, wanted)] or [path]
 
     async def names_in(self, folder: PurePosixPath) -> list[str]:
         """Those of folders end in a slash."""

@@ -1,7 +1,7 @@
 # The VM's end of the channel. It runs one program, whose text comes first on its input.
 # protocol/channel/ is the other end. Without comments this must fit in one line of a terminal.
 #
-# Pipes: 3 and 4 from the program, 6 to it, 5 events for the sender, 9 word that it has exited.
+# Pipes: 3 and 4 from the program, 6 to it, 5 events for the sender, 9 its process id and its end.
 
 tag=$1
 exec 2>/dev/null
@@ -28,7 +28,11 @@ tell() { echo " $*" >&5; }
 exec 6> >(
     trap : HUP
     LC_ALL=C IFS= read -rd '' code
-    "$BASH" -pc "$code" bash >/dev/fd/3 2>/dev/fd/4 3>&- 4>&- 5>&- 9>&-
+    # With a terminal, a program that asks for a password would read our frames.
+    (
+        echo $BASHPID >&9
+        exec $(type -P setsid) "$BASH" -pc "$code" bash >/dev/fd/3 2>/dev/fd/4 3>&- 4>&- 5>&- 9>&-
+    )
     tell exited $?
     echo >&9
 )
@@ -89,7 +93,7 @@ set -f
 heard=0
 sender 6>&- &
 trap : HUP
-exec 8</dev/null < <(dd bs=65536 6>&-)
+exec 8</dev/null < <(exec dd bs=65536 6>&-)
 
 # This loop must never wait for the program, or acknowledgements would be stuck behind its input.
 # So each payload waits in a process of its own, until the one before it has ended.
@@ -116,5 +120,7 @@ while read -rd $'\x15' line; do
 done
 
 # As when a terminal closes. The program gets a moment to tidy up.
-kill -HUP 0
-read -t1 -u9
+read -t0 -u9 && read -u9 program
+kill -HUP 0 ${program:+-$program}
+exec 6>&-
+read -t3 -u9

@@ -32,22 +32,32 @@ list() {
     done
 }
 
-# A folder that cannot be read is described once more, with a mode of 0.
+# What cannot be read is described, or described once more, with a mode of 0.
+unreadable() { printf '0 0 0 %s\n' "$1$separator"; }
+
+describe_found() {
+    local path
+    describe "${found[@]}" || for path in "${found[@]}"; do
+        describe "$path" >/dev/null || unreadable "$path"
+    done
+    found=()
+}
+
 descend() {
     local path
-    [[ -r $1 && -x $1 ]] || { printf '0 0 0 %s\n' "$1$separator"; return; }
+    [[ -r $1 && -x $1 ]] || { unreadable "$1"; return; }
     for path in "$1"/*; do
         found+=("$path")
-        ((${#found[@]} < 200)) || { describe "${found[@]}"; found=(); }
+        ((${#found[@]} < 200)) || describe_found
         [[ -d $path && ! -L $path ]] && descend "$path"
     done
 }
 
 walk() (
     found=()
-    cd -P "$1" || { printf '0 0 0 .%s\n' "$separator"; exit; }
+    cd -P "$1" || { unreadable .; exit; }
     descend .
-    describe "${found[@]}"
+    describe_found
 )
 
 fetch_many() {
@@ -61,8 +71,10 @@ fetch() { { outcome=$({ tee /dev/fd/3 <"$1" | md5sum; } 2>&1); } 3>&1; }
 
 fetched() { printf %s "$outcome"; }
 
+# From here on it ends when its input does, since a signal could cut its tidying up short.
 stage() {
     local path
+    trap '' HUP
     for path; do stages[$path]=; done
     mkdir "$@"
 }
@@ -77,7 +89,8 @@ unstage() {
 blame() { [[ -d ${1%/*} ]] || mkdir "${1%/*}"; }
 
 put_small() {
-    IFS= read -rN $2 text
+    text=
+    (($2)) && IFS= read -rN $2 text
     printf %b "$text" >"$1" || blame "$1"
 }
 

@@ -21,9 +21,14 @@ def with_helper(context: Context, session: SessionKey, step: Callable[[], object
     """`step` leads to a helper, so the user is asked first if that might start a VM."""
     from agentcore_tui.ui.screens.question import Question
 
-    outcome = context.workspace.helpers.unless_stopped(session, Done)
-    if isinstance(outcome, Confirm):
-        return Question(outcome.title, outcome.body, [Choice(outcome.go_on.label, step, "y")])
+    question = context.workspace.helpers.ask_first(session)
+
+    def go_on() -> object:
+        context.workspace.helpers.allow_new_vm(session)
+        return step()
+
+    if isinstance(question, Confirm):
+        return Question(question.title, question.body, [Choice(question.go_on.label, go_on, "y")])
     return step()
 
 
@@ -47,6 +52,9 @@ def _copy_form(context: Context, session: SessionKey, *, is_upload: bool) -> obj
     there = f"{label}, in {folder or 'its home folder'}", browser.complete
     (origin, complete_source), (end, complete_target) = (here, there)[:: 1 if is_upload else -1]
 
+    failed = context.state.jobs.failed_download
+    typed = (failed.sources[0], failed.destination) if failed and not is_upload else ("", "")
+
     def accept(source: str, destination: str) -> None:
         destination = destination.strip() or "."
         if is_upload:
@@ -60,8 +68,8 @@ def _copy_form(context: Context, session: SessionKey, *, is_upload: bool) -> obj
 
     return CopyForm(
         "Upload" if is_upload else "Download",
-        PathQuestion(f"From {origin}", complete_source, "a file, a folder or a pattern"),
-        PathQuestion(f"To {end}", complete_target, "that folder"),
+        PathQuestion(f"From {origin}", complete_source, "a file, a folder or a pattern", typed[0]),
+        PathQuestion(f"To {end}", complete_target, "empty for that folder itself", typed[1]),
         accept,
         browser.close,
     )

@@ -15,13 +15,14 @@ from agentcore_tui.ui.content import hint, plain
 from agentcore_tui.ui.screens.dialog import Dialog
 from agentcore_tui.ui.widgets.field import Field
 
-_MOST_LISTED = 30
+_MOST_LISTED, _LONGEST_LISTED = 30, 40
 
 
 class PathQuestion(NamedTuple):
     label: str
     complete: Callable[[str], Awaitable[list[str]]]
-    placeholder: str = ""
+    placeholder: str
+    value: str
 
 
 class CopyForm(Dialog[Callable[[], object]]):
@@ -40,7 +41,9 @@ class CopyForm(Dialog[Callable[[], object]]):
     ) -> None:
         """If `accept` raises UserError, the form stays open with what was typed."""
         super().__init__(title)
-        self._questions = {Field(placeholder=it.placeholder): it for it in (source, destination)}
+        self._questions = {
+            Field(it.value, placeholder=it.placeholder): it for it in (source, destination)
+        }
         self._source, self._destination = self._questions
         self._accept = accept
         self._on_close = on_close
@@ -52,7 +55,7 @@ class CopyForm(Dialog[Callable[[], object]]):
         yield self._note
         with HorizontalGroup(classes="buttons"):
             for key, label, action in (
-                ("Enter", "Copy", "submit"),
+                ("Enter", "OK", "submit"),
                 ("Tab", "Complete", "complete"),
                 ("Esc", "Cancel", "cancel"),
             ):
@@ -103,6 +106,7 @@ class CopyForm(Dialog[Callable[[], object]]):
             field.value = common
             field.action_end()
         names = [path[path.rfind("/", 0, -1) + 1 :] for path in found[:_MOST_LISTED]]
-        names += [f"and {len(found) - _MOST_LISTED:,} more"] * (len(found) > _MOST_LISTED)
+        names = [name[:_LONGEST_LISTED] + "…" * (len(name) > _LONGEST_LISTED) for name in names]
+        names.insert(0, f"{len(found):,} names:")
         listed = "  ".join(names) if found else "Nothing starts with that."
         self._note.update(plain(listed * (len(found) != 1), "$muted"))

@@ -9,16 +9,21 @@ from agentcore_tui.ui.content import clickable, hint, plain, shortened
 from agentcore_tui.ui.state import WindowState
 
 _LONGEST_NAME = 16
+_MOST_SHOWN = 2
 _OFFER_SECONDS = 60
+
+
+def progress_parts(state: WindowState) -> list[Content]:
+    return [_progress(job) for job in state.jobs.copies[:_MOST_SHOWN]]
 
 
 def job_parts(state: WindowState) -> list[Content]:
     jobs, selected, keys_for = state.jobs, state.tabs.selected, state.keymap.keys_for
-    parts = [_progress(job) for job in jobs.copies]
+    parts = progress_parts(state)
     if parts:
         parts.append(hint(keys_for("cancel_copy"), "cancel", "app.perform('cancel_copy')"))
     elif _offers_path(state):
-        parts.append(hint(keys_for("type_path"), "type its path", "app.perform('type_path')"))
+        parts.append(hint(keys_for("type_path"), "type the path", "app.perform('type_path')"))
     for session, forwarding in jobs.forwardings.items():
         record = state.workspace.roster.sessions.get(session)
         where = f" to {record.label}" if record and session != selected else ""

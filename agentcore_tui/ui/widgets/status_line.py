@@ -11,6 +11,7 @@ from agentcore_tui.ui import looks
 from agentcore_tui.ui.content import (
     LEVEL_GLYPHS,
     LEVEL_STYLES,
+    NOTHING,
     clickable,
     hint,
     joined,
@@ -20,7 +21,7 @@ from agentcore_tui.ui.content import (
 from agentcore_tui.ui.keymap import Needs
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tab
-from agentcore_tui.ui.widgets.job_status import job_parts
+from agentcore_tui.ui.widgets.job_status import job_parts, progress_parts
 from agentcore_tui.ui.widgets.notice_line import notice_content
 from agentcore_tui.ui.widgets.sidebar import rows
 from agentcore_tui.ui.widgets.sidebar.sidebar import Sidebar
@@ -64,10 +65,12 @@ class StatusLine(StateView):
             enter = hint(state.keymap.keys_for("attention"), "enter it", "app.perform('attention')")
             return plain(needed, "$warning") + _GAP + enter
         if message := state.messages.current:
-            level = message.notice.level
+            running = joined(_GAP, [*progress_parts(state), NOTHING])
+            level, width = message.notice.level, width - running.cell_length
             glyph = f"{LEVEL_GLYPHS[level]} " * (level > Level.INFO)
             text = plain(glyph + message.page(width - len(glyph)), LEVEL_STYLES[level])
-            return clickable(text, f"app.read_message({len(glyph + message.notice.text) > width})")
+            was_cut = len(glyph + message.notice.text) > width
+            return running + clickable(text, f"app.read_message({was_cut})")
         if self._sidebar.has_focus_within or not tab or not viewport:
             return _as_many_as_fit(job_parts(state) + self._sidebar_hints(), width)
         if viewport.is_scrolled:

@@ -21,7 +21,7 @@ from agentcore_tui.workspace.held.dialer import ShellDialer
 # Wide, so that a line editor does not wrap the line that starts it.
 _SIZE = 1000, 24
 _FIRST_TRIES = 3
-_FAREWELL_SECONDS = 3.0
+_FAREWELL_SECONDS = 4.0
 _KILL_SECONDS = 5.0
 _SAVE_CONTACT_SECONDS = 10.0
 

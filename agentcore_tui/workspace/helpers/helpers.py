@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from agentcore_tui.background import spawn
@@ -14,13 +15,15 @@ from agentcore_tui.protocol.limits import ATTACHED_SHELLS
 from agentcore_tui.roster import Roster, Slots, deadlines
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.shells import HeldShells
-from agentcore_tui.workspace.outcomes import Confirm, Option, Outcome
+from agentcore_tui.workspace.outcomes import Confirm, Done, Option
 
 if TYPE_CHECKING:
     from agentcore_tui.workspace.helpers.helper import Helper
 
 _RETRY_SECONDS = 60.0
 _CLOSING_SECONDS = 5.0
+_JUST_NOW_SECONDS = 5.0
+_NEW_VM = "Connecting to a stopped session starts a new billed VM, with none of the old files."
 
 
 class Helpers:
@@ -30,30 +33,26 @@ class Helpers:
         self._gateway = gateway
         self._clock = clock
         self._at_work: list[Helper] = []
+        self._allowed: set[SessionKey] = set()
         self._sweeps: dict[SessionKey, tuple[asyncio.Task[None], float]] = {}
 
-    def unless_stopped(self, session: SessionKey, start: Callable[[], Outcome]) -> Outcome:
-        """Call `start`, which opens a helper; if that may start a VM, once the user has agreed."""
-        slots = self._roster.slots(session)
-        doubts = {shell.doubt for shell in slots.living}
-        if slots.why_stopped:
-            why = slots.why_stopped if slots.session.stopped else f"probably {slots.why_stopped}"
-        elif doubts == {Doubt.MAYBE_GONE} and not slots.any_attached:
-            why = "may be gone"
-        elif slots.session.active_at is None and not slots.held:
-            why = "was never reached from here"
-        else:
-            return start()
-        body = [
-            f"The VM of {slots.session.label} {why}.",
-            "Connecting to a stopped session starts a new billed VM, with none of the old files.",
-        ]
-        return Confirm("Start a new VM?", body, Option("Go on", start))
+    def ask_first(self, session: SessionKey) -> Confirm | Done:
+        """A helper that might start a VM opens only once the user has agreed to this."""
+        if not (why := _why_stopped(self._roster.slots(session))):
+            return Done()
+        go_on = Option("Go on", partial(self.allow_new_vm, session))
+        return Confirm("Start a new VM?", [why, _NEW_VM], go_on)
+
+    def allow_new_vm(self, session: SessionKey) -> Done:
+        self._allowed.add(session)
+        return Done()
 
     async def open(self, session: SessionKey, errand: Errand) -> Helper:
         """It starts to connect. Whoever opens one must `end` it."""
         roster, now = self._roster, self._clock.now()
         await roster.sync()
+        if (why := _why_stopped(roster.slots(session))) and session not in self._allowed:
+            raise UserError(f"{why} {_NEW_VM} Begin again if you want that.")
         if _why_no_room(roster.slots(session), wanted=1):
             await self._sweep(session)
         key = ShellKey(session, f"helper-{secrets.token_hex(8)}")
@@ -71,6 +70,7 @@ class Helpers:
         self._gateway.try_afresh()
         helper = self._connect(key)
         helper.connected.connect(lambda: self._sweep_soon(session))
+        helper.connected.connect(lambda: self._allowed.discard(session))
         self._at_work.append(helper)
         return helper
 
@@ -98,7 +98,7 @@ class Helpers:
     def _just_pulsed(self) -> Iterable[SessionKey]:
         for key in filter(self._roster.is_kept_here, self._shells.sessions_used):
             session = self._roster.sessions[key]
-            if session.vm_id and self._clock.now() - (session.pulsed_at or 0) < 5:
+            if session.vm_id and self._clock.now() - (session.pulsed_at or 0) < _JUST_NOW_SECONDS:
                 yield key
 
     def _connect(self, key: ShellKey) -> Helper:
@@ -133,6 +133,18 @@ class Helpers:
                 self._roster.claim(record.key)
                 helper = self._connect(record.key)
                 await helper.end(farewell(helper.tag), is_leftover=True)
+
+
+def _why_stopped(slots: Slots) -> str | None:
+    if slots.why_stopped:
+        why = slots.why_stopped if slots.session.stopped else f"probably {slots.why_stopped}"
+    elif {shell.doubt for shell in slots.living} == {Doubt.MAYBE_GONE} and not slots.any_attached:
+        why = "may be gone"
+    elif slots.session.active_at is None and not slots.held:
+        why = "was never reached from here"
+    else:
+        return None
+    return f"The VM of {slots.session.label} {why}."
 
 
 def _why_no_room(slots: Slots, wanted: int) -> str | None:
