@@ -25,6 +25,7 @@ UP, DOWN, RIGHT, LEFT, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b"
 # A session leader that opens a terminal takes it as its own. Unlike preexec_fn, this is safe
 # in a process with threads.
 _TAKE_TERMINAL = 'exec "$@" <>"$0" >&0 2>&0'
+_BEGIN_FRAME, _END_FRAME = b"\x1b[?2026h\x1b[?25l", b"\x1b[?2026l"
 
 
 class Screen:
@@ -97,6 +98,7 @@ class Terminal(Screen):
         self.events = []
         self.on_output = None
         self._unsent = bytearray()
+        self._half_frame = b""
         self._jobs = []
         self._loop = asyncio.get_running_loop()
         self._master, self._slave = os.openpty()
@@ -129,12 +131,20 @@ class Terminal(Screen):
         except OSError:
             return False
         self.received += data
-        self.emulator.feed(data)
+        self.emulator.feed(self._whole_frames(data))
         for event in self.emulator.take_events():
             self.type(event.data) if isinstance(event, Reply) else self.events.append(event)
         if self.on_output:
             self.on_output(data)
         return bool(data)
+
+    def _whole_frames(self, data):
+        """As a terminal shows them. A test must not act on half a frame, as no user could."""
+        data = self._half_frame + data
+        start = data.rfind(_BEGIN_FRAME)
+        end = start if start > data.rfind(_END_FRAME) else len(data)
+        self._half_frame = data[end:]
+        return data[:end]
 
     def type(self, data):
         self._unsent += data.encode() if isinstance(data, str) else data
