@@ -3,6 +3,7 @@
 import re
 import secrets
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from functools import lru_cache
@@ -200,10 +201,13 @@ class SessionRecord:
     shows_shells: bool = False
     """A pulse has seen its shells, so one that sees none is to be believed."""
     refuses_commands: bool = False
+    default_name: str | None = None
+    busy_at: float | None = None
+    """When it last had input or output, or was seen to run a job."""
 
     @property
     def label(self) -> str:
-        return self.name or self.key.session_id[:8]
+        return self.name or self.default_name or self.key.session_id[:8]
 
 
 class ShellState(StrEnum):
@@ -227,6 +231,24 @@ class Doubt(StrEnum):
     OTHER_CLIENT = "other_client"
     MAYBE_EVICTED = "maybe_evicted"
     MAYBE_GONE = "maybe_gone"
+
+
+class Attention(StrEnum):
+    """What happened in a shell while nobody was looking, the most pressing first."""
+
+    CALLED = "needs you"
+    QUIET = "gone quiet"
+    FINISHED = "finished"
+    WORKING = "working"
+
+    @property
+    def awaits_user(self) -> bool:
+        return self is not Attention.WORKING
+
+
+def most_pressing(marks: Iterable[Attention | None]) -> Attention | None:
+    present = set(marks)
+    return next((mark for mark in Attention if mark in present), None)
 
 
 class Errand(StrEnum):
@@ -264,6 +286,10 @@ class ShellRecord:
     """It is held with no window on it, so a window may take it without asking."""
     was_in_front: bool = False
     marks_prompts: bool = False
+    attention: Attention | None = None
+    """As its holder last saw it."""
+    pane: str | None = None
+    """Its place among a window's panes."""
     errand: Errand | None = None
     """Set for a helper, which takes a slot but is no shell of the user's."""
 

@@ -40,7 +40,7 @@ def _split(roster: Roster, text: str) -> tuple[SessionKey | None, str]:
     name, colon, _ = text.partition(":")
     if name and colon and "/" not in name:
         raise UserError(
-            f"The roster has no session called '{printable(name)}'. `agentcore-tui ls` lists it "
-            f"all. For a file on this computer, write ./{printable(text)}."
+            f"The roster has no session called '{printable(name)}'. `agentcore-tui sessions` "
+            f"lists them. For a file on this computer, write ./{printable(text)}."
         )
     return None, text

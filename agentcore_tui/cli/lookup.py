@@ -10,7 +10,6 @@ from agentcore_tui.cli import places
 from agentcore_tui.model import (
     Arn,
     SessionKey,
-    SessionRecord,
     ShellKey,
     UserError,
     parse_session_id,
@@ -21,6 +20,9 @@ if TYPE_CHECKING:
     from agentcore_tui.roster import Roster
 
 Key = TypeVar("Key", bound=SessionKey | ShellKey)
+
+# A shorter start of an id could be the name of a target that the roster does not know.
+_UNLIKE_A_NAME = 8
 
 
 def read_roster() -> "Roster":
@@ -34,25 +36,26 @@ def read_roster() -> "Roster":
 
 
 def session_id_or_name(text: str) -> str:
-    if any(session.label == trimmed(text) for session in _sessions_unless_an_id(text)):
-        return trimmed(text)
-    return parse_session_id(text)
+    return trimmed(text) if _sessions_called(text) else parse_session_id(text)
 
 
-def _sessions_unless_an_id(text: str) -> list[SessionRecord]:
+def _sessions_called(text: str) -> list[SessionKey]:
+    """None, if `text` is a whole id."""
+    from agentcore_tui.roster.names import find_sessions
+
     with contextlib.suppress(UserError):
         parse_session_id(text)
         return []
-    return list(read_roster().sessions.values())
+    return find_sessions(read_roster(), text)
 
 
 def session_id_of(arn: Arn, id_or_name: str) -> str:
-    sessions = _sessions_unless_an_id(id_or_name)
-    named = [s.key for s in sessions if s.label == id_or_name and s.key.arn == arn]
+    sessions = _sessions_called(id_or_name)
+    named = [key for key in sessions if key.arn == arn]
     if sessions and len(named) != 1:
         raise UserError(
             f"{arn.name} has {counted(len(named), 'session')} called '{printable(id_or_name)}'. "
-            "Give the session's own target, or its id from `agentcore-tui ls --json`."
+            "Give the session's own target, or its id from `agentcore-tui sessions --json`."
         )
     return named[0].session_id if named else id_or_name
 
@@ -63,8 +66,9 @@ def the_only(roster: "Roster", matches: Sequence[Key], what: str, text: str) -> 
     if len(matches) == 1:
         return matches[0]
     if not matches:
+        lister = f"`agentcore-tui {'sessions' if what == 'session' else 'ls'}`"
         raise UserError(
-            f"The roster has no {what} called '{printable(text)}'. `agentcore-tui ls` lists it all."
+            f"The roster has no {what} called '{printable(text)}'. {lister} lists it all."
         )
     lines = [
         f"  {shortest_name(roster, key)}  (a shell of {key.session.arn.name})"
@@ -80,7 +84,7 @@ def session_named(roster: "Roster", text: str) -> SessionKey | None:
     from agentcore_tui.roster.names import find_sessions
 
     is_target = any(trimmed(text) in (arn.name, arn.resource_id) for arn in roster.targets)
-    matches = [] if is_target else find_sessions(roster, text)
+    matches = [] if is_target else find_sessions(roster, text, _UNLIKE_A_NAME)
     return the_only(roster, matches, "session", text) if matches else None
 
 

@@ -1,4 +1,4 @@
-"""`ls`, `kill`, `stop`, `forget`, `rename` and `keep`."""
+"""`ls`, `kill`, `forget`, `rename` and `keep`."""
 
 from __future__ import annotations
 
@@ -101,21 +101,6 @@ def kill(options: Options, shell: str, yes: bool) -> None:
     from agentcore_tui.workspace.operations.ending import Ending
 
     _change(options, yes, "shell", shell, names.find_shells, Ending.end_shell)
-
-
-@click.command(epilog=examples("agentcore-tui stop fix-login --yes"))
-@click.argument("session", shell_complete=lookup.session_names)
-@yes_option
-@shared_options
-def stop(options: Options, session: str, yes: bool) -> None:
-    """Stop a session's VM, ending all its shells.
-
-    SESSION is a session's name or id.
-    """
-    from agentcore_tui.roster import names
-    from agentcore_tui.workspace.operations.ending import Ending
-
-    _change(options, yes, "session", session, names.find_sessions, Ending.stop_session)
 
 
 @click.command(

@@ -1,26 +1,24 @@
 """Holding shells and keeping sessions awake with no window, until nothing is left to keep."""
 
 import asyncio
-import subprocess
 from dataclasses import dataclass
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import contained, off_loop, spawn
 from agentcore_tui.config import LONGEST_SCROLLBACK
 from agentcore_tui.keeper.news import News
+from agentcore_tui.keeper.notifying import run_notify_command
 from agentcore_tui.keeper.server import ControlServer
 from agentcore_tui.model import Notice, SessionKey
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
 from agentcore_tui.shell import AttachedShell, ProgramRequest, Subscriber
 from agentcore_tui.terminal import ClipboardWrite, Notification
-from agentcore_tui.text import printable
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.workspace import Workspace
 
 _LOOK_SECONDS = 1.0
 # So that a script's next command finds the screen, even in a session that is not kept.
 _LINGER_SECONDS = 3.0
-_NOTIFY_SECONDS = 30
 _BELL_SECONDS = 60.0
 _MOST_UNSEEN_BYTES = 16 * 2**20
 _OF_NO_MORE_USE = Phase.TAKEN, Phase.EXITED
@@ -112,12 +110,9 @@ class Keeper(Frontend):
         def tell() -> None:
             self._news.add(text, self._clock.now())
             if command := self._workspace.config.notify_command:
-                said = printable(f"{text} {programs_words}" if programs_words else text)
-                try:
-                    subprocess.run([*command, said], timeout=_NOTIFY_SECONDS, check=True)
-                except (OSError, subprocess.SubprocessError) as error:
-                    why = getattr(error, "strerror", None) or "it failed or took too long"
-                    self._news.add(f"notify_command did not work: {why}.", self._clock.now())
+                said = f"{text} {programs_words}" if programs_words else text
+                if problem := run_notify_command(command, said):
+                    self._news.add(problem, self._clock.now())
 
         task = spawn(off_loop(tell))
         self._telling.add(task)

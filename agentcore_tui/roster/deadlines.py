@@ -32,6 +32,13 @@ def cannot_be_alive(shell: ShellRecord, session: SessionRecord, now: float) -> b
     return knows_its_age and too_old and not session.lifecycle_assumed
 
 
+def is_certainly_over(session: SessionRecord, now: float) -> bool:
+    """As far as this machine's use of it goes."""
+    ends = lifetime_ends_at(session)
+    is_past = ends is not None and (session.active_at or 0) <= ends <= now
+    return session.stopped or (is_past and not session.lifecycle_assumed)
+
+
 def idles_out_at(session: SessionRecord) -> float | None:
     """When the VM stops if nothing connects to it again."""
     since = session.active_at or session.vm_started_at

@@ -2,9 +2,11 @@
 
 import shlex
 
-from agentcore_tui.model import SessionKey, ShellKey
+from agentcore_tui.model import SessionKey, SessionRecord, ShellKey
 from agentcore_tui.roster.roster import Roster
 from agentcore_tui.text import trimmed
+
+_SHORTEST_PREFIX = 4
 
 
 def find_shells(roster: Roster, text: str) -> list[ShellKey]:
@@ -14,17 +16,29 @@ def find_shells(roster: Roster, text: str) -> list[ShellKey]:
     for shell in roster.all_shells():
         session = roster.sessions[shell.key.session]
         names = {shell.key.shell_id, shell.label}
-        prefixes = (session.label, session.key.session_id)
-        if wanted in names | {f"{prefix}/{name}" for prefix in prefixes for name in names}:
+        sessions = (
+            wanted.removesuffix(f"/{name}") for name in names if wanted.endswith(f"/{name}")
+        )
+        if wanted in names or any(
+            _is_called(session, it) or _starts(session, it) for it in sessions
+        ):
             matches.append(shell)
     return [shell.key for shell in [s for s in matches if s.state.holds_slot] or matches]
 
 
-def find_sessions(roster: Roster, text: str) -> list[SessionKey]:
-    wanted = trimmed(text)
-    return [
-        key for key, session in roster.sessions.items() if wanted in (key.session_id, session.label)
-    ]
+def find_sessions(roster: Roster, text: str, shortest: int = _SHORTEST_PREFIX) -> list[SessionKey]:
+    """By name or id; or failing that, by the start of an id."""
+    wanted, sessions = trimmed(text), roster.sessions.values()
+    named = [session.key for session in sessions if _is_called(session, wanted)]
+    return named or [session.key for session in sessions if _starts(session, wanted, shortest)]
+
+
+def _is_called(session: SessionRecord, text: str) -> bool:
+    return text in (session.key.session_id, session.label)
+
+
+def _starts(session: SessionRecord, text: str, shortest: int = _SHORTEST_PREFIX) -> bool:
+    return len(text) >= shortest and session.key.session_id.startswith(text)
 
 
 def shortest_name(roster: Roster, key: ShellKey) -> str:

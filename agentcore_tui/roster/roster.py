@@ -7,6 +7,7 @@ from typing import Any
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import (
     Arn,
+    Attention,
     Auth,
     Doubt,
     SessionKey,
@@ -26,6 +27,8 @@ from agentcore_tui.text import printable
 
 HISTORY_LENGTH = 10
 _LONGEST_NAME = 80
+# Idle times are shown in minutes.
+_BUSY_SECONDS = 20
 
 
 class Roster:
@@ -56,7 +59,9 @@ class Roster:
 
     @property
     def latest_session(self) -> SessionKey | None:
-        latest = max(self.sessions.values(), key=lambda session: session.used_at, default=None)
+        """Of those that were not stopped."""
+        sessions = (session for session in self.sessions.values() if not session.stopped)
+        latest = max(sessions, key=lambda session: session.used_at, default=None)
         return latest.key if latest else None
 
     def sessions_of(self, arn: Arn) -> list[SessionRecord]:
@@ -158,6 +163,10 @@ class Roster:
         """One that was already known to run was still there at this time."""
         self._change(key, active_at=at)
 
+    def vm_was_busy(self, key: SessionKey, at: float) -> None:
+        if (session := self.sessions.get(key)) and at > (session.busy_at or 0) + _BUSY_SECONDS:
+            self._change(key, busy_at=at)
+
     def vm_replaced(self, key: SessionKey, started_at: float, *, may_be_older: bool) -> None:
         self._change(key, vm_started_at=started_at, vm_likely_started_at=None, joined=may_be_older)
 
@@ -212,6 +221,7 @@ class Roster:
                 vm_id=report.vm_id or session.vm_id,
                 shows_shells=shows_shells,
                 is_busy=bool(report.jobs) or cannot_tell,
+                busy_at=sent_at if report.jobs else session.busy_at,
             )
 
     def vm_id_doubted(self, key: SessionKey) -> None:
@@ -264,7 +274,15 @@ class Roster:
                 self._change_ours(key, position=position)
 
     def leave_tab_order(self, key: ShellKey) -> None:
-        self._change_ours(key, position=None, in_background=False)
+        self._change_ours(key, position=None, in_background=False, pane=None, attention=None)
+
+    def save_pane(self, key: ShellKey, pane: str | None) -> None:
+        if (shell := self.shell(key)) and shell.pane != pane:
+            self._change_ours(key, pane=pane)
+
+    def save_attention(self, key: ShellKey, attention: Attention | None) -> None:
+        if (shell := self.shell(key)) and shell.attention is not attention:
+            self._change_ours(key, attention=attention)
 
     def set_background(self, key: ShellKey, *, in_background: bool, in_front: bool = False) -> None:
         self._change_ours(key, in_background=in_background, was_in_front=in_front)

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from agentcore_tui.model import (
+    Attention,
     Auth,
     Doubt,
     Errand,
@@ -80,6 +81,10 @@ ALTER TABLE shells ADD COLUMN marks_prompts INTEGER NOT NULL DEFAULT 0;
 """
 _FORMAT_4 = """
 ALTER TABLE shells ADD COLUMN errand TEXT;
+ALTER TABLE shells ADD COLUMN attention TEXT;
+ALTER TABLE shells ADD COLUMN pane TEXT;
+ALTER TABLE sessions ADD COLUMN default_name TEXT;
+ALTER TABLE sessions ADD COLUMN busy_at REAL;
 """
 # Each takes the roster from the format before it. A new roster goes through them all.
 MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4)
@@ -127,4 +132,5 @@ def shell_from(row: sqlite3.Row) -> ShellRecord:
         columns[flag] = bool(columns[flag])
     columns["doubt"] = columns["doubt"] and Doubt(columns["doubt"])
     columns["errand"] = columns["errand"] and Errand(columns["errand"])
+    columns["attention"] = columns["attention"] and Attention(columns["attention"])
     return ShellRecord(ShellKey(_pop_session_key(columns), columns.pop("shell_id")), **columns)

@@ -92,8 +92,15 @@ class Slots:
             return "stopped" if self.session.stopped else "probably stopped"
         if self.any_attached or self.session.kept_by:
             return "running"
-        was_refused = self.history and not self.living and self.session.active_at is None
-        return "never started" if was_refused else MAY_BE_RUNNING
+        return "never started" if self.never_started else MAY_BE_RUNNING
+
+    @property
+    def never_started(self) -> bool:
+        return bool(self.history) and not self.living and self.session.active_at is None
+
+    @property
+    def may_be_running(self) -> bool:
+        return self.vm_state in ("running", MAY_BE_RUNNING)
 
     @property
     def outlook(self) -> str:

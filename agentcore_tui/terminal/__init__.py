@@ -1,7 +1,7 @@
 """A terminal emulator with no I/O and no clock. docs/terminal.md lists what it supports."""
 
 from agentcore_tui.terminal.cells.pen import Color, Pen
-from agentcore_tui.terminal.cells.rows import Position
+from agentcore_tui.terminal.cells.rows import Position, Span
 from agentcore_tui.terminal.emulator import Cursor, Emulator, Prompt
 from agentcore_tui.terminal.events import Bell, ClipboardWrite, Event, Notification, Reply
 from agentcore_tui.terminal.modes import RESET_MODES, InputModes, ModeWatch, set_modes_sequence
@@ -25,6 +25,7 @@ __all__ = [
     "Prompt",
     "Reader",
     "Reply",
+    "Span",
     "encode_mouse",
     "set_modes_sequence",
 ]

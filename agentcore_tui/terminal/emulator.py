@@ -10,7 +10,7 @@ from typing import NamedTuple
 from agentcore_tui.terminal import modes as mode
 from agentcore_tui.terminal.cells.pen import Rgb
 from agentcore_tui.terminal.cells.rows import Position, used_rows
-from agentcore_tui.terminal.events import Event
+from agentcore_tui.terminal.events import Event, Reply
 from agentcore_tui.terminal.modes import InputModes
 from agentcore_tui.terminal.reading.reader import Lines, Reader
 
@@ -132,10 +132,16 @@ class Emulator(Lines):
     def take_events(self) -> list[Event]:
         return self._screen.events.take()
 
-    def set_default_colors(self, foreground: Rgb, background: Rgb) -> None:
-        """What to tell a program that asks."""
-        self._screen.default_foreground = foreground
-        self._screen.default_background = background
+    def set_default_colors(
+        self, foreground: Rgb, background: Rgb, palette: tuple[tuple[int, Rgb], ...] = ()
+    ) -> Reply | None:
+        """What to tell a program that asks. Gives the report for one that follows the theme."""
+        screen, before = self._screen, self._screen.colors.theme_report
+        screen.colors = screen.colors._replace(
+            foreground=foreground, background=background, palette=palette
+        )
+        is_news = screen.colors.theme_report != before and self._is_set(mode.THEME_REPORTS)
+        return Reply(screen.colors.theme_report.encode()) if is_news else None
 
     @property
     def kitty_supported(self) -> bool:
@@ -162,6 +168,7 @@ class Emulator(Lines):
             alternate_screen=screen.alternate,
             cursor_visible=self._is_set(mode.CURSOR_VISIBLE),
             cursor_shape=screen.cursor_shape,
+            theme_reports=self._is_set(mode.THEME_REPORTS),
         )
 
     def restore_modes(self, modes: InputModes) -> None:
@@ -174,6 +181,7 @@ class Emulator(Lines):
             (mode.APPLICATION_KEYPAD, modes.application_keypad),
             (mode.BRACKETED_PASTE, modes.bracketed_paste),
             (mode.FOCUS_REPORTS, modes.focus_reports),
+            (mode.THEME_REPORTS, modes.theme_reports),
             (mode.ALTERNATE_SCROLL, modes.alternate_scroll),
             (mode.CURSOR_VISIBLE, modes.cursor_visible),
         ):

@@ -22,6 +22,7 @@ SAVE_CURSOR = 1048
 ALTERNATE_SCREEN_WITH_CURSOR = 1049
 BRACKETED_PASTE = 2004
 SYNCHRONIZED_OUTPUT = 2026
+THEME_REPORTS = 2031
 
 MOUSE_PRESSES, MOUSE_CLICKS, MOUSE_DRAGS, MOUSE_MOTION = MOUSE_TRACKING = (9, 1000, 1002, 1003)
 MOUSE_UTF8, MOUSE_SGR, MOUSE_URXVT = MOUSE_ENCODINGS = (1005, 1006, 1015)
@@ -53,6 +54,7 @@ class InputModes:
     alternate_screen: bool = False
     cursor_visible: bool = True
     cursor_shape: int = 0
+    theme_reports: bool = False
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))
@@ -85,6 +87,7 @@ def set_modes_sequence(modes: InputModes) -> bytes:
         (modes.application_keypad, "="),
         (modes.bracketed_paste, f"[?{BRACKETED_PASTE}h"),
         (modes.focus_reports, f"[?{FOCUS_REPORTS}h"),
+        (modes.theme_reports, f"[?{THEME_REPORTS}h"),
         (modes.mouse_tracking, f"[?{modes.mouse_tracking}h"),
         (modes.mouse_encoding, f"[?{modes.mouse_encoding}h"),
         (not modes.alternate_scroll, f"[?{ALTERNATE_SCROLL}l"),
@@ -106,7 +109,7 @@ _MODES_TO_TURN_OFF = (
     1016,  # Mouse positions in pixels.
     FOCUS_REPORTS,
     BRACKETED_PASTE,
-    2031,  # Reports of a change of theme.
+    THEME_REPORTS,
     2048,  # Reports of a change of size.
 )
 _POP_ALL_KITTY_FLAGS = "\x1b[<99u"

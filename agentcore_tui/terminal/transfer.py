@@ -13,7 +13,7 @@ from agentcore_tui.terminal.screen.safeguard import Safeguard
 from agentcore_tui.terminal.screen.screen import Screen
 
 # These describe the user's terminal and settings, and not what the program has done.
-_OWN = "kitty_supported", "default_foreground", "default_background"
+_OWN = "kitty_supported", "colors"
 
 
 def _known_by_identity(screen: Screen) -> tuple[object, ...]:

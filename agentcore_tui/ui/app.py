@@ -10,11 +10,12 @@ from textual.geometry import Offset
 
 from agentcore_tui.background import spawn
 from agentcore_tui.model import Notice
+from agentcore_tui.roster.census import Census
 from agentcore_tui.transfer.jobs import Jobs
 from agentcore_tui.tty.device import Tty, TtyHandlers
 from agentcore_tui.tty.modes import OuterModes
 from agentcore_tui.tty.tokens import Token
-from agentcore_tui.tty.traits import Traits
+from agentcore_tui.tty.traits import COLOR_QUERIES, THEME_CHANGE, Traits
 from agentcore_tui.ui import themes
 from agentcore_tui.ui.actions import choosing, shells
 from agentcore_tui.ui.actions.context import Context, Step
@@ -29,6 +30,7 @@ from agentcore_tui.ui.messages import Messages
 from agentcore_tui.ui.screens.main import MainScreen
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tabs
+from agentcore_tui.ui.widgets.panes.pane import Pane
 from agentcore_tui.ui.widgets.sidebar.row_list import RowList
 from agentcore_tui.ui.widgets.sidebar.sidebar import Sidebar
 from agentcore_tui.ui.widgets.tab_bar import TabBar
@@ -53,16 +55,13 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         self.animation_level = "none"
         self._first_steps = first_steps
         self._traits = Traits()
-        tabs = Tabs(
-            workspace,
-            ring=lambda: self.frontend.ring(),
-            copy=lambda text: self.frontend.copy_for_program(text),
-        )
+        tabs = Tabs(workspace)
         keymap = Keymap(ACTIONS, workspace.config.prefix)
         jobs = Jobs(workspace, f"{keymap.keys_for('type_path')} types the path.")
-        self.state = WindowState(workspace, tabs, keymap, Messages(workspace.clock), jobs, is_demo)
+        messages, census = Messages(workspace.clock), Census(workspace.roster, workspace.clock)
+        self.state = WindowState(workspace, tabs, keymap, messages, jobs, census, is_demo)
         self.main = MainScreen(self.state)
-        self.frontend = AppFrontend(self, self.state, self.main)
+        self.frontend = tabs.desktop = AppFrontend(self, self.state, self.main)
         self.context = Context(self.state, self.main, self.frontend)
         self.router = Router(self, self.context, self._learn)
         for theme in themes.THEMES:
@@ -99,7 +98,7 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         """Once the terminal has its size, and the first paint is out."""
         workspace = self.state.workspace
         await laid_out(self)
-        await settle(self, self.main.terminal)
+        await settle(self, self.main.panes)
         for step in self._first_steps:
             await self.context.attempt(step)
             await settle(self)
@@ -115,6 +114,8 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
     def _learn(self, report: bytes) -> None:
         """Take in an answer from the real terminal."""
         traits = self._traits = self._traits.learning(report)
+        if THEME_CHANGE.fullmatch(report):
+            self.raw_driver.send(COLOR_QUERIES)
         self.theme = self._fitting_theme
         if colors := themes.painted_colors(self.current_theme):
             traits = replace(traits, foreground=colors[0], background=colors[1])
@@ -173,6 +174,9 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         await self.context.attempt(partial(self.context.go_to, message.tab))
         if message.wants_menu:
             await self.context.attempt(partial(choosing.open_context_menu, self.context))
+
+    async def on_pane_pressed(self, message: Pane.Pressed) -> None:
+        await self.context.attempt(partial(self.context.go_to, message.tab))
 
     async def on_row_list_clicked(self, _: RowList.Clicked) -> None:
         await self.context.attempt(partial(choosing.open_context_menu, self.context))

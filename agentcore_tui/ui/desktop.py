@@ -1,4 +1,4 @@
-"""The clipboard and the browser."""
+"""The clipboard, notifications and the browser."""
 
 import base64
 import contextlib
@@ -8,7 +8,9 @@ import sys
 from collections.abc import Callable
 
 from agentcore_tui.background import off_loop, spawn
+from agentcore_tui.text import printable
 
+_LONGEST_NOTIFICATION = 240
 _COPY_SECONDS = 3
 # The variable that says there is a clipboard to reach, the command, and the encoding it reads.
 _COPIERS = (
@@ -22,6 +24,11 @@ _COPIERS = (
 def clipboard_sequence(text: str) -> str:
     """OSC 52, which reaches the user's own clipboard even over SSH."""
     return f"\x1b]52;c;{base64.b64encode(text.encode(errors='replace')).decode()}\a"
+
+
+def notification_sequence(text: str) -> str:
+    """OSC 9. `text` must not start with a number, which some terminals take for a command."""
+    return f"\x1b]9;{printable(text)[:_LONGEST_NOTIFICATION]}\x1b\\"
 
 
 def clipboard_advice() -> str:

@@ -21,9 +21,9 @@ from agentcore_tui.tty.reader import TokenReader
 from agentcore_tui.tty.tokens import Token
 from agentcore_tui.tty.traits import QUERIES
 
-# The alternate screen, no wrapping, bracketed paste and focus reports.
-_ENTER = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?25l"
-_LEAVE = "\x1b[0m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?1049l\x1b[?25h"
+# The alternate screen, no wrapping, bracketed paste, and reports of focus and of the theme.
+_ENTER = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[?25l"
+_LEAVE = "\x1b[0m\x1b[?2031l\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?1049l\x1b[?25h"
 _CLEAR = "\x1b[0m\x1b[r\x1b[2J"
 _BEGIN_FRAME = "\x1b[?2026h\x1b[?25l"
 _END_FRAME = "\x1b[?2026l"

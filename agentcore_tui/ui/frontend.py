@@ -3,7 +3,8 @@
 import asyncio
 
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.model import Level, Notice
+from agentcore_tui.background import off_loop, spawn
+from agentcore_tui.model import Attention, Level, Notice, ShellKey
 from agentcore_tui.text import counted, fit_for_clipboard, printable
 from agentcore_tui.ui import desktop
 from agentcore_tui.ui.driver import RawInputApp
@@ -13,6 +14,11 @@ from agentcore_tui.workspace.frontend import Frontend
 
 _EXPECT_PROMPT_SECONDS = 3.0
 _BELL_SECONDS = 2.0
+_CALL_SECONDS = 10.0
+_CALLS: dict[Attention | None, str] = {
+    Attention.FINISHED: "has finished its command",
+    Attention.QUIET: "has gone quiet",
+}
 
 
 class AppFrontend(Frontend):
@@ -25,6 +31,8 @@ class AppFrontend(Frontend):
         self._open_secrets: list[SecretRequest] = []
         self._expects_prompt_until = 0.0
         self._rang_at = float("-inf")
+        self._called_at: dict[ShellKey, float] = {}
+        self.last_copy = ""
 
     def notify(self, notice: Notice) -> None:
         message = self._state.messages.record(notice)
@@ -43,6 +51,25 @@ class AppFrontend(Frontend):
         if self._clock.monotonic() - self._rang_at >= _BELL_SECONDS:
             self._rang_at = self._clock.monotonic()
             self._app.raw_driver.send("\a")
+
+    def call_for(self, key: ShellKey, words: str) -> None:
+        """A shell wants the user, who is to hear of it even if they are in another window."""
+        state, now = self._state, self._clock.monotonic()
+        tab, session = state.tabs.find(key), state.workspace.roster.sessions.get(key.session)
+        is_due = now - self._called_at.get(key, -_CALL_SECONDS) >= _CALL_SECONDS
+        if tab and session and is_due and not state.tabs.window_has_focus:
+            self._called_at[key] = now
+            what = _CALLS.get(None if words else tab.marks.attention, "needs you")
+            text = f"Shell {tab.label} of session {session.label} {what}. {words}".strip()
+            self._app.raw_driver.send(desktop.notification_sequence(text))
+            if command := state.workspace.config.notify_command:
+                spawn(self._run_notify_command(command, text))
+
+    async def _run_notify_command(self, command: tuple[str, ...], text: str) -> None:
+        from agentcore_tui.keeper.notifying import run_notify_command
+
+        if problem := await off_loop(run_notify_command, command, text):
+            self._state.workspace.frontend.notify(Notice(problem, Level.WARNING))
 
     def expect_prompt(self) -> None:
         """The user has just asked for something that may need a secret."""
@@ -107,6 +134,7 @@ class AppFrontend(Frontend):
         )
 
     def copy(self, text: str, what: str = "") -> None:
+        self.last_copy = fit_for_clipboard(text) or self.last_copy
         self._copy(text, what, "Copied {}.", "Sent")
 
     def copy_for_program(self, text: str) -> None:

@@ -4,7 +4,7 @@ from math import ceil
 from typing import NamedTuple
 
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.model import Doubt, ShellRecord, ShellState
+from agentcore_tui.model import Attention, Doubt, ShellRecord, ShellState
 from agentcore_tui.protocol.failures import Recovery
 from agentcore_tui.roster import Slots, Standing
 from agentcore_tui.text import age, duration
@@ -12,11 +12,12 @@ from agentcore_tui.ui.tabs import Tab
 
 ATTACHED, DETACHED, ELSEWHERE, GONE, FREE = "●", "○", "◐", "◌", "·"
 CONNECTING, ATTENTION, NEW_OUTPUT, STUCK, ENDED, NEXT_OUT = "↻", "!", "*", "?", "✕", "⚠"
-HELPER = "⇅"
+HELPER, QUIET, FINISHED = "⇅", "…", "✓"
 
 LEGEND = (
-    (f"{ATTACHED}  {NEW_OUTPUT}", "Attached here; with new output"),
+    (f"{ATTACHED}  {NEW_OUTPUT}", "Attached here; still working, while hidden"),
     (ATTENTION, "A program rang for you"),
+    (f"{QUIET}  {FINISHED}", "It was busy and has gone quiet; its command has finished"),
     (f"{CONNECTING}  {STUCK}", "Connecting by itself; waiting for your say"),
     (DETACHED, "Detached and running, with the time since"),
     (ELSEWHERE, "Held by another window"),
@@ -29,6 +30,12 @@ LEGEND = (
     (f"{ENDED}  {FREE}", "Finished; a free slot"),
 )
 _NEARLY_FULL = 2
+_ATTENTIONS = {
+    Attention.CALLED: (ATTENTION, "$warning"),
+    Attention.QUIET: (QUIET, "$warning"),
+    Attention.FINISHED: (FINISHED, "$success"),
+    Attention.WORKING: (NEW_OUTPUT, "$accent"),
+}
 _DOUBTS = {
     Doubt.OTHER_CLIENT: "other client",
     Doubt.MAYBE_EVICTED: "may be evicted",
@@ -42,15 +49,18 @@ class Look(NamedTuple):
     style: str
 
 
+def of_attention(attention: Attention) -> Look:
+    glyph, style = _ATTENTIONS[attention]
+    return Look(glyph, attention, style)
+
+
 def of_tab(tab: Tab, now: float) -> Look:
     state = tab.shell.state
     match state.phase:
         case Phase.ATTACHED if tab.shell.keys_are_waiting:
             return Look(CONNECTING, "keys waiting", "$warning")
-        case Phase.ATTACHED if tab.marks.needs_attention:
-            return Look(ATTENTION, "needs you", "$warning")
-        case Phase.ATTACHED if tab.marks.has_new_output:
-            return Look(NEW_OUTPUT, "new output", "$accent")
+        case Phase.ATTACHED if tab.marks.attention:
+            return of_attention(tab.marks.attention)
         case Phase.ATTACHED:
             return Look(ATTACHED, "attached", "$success")
         case Phase.OPENING:

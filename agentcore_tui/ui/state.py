@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from agentcore_tui.roster.census import Census
 from agentcore_tui.transfer.jobs import Jobs
 from agentcore_tui.ui.keymap import Keymap
 from agentcore_tui.ui.messages import Messages
@@ -28,6 +29,7 @@ class WindowState:
     keymap: Keymap
     messages: Messages
     jobs: Jobs
+    census: Census
     is_demo: bool = False
     waiting_secrets: list[SecretRequest] = field(default_factory=list)
     """Those whose prompt is not open."""

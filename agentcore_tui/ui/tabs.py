@@ -1,12 +1,24 @@
-"""The open shells as this window shows them: which is in front, and which have news."""
+"""The open shells as this window shows them: which are in view, and which has the keys."""
 
-from collections.abc import Callable
+from typing import Protocol
 
 from agentcore_tui.model import Level, Notice, SessionKey, ShellKey, UserError
 from agentcore_tui.shell import AttachedShell, FocusChange, ProgramRequest, Subscriber
-from agentcore_tui.terminal import ClipboardWrite
+from agentcore_tui.terminal import ClipboardWrite, Notification
+from agentcore_tui.ui.tiling import Tiling
 from agentcore_tui.workspace.held.marks import Marks
 from agentcore_tui.workspace.workspace import Workspace
+
+# Long enough to see that it has stopped.
+_LINGER_SECONDS = 10.0
+
+
+class Desktop(Protocol):
+    def ring(self) -> None: ...
+
+    def copy_for_program(self, text: str) -> None: ...
+
+    def call_for(self, key: ShellKey, words: str) -> None: ...
 
 
 class Tab(Subscriber):
@@ -16,6 +28,7 @@ class Tab(Subscriber):
         self.shell = shell
         self.key = shell.key
         self.marks = marks
+        self.was_focused = False
         self._tabs = tabs
         self.unsubscribe = shell.subscribe(self)
 
@@ -28,14 +41,16 @@ class Tab(Subscriber):
         return self._tabs.focused is self
 
     def carried_on(self) -> None:
-        if self.is_focused:
-            self.marks.has_new_output = self.marks.needs_attention = False
+        if self in self._tabs.visible:
+            self.marks.attention = None
 
     def requested(self, request: ProgramRequest) -> None:
+        desktop = self._tabs.desktop
         if not isinstance(request, ClipboardWrite):
-            self._tabs.ring()
+            desktop.ring()
+            desktop.call_for(self.key, request.text if isinstance(request, Notification) else "")
         elif self.is_focused:
-            self._tabs.copy(request.text)
+            desktop.copy_for_program(request.text)
         else:
             self.shell.tell(Notice("Ignored a clipboard write while hidden", Level.WARNING))
 
@@ -43,27 +58,33 @@ class Tab(Subscriber):
 class Tabs:
     """A tab for each of the workspace's open shells, and the session that is selected."""
 
-    def __init__(
-        self, workspace: Workspace, *, ring: Callable[[], None], copy: Callable[[str], None]
-    ) -> None:
+    desktop: Desktop
+
+    def __init__(self, workspace: Workspace) -> None:
         self._roster = workspace.roster
         self._shells = workspace.shells
+        self._clock = workspace.clock
         self.label_of = workspace.shells.label_of
         self._changed = workspace.changed
-        self.ring = ring
-        self.copy = copy
         self._by_recency: dict[ShellKey, Tab] = {}
-        self._window_has_focus = True
+        self._seen_running_at: float | None = None
+        self.window_has_focus = True
         self.selected = self._roster.latest_session
         self.focused: Tab | None = None
+        self.tiling = Tiling(workspace.roster)
+        """Call `retile` after changing it."""
+        self.visible: list[Tab] = []
+        self.is_broadcasting = False
         workspace.shells.opened.connect(self._add)
         workspace.shells.closing.connect(self._remove)
+        workspace.shells.came_to_rest.connect(self._announce)
         workspace.changed.connect(self._keep_a_session_selected)
 
     def close(self) -> None:
         """The window is going. The shells may carry on without it."""
         self._shells.opened.disconnect(self._add)
         self._shells.closing.disconnect(self._remove)
+        self._shells.came_to_rest.disconnect(self._announce)
         self._changed.disconnect(self._keep_a_session_selected)
         for tab in self._by_recency.values():
             tab.unsubscribe()
@@ -71,6 +92,10 @@ class Tabs:
     @property
     def all(self) -> list[Tab]:
         return [tab for shell in self._shells.all_open if (tab := self.find(shell.key))]
+
+    @property
+    def waiting(self) -> list[Tab]:
+        return [tab for tab in self.all if tab.marks.attention and tab.marks.attention.awaits_user]
 
     def of(self, session: SessionKey | None) -> list[Tab]:
         shells = self._shells.open_in(session) if session else []
@@ -81,8 +106,11 @@ class Tabs:
 
     @property
     def last_focused(self) -> Tab | None:
-        earlier = self._recent_in(self.selected)[:-1]
-        return earlier[-1] if earlier else None
+        others = [tab for tab in self._by_recency.values() if not tab.is_focused]
+        near = (
+            tab for tab in reversed(others) if tab.was_focused or tab.key.session == self.selected
+        )
+        return next(near, None)
 
     def select(self, session: SessionKey | None) -> None:
         """Show a session, at the tab that it last showed."""
@@ -94,8 +122,13 @@ class Tabs:
             raise UserError("That tab has closed.")
         self._move_focus(tab.key.session, tab)
 
+    def retile(self) -> None:
+        """Give the keys to the current pane's tab."""
+        if self.focused and self.tiling.current:
+            self.focus(self._by_recency[self.tiling.current])
+
     def set_window_focus(self, has_focus: bool) -> None:
-        self._window_has_focus = has_focus
+        self.window_has_focus = has_focus
         if self.focused:
             self.focused.shell.send(FocusChange(has_focus))
 
@@ -105,16 +138,28 @@ class Tabs:
     def _move_focus(self, session: SessionKey | None, tab: Tab | None) -> None:
         left, self.focused = self.focused, tab
         is_another, self.selected = session != self.selected, session
-        self._shells.in_view = tab.key if tab else None
         if left and left is not tab:
             left.shell.send(FocusChange(False))
         if tab:
-            self._by_recency[tab.key] = self._by_recency.pop(tab.key)
-            tab.marks.has_new_output = tab.marks.needs_attention = False
-            tab.shell.send(FocusChange(self._window_has_focus))
+            self._by_recency[tab.key], tab.was_focused = self._by_recency.pop(tab.key), True
+            self.tiling.show(tab.key)
+            tab.shell.send(FocusChange(self.window_has_focus))
+        self._note_who_is_in_view()
+        if is_another:
+            self._seen_running_at = None
         if session and is_another:
             self._roster.mark_used(session)
         self._changed.send()
+
+    def _note_who_is_in_view(self) -> None:
+        keys = self.tiling.arrangement.panes if self.focused else {}
+        visible = [self._by_recency[key] for key in keys]
+        self.is_broadcasting &= set(visible) == set(self.visible)
+        self.visible = visible
+        self._shells.in_view = self.focused.key if self.focused else None
+        self._shells.beside = set(keys)
+        for tab in visible:
+            tab.marks.attention = None
 
     def _add(self, shell: AttachedShell) -> None:
         self._by_recency = {
@@ -125,14 +170,34 @@ class Tabs:
     def _remove(self, shell: AttachedShell) -> None:
         tab, tabs = self._by_recency[shell.key], self.of(shell.key.session)
         self._by_recency.pop(shell.key).unsubscribe()
-        if tab.is_focused:
+        self.tiling.remove(shell.key)
+        if tab.is_focused and not self.tiling.current:
             place = tabs.index(tab)
             neighbours = tabs[place + 1 :] or tabs[:place][::-1]
             self._move_focus(self.selected, neighbours[0] if neighbours else None)
+        else:
+            self.retile()
+
+    def _announce(self, shell: AttachedShell) -> None:
+        self.desktop.call_for(shell.key, "")
 
     def _keep_a_session_selected(self) -> None:
-        is_gone = self.selected not in self._roster.sessions and not self.focused
-        if is_gone and self._roster.latest_session != self.selected:
-            self.select(self._roster.latest_session)
-        elif not self.focused and self._recent_in(self.selected):
+        if self.focused:
+            return
+        if self._recent_in(self.selected):
             self.select(self.selected)  # A script has opened a shell.
+        elif (
+            self._has_lost_its_session and (latest := self._roster.latest_session) != self.selected
+        ):
+            self.select(latest)
+
+    @property
+    def _has_lost_its_session(self) -> bool:
+        """One that was stopped already when the user chose it stays."""
+        session = self.selected and self._roster.sessions.get(self.selected)
+        if not session:
+            return True
+        if not session.stopped:
+            self._seen_running_at = self._clock.monotonic()
+        seen_at = self._seen_running_at
+        return seen_at is not None and self._clock.monotonic() - seen_at > _LINGER_SECONDS

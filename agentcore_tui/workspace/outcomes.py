@@ -1,7 +1,7 @@
 """What an operation comes to. The app and the command line each present these their own way."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agentcore_tui.model import Notice, ShellKey
 
@@ -62,3 +62,27 @@ class Choose:
 
 
 Outcome = Opened | Done | Pending | Confirm | NoRoom | Choose
+
+
+def when_opened(outcome: Outcome, react: Callable[[ShellKey], None]) -> Outcome:
+    """`outcome`, calling `react` if it comes to opening a shell, after however many questions."""
+
+    def following(option: Option) -> Option:
+        return Option(option.label, lambda: when_opened(option.proceed(), react))
+
+    match outcome:
+        case Opened(key):
+            react(key)
+        case Pending(work):
+
+            async def work_and_react() -> Outcome:
+                return when_opened(await work(), react)
+
+            return replace(outcome, work=work_and_react)
+        case Confirm(go_on=go_on):
+            return replace(outcome, go_on=following(go_on))
+        case NoRoom(evict=evict, end_one=end_one):
+            return replace(outcome, evict=evict and following(evict), end_one=following(end_one))
+        case Choose(options=options):
+            return replace(outcome, options=list(map(following, options)))
+    return outcome

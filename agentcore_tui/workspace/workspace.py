@@ -25,6 +25,7 @@ from agentcore_tui.workspace.operations.joining import Joining
 from agentcore_tui.workspace.operations.opening import Opening
 
 if TYPE_CHECKING:
+    from agentcore_tui.workspace.operations.bulk import Bulk
     from agentcore_tui.workspace.operations.errands import Errands
 
 
@@ -78,6 +79,12 @@ class Workspace:
         from agentcore_tui.workspace.operations.errands import Errands  # The app has none.
 
         return Errands(self.roster, self.gateway, self.opening, self.clock, self.frontend)
+
+    @cached_property
+    def bulk(self) -> "Bulk":
+        from agentcore_tui.workspace.operations.bulk import Bulk  # Not for the first paint.
+
+        return Bulk(self.roster, self.shells, self.ending, self.keeping)
 
     def start(self) -> None:
         """Begin the once-a-second look around, which a command that soon ends can do without."""

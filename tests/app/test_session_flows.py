@@ -138,8 +138,10 @@ async def test_one_view_lists_sessions_across_profiles(desk, service, home):
     await desk.detach()
     await desk.open()
     await desk.menu("w")
-    await desk.shows("dev · us-west-2 · may be running", "env keys · us-west-2 · running")
-    await desk.type("search\rXy")
+    await desk.shows("env keys · us-west-2 · running")
+    await desk.type("/dev\r")
+    await desk.shows("dev · us-west-2 · may be running")
+    await desk.type("Xy")
     await until(lambda: service.count("vm_stopped") == 1)
 
 
@@ -172,18 +174,11 @@ async def test_attention_crosses_sessions(desk, tmp_path, signal):
     )
     await desk.open("search_agent")
     gate.touch()
-    await until(lambda: re.search(r"support_agent +!.*\n +\w+ +!", desk.text), lambda: desk.text)
+    await desk.shows("1 shell !", "! 1 needs you")
     assert desk.tty.events == [Bell()]
     await desk.menu("a")
     assert desk.tab is caller
     await desk.no_longer_shows(" ! ")
-
-
-async def test_a_hidden_tab_shows_new_output(desk):
-    first = await desk.open()
-    await desk.new_shell()
-    first.send(Typed(b"echo\r"))
-    await desk.shows("1 shell-1 *", "new output")
 
 
 async def test_the_palette_finds_actions_shells_sessions_and_targets(desk, service):

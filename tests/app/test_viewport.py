@@ -4,7 +4,7 @@ import pytest
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.terminal import Emulator
-from agentcore_tui.ui.widgets.terminal.viewport import Viewport
+from agentcore_tui.ui.widgets.terminal.viewport import Query, Viewport
 
 LONG_LINES = b"".join(b"L%03d %s\r\n" % (number, b"x" * 30) for number in range(500))
 
@@ -19,7 +19,7 @@ def emulator():
 @pytest.fixture
 def scrolled(emulator):
     viewport = Viewport(emulator)
-    assert viewport.find("L200")
+    viewport.show_match(Query("L200"), *emulator.search("L200"))
     return viewport
 
 
@@ -34,13 +34,13 @@ def test_a_reflow_keeps_the_place(emulator, scrolled, columns):
     emulator.resize(columns, 10)
     scrolled.reader.find_place()
     scrolled.follow_renumbering()
-    assert (first_row(scrolled), len(scrolled.matches)) == (before, 1)
+    assert (first_row(scrolled), scrolled.query) == (before, Query("L200"))
 
 
 def test_a_full_screen_program_waits_until_the_reader_leaves(emulator, scrolled):
     before = first_row(scrolled)
     emulator.feed(b"\x1b[?1049h\x1b[Hfull")
-    assert (first_row(scrolled), len(scrolled.matches)) == (before, 1)
+    assert (first_row(scrolled), len(scrolled.highlights())) == (before, 1)
     scrolled.leave()
     assert first_row(scrolled) == "full"
 

@@ -7,7 +7,9 @@ import pytest
 
 from agentcore_tui.cli import places
 from agentcore_tui.shell import Typed
+from agentcore_tui.ui.widgets.terminal.finder import NEWER
 from agentcore_tui.ui.widgets.terminal.view import TerminalView
+from agentcore_tui.ui.widgets.terminal.viewport import Query
 from tests.support.desk import shell_requests, transcript
 from tests.support.terminal import DOWN, LEFT, PREFIX, RIGHT
 from tests.support.waiting import until
@@ -118,10 +120,12 @@ async def test_two_views_read_one_shell_from_places_of_their_own(desk):
     tab = await desk.open()
     await desk.runs("seq -f n%03g 300", "n300")
     first = desk.app.main.terminal
-    await desk.attempt(lambda: first.parent.mount(TerminalView(tab)))
-    second = desk.app.main.query(TerminalView).last()
+    second = TerminalView()
+    second.set_styles(dock="right", width=40)
+    await desk.attempt(lambda: first.parent.mount(second))
+    second.show(tab, first.size)
     await until(lambda: desk.text.count("n300") == 2, lambda: desk.text)
-    assert second.find("n100")
+    second.finder.start(second.viewport, Query("n100"), (0, 0), NEWER)
     tab.send(Typed(b"echo x$((6*7))\r"))
     await desk.shows("n100", "x42")
     assert (desk.text.count("x42"), first.viewport.is_scrolled) == (1, False)
@@ -135,6 +139,7 @@ async def test_painting_changes_no_state(desk, service):
     (posted,) = tab.notices.unread
     desk.tabs.focus(desk.tabs.find(tab.key))
     with desk.app.active():
+        desk.app.main.panes.sync()
         rendered = [str(widget.render()) for widget in desk.app.main.query("StateView")]
     assert any(posted.notice.text in text for text in rendered)
     assert posted.shown_at is None

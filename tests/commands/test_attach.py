@@ -92,7 +92,9 @@ async def test_an_ambiguous_name_lists_its_matches(cli, desk):
     tabs = [await desk.open(), await desk.open("search_agent")]
     result = await cli("attach", "shell-1")
     assert result.returncode == 255
-    assert all(f"{tab.key.session.session_id[:8]}/shell-1" in result.stderr for tab in tabs)
+    assert all(
+        f"{desk.roster.sessions[tab.key.session].label}/shell-1" in result.stderr for tab in tabs
+    )
     assert "no such shell" in (await cli("attach", "absent")).stderr
 
 

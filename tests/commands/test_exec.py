@@ -7,6 +7,7 @@ import pytest
 from agentcore_tui.cli import lookup
 from agentcore_tui.model import Kind, parse_arn
 from agentcore_tui.protocol.command import Output, prepare
+from agentcore_tui.workspace.operations import silence
 from agentcore_tui.workspace.operations.command_run import RunResult
 from agentcore_tui.workspace.request import Request
 from tests.support.isolation import DEAD_LOOPBACK_ENDPOINT
@@ -110,10 +111,7 @@ async def test_a_stopped_session_that_it_revives_is_listed_as_running(cli, desk)
         "new billed VM"
         in (await cli("exec", "support_agent", "--session-id", "s" * 8, "--", "true")).stderr
     )
-    assert (
-        "ssssssss of support_agent has no shell here, and may be running"
-        in (await cli("ls")).stderr
-    )
+    assert " of support_agent has no shell here, and may be running" in (await cli("ls")).stderr
     await desk.roster.sync()
     await desk.menu("w")
     await desk.shows("may be running")
@@ -151,7 +149,8 @@ async def test_an_interrupt_says_that_the_command_may_run_on(launch, service, ki
     await terminal.shows("early")
     terminal.type("\x03")
     assert await terminal.exit_status() == 130
-    await terminal.says("may still be running in session ssssssss")
+    (session,) = lookup.read_roster().sessions.values()
+    await terminal.says(f"{'s' * 33} is new", f"may still be running in session {session.label}")
     await until(lambda: service.count("command_ended") == kills)
 
 
@@ -242,12 +241,19 @@ async def test_a_silent_link_is_given_up_soon_after_the_time_out(desk, network, 
     assert "how it ended is unknown" in running.result().problem
 
 
-async def test_a_cold_start_does_not_count_against_the_time_out(desk, service, clock):
+async def test_a_cold_start_does_not_count_against_the_time_out(desk, service, clock, monkeypatch):
     service.settings.cold_start_seconds = 200
+    answers, ask = [], silence.endpoint_answers
+
+    async def noting(*arguments):
+        answers.append(await ask(*arguments))
+        return answers[-1]
+
+    monkeypatch.setattr(silence, "endpoint_answers", noting)
     running, _ = run_in(desk, "true", 5)
     await until(lambda: service.count("vm_started"))
     clock.advance(100)
-    await until(lambda: any(entry.detail == "Unknown" for entry in service.journal))
+    await until(lambda: answers)  # A jump of the clock would time out a question in flight.
     clock.advance(100)
     assert await running == RunResult(0)
 

@@ -199,9 +199,7 @@ async def test_a_takeover_that_fails_leaves_the_holder_in_the_roster(new_desk, s
     await second.shows("other window")
 
 
-@pytest.mark.parametrize(
-    ("opening", "answer"), [("w", "\r"), ("w\r", "X"), ("w\r", "F"), ("X", "y")]
-)
+@pytest.mark.parametrize(("opening", "answer"), [("wX", "y"), ("wF", "y"), ("X", "y")])
 async def test_a_dialog_may_outlive_its_session(new_desk, opening, answer):
     desk = new_desk()
     await desk.open()

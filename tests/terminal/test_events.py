@@ -3,7 +3,7 @@
 import pytest
 
 from agentcore_tui import __version__
-from agentcore_tui.terminal import Bell, ClipboardWrite, Notification, Reply
+from agentcore_tui.terminal import Bell, ClipboardWrite, Emulator, Notification, Reply
 from tests.terminal.helpers import replies, terminal
 
 
@@ -81,3 +81,20 @@ def test_titles_are_saved_and_restored():
 
 def test_working_directory():
     assert terminal("\x1b]7;file://box/srv/a%20b%1b\x07").working_directory == "/srv/a b"
+
+
+@pytest.mark.parametrize(
+    ("pieces", "texts"),
+    [
+        ([";Hello"], ["Hello"]),
+        (
+            ["i=1:d=0;Cla", "i=1:d=0;ude", "i=1:d=0:p=icon;xx", "i=1:p=body:e=1;RG9uZQ=="],
+            ["Claude: Done"],
+        ),
+        (["i=1:p=?;", "i=1:p=close;", "d=0;never finished"], []),
+    ],
+)
+def test_kittys_notifications(pieces, texts):
+    emulator = Emulator(20, 3)
+    emulator.feed("".join(f"\x1b]99;{piece}\x1b\\" for piece in pieces).encode())
+    assert [event.text for event in emulator.take_events()] == texts

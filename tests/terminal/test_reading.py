@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+from agentcore_tui.terminal import Emulator
 from tests.terminal.helpers import all_lines, link, numbered, shown, terminal
 
 LOGIN_URL = "https://login.example/authorize?" + "&".join(f"key{n}=value-{n}" for n in range(34))
@@ -123,3 +124,52 @@ def test_a_snapshot_holds_both_screens_and_no_modes():
     restored = terminal(terminal("$ vim\r\n\x1b[?1049;1000h\x1b[Hdraft").snapshot().decode())
     assert (shown(restored), restored.modes) == ("$ vim|draft", terminal().modes)
     assert terminal().snapshot() == b""
+
+
+@pytest.mark.parametrize(
+    ("output", "copied"),
+    [
+        (b"\ta\t\tb   c", "\ta\t\tb   c"),
+        ("日本\tx".encode(), "日本\tx"),
+        (b"\tx\r\x1b[6Cy", "      y\tx"),
+        (b"abcdefghij\r\tX", "abcdefghXj"),
+        (b"\x1b[?1049h\tx", "        x"),
+    ],
+)
+def test_tabs_are_copied_as_tabs_while_they_are_whole(output, copied):
+    emulator = Emulator(40, 3)
+    emulator.feed(output)
+    assert emulator.text_between((0, 0), (0, 40), keeps_tabs=True) == copied
+    assert "\t" not in emulator.line_text(0) and len(emulator.runs(0)) == 1
+
+
+def test_a_tab_lasts_through_the_scrollback_and_a_reflow():
+    emulator = Emulator(40, 3)
+    emulator.feed(b"\x1b[31mred\x1b[m\tx\r\n" * 1000)
+    for columns in (6, 40):
+        emulator.resize(columns, 3)
+    line = emulator.first_line
+    assert emulator.text_between((line, 0), (line, 40), keeps_tabs=True) == "red\tx"
+
+
+def test_word_motions_cross_wraps_and_lines_and_stop_at_the_ends():
+    emulator = Emulator(6, 5)
+    emulator.feed("a.b 日本語x\r\n\r\n end".encode())
+
+    def stops(move, start):
+        found = [start]
+        while (position := move(found[-1])) != found[-1]:
+            found.append(position)
+        return found[1:]
+
+    forward = stops(lambda at: emulator.next_word(at, to_end=False, big=False), (0, 0))
+    assert forward == [(0, 1), (0, 2), (0, 4), (3, 1)]
+    assert stops(lambda at: emulator.next_word(at, to_end=True, big=True), (0, 0)) == [
+        (0, 2),
+        (1, 4),
+        (3, 3),
+    ]
+    assert stops(lambda at: emulator.previous_word(at, big=False), (3, 5)) == [
+        *forward[::-1],
+        (0, 0),
+    ]

@@ -4,11 +4,12 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
-from agentcore_tui.terminal.cells.rows import DEFAULT_STYLE, SPACER, Row
+from agentcore_tui.terminal.cells.rows import DEFAULT_STYLE, SPACER, TAB_STYLES, Row
 from agentcore_tui.terminal.cells.widths import CLUSTER_CODES, drawable
 
 Meaning = TypeVar("Meaning", bound=Hashable)
 
+_FIXED_PENS = {DEFAULT_STYLE: 0} | {style: -ord(style) for style in TAB_STYLES}
 _CLUSTER_CODE = re.compile(f"[{chr(CLUSTER_CODES[0])}-{chr(CLUSTER_CODES[-1])}]")
 
 
@@ -38,7 +39,7 @@ class CodeTable:
     def __init__(
         self, pens: dict[str, int] | None = None, clusters: dict[str, str] | None = None
     ) -> None:
-        self.pens = Codes(0, {DEFAULT_STYLE: 0, **(pens or {})})
+        self.pens = Codes(0, {**_FIXED_PENS, **(pens or {})})
         self.clusters = Codes(CLUSTER_CODES[0], clusters or {})
 
     def __len__(self) -> int:

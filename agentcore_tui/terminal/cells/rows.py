@@ -10,9 +10,12 @@ A row is a plain tuple because the parser makes one for every write.
 
 Row = tuple[str, str, bool]
 Position = tuple[int, int]
+Span = tuple[Position, Position]
 
 SPACER = "\0"
 DEFAULT_STYLE = "\0"
+TAB_STYLES = "\x08\x07\x06\x05\x04\x03\x02\x01"
+"""Of the blanks that a tab skipped. They count down to its stop, so damage to one shows."""
 BLANK_ROW: Row = ("", "", False)
 
 

@@ -103,7 +103,8 @@ class Scrollback:
 
     def sheets(self, start: int) -> Iterator[Sheet]:
         """All rows from line `start` on."""
-        for page_start, page in zip(self._page_starts, self._pages, strict=True):
+        for index in range(max(bisect_right(self._page_starts, start) - 1, 0), len(self._pages)):
+            page_start, page = self._page_starts[index], self._pages[index]
             if page_start + page.length > start:
                 rows, code_table = self._open(page)
                 yield rows[max(start - page_start, 0) :], code_table

@@ -34,7 +34,7 @@ def _methods(names: Mapping[str, str]) -> dict[str, Handler]:
     return {code: getattr(Screen, name) for code, name in names.items()}
 
 
-_CONTROLS = _methods(pyte.Stream.basic) | {NEWLINE: Screen.next_line}
+_CONTROLS = _methods(pyte.Stream.basic) | {NEWLINE: Screen.next_line, "\t": Screen.write_tab}
 
 _ESCAPES: dict[str, Handler] = _methods(pyte.Stream.escape) | {
     "#8": Screen.alignment_display,

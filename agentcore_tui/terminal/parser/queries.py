@@ -9,6 +9,7 @@ from agentcore_tui.terminal.screen.screen import Screen
 
 _REPORT_SIZE, _SAVE_TITLE, _RESTORE_TITLE = 18, 22, 23
 _ICON_NAME_ONLY = 1
+_REPORT_THEME = 996
 _MODE_STATES = {None: 0, True: 1, False: 2}
 
 
@@ -43,6 +44,8 @@ def device_status(screen: Screen, request: int = 0) -> None:
 def private_device_status(screen: Screen, request: int = 0) -> None:
     if request == 6:
         screen.events.reply(f"\x1b[?{_cursor_position(screen)}R")
+    elif request == _REPORT_THEME:
+        screen.events.reply(screen.colors.theme_report)
 
 
 def _cursor_position(screen: Screen) -> str:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import TYPE_CHECKING
 
 from agentcore_tui.terminal.cells.code_table import CodeTable
@@ -12,6 +12,7 @@ from agentcore_tui.terminal.cells.rows import (
     BLANK_ROW,
     DEFAULT_STYLE,
     SPACER,
+    TAB_STYLES,
     Position,
     Row,
     used_rows,
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
     from agentcore_tui.terminal.screen.screen import Screen
 
 _SAME_STYLE = re.compile(r"(.)\1*", re.DOTALL)
+_TAB_STYLE = re.compile(f"[{TAB_STYLES}]")
+_WHOLE_TAB = re.compile("|".join(TAB_STYLES[at:] for at in range(len(TAB_STYLES))))
+# One line of a program's may fill the whole scrollback.
+_CONTEXT_CELLS, _FARTHEST_ROWS = 4096, 2000
 
 LegibleRow = tuple[Row, CodeTable]
 
@@ -110,8 +115,18 @@ class Document:
         visible = self._rows[max(start - self.top_line, 0) :]
         return _paragraphs(start, self._scrollback_then(start, visible))
 
-    def paragraph_start(self, line: int) -> int:
-        first_line = self.first_line
+    def paragraphs_around(self, start: int, end: int) -> Iterator[Paragraph]:
+        """Those with a row from `start` up to `end`. A very long one is cut some way beyond."""
+        start, end = max(start, self.first_line), min(end, self.end_line)
+        reach = max(_CONTEXT_CELLS // self._screen.columns, 2)
+        first, last = self.paragraph_start(start, reach), end - 1
+        while last < min(end + reach, self.end_line - 1) and self.row(last)[0][2]:
+            last += 1
+        rows = self._scrollback_then(first, self._rows[max(first - self.top_line, 0) :])
+        return _paragraphs(first, islice(rows, max(last + 1 - first, 0)))
+
+    def paragraph_start(self, line: int, reach: int = _FARTHEST_ROWS) -> int:
+        first_line = max(self.first_line, line - reach)
         while line > first_line and self.row(line - 1)[0][2]:
             line -= 1
         return line
@@ -156,7 +171,7 @@ class Document:
         self, row: Row, code_table: CodeTable, width: int, flip: int = 0
     ) -> list[tuple[str, Pen]]:
         """`row` padded to `width`, with the attribute bits in `flip` inverted."""
-        cells, styles = row[0].ljust(width), row[1]
+        cells, styles = row[0].ljust(width), _as_shown(row[1])
         if not styles.strip(DEFAULT_STYLE):
             return [(code_table.drawable_text(cells), unpack(flip))]
         pens = code_table.pens.meanings
@@ -171,23 +186,26 @@ class Document:
     def hyperlinks(self, row: Row, code_table: CodeTable) -> Iterator[tuple[int, int, str]]:
         """The first column, end column and target of each OSC 8 link."""
         pens = code_table.pens.meanings
-        for run in _SAME_STYLE.finditer(row[1]):
+        for run in _SAME_STYLE.finditer(_as_shown(row[1])):
             if target := self._screen.hyperlinks.target(pens[run[1]] >> LINK_SHIFT):
                 yield run.start(), run.end(), target
 
-    def text_between(self, start: Position, end: Position) -> str:
+    def text_between(self, start: Position, end: Position, *, keeps_tabs: bool) -> str:
         start = max(start, (self.first_line, 0))
         end = min(end, (self.end_line - 1, self._screen.columns))
         if start >= end:
             return ""
         lines, text = [], ""
         for line in range(start[0], end[0] + 1):
-            (cells, _, wrapped), code_table = self.row(line)
+            (cells, styles, wrapped), code_table = self.row(line)
+            if keeps_tabs:
+                cells = _with_tabs(cells, styles)
             if not wrapped:
                 cells = cells.rstrip(" ")
             left = max(start[1], 0) if line == start[0] else 0
             right = max(end[1], 0) if line == end[0] else len(cells)
-            left -= cells[left : left + 1] == SPACER
+            while left and cells[left : left + 1] == SPACER:
+                left -= 1
             text += code_table.text(cells[left:right])
             if not wrapped and line < end[0]:
                 lines.append(text.rstrip(" "))
@@ -206,6 +224,19 @@ class Document:
                 yield row, code_table
         for row in visible:
             yield row, self._screen.code_table
+
+
+def _as_shown(styles: str) -> str:
+    return _TAB_STYLE.sub(DEFAULT_STYLE, styles)
+
+
+def _with_tabs(cells: str, styles: str) -> str:
+    """Each whole tab as one character that is as wide as its blanks were."""
+    for tab in _WHOLE_TAB.finditer(styles):
+        start, end = tab.span()
+        if not cells[start:end].strip(" "):
+            cells = cells[:start] + "\t".ljust(end - start, SPACER) + cells[end:]
+    return cells
 
 
 def _paragraphs(line: int, rows: Iterable[LegibleRow]) -> Iterator[Paragraph]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from agentcore_tui.terminal import modes
 from agentcore_tui.terminal.cells.pen import REVERSE, Pen
-from agentcore_tui.terminal.cells.rows import Position
+from agentcore_tui.terminal.cells.rows import Position, Span
 from agentcore_tui.terminal.reading.document import Document
 
 if TYPE_CHECKING:
@@ -40,6 +40,10 @@ class Lines:
     def top_line(self) -> int:
         return self._document.top_line
 
+    @property
+    def end_line(self) -> int:
+        return self._document.end_line
+
     def runs(self, line: int) -> list[tuple[str, Pen]]:
         """Stretches of text with one pen each, exactly `columns` cells in all."""
         return self._document.runs(*self._document.row(line), self.columns, self._flip)
@@ -58,26 +62,40 @@ class Lines:
         """Whether the text of `line` carries on in the next."""
         return self._document.row(line)[0][2]
 
-    def text_between(self, start: Position, end: Position) -> str:
-        return self._document.text_between(start, end)
+    def text_between(self, start: Position, end: Position, *, keeps_tabs: bool = False) -> str:
+        return self._document.text_between(start, end, keeps_tabs=keeps_tabs)
 
-    def word_at(self, position: Position) -> tuple[Position, Position]:
-        from agentcore_tui.terminal.reading.search import word_at
+    def word_at(self, position: Position) -> Span:
+        from agentcore_tui.terminal.reading.words import word_at
 
         return word_at(self._document, position)
 
-    def paragraph_at(self, line: int) -> tuple[Position, Position]:
+    def next_word(self, start: Position, *, to_end: bool, big: bool) -> Position:
+        from agentcore_tui.terminal.reading.words import next_word
+
+        return next_word(self._document, start, to_end=to_end, big=big)
+
+    def previous_word(self, start: Position, *, big: bool) -> Position:
+        from agentcore_tui.terminal.reading.words import previous_word
+
+        return previous_word(self._document, start, big=big)
+
+    def paragraph_at(self, line: int) -> Span:
         """The line that the program wrote, with all the rows that it wraps onto."""
         last = line
         while last + 1 < self._document.end_line and self.is_wrapped(last):
             last += 1
         return (self._document.paragraph_start(line), 0), (last, self.columns)
 
-    def search(self, text: str) -> list[tuple[Position, Position]]:
-        """Oldest first. Case matters only if `text` has a capital letter."""
+    def search(
+        self, text: str, lines: range | None = None, *, is_regex: bool = False
+    ) -> list[Span]:
+        """The matches that begin in `lines`, or anywhere, oldest first. It raises UserError for an
+        expression that is bad or too slow."""
         from agentcore_tui.terminal.reading.search import search
 
-        return search(self._document, text)
+        lines = range(self.first_line, self.end_line) if lines is None else lines
+        return search(self._document, text, lines.start, lines.stop, is_regex=is_regex)
 
     def links(self, recent_lines: int = 2000) -> list[str]:
         """The http and https links on screen and in recent scrollback, newest first."""

@@ -1,58 +1,64 @@
-"""Finding text, and the word under the pointer."""
+"""Finding text, in a stretch of lines at a time."""
 
+import contextlib
 import re
-import unicodedata
+import signal
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
 
-from agentcore_tui.terminal.cells.rows import Position
-from agentcore_tui.terminal.cells.widths import JOINER
+from agentcore_tui.model import UserError
+from agentcore_tui.terminal.cells.rows import Span
 from agentcore_tui.terminal.reading.document import Document
-from agentcore_tui.terminal.reading.links import find_urls
 
-Span = tuple[Position, Position]
-
-# What paths, addresses and options are made of, besides letters and digits.
-_WORD_PUNCTUATION = frozenset("_-./~:@%+=?&#$\\" + JOINER)
-_SENTENCE_PUNCTUATION = ".:?"
+_MOST_SECONDS = 0.03
 
 
-def search(document: Document, text: str) -> list[Span]:
+class PatternError(UserError):
+    pass
+
+
+def search(document: Document, text: str, start: int, end: int, *, is_regex: bool) -> list[Span]:
+    """The matches that begin in those lines."""
+    pattern = _compiled(text, is_regex)
+    paragraphs = list(document.paragraphs_around(start, end))
+    with _in_bounded_time() if is_regex else contextlib.nullcontext():
+        found = [(each, list(pattern.finditer(each.text))) for each in paragraphs]
+    spans = (
+        paragraph.span(*match.span())
+        for paragraph, matches in found
+        for match in matches
+        if match[0]
+    )
+    # One cluster can hold several matches.
+    return list(dict.fromkeys(span for span in spans if start <= span[0][0] < end))
+
+
+@lru_cache(maxsize=8)
+def _compiled(text: str, is_regex: bool) -> re.Pattern[str]:
     """Case matters only if `text` has a capital letter."""
-    if not text:
-        return []
-    pattern = re.compile(re.escape(text), re.IGNORECASE if text == text.lower() else 0)
-    spans: list[Span] = []
-    for paragraph in document.paragraphs(document.first_line):
-        for match in pattern.finditer(paragraph.text):
-            span = paragraph.span(*match.span())
-            # One cluster can hold several matches.
-            if not spans or span != spans[-1]:
-                spans.append(span)
-    return spans
+    source = text if is_regex else re.escape(text)
+    letters = re.sub(r"\\.", "", source)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They would print over the screen.
+            return re.compile(source, re.IGNORECASE if letters == letters.lower() else 0)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise PatternError(f"Not a regular expression: {error}.") from None
 
 
-def word_at(document: Document, position: Position) -> Span:
-    """The URL or word at `position`, or else just its cell."""
-    line, column = position[0], max(position[1], 0)
-    cell = (line, column), (line, column + 1)
-    if not document.first_line <= line < document.end_line:
-        return cell
-    paragraph = next(document.paragraphs(document.paragraph_start(line)))
-    text, offset = paragraph.text, paragraph.offset((line, column))
-    if offset is None:
-        return cell
-    for start, url in find_urls(text):
-        if start <= offset < start + len(url):
-            return paragraph.span(start, start + len(url))
-    start, end = offset, offset + 1
-    if _is_in_word(text[offset]):
-        while start and _is_in_word(text[start - 1]):
-            start -= 1
-        while end < len(text) and _is_in_word(text[end]):
-            end += 1
-        if any(map(str.isalnum, text[start:end])):
-            end = max(start + len(text[start:end].rstrip(_SENTENCE_PUNCTUATION)), offset + 1)
-    return paragraph.span(start, end)
+@contextlib.contextmanager
+def _in_bounded_time() -> Iterator[None]:
+    """`re` holds the interpreter's lock, so a thread would not help, but it does heed signals."""
 
+    def give_up(*_: object) -> None:
+        raise PatternError("That expression takes too long. Try one with fewer repeats.")
 
-def _is_in_word(character: str) -> bool:
-    return character in _WORD_PUNCTUATION or unicodedata.category(character)[0] in "LMN"
+    before = signal.signal(signal.SIGVTALRM, give_up)
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, _MOST_SECONDS)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    finally:
+        signal.signal(signal.SIGVTALRM, before)

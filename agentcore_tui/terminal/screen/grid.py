@@ -9,7 +9,7 @@ from pyte.screens import Margins
 
 from agentcore_tui.terminal import modes
 from agentcore_tui.terminal.cells.pen import BACKGROUND
-from agentcore_tui.terminal.cells.rows import BLANK_ROW, Row
+from agentcore_tui.terminal.cells.rows import BLANK_ROW, DEFAULT_STYLE, TAB_STYLES, Row
 from agentcore_tui.terminal.history.scrollback import PAGE_ROWS, Scrollback
 
 TAB_WIDTH = 8
@@ -114,6 +114,17 @@ class Grid(pyte.Screen):
             x += 1
             count -= x in self.tabstops
         self.cursor.x = x
+
+    def write_tab(self) -> None:
+        """A tab in the text, which is remembered so that it can be copied as one."""
+        start, y = self.cursor.x, self.cursor.y
+        self.tab()
+        (cells, styles, wrapped), end = self.rows[y], self.cursor.x
+        # A full-screen program sends tabs only to move the cursor.
+        is_text = len(cells) <= start and not self.alternate
+        if is_text and 0 < end - start <= len(TAB_STYLES):
+            styles = styles[:start].ljust(start, DEFAULT_STYLE) + TAB_STYLES[start - end :]
+            self.rows[y] = cells.ljust(end), styles, wrapped
 
     def tab_back(self, count: int = 0) -> None:
         x = self.column

@@ -7,12 +7,13 @@ from pyte.modes import DECAWM, DECOM, DECTCEM, IRM, LNM
 
 from agentcore_tui.terminal import modes
 from agentcore_tui.terminal.cells.code_table import CodeTable
-from agentcore_tui.terminal.cells.pen import ALL_BUT_LINK, REVERSE, Rgb
+from agentcore_tui.terminal.cells.pen import ALL_BUT_LINK, REVERSE
 from agentcore_tui.terminal.cells.rows import BLANK_ROW, Position, Row, crop, is_blank
 from agentcore_tui.terminal.events import Bell, EventQueue
 from agentcore_tui.terminal.history.reflow import reflow_with_cursor
 from agentcore_tui.terminal.history.scrollback import PAGE_ROWS, Scrollback
 from agentcore_tui.terminal.screen.charsets import DEFAULT_CHARSETS, Charsets
+from agentcore_tui.terminal.screen.colors import Colors
 from agentcore_tui.terminal.screen.grid import TAB_WIDTH, private
 from agentcore_tui.terminal.screen.hyperlinks import Hyperlinks
 from agentcore_tui.terminal.screen.keyboard import KittyFlags
@@ -36,6 +37,7 @@ _SWITCHES = frozenset(
         modes.EXTENDED_REVERSE_WRAP,
         modes.BRACKETED_PASTE,
         modes.SYNCHRONIZED_OUTPUT,
+        modes.THEME_REPORTS,
     )
 )
 _SCREEN_MODES = (
@@ -85,8 +87,8 @@ class Screen(WritingGrid):
         self.hyperlinks = Hyperlinks()
         self.prompt_marks = PromptMarks()
         self.kitty_supported = True
-        self.default_foreground: Rgb = (229, 229, 229)
-        self.default_background: Rgb = (0, 0, 0)
+        self.colors = Colors()
+        self.unfinished_notification = ""
         self._code_table_limit = CODE_TABLE_GROWTH
         super().__init__(columns, lines, Scrollback(scrollback))
         self.mode.add(private(modes.ALTERNATE_SCROLL))

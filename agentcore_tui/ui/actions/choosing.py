@@ -54,10 +54,10 @@ def open_row(context: Context, row: rows.Row) -> object:
         case rows.NewSessionRow(arn, qualifier):
             return context.workspace.opening.new_session(arn, qualifier)
         case rows.MoreSessionsRow(arn):
-            return shells.pick_session(context, arn.name)
+            return shells.list_sessions(context, arn.name)
         case rows.SessionRow(session):
             navigation.show_session(context, session)
-        case rows.ShellRow(shell):
+        case rows.ShellRow(shell) | rows.FoundShellRow(shell):
             return context.workspace.opening.reattach(shell)
         case rows.CommandRow(session, action):
             return context.perform(context.state.keymap[action], Subject.of(session))

@@ -71,7 +71,7 @@ class Context:
                 await self.frontend.put_prompts_aside()
                 self.screen.app.push_screen(outcome, self._answered)
             case Opened(key) if tab := self.tabs.find(key):
-                self.go_to(tab)
+                await self._show_opened(tab)
             case Pending(work, notice):
                 if notice:
                     self.notify(notice)
@@ -82,6 +82,14 @@ class Context:
                 pass
             case _:
                 raise TypeError(outcome)
+
+    async def _show_opened(self, tab: Tab) -> None:
+        tiling = self.tabs.tiling
+        has_restored = tiling.restore([each.key for each in self.tabs.all], tab.key)
+        self.tabs.focus((has_restored and tiling.current and self.tabs.find(tiling.current)) or tab)
+        await self.screen.panes.make_enough()
+        if self.tabs.focused:
+            self.go_to(self.tabs.focused)
 
     async def _answered(self, step: Step | None) -> None:
         await self.attempt(step or (lambda: None))

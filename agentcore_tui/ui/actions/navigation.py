@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from agentcore_tui.model import Arn, Notice, SessionKey, UserError
+from agentcore_tui.model import Arn, Attention, Notice, SessionKey, UserError
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.tabs import Tab
@@ -20,7 +20,11 @@ def go_to_tab(index: int, context: Context, tab: Tab) -> None:
     context.go_to(tabs[index])
 
 
-def last_tab(context: Context, _: Tab) -> None:
+def move_tab(step: int, context: Context, tab: Tab) -> None:
+    context.workspace.shells.move_tab(tab.key, step)
+
+
+def last_tab(context: Context) -> None:
     if tab := context.tabs.last_focused:
         context.go_to(tab)
 
@@ -40,7 +44,8 @@ def next_attention(context: Context) -> None:
         return
     tabs, focused = context.tabs.all, context.tabs.focused
     after = tabs.index(focused) + 1 if focused else 0
-    if waiting := [tab for tab in tabs[after:] + tabs[:after] if tab.marks.needs_attention]:
+    in_turn = [tab for tab in tabs[after:] + tabs[:after] if tab in context.tabs.waiting]
+    if waiting := sorted(in_turn, key=lambda tab: tab.marks.attention is not Attention.CALLED):
         context.go_to(waiting[0])
     else:
         context.notify(Notice("No tab needs you."))

@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from agentcore_tui.model import Notice, UserError
-from agentcore_tui.text import printable, trimmed
+from agentcore_tui.shell import Pasted
+from agentcore_tui.text import trimmed
 from agentcore_tui.ui import desktop
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.transfers import forward_link
@@ -21,14 +22,17 @@ def browse_scrollback(context: Context, tab: Tab) -> None:
 
 
 def search(context: Context, tab: Tab) -> object:
-    from agentcore_tui.ui.screens.prompt import Prompt
-
-    def find(query: str) -> None:
-        if query and not context.screen.terminal.find(query):
-            raise UserError(f"No match for '{printable(query)}'.")
+    from agentcore_tui.ui.screens.search_bar import SearchBar
 
     context.go_to(tab)
-    return Prompt("Search", "A capital letter makes case count.", find, classes="-low")
+    return SearchBar(context.screen.terminal)
+
+
+def paste_last_copy(context: Context, tab: Tab) -> None:
+    if not (text := context.frontend.last_copy):
+        raise UserError("Nothing has been copied here yet.")
+    context.go_to(tab)
+    context.screen.send(Pasted(text.encode(errors="replace").replace(b"\n", b"\r")))
 
 
 def pick_link(context: Context, tab: Tab) -> object:

@@ -5,14 +5,11 @@ from functools import partial
 
 from agentcore_tui.background import spawn
 from agentcore_tui.model import Arn, SessionKey, ShellKey
-from agentcore_tui.roster import kept
-from agentcore_tui.text import counted
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.navigation import show_session
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT
-from agentcore_tui.workspace.gateway import profile_label
 from agentcore_tui.workspace.outcomes import Outcome
 
 _NEW_VM = "starts a billed VM"
@@ -99,32 +96,7 @@ def join_session(context: Context, pasted: str = "") -> object:
     return Prompt("Join a session", explanation, join, value=pasted)
 
 
-def pick_session(context: Context, wanted: str = "") -> object:
-    from agentcore_tui.ui.screens.picker import Picker
+def list_sessions(context: Context, wanted: str = "") -> object:
+    from agentcore_tui.ui.screens.session_table import SessionTable
 
-    roster, choices = context.workspace.roster, []
-    for slots in sorted(roster.all_slots(), key=lambda slots: bool(slots.why_stopped)):
-        session, arn = slots.session, slots.session.key.arn
-        state = kept.briefly(slots) or slots.vm_state
-        where = f"{profile_label(session.profile)} · {arn.region} · {state}"
-        offer = partial(_offer_session, context, session.key)
-        choices.append(Choice(f"{session.label} · {arn.name}", offer, detail=where))
-    title = "Sessions known to this machine"
-    return Picker(title, choices, empty="There are none.", value=wanted, classes="-wide")
-
-
-def _offer_session(context: Context, key: SessionKey) -> object:
-    from agentcore_tui.ui.screens.question import Question
-
-    slots = context.workspace.roster.slots(key)
-    body = [
-        str(key.arn),
-        f"Session {key.session_id}, profile {profile_label(slots.session.profile)}.",
-        f"{counted(len(slots.living), 'shell')}. {slots.outlook and slots.outlook + '.'}",
-    ]
-    choices = [
-        Choice("Show it", partial(show_session, context, key), "s"),
-        Choice("Stop it", partial(stop_session, context, key), "X"),
-        Choice("Forget it", partial(forget, context, key), "F"),
-    ]
-    return Question(f"Session {slots.session.label}", body, choices, harmless=True)
+    return SessionTable(context.workspace, context.attempt, partial(show_session, context), wanted)

@@ -24,6 +24,7 @@ from agentcore_tui.ui.input.events import key_event, mouse_event
 from agentcore_tui.ui.input.gate import InputGate, laid_out, settle
 from agentcore_tui.ui.keymap import RETRY_KEY
 from agentcore_tui.ui.screens.dialog import CANCEL_KEYS, Dialog
+from agentcore_tui.ui.widgets.panes.pane import Pane
 from agentcore_tui.ui.widgets.terminal.view import TerminalView
 
 _DOUBLE_CLICK_SECONDS = 0.4
@@ -70,9 +71,9 @@ class Router:
                     raw = rest
                 return Keys(raw) if raw else None
             case Paste(data, behind) if view:
-                view.send(Pasted(data))
+                self._screen.send(Pasted(data))
                 if behind:
-                    view.send(Typed(behind))
+                    self._screen.send(Typed(behind))
                 self._screen.sync_soon()
             case OversizedPaste(size):
                 text = (
@@ -80,8 +81,8 @@ class Router:
                     f"{LARGEST_PASTE_BYTES >> 20} MB. Split it, or fetch the file from the shell."
                 )
                 self._context.notify(Notice(text, Level.ERROR))
-            case Mouse() if view and not token.is_press and self._is_for_terminal(token):
-                view.take_mouse(token, self._clicks)
+            case Mouse() if view and not token.is_press and (pane := self._pane_for(token)):
+                pane.view.take_mouse(token, self._clicks)
             case Focus(_, gained):
                 self._context.tabs.set_window_focus(gained)
             case Report(raw):
@@ -105,10 +106,10 @@ class Router:
             self._pressed_here.add(_unmodified(key))
             return rest
         elif keystroke == b"\x1b":  # What is behind it, if anything, is the prefix.
-            view.send(Typed(keystroke))
+            self._screen.send(Typed(keystroke))
             return rest
         else:
-            view.send(Typed(raw))
+            self._screen.send(Typed(raw))
         self._pressed_here.discard(_unmodified(key))
         return b""
 
@@ -157,7 +158,7 @@ class Router:
             self._screen.sync()
             if self._screen.terminal_may_move:
                 await laid_out(self._app)
-                await settle(self._app, self._screen.terminal)
+                await settle(self._app, self._screen.panes)
         self._app.raw_driver.flush()
 
     async def _press(self, raw: bytes) -> bytes:
@@ -171,7 +172,7 @@ class Router:
         if key.name in self._prefix and menu.display:
             menu.close()
             if view := self._screen.typing_view:
-                view.send(Typed(keystroke))
+                self._screen.send(Typed(keystroke))
         elif key.name in self._prefix:
             await self.open_menu()
         elif menu.display:
@@ -213,12 +214,14 @@ class Router:
         except NoWidget:
             return None
 
-    def _is_for_terminal(self, mouse: Mouse) -> bool:
+    def _pane_for(self, mouse: Mouse) -> Pane | None:
+        """The one in whose terminal a drag began, or else whose terminal is under the pointer."""
         screen = self._screen
         if not screen.is_active or screen.menu.display or self._app.mouse_captured:
-            return False
-        is_drag = screen.terminal.holds_mouse and not (mouse.is_press or mouse.wheel)
-        return is_drag or self._widget_under(mouse) is screen.terminal
+            return None
+        panes, under = screen.panes.shown, self._widget_under(mouse)
+        holding = [] if mouse.is_press or mouse.wheel else [p for p in panes if p.view.holds_mouse]
+        return next(iter(holding or [pane for pane in panes if pane.view is under]), None)
 
     async def _point(self, mouse: Mouse) -> None:
         screen = self._screen
@@ -226,10 +229,11 @@ class Router:
             await laid_out(self._app)
             self._count_click(mouse)
         under = self._widget_under(mouse)
-        if self._is_for_terminal(mouse):
-            if mouse.is_press:
+        if pane := self._pane_for(mouse):
+            if mouse.is_press and pane.tab:
+                self._context.tabs.focus(pane.tab)
                 screen.action_focus_terminal()
-            screen.terminal.take_mouse(mouse, self._clicks)
+            pane.view.take_mouse(mouse, self._clicks)
         elif screen.menu.display and under is not screen.menu:
             if mouse.is_press and self._clicks == 1:
                 screen.menu.close()

@@ -6,12 +6,12 @@ from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.screen import Screen
 
+from agentcore_tui.shell import AttachedShell, Input, Pasted, Typed
 from agentcore_tui.ui.keymap import Subject
 from agentcore_tui.ui.state import WindowState
-from agentcore_tui.ui.widgets.connection_card import ConnectionCard
 from agentcore_tui.ui.widgets.header import Header
 from agentcore_tui.ui.widgets.menu import Menu
-from agentcore_tui.ui.widgets.notice_line import NoticeLine
+from agentcore_tui.ui.widgets.panes.panes import Panes
 from agentcore_tui.ui.widgets.sidebar.sidebar import Sidebar
 from agentcore_tui.ui.widgets.status_line import StatusLine
 from agentcore_tui.ui.widgets.tab_bar import TabBar
@@ -33,26 +33,28 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._wants_sidebar: bool | None = None
         self._is_stale = False
         self.sidebar = Sidebar(state)
-        self.terminal = TerminalView()
+        self.panes = Panes(state)
         self.menu = Menu(state, lambda: self.subject)
-        self._header, self._tab_bar, self._notices = Header(state), TabBar(state), NoticeLine(state)
-        self._welcome, self._card = Welcome(state), ConnectionCard(state)
-        self._status = StatusLine(state, self.sidebar, self.terminal)
+        self._header, self._tab_bar, self._welcome = Header(state), TabBar(state), Welcome(state)
+        self._status = StatusLine(state, self.sidebar, self.panes)
 
     def compose(self) -> ComposeResult:
         self._set_layout_classes()
         yield self._header
         with Container(id="body"):
             yield self.sidebar
-            with Vertical(id="tabs"):
-                yield from (self._tab_bar, self._notices)
-                yield Container(self.terminal, self._welcome, self._card, id="pane")
+            yield Vertical(self._tab_bar, self.panes, self._welcome, id="tabs")
         yield from (self._status, self.menu)
 
     def on_mount(self) -> None:
         self._state.workspace.changed.connect(self.sync_soon)
         self.sidebar.reveal_selected_session()
         self.sync()
+
+    @property
+    def terminal(self) -> TerminalView:
+        """The focused pane's."""
+        return self.panes.current_view
 
     @property
     def subject(self) -> Subject:
@@ -84,7 +86,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def terminal_may_move(self) -> bool:
         """Whether a layout is due that changes the terminal's size."""
         left = self.sidebar.outer_size.width if self.has_class("-docked") else 0
-        return self.terminal.region.x != left or (self.has_class("-docked") and not left)
+        return self.panes.region.x != left or (self.has_class("-docked") and not left)
 
     def action_focus_terminal(self) -> None:
         """The user went to a tab or a session, so their keys belong to it."""
@@ -93,8 +95,16 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.set_focus(self.terminal)
         self.sync()
 
-    def action_copy_key(self, key: str) -> None:
-        self.terminal.press_copy_key(key)
+    def send(self, sent: Typed | Pasted) -> None:
+        """To the focused pane's shell; or to every pane's, each in its own encoding."""
+        front = self.terminal
+        front.send(sent)
+        for pane in self.panes.shown if self._state.tabs.is_broadcasting else ():
+            if pane.view is not front and pane.view.shell and front.shell:
+                pane.view.send(_as_meant_for(pane.view.shell, sent, front.shell))
+
+    async def action_copy_key(self, key: str) -> None:
+        await self.terminal.press_copy_key(key)
 
     def toggle_sidebar(self) -> None:
         self._wants_sidebar = not self.has_class("-docked")
@@ -116,14 +126,16 @@ class MainScreen(Screen[None], inherit_bindings=False):
             return
         state, tab = self._state, self._state.tabs.focused
         state.messages.pass_time()
-        self.terminal.show(tab.shell if tab else None)
-        if tab:
-            tab.shell.notices.mark_in_view(state.workspace.clock.now())
-        elif not self.sidebar.has_focus_within:
+        self.panes.sync()
+        for visible in state.tabs.visible:
+            visible.shell.notices.mark_in_view(state.workspace.clock.now())
+        if not (tab or self.sidebar.has_focus_within):
             self.sidebar.take_keyboard()
+        elif isinstance(self.focused, TerminalView) and self.focused is not self.terminal:
+            self.set_focus(self.terminal)
         self._set_layout_classes()
         self.sidebar.sync()
-        for view in (self._header, self._tab_bar, self._notices, self._welcome, self._card):
+        for view in (self._header, self._tab_bar, self._welcome):
             view.sync()
         self._status.sync()
         self.menu.sync()
@@ -142,11 +154,16 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def on_resize(self) -> None:
         self.sync()
 
-    def on_terminal_view_sized(self, message: TerminalView.Sized) -> None:
-        self._state.workspace.shells.default_size = message.columns, message.rows
-
     def on_terminal_view_moved(self) -> None:
         self._status.sync()
 
     def on_sidebar_left(self) -> None:
         self.action_focus_terminal()
+
+
+def _as_meant_for(shell: AttachedShell, sent: Typed | Pasted, front: AttachedShell) -> Input:
+    from agentcore_tui.tty.encodings import translate
+
+    if isinstance(sent, Pasted):
+        return sent
+    return Typed(translate(sent.data, front.emulator.modes, shell.emulator.modes))

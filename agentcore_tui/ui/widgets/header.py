@@ -1,7 +1,10 @@
-"""The line above everything: where the sidebar points, and where the shell in view is."""
+"""The line above everything: where the sidebar points, what is running, and who waits."""
 
 from textual.content import Content
 
+from agentcore_tui.model import most_pressing
+from agentcore_tui.text import counted
+from agentcore_tui.ui import looks
 from agentcore_tui.ui.content import NOTHING, clickable, joined, plain, spread
 from agentcore_tui.ui.widgets.view import StateView
 from agentcore_tui.workspace.gateway import profile_label
@@ -12,7 +15,15 @@ _NAME = plain(" agentcore-tui  ", "$accent bold")
 
 class Header(StateView):
     def render(self) -> Content:
-        workspace, selected, width = self.state.workspace, self.state.tabs.selected, self.size.width
+        width = self.size.width
+        waiting, running = self._waiting(), self._vm_count()
+        left, notice = self._place(width - waiting.cell_length)
+        if (left + notice + running + waiting).cell_length >= width:
+            running = NOTHING
+        return spread(left, notice + running + waiting, width)
+
+    def _place(self, width: int) -> tuple[Content, Content]:
+        workspace, selected = self.state.workspace, self.state.tabs.selected
         directory, session = (
             workspace.directory,
             selected and workspace.roster.sessions.get(selected),
@@ -24,11 +35,27 @@ class Header(StateView):
         place = [plain(account, "$muted"), region] if account else [region]
         if self.state.is_demo:
             warning = plain(" DEMO: shells run on this computer ", "$warning bold")
-            return spread(_NAME + joined(_DOT, place), warning, width)
+            return _NAME + joined(_DOT, place), warning
         left, right = _NAME + joined(_DOT, [profile, *place]), NOTHING
         if own and own != (directory.profile, account, directory.region):
             # The shell in view is not where the sidebar points, and the shell matters more.
             right = plain(f"session: {profile_label(own[0])} · {own[1]} · {own[2]} ", "$warning")
             if left.cell_length + right.cell_length >= width:
                 left = plain(" ") + joined(_DOT, [profile, region])
-        return spread(left, right, width)
+        return left, right
+
+    def _vm_count(self) -> Content:
+        count = len(self.state.census.running)
+        words = plain(f" {counted(count, 'VM')} running ", "$muted")
+        return clickable(words, "app.perform('sessions')") if count else NOTHING
+
+    def _waiting(self) -> Content:
+        waiting = self.state.tabs.waiting
+        if not (attention := most_pressing(tab.marks.attention for tab in waiting)):
+            return NOTHING
+        look = looks.of_attention(attention)
+        is_alike = all(tab.marks.attention is attention for tab in waiting)
+        words = look.words if is_alike else "waiting"
+        words = words.replace("needs", "need") if len(waiting) > 1 else words
+        mark = plain(f" {look.glyph} {len(waiting)} {words} ", f"{look.style} bold")
+        return clickable(mark, "app.perform('attention')")

@@ -22,11 +22,11 @@ from agentcore_tui.ui.keymap import Needs
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.ui.widgets.job_status import job_parts, progress_parts
-from agentcore_tui.ui.widgets.notice_line import notice_content
+from agentcore_tui.ui.widgets.panes.panes import Panes
+from agentcore_tui.ui.widgets.panes.title import notice_content
 from agentcore_tui.ui.widgets.sidebar import rows
 from agentcore_tui.ui.widgets.sidebar.sidebar import Sidebar
 from agentcore_tui.ui.widgets.terminal import copy_keys
-from agentcore_tui.ui.widgets.terminal.view import TerminalView
 from agentcore_tui.ui.widgets.terminal.viewport import Viewport
 from agentcore_tui.ui.widgets.view import StateView
 
@@ -40,23 +40,32 @@ _ROW_HINTS: dict[type, tuple[str, tuple[Needs, ...]]] = {
     rows.MoreSessionsRow: ("list them", ()),
     rows.SessionRow: ("show", _ON_A_SESSION),
     rows.CommandRow: ("do it", _ON_A_SESSION),
+    rows.FoundShellRow: ("attach", (Needs.SHELL, Needs.ENTRY)),
     rows.ShellRow: ("attach", (Needs.SHELL, Needs.ENTRY)),
 }
 
 
 class StatusLine(StateView):
-    def __init__(self, state: WindowState, sidebar: Sidebar, terminal: TerminalView) -> None:
+    def __init__(self, state: WindowState, sidebar: Sidebar, panes: Panes) -> None:
         super().__init__(state)
         self._sidebar = sidebar
-        self._terminal = terminal
+        self._panes = panes
 
     def render(self) -> Content:
         menu = _GAP + hint(self.state.keymap.prefix_label, "menu ", "app.open_menu")
-        room = self.size.width - menu.cell_length - 1
-        return spread(plain(" ") + self._status(room), menu, self.size.width)
+        start = plain(" ")
+        if self.state.tabs.is_broadcasting:
+            words = f" Typing into {len(self.state.tabs.visible)} panes "
+            warning = clickable(plain(words, "$warning bold reverse"), "app.perform('broadcast')")
+            start = (
+                warning + start + hint(self.state.keymap.keys_for("broadcast"), "ends it") + _GAP
+            )
+        room = self.size.width - menu.cell_length - start.cell_length
+        return spread(start + self._status(room), menu, self.size.width)
 
     def _status(self, width: int) -> Content:
-        state, tab, viewport = self.state, self.state.tabs.focused, self._terminal.viewport
+        state, tab, view = self.state, self.state.tabs.focused, self._panes.current_view
+        viewport = view.viewport
         if tab and (paste := tab.shell.long_paste):
             progress = f"Pasting: {byte_size(paste.delivered)} of {byte_size(paste.total)}"
             return plain(progress, "$accent") + _GAP + hint("Esc", "cancel", "app.cancel_paste")
@@ -74,7 +83,7 @@ class StatusLine(StateView):
         if self._sidebar.has_focus_within or not tab or not viewport:
             return _as_many_as_fit(job_parts(state) + self._sidebar_hints(), width)
         if viewport.is_scrolled:
-            return _as_many_as_fit(_scrollback_hints(viewport), width)
+            return _as_many_as_fit(_scrollback_hints(viewport, view.finder.status), width)
         return self._connection(tab, width)
 
     def _connection(self, tab: Tab, width: int) -> Content:
@@ -114,14 +123,14 @@ class StatusLine(StateView):
         ]
 
 
-def _scrollback_hints(viewport: Viewport) -> list[Content]:
+def _scrollback_hints(viewport: Viewport, search_status: str) -> list[Content]:
     place = f"{counted(viewport.lines_below, 'line')} up" if viewport.lines_below else "scrollback"
     if not viewport.cursor:
         back = plain("Type or click here to go back", "$muted")
         return [plain(place, "$warning"), clickable(back, "screen.copy_key('escape')")]
     keys = [copy_keys.LEAVE, copy_keys.SELECT, copy_keys.COPY, copy_keys.SEARCH]
-    if viewport.matches:
-        place = f"match {viewport.current_match + 1:,} of {len(viewport.matches):,}"
+    if viewport.query:
+        place = search_status or place
         keys[:0] = [copy_keys.OLDER, copy_keys.NEWER]
     hints = [hint(key_label(k.keys[0]), k.label, f"screen.copy_key({k.keys[0]!r})") for k in keys]
     return [plain(place, "$warning"), *hints]

@@ -5,6 +5,7 @@ from textual.widget import Widget
 
 from agentcore_tui.ui.content import NOTHING
 from agentcore_tui.ui.state import WindowState
+from agentcore_tui.ui.tabs import Tab
 
 
 class StateView(Widget):
@@ -23,3 +24,9 @@ class StateView(Widget):
         if self.display and not (content := self.render()).is_same(self._synced):
             self._synced = content
             self.refresh(layout=self.styles.is_auto_height)
+
+
+class TabView(StateView):
+    """For a part of a pane, which gives it the tab to show."""
+
+    tab: Tab | None = None

@@ -83,8 +83,7 @@ class Taker:
         return socket or await connect()
 
     def _take(self, handed: Handed) -> None:
-        self._marks.has_new_output = handed.marks.has_new_output
-        self._marks.needs_attention = handed.marks.needs_attention
+        self._marks.attention = handed.marks.attention
         self._shell.carry_on_from(handed.memory)
 
     @contextlib.contextmanager

@@ -1,37 +1,106 @@
 """What happened in a shell while nobody was looking at it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agentcore_tui.model import Notice
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import Attention, Notice
 from agentcore_tui.shell import AttachedShell, ProgramRequest, Subscriber
 from agentcore_tui.terminal import ClipboardWrite, Notification
 from agentcore_tui.text import printable
+
+QUIET_SECONDS = 5.0
+_LONGEST_QUIET_SECONDS = 60.0
+_PROMPT_SECONDS = 1.0
+_ECHO_SECONDS = 0.5
+_TAIL_BYTES = 1024
+# bash turns bracketed paste on at each prompt, and off to run a command. OSC 133 says it outright.
+_PROMPT_OR_COMMAND = re.compile(rb"(\x1b\[\?2004h|\x1b\]133;[ABD])|\x1b\[\?2004l|\x1b\]133;C")
+_MOST_PROMPT_LINES = 3
 
 
 @dataclass
 class Marks:
     """Whoever shows the shell clears them. They go along in a handover."""
 
-    has_new_output: bool = False
-    needs_attention: bool = False
+    attention: Attention | None = None
 
 
-@dataclass
 class Marker(Subscriber):
-    shell: AttachedShell
-    marks: Marks
-    is_in_view: Callable[[], bool]
-    on_change: Callable[[], None]
+    def __init__(
+        self,
+        shell: AttachedShell,
+        clock: Clock,
+        is_in_view: Callable[[], bool],
+        on_change: Callable[[], None],
+    ) -> None:
+        self.marks = Marks()
+        self._shell = shell
+        self._clock = clock
+        self._is_in_view = is_in_view
+        self._on_change = on_change
+        self.output_at = self._resized_at = 0.0
+        self._tail = b""
+        self._was_busy = False
+        self._patience = QUIET_SECONDS
 
     def output(self, data: bytes, *, stale: bool) -> None:
-        if not (self.marks.has_new_output or self.is_in_view() or self.shell.is_repainting):
-            self.marks.has_new_output = True
-            self.on_change()
+        if self._shell.is_repainting:
+            return
+        before, self.output_at = self.output_at, self._clock.now()
+        if self._is_in_view():
+            return
+        if self.marks.attention is None:
+            self._tail, self._was_busy, self._patience = b"", False, QUIET_SECONDS
+        elif self.marks.attention is Attention.QUIET:
+            # A log that prints now and then is still working, and must not call each time.
+            self._patience = min(2 * (self.output_at - before), _LONGEST_QUIET_SECONDS)
+        self._tail = (self._tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        link = self._shell.link
+        provoked_at = max(link.input.typed_at, self._resized_at) + (link.round_trip or 0)
+        self._was_busy |= self.output_at > provoked_at + _ECHO_SECONDS
+        if self.marks.attention is not Attention.CALLED:
+            self._mark(Attention.WORKING)
+
+    def resized(self) -> None:
+        self._resized_at = self._clock.now()
+
+    def carried_on(self) -> None:
+        self.output_at, self._was_busy = self._clock.now(), True
 
     def requested(self, request: ProgramRequest) -> None:
         if isinstance(request, Notification):
-            self.shell.tell(Notice(f"Program says: {printable(request.text)}"))
-        if not isinstance(request, ClipboardWrite):
-            self.marks.needs_attention = not self.is_in_view()
-            self.on_change()
+            self._shell.tell(Notice(f"Program says: {printable(request.text)}"))
+        if not (isinstance(request, ClipboardWrite) or self._is_in_view()):
+            self._mark(Attention.CALLED)
+
+    def has_come_to_rest(self) -> bool:
+        """Now and then. True once for each time that a hidden shell stops working."""
+        if self.marks.attention is not Attention.WORKING or self._shell.phase is not Phase.ATTACHED:
+            return False
+        silence = self._clock.now() - self.output_at
+        if silence >= _PROMPT_SECONDS and self._is_at_prompt:
+            self._mark(None if self._is_unused else Attention.FINISHED)
+        elif silence >= self._patience and self._was_busy:
+            self._mark(Attention.QUIET)
+        return self.marks.attention in (Attention.FINISHED, Attention.QUIET)
+
+    @property
+    def _is_at_prompt(self) -> bool:
+        *_, last = None, *_PROMPT_OR_COMMAND.finditer(self._tail)
+        if not (last and last[1]) or self._shell.emulator.alternate:
+            return False
+        return self._tail.count(b"\n", last.end()) < _MOST_PROMPT_LINES
+
+    @property
+    def _is_unused(self) -> bool:
+        """Its first prompt finishes nothing."""
+        arrival, link = self._shell.last_arrival, self._shell.link
+        return bool(arrival and arrival.continuity.is_new and link.input.typed_at <= link.asked_at)
+
+    def _mark(self, attention: Attention | None) -> None:
+        if attention is not self.marks.attention:
+            self.marks.attention = attention
+            self._on_change()

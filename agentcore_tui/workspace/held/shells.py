@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import spawn
@@ -10,7 +9,7 @@ from agentcore_tui.clock import Clock
 from agentcore_tui.model import Level, Notice, SessionKey, ShellKey, ShellState
 from agentcore_tui.protocol.arrival import Expectation
 from agentcore_tui.roster import Roster
-from agentcore_tui.shell import AttachedShell, FocusChange, Subscriber
+from agentcore_tui.shell import AttachedShell, FocusChange, Reported, Subscriber
 from agentcore_tui.shell.pump import Pump
 from agentcore_tui.signals import Signal
 from agentcore_tui.terminal import Emulator
@@ -50,7 +49,7 @@ class HeldShells:
         self._pump = Pump()
         self._traits = Traits()
         self._trackers: dict[ShellKey, Tracker] = {}
-        self._marks: WeakKeyDictionary[AttachedShell, Marks] = WeakKeyDictionary()
+        self._markers: dict[ShellKey, Marker] = {}
         self._open: dict[SessionKey, list[AttachedShell]] = {}
         self._replay_trials: set[SessionKey] = set()
         self._putting_away: set[asyncio.Task[None]] = set()
@@ -59,12 +58,16 @@ class HeldShells:
         """The size of a shell that no view has shown yet."""
         self.in_view: ShellKey | None = None
         """It reconnects first, and shows its own failures."""
+        self.beside: set[ShellKey] = set()
+        """The others that are on the screen."""
         self.in_background = False
         """No window is on these shells any more."""
         self.sessions_used: set[SessionKey] = set()
         self.created: Signal[[AttachedShell]] = Signal()
         self.opened: Signal[[AttachedShell]] = Signal()
         self.closing: Signal[[AttachedShell]] = Signal()
+        self.came_to_rest: Signal[[AttachedShell]] = Signal()
+        """A hidden shell has finished its command, or gone quiet."""
         self.changed: Signal[[]] = Signal()
         roster.reloaded.connect(self._roster_reloaded)
         roster.changed.connect(self._roster_changed)
@@ -88,7 +91,7 @@ class HeldShells:
         return [tracker.shell for key, tracker in self._trackers.items() if key.session == session]
 
     def marks_of(self, shell: AttachedShell) -> Marks:
-        return self._marks[shell]
+        return self._markers[shell.key].marks
 
     def label_of(self, key: ShellKey) -> str:
         if not (tracker := self._trackers.get(key)):
@@ -100,7 +103,7 @@ class HeldShells:
         """Programs that ask about their terminal are told of the user's."""
         self._traits = traits
         for tracker in self._trackers.values():
-            self._share_traits(tracker.shell.emulator)
+            self._share_traits(tracker.shell)
 
     def hold(self, key: ShellKey, expected: Expectation) -> AttachedShell:
         """The shell from earlier in this run, or a new one. It is neither open nor connected."""
@@ -117,12 +120,12 @@ class HeldShells:
         shell = AttachedShell(
             key, expected, emulator, dialer=dialer, replays=replays, pump=self._pump, clock=clock
         )
-        self._share_traits(emulator)
+        self._share_traits(shell)
         self._screens.restore(roster.require_shell(key), shell)
         self._trackers[key] = Tracker(shell, dialer, roster, clock)
-        marks = self._marks[shell] = Marks()
-        dialer.taker = Taker(shell, marks, roster)
-        shell.subscribe(Marker(shell, marks, lambda: self.in_view == key, self.changed.send))
+        marker = Marker(shell, clock, lambda: self._is_in_view(key), self.changed.send)
+        self._markers[key], dialer.taker = marker, Taker(shell, marker.marks, roster)
+        shell.subscribe(marker)
         shell.subscribe(_Housekeeper(shell, self, self._frontend))
         self.created.send(shell)
         return shell
@@ -144,9 +147,16 @@ class HeldShells:
         self.connect(key)
         self._save_order(key.session)
 
+    def move_tab(self, key: ShellKey, step: int) -> None:
+        shells = self._open[key.session]
+        place = shells.index(self._trackers[key].shell)
+        shells.insert((place + step) % len(shells), shells.pop(place))
+        self._save_order(key.session)
+
     def move_to_background(self) -> None:
         """The window has gone. Its shells stay as they are, for the next window to take."""
         in_front, self.in_view, self.in_background = self.in_view, None, True
+        self.beside = set()
         for shell in self.all_open:
             shell.send(FocusChange(False))
             self._roster.set_background(
@@ -204,6 +214,14 @@ class HeldShells:
                     self._save_order(key.session)
                 tracker.keep_current()
 
+    def review_marks(self) -> None:
+        for shell in self.all_open:
+            marker = self._markers[shell.key]
+            if marker.has_come_to_rest():
+                self.came_to_rest.send(shell)
+            self._roster.vm_was_busy(shell.key.session, marker.output_at)
+            self._roster.save_attention(shell.key, marker.marks.attention)
+
     async def tidy(self) -> None:
         """Let go of what belongs to shells that are no more."""
         if self._is_tidy:
@@ -213,7 +231,7 @@ class HeldShells:
             record = self._roster.shell(key)
             is_in_use = self.is_open(key) or tracker.shell.phase.is_active
             if not (is_in_use or (record and record.state.holds_slot)):
-                del self._trackers[key]
+                del self._trackers[key], self._markers[key]
         await self._screens.keep_only(self._roster.all_shells)
 
     def _roster_reloaded(self) -> None:
@@ -223,9 +241,16 @@ class HeldShells:
     def _roster_changed(self) -> None:
         self._is_tidy = False
 
-    def _share_traits(self, emulator: Emulator) -> None:
-        emulator.set_default_colors(self._traits.foreground, self._traits.background)
-        emulator.kitty_supported = self._traits.kitty_keys is not False
+    def _is_in_view(self, key: ShellKey) -> bool:
+        return key == self.in_view or key in self.beside
+
+    def _share_traits(self, shell: AttachedShell) -> None:
+        emulator, traits = shell.emulator, self._traits
+        emulator.kitty_supported = traits.kitty_keys is not False
+        if news := emulator.set_default_colors(
+            traits.foreground, traits.background, traits.palette
+        ):
+            shell.send(Reported(news.data))
 
     def _note_whether_seen(self, key: ShellKey) -> None:
         is_unseen = self.in_background or not self.is_open(key)

@@ -91,6 +91,7 @@ class Helper:
         session, contact = self._roster.sessions.get(self.key.session), self.link.contact_at
         if session and contact and contact > (session.active_at or 0) + _SAVE_CONTACT_SECONDS:
             self._roster.vm_heard(session.key, contact)
+        self._roster.vm_was_busy(self.key.session, contact or 0)
 
     async def end(self, farewell: bytes, *, is_leftover: bool = False) -> None:
         """Ask it to tidy up and exit, and then kill it. Failing that, it stays for a later try."""

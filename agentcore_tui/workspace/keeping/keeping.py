@@ -81,6 +81,9 @@ class Keeping:
     def toggle(self, key: SessionKey) -> Done:
         if self._roster.slots(key).session.kept_by:
             return self.let_go(key)
+        return self.keep(key)
+
+    def keep(self, key: SessionKey) -> Done:
         self.wish_kept(key, None)
         self.take_up(key)
         return Done(Notice(self.describe(key)))

@@ -44,6 +44,7 @@ class Monitor:
         self._frontend = frontend
         self._steps = (
             shells.keep_roster_current,
+            shells.review_marks,
             keeping.review,
             helpers.review,
             logins.look_ahead,

@@ -61,7 +61,7 @@ class Disposal:
             return
         session = await self._with_storage(session)
         remains = stopping.what_outlives(session)
-        if session.storage and session.storage.has_volumes:
+        if remains:
             remains.append("So it stays in the roster.")
         else:
             self._roster.remove(session.key)

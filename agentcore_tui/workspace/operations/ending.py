@@ -178,10 +178,10 @@ class Ending:
         else:
             body.append("The VM's files are lost.")
         body += stopping.what_outlives(slots.session)
-        stop = Option("Stop it", partial(Pending, partial(self._stop, session)))
+        stop = Option("Stop it", partial(Pending, partial(self.stop, session)))
         return Confirm(f"Stop session {slots.session.label}?", body, stop)
 
-    async def _stop(self, key: SessionKey) -> Outcome:
+    async def stop(self, key: SessionKey) -> Done:
         session = self._roster.slots(key).session
         self._gateway.try_afresh()
         try:

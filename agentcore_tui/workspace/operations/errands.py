@@ -47,6 +47,7 @@ class Errands:
         key, run = session.key, Run(self._gateway, clock, command, timeout, write)
 
         def note_contact() -> None:
+            roster.vm_was_busy(key, clock.now())
             record = roster.sessions.get(key)
             if record and (record.active_at or 0) < attempt.at:
                 evidence.learn_from_contact(roster, key, attempt, Continuity.UNKNOWN, clock.now())
@@ -57,7 +58,10 @@ class Errands:
         if attempt.vm_seemed_stopped:
             self._warn(f"{name} seems to have stopped; if so, this starts a new billed VM.")
         elif session.joined and session.active_at is None:
-            self._warn(f"{name} is new to this machine. It stays running, and billed.")
+            self._warn(
+                f"Session {key.session_id} is new to this machine, which calls it "
+                f"{session.label}. It stays running, and billed."
+            )
         try:
             return await run.complete(session, note_contact)
         finally:

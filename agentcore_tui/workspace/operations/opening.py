@@ -22,6 +22,7 @@ from agentcore_tui.model import (
 from agentcore_tui.protocol.arrival import Expectation
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
 from agentcore_tui.roster import Roster, Slots, Standing
+from agentcore_tui.roster.nicknames import nickname
 from agentcore_tui.shell import AttachedShell
 from agentcore_tui.text import age, counted
 from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT, Directory
@@ -60,18 +61,20 @@ class Opening:
         self._ending = ending
         self._clock = clock
 
-    def describe_session(self, request: Request) -> SessionRecord:
+    def describe_session(self, request: Request, *, must_be_ready: bool = True) -> SessionRecord:
         """The roster's record of the request's session, or a new one that is not yet stored."""
         key = SessionKey(request.arn, request.session_id or new_session_id())
         known = self._roster.sessions.get(key)
         if known is None:
             listed = next((t for t in self._directory.targets if t.arn == request.arn), None)
-            if listed and listed.status != "READY":
+            if must_be_ready and listed and listed.status != "READY":
                 raise UserError(
                     f"{listed.name} is {listed.status}. Shells open only once it is READY."
                 )
+            taken = {session.label for session in self._roster.sessions.values()}
             return SessionRecord(
                 key,
+                default_name=nickname(key.session_id, taken),
                 used_at=self._clock.now(),
                 qualifier=request.qualifier,
                 profile=request.profile or self._directory.profile,

@@ -1,18 +1,28 @@
 """The window's state as the entries of the sidebar's two lists."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
 
-from agentcore_tui.model import Arn, Kind, SessionKey, SessionRecord, ShellRecord, Target
+from agentcore_tui.model import (
+    Arn,
+    Kind,
+    SessionKey,
+    SessionRecord,
+    ShellRecord,
+    Target,
+    most_pressing,
+)
 from agentcore_tui.protocol.failures import Cause
 from agentcore_tui.roster import kept
 from agentcore_tui.text import counted
 from agentcore_tui.ui import looks
 from agentcore_tui.ui.content import Part, TwoColumns, plain
 from agentcore_tui.ui.state import WindowState
+from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.ui.widgets.sidebar.rows import (
     CommandRow,
     Entry,
+    FoundShellRow,
     MoreSessionsRow,
     NewSessionRow,
     Row,
@@ -41,12 +51,11 @@ def _entry(row: Row | None, *left: Part, right: Part | None = None) -> Entry:
 def target_entries(state: WindowState, expanded: Container[Arn], wanted: str) -> list[Entry]:
     """`wanted` is the filter."""
     entries, explained, wanted = [], None, wanted.strip().casefold()
-    calling = {tab.key.session for tab in state.tabs.all if tab.marks.needs_attention}
     for kind, listing in state.workspace.directory.listings.items():
         rows = [
             entry
             for target in _targets(state, kind)
-            for entry in _of_target(state, target, target.arn in expanded, wanted, calling)
+            for entry in _of_target(state, target, target.arn in expanded, wanted)
         ]
         entries += [_entry(None, (_HEADINGS[kind], "$muted bold")), *rows]
         if note := _listing_note(listing, has_rows=bool(rows), is_filtered=bool(wanted)):
@@ -76,18 +85,22 @@ def _targets(state: WindowState, kind: Kind) -> list[Target]:
     ]
 
 
-def _of_target(
-    state: WindowState, target: Target, is_open: bool, wanted: str, calling: set[SessionKey]
-) -> Iterator[Entry]:
+def _of_target(state: WindowState, target: Target, is_open: bool, wanted: str) -> Iterator[Entry]:
     arn, directory = target.arn, state.workspace.directory
-    sessions = state.workspace.roster.sessions_of(arn)
+    sessions = _alive(state, state.workspace.roster.sessions_of(arn))
+    found = {s.key: _found_shells(state, s.key, wanted) for s in sessions} if wanted else {}
+    is_open |= any(found.values())
     if wanted not in target.name.casefold():
-        sessions = [s for s in sessions if wanted in f"{s.label} {s.key.session_id}".casefold()]
+        sessions = [
+            s
+            for s in sessions
+            if found[s.key] or wanted in f"{s.label} {s.key.session_id}".casefold()
+        ]
         if not (is_open := bool(sessions)):
             return
     right: Part | None = None
-    if any(session.arn == arn for session in calling):
-        right = (f" {looks.ATTENTION}", "$warning bold")
+    if not is_open and (mark := _mark(tab for tab in state.tabs.all if tab.key.session.arn == arn)):
+        right = mark
     elif target.status not in (_UNLISTED, "READY"):
         right = (f" {target.status}", "$warning")
     elif arn.region != directory.region:
@@ -99,13 +112,42 @@ def _of_target(
         return
     shown = _worth_showing(state, sessions)
     for session in shown:
-        yield _session_entry(state, session, is_calling=session.key in calling)
+        yield _session_entry(state, session)
+        yield from found.get(session.key, ())
     if more := len(sessions) - len(shown):
         yield _entry(MoreSessionsRow(arn), (f"    {more:,} more…", "$muted"))
     endpoints = directory.other_endpoints.get(arn, [])
     for name in (None, *endpoints):
         label = f" {name or DEFAULT_ENDPOINT}" * bool(endpoints)
         yield _entry(NewSessionRow(arn, name), ("  + new session", "$accent"), (label, "$muted"))
+
+
+def _alive(state: WindowState, sessions: list[SessionRecord]) -> list[SessionRecord]:
+    """The dead are in the table of sessions, and here only while the user is looking at one."""
+    running = state.census.running
+    in_view = {state.tabs.selected, *(tab.key.session for tab in state.tabs.visible)}
+    in_view |= {tab.key.session for tab in state.tabs.all if tab.shell.phase.is_active}
+    return [session for session in sessions if session.key in running or session.key in in_view]
+
+
+def _found_shells(state: WindowState, session: SessionKey, wanted: str) -> list[Entry]:
+    workspace, entries = state.workspace, []
+    for shell in workspace.roster.shells_of(session):
+        label = workspace.shells.label_of(shell.key)
+        if wanted in label.casefold() and shell.state.holds_slot and not shell.errand:
+            look = looks.of_entry(
+                workspace.roster.slots(session), shell, state.tabs.find(shell.key)
+            )
+            glyph = (f"      {look.glyph} ", look.style)
+            entries.append(_entry(FoundShellRow(shell.key), glyph, (label, "")))
+    return entries
+
+
+def _mark(tabs: Iterable[Tab]) -> Part | None:
+    if not (attention := most_pressing(tab.marks.attention for tab in tabs)):
+        return None
+    look = looks.of_attention(attention)
+    return f" {look.glyph}", f"{look.style} bold"
 
 
 @lru_cache(maxsize=4096)
@@ -123,21 +165,23 @@ def _worth_showing(state: WindowState, sessions: list[SessionRecord]) -> list[Se
     return ordered[:_MOST_SESSIONS] + older
 
 
-def _session_entry(state: WindowState, session: SessionRecord, *, is_calling: bool) -> Entry:
+def _session_entry(state: WindowState, session: SessionRecord) -> Entry:
     slots, is_selected = (
         state.workspace.roster.slots(session.key),
         session.key == state.tabs.selected,
     )
-    if is_calling:
-        right = (f" {looks.ATTENTION}", "$warning bold")
-    elif not slots.is_watched and (words := kept.briefly(slots)):
+    if not slots.is_watched and (words := kept.briefly(slots)):
         right = (f" {words}", "$accent")
     elif slots.why_stopped and not slots.held:
         right = (" stopped" if session.stopped else " gone?", "$muted")
     else:
         right = (f" {counted(len(slots.living), 'shell')}", "$muted")
-    mark = ("  ▸ " if is_selected else "    ", "$accent")
-    return _entry(SessionRow(session.key), mark, (session.label, "bold" * is_selected), right=right)
+    pointer = ("  ▸ " if is_selected else "    ", "$accent")
+    mark = _mark(state.tabs.of(session.key))
+    name = (session.label, "bold" * is_selected)
+    return Entry(
+        SessionRow(session.key), TwoColumns((pointer, name), (right, *filter(None, [mark])))
+    )
 
 
 def _listing_note(listing: Listing, *, has_rows: bool, is_filtered: bool) -> Part | None:

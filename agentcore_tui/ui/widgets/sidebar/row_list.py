@@ -7,6 +7,7 @@ from textual.message import Message
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
+from agentcore_tui.ui.content import TwoColumns
 from agentcore_tui.ui.widgets.sidebar.rows import Entry, Row
 from agentcore_tui.ui.widgets.tab_bar import RIGHT_BUTTON
 
@@ -31,6 +32,14 @@ class RowList(OptionList, inherit_bindings=False):
     @property
     def cursor(self) -> Row | None:
         return None if self.highlighted is None else self._entries[self.highlighted].row
+
+    def first_showing(self, text: str) -> Row | None:
+        """The first row that has `text` in its own name."""
+        wanted = text.strip().casefold()
+        for row, look in self._entries:
+            if row and isinstance(look, TwoColumns) and wanted in look.left[-1][0].casefold():
+                return row
+        return None
 
     def point_at(self, row: Row | None) -> None:
         """At the first row, if `row` is None. One that is not here yet is found when it comes."""

@@ -36,13 +36,22 @@ class ShellRow:
 
 
 @dataclass(frozen=True)
+class FoundShellRow:
+    """A shell that the filter has found, under its session."""
+
+    shell: ShellKey
+
+
+@dataclass(frozen=True)
 class CommandRow:
     session: SessionKey
     action: str
     """The name of the action that it runs."""
 
 
-Row = TargetRow | NewSessionRow | MoreSessionsRow | SessionRow | ShellRow | CommandRow
+Row = (
+    TargetRow | NewSessionRow | MoreSessionsRow | SessionRow | ShellRow | FoundShellRow | CommandRow
+)
 
 
 class Entry(NamedTuple):

@@ -16,6 +16,7 @@ from agentcore_tui.ui.widgets.sidebar.entries import shell_entries, target_entri
 from agentcore_tui.ui.widgets.sidebar.row_list import RowList
 from agentcore_tui.ui.widgets.sidebar.rows import (
     CommandRow,
+    FoundShellRow,
     MoreSessionsRow,
     NewSessionRow,
     Row,
@@ -104,7 +105,7 @@ class Sidebar(Vertical):
     def subject(self) -> Subject:
         selected = self._state.tabs.selected
         match self.cursor:
-            case ShellRow(shell):
+            case ShellRow(shell) | FoundShellRow(shell):
                 return Subject.of(shell)
             case SessionRow(session) | CommandRow(session):
                 return Subject.of(session)
@@ -228,8 +229,8 @@ class Sidebar(Vertical):
 
     def on_input_changed(self) -> None:
         self.sync()
-        if self.is_filtering:
-            self._targets.point_at(None)
+        if self._filter and self.is_filtering:
+            self._targets.point_at(self._targets.first_showing(self._filter.value))
 
     def on_row_list_clicked(self, message: RowList.Clicked) -> None:
         if not message.wants_menu:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
+from agentcore_tui.ui.widgets.terminal import finder
 from agentcore_tui.ui.widgets.terminal.viewport import Viewport
 
 Step = Callable[[Viewport], object]
@@ -14,7 +15,9 @@ Step = Callable[[Viewport], object]
 class CopyKey:
     keys: tuple[str, ...]
     label: str
-    run: Step
+    run: Step = lambda _: None
+    direction: int = 0
+    """For a key that goes to another match."""
 
 
 def _move(lines: int, columns: int) -> Step:
@@ -33,6 +36,18 @@ def _page(fraction: float) -> Step:
         viewport.move_to((line + lines, column))
 
     return page
+
+
+def _word(key: str) -> Step:
+    def move(viewport: Viewport) -> None:
+        assert viewport.cursor
+        reader, big = viewport.reader, key.isupper()
+        if key in "bB":
+            viewport.move_to(reader.previous_word(viewport.cursor, big=big))
+        else:
+            viewport.move_to(reader.next_word(viewport.cursor, to_end=key in "eE", big=big))
+
+    return move
 
 
 def _to_end_of_line(viewport: Viewport) -> None:
@@ -56,9 +71,9 @@ _FAR = 10**12
 SELECT = CopyKey(("v", " "), "select", _select(lines=False))
 # The view passes these two on to the app, which has the clipboard and the dialogs.
 COPY = CopyKey(("y", "enter"), "copy", Viewport.leave)
-SEARCH = CopyKey(("/", "?"), "search", lambda _: None)
-OLDER = CopyKey(("n",), "next match", lambda viewport: viewport.step_match(-1))
-NEWER = CopyKey(("N", "p"), "previous", lambda viewport: viewport.step_match(1))
+SEARCH = CopyKey(("/", "?"), "search")
+OLDER = CopyKey(("n",), "next match", direction=finder.OLDER)
+NEWER = CopyKey(("N", "p"), "previous", direction=finder.NEWER)
 LEAVE = CopyKey(("escape", "q", "ctrl+c"), "leave", Viewport.leave)
 
 COPY_KEYS = (
@@ -66,6 +81,12 @@ COPY_KEYS = (
     CopyKey(("down", "j"), "move down", _move(1, 0)),
     CopyKey(("left", "h"), "move left", _move(0, -1)),
     CopyKey(("right", "l"), "move right", _move(0, 1)),
+    CopyKey(("w", "ctrl+right", "alt+f"), "next word", _word("w")),
+    CopyKey(("b", "ctrl+left", "alt+b"), "previous word", _word("b")),
+    CopyKey(("e",), "end of the word", _word("e")),
+    CopyKey(("W",), "next word, by blanks alone", _word("W")),
+    CopyKey(("B",), "previous word, by blanks alone", _word("B")),
+    CopyKey(("E",), "end of the word, by blanks alone", _word("E")),
     CopyKey(("pageup", "ctrl+b"), "page up", _page(-1)),
     CopyKey(("pagedown", "ctrl+f"), "page down", _page(1)),
     CopyKey(("ctrl+u",), "half a page up", _page(-0.5)),

@@ -10,6 +10,8 @@ from agentcore_tui.background import spawn
 _REST_FACTOR = 2
 _LONGEST_REST_SECONDS = 0.05
 _FRAME_SECONDS = 1 / 60
+# An echo in the focused pane may have to wait for the paint of another.
+_SIDE_FRAME_SECONDS = 1 / 20
 # Behind a dialog, each frame is the whole screen's.
 _COVERED_FRAME_SECONDS = 0.15
 
@@ -26,9 +28,10 @@ class FramePacer:
     def expect_echo(self) -> None:
         self._awaits_echo = True
 
-    def request(self, *, is_covered: bool = False) -> None:
+    def request(self, *, is_covered: bool, is_in_front: bool) -> None:
         if self._next is None:
-            frame = _COVERED_FRAME_SECONDS if is_covered else _FRAME_SECONDS
+            frame = _FRAME_SECONDS if is_in_front else _SIDE_FRAME_SECONDS
+            frame = _COVERED_FRAME_SECONDS if is_covered else frame
             due = max(self._rested_at, 0 if self._awaits_echo else self._painted_at + frame)
             self._next = asyncio.get_running_loop().call_later(due - perf_counter(), self._run)
 

@@ -32,8 +32,9 @@ class RowStrips:
     def of(self, viewport: Viewport) -> list[Strip]:
         reader, top, old = viewport.reader, viewport.top, self._built
         self._built, strips = {}, []
+        highlighted = viewport.highlights()
         for line in range(top, top + reader.rows):
-            highlights = viewport.highlights(line)
+            highlights = highlighted.get(line, [])
             key = (reader.fingerprint(line), *highlights)
             strip = self._built.get(key) or old.get(key)
             strips.append(strip or self._build(reader.runs(line), highlights, reader.columns))

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from rich.style import Style
 from textual import events
-from textual.geometry import Offset, Region
+from textual.geometry import Offset, Region, Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -16,12 +16,15 @@ from agentcore_tui.shell import AttachedShell, Input, Subscriber
 from agentcore_tui.tty.tokens import Mouse
 from agentcore_tui.ui.driver import RawInputApp
 from agentcore_tui.ui.widgets.terminal import copy_keys
+from agentcore_tui.ui.widgets.terminal.finder import Finder
 from agentcore_tui.ui.widgets.terminal.pacing import FramePacer
 from agentcore_tui.ui.widgets.terminal.pointer import Pointer
 from agentcore_tui.ui.widgets.terminal.strips import Palette, RowStrips
 from agentcore_tui.ui.widgets.terminal.viewport import Viewport
 
 _HIGHLIGHTS = ("selection", "match", "current-match")
+
+Viewports = WeakKeyDictionary[AttachedShell, Viewport]
 
 
 class TerminalView(Widget, Subscriber, can_focus=True):
@@ -39,26 +42,27 @@ class TerminalView(Widget, Subscriber, can_focus=True):
     class SearchWanted(Message):
         pass
 
-    @dataclass
-    class Sized(Message):
-        columns: int
-        rows: int
-
     class Moved(Message):
         """The place in the scrollback, or its distance from the end, has changed."""
 
-    def __init__(self, shell: AttachedShell | None = None) -> None:
+    def __init__(
+        self, shell: AttachedShell | None = None, viewports: Viewports | None = None
+    ) -> None:
+        """Views that share `viewports` take a shell's place along when it moves between them."""
         super().__init__()
+        self.is_in_front = True
+        self.finder = Finder(self.screen_changed)
         self.shell: AttachedShell | None = None
         self.viewport: Viewport | None = None
         self._first_shell = shell
         self._pointer: Pointer | None = None
-        self._viewports: WeakKeyDictionary[AttachedShell, Viewport] = WeakKeyDictionary()
+        self._viewports = Viewports() if viewports is None else viewports
         self._unsubscribe: Callable[[], None] = lambda: None
         self._row_strips: RowStrips | None = None
         self._strips: list[Strip] = []
         self._cursor: Offset | None = None
         self._place: object = None
+        self._planned_size: Size | None = None
 
     @property
     def _raw_app(self) -> RawInputApp:
@@ -72,22 +76,24 @@ class TerminalView(Widget, Subscriber, can_focus=True):
     def on_unmount(self) -> None:
         self._unsubscribe()
         self._pacer.cancel()
+        self.finder.cancel()
 
-    def show(self, shell: AttachedShell | None) -> None:
-        """Go over to another shell, at the place where it was last left."""
-        if shell is self.shell:
-            return
-        self._unsubscribe()
-        self.shell = self.viewport = self._pointer = None
-        if shell:
-            if shell not in self._viewports:
-                self._viewports[shell] = Viewport(shell.emulator)
-            self.shell, self.viewport = shell, self._viewports[shell]
-            self._pointer = Pointer(shell, self.viewport)
-            self._unsubscribe = shell.subscribe(self)
-            self.on_resize()
-        self._pacer.expect_echo()
-        self.screen_changed()
+    def show(self, shell: AttachedShell | None, size: Size | None = None) -> None:
+        """Go over to a shell, at the place where it was last left. `size` is soon to be ours."""
+        if shell is not self.shell:
+            self._unsubscribe()
+            self.finder.cancel()
+            self.shell = self.viewport = self._pointer = None
+            if shell:
+                if shell not in self._viewports:
+                    self._viewports[shell] = Viewport(shell.emulator)
+                self.shell, self.viewport = shell, self._viewports[shell]
+                self._pointer = Pointer(shell, self.viewport)
+                self._unsubscribe = shell.subscribe(self)
+            self._pacer.expect_echo()
+            self.screen_changed()
+        self._planned_size = size
+        self.on_resize()
 
     @property
     def takes_typing(self) -> bool:
@@ -107,6 +113,7 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         assert self.shell and self.viewport
         self._pacer.expect_echo()
         if not self.viewport.is_plain:
+            self.finder.cancel()
             self.viewport.leave()
             self.screen_changed()
         self.shell.send(typed)
@@ -123,32 +130,33 @@ class TerminalView(Widget, Subscriber, can_focus=True):
             self.viewport.start_browsing()
             self.screen_changed()
 
-    def find(self, query: str) -> bool:
-        """Go to the latest match, if there is one."""
-        is_found = bool(self.viewport and self.viewport.find(query))
-        self.screen_changed()
-        return is_found
-
-    def press_copy_key(self, key: str) -> None:
+    async def press_copy_key(self, key: str) -> None:
         entry, viewport = copy_keys.for_key(key), self.viewport
-        if entry and viewport and (viewport.cursor or entry is copy_keys.LEAVE):
-            if entry is copy_keys.COPY and (text := viewport.selected_text):
-                self.post_message(self.Copied(text))
-            elif entry is copy_keys.SEARCH:
-                self.post_message(self.SearchWanted())
+        if not (entry and viewport and (viewport.cursor or entry is copy_keys.LEAVE)):
+            return
+        was_searching = self.finder.is_searching
+        if entry.direction and viewport.query and viewport.cursor:
+            self.finder.start(viewport, viewport.query, viewport.cursor, entry.direction)
+            await self.finder.wait_briefly()
+        elif was_searching:
+            self.finder.cancel()
+        if entry is copy_keys.COPY and (text := viewport.selected_text):
+            self.post_message(self.Copied(text))
+        elif entry is copy_keys.SEARCH:
+            self.post_message(self.SearchWanted())
+        if not (was_searching and entry is copy_keys.LEAVE):
             entry.run(viewport)
-            self.screen_changed()
+        self.screen_changed()
 
-    def on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         event.prevent_default().stop()
-        self.press_copy_key(event.character or event.key if event.is_printable else event.key)
+        await self.press_copy_key(event.character or event.key if event.is_printable else event.key)
 
     def on_resize(self) -> None:
         """Hidden shells follow when next shown, so dragging a window reflows only one."""
-        if self.size.area:
-            self.post_message(self.Sized(*self.size))
-            if self.shell:
-                self.shell.resize(*self.size)
+        size = self._planned_size or self.size
+        if self.shell and size.area:
+            self.shell.resize(*size)
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
@@ -172,10 +180,10 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         self.screen_changed()
 
     def screen_changed(self) -> None:
-        if self.viewport:
-            self.viewport.follow_renumbering()
+        if self.viewport and self.viewport.follow_renumbering():
+            self.finder.cancel()
         if self.is_attached:
-            self._pacer.request(is_covered=not self.screen.is_active)
+            self._pacer.request(is_covered=not self.screen.is_active, is_in_front=self.is_in_front)
 
     # Painting.
 
@@ -194,7 +202,7 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         elif changed := [y for y, strip in enumerate(self._strips) if strip is not old[y]]:
             self._raw_app.paint_rows(self, [y for y in changed if y < height])
         self._raw_app.raw_driver.flush()
-        place = viewport and viewport.is_scrolled and (viewport.lines_below, viewport.current_match)
+        place = viewport and viewport.is_scrolled and (viewport.lines_below, self.finder.status)
         if place != self._place:
             self._place = place
             self.post_message(self.Moved())

@@ -1,8 +1,9 @@
 """The part of a shell's text that is in view, and what is selected or found in it."""
 
-from bisect import bisect_left
+import contextlib
 from typing import NamedTuple
 
+from agentcore_tui.model import UserError
 from agentcore_tui.terminal import Emulator, Position
 
 Stretch = tuple[Position, Position]
@@ -12,6 +13,17 @@ class Highlight(NamedTuple):
     start: int
     end: int
     role: str
+
+
+class Query(NamedTuple):
+    text: str
+    is_regex: bool = False
+
+
+class Place(NamedTuple):
+    pinned_line: int | None
+    cursor: Position | None
+    query: Query | None
 
 
 class Viewport:
@@ -28,9 +40,16 @@ class Viewport:
         """Set while the keyboard moves about the text instead of going to the shell."""
         self.anchor: Stretch | None = None
         self.selection: Stretch | None = None
-        self.query = ""
-        self.matches: list[Stretch] = []
-        self.current_match = 0
+        self.query: Query | None = None
+        self.match: Stretch | None = None
+
+    @property
+    def place(self) -> Place:
+        return Place(self.reader.pinned_line, self.cursor, self.query)
+
+    def return_to(self, place: Place) -> None:
+        self.reader.pinned_line, self.cursor, self.query = place
+        self.match = None
 
     def _current_shape(self) -> tuple[int, bool]:
         return self.reader.columns, self.reader.is_alternate
@@ -46,17 +65,15 @@ class Viewport:
             return reader.top_line
         return max(reader.first_line, min(self.reader.pinned_line, reader.top_line))
 
-    def follow_renumbering(self) -> None:
-        """A reflow or a change of screen gives every line a new number."""
+    def follow_renumbering(self) -> bool:
+        """A reflow or a change of screen gives every line a new number. Says if there was one."""
         if self._shape == self._current_shape():
-            return
+            return False
         self._shape = self._current_shape()
-        self.anchor = self.selection = None
+        self.anchor = self.selection = self.match = None
         if self.cursor:
             self.cursor = self.top, 0
-        if self.query:
-            self.matches = self.reader.search(self.query)
-            self.current_match = min(self.current_match, len(self.matches) - 1)
+        return True
 
     @property
     def lines_below(self) -> int:
@@ -110,52 +127,32 @@ class Viewport:
 
     @property
     def selected_text(self) -> str:
-        return self.reader.text_between(*self.selection) if self.selection else ""
+        stretch = self.selection
+        return self.reader.text_between(*stretch, keeps_tabs=True) if stretch else ""
 
-    def find(self, query: str) -> bool:
-        """Go to the latest match, if there is one."""
-        matches = self.reader.search(query)
-        if matches:
-            self.query = query
-            self._show_match(len(matches) - 1, matches)
-        else:
-            self.query, self.matches = "", []
-        return bool(matches)
+    def matches(self, query: Query, lines: range) -> list[Stretch]:
+        return self.reader.search(query.text, lines, is_regex=query.is_regex)
 
-    def step_match(self, direction: int) -> None:
-        """Searches again, because output may have come or scrolled away since."""
-        matches = self.reader.search(self.query) if self.query else []
-        if matches and self.cursor:
-            index = bisect_left(matches, self.cursor, key=lambda match: match[0])
-            on_one = index < len(matches) and matches[index][0] == self.cursor
-            self._show_match(
-                (index + (direction if on_one else min(direction, 0))) % len(matches), matches
-            )
+    def show_match(self, query: Query, match: Stretch) -> None:
+        self.query, self.match = query, match
+        if not 0 <= match[0][0] - self.top < self.reader.rows:
+            self.reader.pinned_line = match[0][0] - self.reader.rows // 2
+        self.move_to(match[0])
 
-    def _show_match(self, index: int, matches: list[Stretch]) -> None:
-        self.matches, self.current_match = matches, index
-        start = matches[index][0]
-        if not 0 <= start[0] - self.top < self.reader.rows:
-            self.reader.pinned_line = start[0] - self.reader.rows // 2
-        self.move_to(start)
-
-    def highlights(self, line: int) -> list[Highlight]:
-        if not self.matches and not self.selection:
-            return []
-        stretches = []
-        index = bisect_left(self.matches, line, key=lambda match: match[1][0])
-        while index < len(self.matches) and self.matches[index][0][0] <= line:
-            role = "current-match" if index == self.current_match else "match"
-            stretches.append((self.matches[index], role))
-            index += 1
+    def highlights(self) -> dict[int, list[Highlight]]:
+        """By line, for those in view."""
+        if not (self.query or self.selection):
+            return {}
+        lines, stretches = range(self.top, self.top + self.reader.rows), []
+        with contextlib.suppress(UserError):  # Too slow on this text, as the next search will say.
+            for match in self.matches(self.query, lines) if self.query else []:
+                stretches.append((match, "current-match" if match == self.match else "match"))
         if self.selection:
             stretches.append((self.selection, "selection"))
-        return [
-            Highlight(
-                start[1] if start[0] == line else 0,
-                end[1] if end[0] == line else self.reader.columns,
-                role,
-            )
-            for (start, end), role in stretches
-            if start[0] <= line <= end[0]
-        ]
+        found: dict[int, list[Highlight]] = {}
+        for (start, end), role in stretches:
+            for line in range(max(start[0], lines.start), min(end[0] + 1, lines.stop)):
+                left = start[1] if start[0] == line else 0
+                right = end[1] if end[0] == line else self.reader.columns
+                found.setdefault(line, []).append(Highlight(left, right, role))
+        return found

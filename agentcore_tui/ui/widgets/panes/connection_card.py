@@ -10,7 +10,7 @@ from agentcore_tui.ui import looks
 from agentcore_tui.ui.content import NOTHING, hint, plain
 from agentcore_tui.ui.keymap import RETRY_KEY
 from agentcore_tui.ui.tabs import Tab
-from agentcore_tui.ui.widgets.view import StateView
+from agentcore_tui.ui.widgets.view import TabView
 
 # A card that flashes up for a hiccup would be worse than none.
 _GRACE_SECONDS = 0.7
@@ -18,9 +18,9 @@ _RETRY_LABELS = {Phase.PAUSED: "reconnect", Phase.TAKEN: "take it back", Phase.F
 _NEW_LINE = Content("\n")
 
 
-class ConnectionCard(StateView):
+class ConnectionCard(TabView):
     def sync(self) -> None:
-        tab, now = self.state.tabs.focused, self.state.workspace.clock.now()
+        tab, now = self.tab, self.state.workspace.clock.now()
         self.display = bool(tab and self._is_due(tab))
         if tab and self.display:
             state, look = tab.shell.state, looks.of_tab(tab, now)
@@ -44,7 +44,7 @@ class ConnectionCard(StateView):
         return not (state.phase is Phase.RECONNECTING and is_hiccup)
 
     def render(self) -> Content:
-        if not (tab := self.state.tabs.focused):
+        if not (tab := self.tab):
             return NOTHING
         failure = tab.shell.state.failure
         return _NEW_LINE.join(self._trouble(tab, failure) if failure else self._opening(tab))

@@ -1,0 +1,83 @@
+"""Splitting the window into panes, and working with them."""
+
+from functools import partial
+
+from agentcore_tui.model import ShellKey, UserError
+from agentcore_tui.ui.actions.context import Context
+from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.tabs import Tab
+from agentcore_tui.workspace.outcomes import Opened, Outcome, when_opened
+
+
+def split(context: Context, tab: Tab, *, is_beside: bool) -> Outcome:
+    new_shell = context.workspace.opening.new_shell(tab.key.session)
+    return when_opened(new_shell, partial(context.tabs.tiling.split, is_beside=is_beside))
+
+
+def split_with_tab(context: Context, _: Tab) -> object:
+    from agentcore_tui.ui.screens.picker import Picker
+    from agentcore_tui.ui.screens.question import Question
+
+    tabs, sessions = context.tabs, context.workspace.roster.sessions
+
+    def show(key: ShellKey, is_beside: bool) -> Opened:
+        if not tabs.find(key):
+            raise UserError("That tab has closed.")
+        tabs.tiling.split(key, is_beside=is_beside)
+        return Opened(key)
+
+    def ask_where(tab: Tab) -> object:
+        ways = [("Beside this pane", True, "|"), ("Below it", False, "-")]
+        choices = [Choice(label, partial(show, tab.key, way), key) for label, way, key in ways]
+        return Question(tab.label, [], choices, harmless=True, suggests_first=True)
+
+    choices = [
+        Choice(tab.label, partial(ask_where, tab), detail=sessions[tab.key.session].label)
+        for tab in tabs.all
+        if tab.key not in tabs.tiling.keys and tab.key.session in sessions
+    ]
+    return Picker("Give which tab a pane?", choices, empty="No other tab is open.")
+
+
+def _require_several(context: Context) -> list[ShellKey]:
+    if len(keys := context.tabs.tiling.keys) < 2:
+        raise UserError(
+            f"There is only one pane. {context.state.keymap.keys_for('beside')} splits it."
+        )
+    return keys
+
+
+def _require_several_in_view(context: Context) -> None:
+    _require_several(context)
+    if len(context.tabs.visible) < 2:
+        raise UserError("Only one pane is in view. Leave the zoom, or make the window larger.")
+
+
+def next_pane(context: Context, tab: Tab) -> Opened:
+    keys, context.tabs.tiling.is_zoomed = _require_several(context), False
+    return Opened(keys[(keys.index(tab.key) + 1) % len(keys)])
+
+
+def zoom(context: Context, tab: Tab) -> Opened:
+    _require_several(context)
+    context.tabs.tiling.is_zoomed ^= True
+    return Opened(tab.key)
+
+
+def close_pane(context: Context, tab: Tab) -> None:
+    _require_several(context)
+    context.tabs.tiling.remove(tab.key)
+    context.tabs.retile()
+
+
+def resize(context: Context, _: Tab) -> object:
+    from agentcore_tui.ui.screens.resize_bar import ResizeBar
+
+    _require_several_in_view(context)
+    return ResizeBar(context.tabs.tiling, context.screen.sync)
+
+
+def toggle_broadcast(context: Context, tab: Tab) -> None:
+    _require_several_in_view(context)
+    context.tabs.is_broadcasting ^= True
+    context.go_to(tab)

@@ -1,0 +1,94 @@
+"""Which tabs have a pane, and which pane is the current one."""
+
+import secrets
+
+from textual.geometry import Size
+
+from agentcore_tui.model import ShellKey
+from agentcore_tui.roster import Roster
+from agentcore_tui.ui import splits
+from agentcore_tui.ui.splits import Arrangement, Edge, Node, Split
+
+
+class Tiling:
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+        self._name = secrets.token_hex(4)
+        self._root: Node | None = None
+        self.current: ShellKey | None = None
+        self.is_zoomed = False
+        self.area = Size(0, 0)
+
+    @property
+    def keys(self) -> list[ShellKey]:
+        return splits.leaves(self._root)
+
+    @property
+    def fits(self) -> bool:
+        least = splits.smallest(self._root) if self._root else self.area
+        return least.width <= self.area.width and least.height <= self.area.height
+
+    @property
+    def arrangement(self) -> Arrangement:
+        shown = self._root if self.fits and not self.is_zoomed else self.current
+        return splits.arranged(shown, self.area.region) if shown else Arrangement()
+
+    def show(self, key: ShellKey) -> None:
+        """Go to its pane, or give it the current one."""
+        if key not in self.keys:
+            self._swap(self.current, key)
+        self.current = key
+
+    def split(self, key: ShellKey, *, is_beside: bool) -> None:
+        if self.current and key not in self.keys:
+            self._swap(self.current, Split(is_beside, self.current, key))
+            self.is_zoomed = False
+        self.show(key)
+
+    def remove(self, key: ShellKey) -> None:
+        """The other half takes its room. With no other half, nothing is current."""
+        if around := splits.split_around(self._root, key):
+            other = around.second if around.first == key else around.first
+            self._swap(around, other)
+            if self.current == key:
+                self.current, self.is_zoomed = splits.leaves(other)[-(around.second == key)], False
+        elif self._root == key:
+            self._root = self.current = None
+
+    def move(self, edge: Edge, to: int) -> None:
+        self._swap(edge.split, splits.moved(edge, to))
+
+    def nudge(self, steps: int, *, is_beside: bool) -> None:
+        """Move the nearest edge of the current pane that runs that way."""
+        for edge in reversed(self.arrangement.edges):
+            if edge.split.is_beside == is_beside and self.current in splits.leaves(edge.split):
+                self.move(edge, edge.at + steps)
+                return
+
+    def even_out(self) -> None:
+        if self._root:
+            self._swap(self._root, splits.evened(self._root))
+
+    def restore(self, available: list[ShellKey], wanted: ShellKey) -> bool:
+        """Take up another window's panes, unless there are some here. Says whether it did."""
+        records = filter(None, map(self._roster.shell, available))
+        trees = splits.rebuilt({record.key: record.pane for record in records if record.pane})
+        theirs = [splits.leaves(tree) for tree in trees.values()]
+        candidates = zip(theirs, trees.values(), strict=True)
+        keys, tree = max(
+            candidates, key=lambda it: (wanted in it[0], len(it[0])), default=([], None)
+        )
+        if len(self.keys) > 1 or len(keys) < 2 or not tree:
+            return False
+        self._swap(self._root, tree)
+        self.current = wanted if wanted in keys else keys[0]
+        return True
+
+    def _swap(self, old: Node | None, new: Node) -> None:
+        before = self.keys
+        self._root = splits.swapped(self._root, old, new) if self._root and old else new
+        if len(before) > 1 or isinstance(self._root, Split):
+            places = splits.places(self._root, self._name) if isinstance(self._root, Split) else {}
+            for key in {*before, *places}:
+                self._roster.save_pane(key, places.get(key))
+        self.is_zoomed &= isinstance(self._root, Split)

@@ -1,0 +1,140 @@
+"""Stopping, keeping, forgetting and pruning several sessions at once."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+
+from agentcore_tui.model import Level, Notice, SessionKey, UserError
+from agentcore_tui.roster import Roster, Slots, Standing, deadlines
+from agentcore_tui.text import counted
+from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.keeping.keeping import Keeping
+from agentcore_tui.workspace.operations.ending import Ending
+from agentcore_tui.workspace.operations.stopping import what_outlives
+from agentcore_tui.workspace.outcomes import Confirm, Done, Option, Outcome, Pending
+
+_STOPS_AT_ONCE = 8
+
+
+class Bulk:
+    def __init__(
+        self, roster: Roster, shells: HeldShells, ending: Ending, keeping: Keeping
+    ) -> None:
+        self._roster = roster
+        self._shells = shells
+        self._ending = ending
+        self._keeping = keeping
+
+    def stoppable(self) -> list[SessionKey]:
+        """Also those that have only probably stopped, since asking costs nothing."""
+        return [slots.session.key for slots in self._roster.all_slots() if not _is_over(slots)]
+
+    def stop(self, keys: Sequence[SessionKey]) -> Outcome:
+        if len(keys) == 1:
+            return self._ending.stop_session(keys[0])
+        every = list(map(self._roster.slots, keys))
+        shells = counted(sum(len(slots.living) for slots in every if slots.may_be_running), "shell")
+        body = [
+            f"{_names(every)}.",
+            f"{shells} will die, and so will any that other machines opened. The VMs' files are "
+            "lost, except under any /mnt mount.",
+        ]
+        stopping = Notice(f"Stopping {counted(len(keys), 'session')}…")
+        stop = Option("Stop them", partial(Pending, partial(self._stop, keys), stopping))
+        return Confirm(f"Stop {counted(len(keys), 'session')}?", body, stop)
+
+    async def _stop(self, keys: Sequence[SessionKey]) -> Done:
+        turn, failures, remains = asyncio.Semaphore(_STOPS_AT_ONCE), [], []
+
+        async def stop(key: SessionKey) -> None:
+            try:
+                async with turn:
+                    await self._ending.stop(key)
+                remains.extend(what_outlives(self._roster.slots(key).session))
+            except UserError as error:
+                failures.append(str(error))
+
+        await asyncio.gather(*map(stop, keys))
+        if failures:
+            stopped = f"Stopped {len(keys) - len(failures)} of {counted(len(keys), 'session')}."
+            raise UserError("\n".join([stopped, *failures, *remains]))
+        text = "\n".join([f"Stopped {counted(len(keys), 'session')}.", *remains])
+        return Done(Notice(text, Level.WARNING if remains else Level.INFO))
+
+    def toggle_keeping(self, keys: Sequence[SessionKey]) -> Outcome:
+        """Keep those that can be kept; or, if they all are, let them go."""
+        if not (every := [it for it in map(self._roster.slots, keys) if it.may_be_running]):
+            raise UserError("Only a session whose VM is running can be kept.")
+        if unkept := [slots for slots in every if not slots.session.kept_by]:
+            body = [f"{_names(unkept)}.", "A VM that is kept awake is billed."]
+            keep = Option("Keep", partial(self._toggle, unkept, "Keeping"))
+            return Confirm(f"Keep {counted(len(unkept), 'session')} awake?", body, keep)
+        body = [f"{_names(every)}.", "Shells end when their VM idles out."]
+        let_go = Option("Let go", partial(self._toggle, every, "Let go of"))
+        return Confirm(f"Let {counted(len(every), 'session')} go?", body, let_go)
+
+    def _toggle(self, every: list[Slots], verb: str) -> Done:
+        failures = []
+        for slots in every:
+            try:
+                if slots.session.kept_by:
+                    self._keeping.let_go(slots.session.key)
+                else:
+                    self._keeping.keep(slots.session.key)
+            except UserError as error:
+                failures.append(str(error))
+        done = f"{verb} {counted(len(every) - len(failures), 'session')}."
+        text = " ".join([done, *dict.fromkeys(failures)])
+        return Done(Notice(text, Level.ERROR if failures else Level.INFO))
+
+    def forget(self, keys: Sequence[SessionKey]) -> Outcome:
+        if len(keys) == 1:
+            return self._ending.forget(keys[0])
+        every = list(map(self._roster.slots, keys))
+        if used := [it for it in every if Standing.ELSEWHERE in map(it.standing, it.living)]:
+            raise UserError(f"Another window is using {_names(used)}. Detach there first.")
+        body = [
+            f"{_names(every)}.",
+            "They leave this machine's roster. The service is told nothing.",
+        ]
+        if running := [slots for slots in every if slots.may_be_running]:
+            body.append(f"Still running, and then listed nowhere: {_names(running)}.")
+        if remains := [line for slots in every for line in what_outlives(slots.session)]:
+            body += [*remains, "Nothing else records those ids."]
+        forget = Option("Forget them", partial(Pending, partial(self._drop, every, "Forgot")))
+        return Confirm(f"Forget {counted(len(keys), 'session')}?", body, forget)
+
+    def prune(self, *, with_storage: bool) -> Outcome:
+        over = [slots for slots in self._roster.all_slots() if _is_over(slots)]
+        stored = [it for it in over if it.session.storage is None or what_outlives(it.session)]
+        if not (with_storage and stored):
+            plain = [slots for slots in over if slots not in stored]
+            return Pending(partial(self._drop, plain, "Dropped", stored))
+        body = [
+            f"{_names(stored)}.",
+            *(line for it in stored for line in what_outlives(it.session)),
+        ]
+        drop = Option("Drop them too", partial(Pending, partial(self._drop, over, "Dropped")))
+        return Confirm("Drop the ids that may still reach stored files?", body, drop)
+
+    async def _drop(self, every: list[Slots], verb: str, spared: Sequence[Slots] = ()) -> Done:
+        for slots in every:
+            self._shells.forget(slots.session.key)
+        await self._roster.require_saved()
+        lines = [f"{verb} {counted(len(every), 'session')}."]
+        lines += (line for slots in every for line in what_outlives(slots.session))
+        if spared:
+            lines.append(
+                f"Left {_names(spared)}, since stored files may still come back under the id. "
+                "--stored drops such sessions too."
+            )
+        return Done(Notice("\n".join(lines)))
+
+
+def _is_over(slots: Slots) -> bool:
+    is_certain = deadlines.is_certainly_over(slots.session, slots.now) and not slots.is_shared
+    return not slots.held and (is_certain or slots.session.stopped or slots.never_started)
+
+
+def _names(every: Sequence[Slots]) -> str:
+    return ", ".join(slots.session.label for slots in every)
