@@ -32,7 +32,7 @@ block = "".join(f"12:00:{n:02} \\x1b[32mINFO\\x1b[m {words}...\\n" for n in rang
 due = time.time()
 while True:
     sys.stdout.write(block); sys.stdout.flush()
-    due += len(block) / 300_000; time.sleep(max(due - time.time(), 0))
+    due += len(block) / int(sys.argv[1]); time.sleep(max(due - time.time(), 0))
 """
 BARE_APP = """
 from textual.app import App
@@ -57,26 +57,36 @@ async def seconds_until(terminal, condition):
         terminal.on_output = None
 
 
+# The keys that open each further shell, in the app and in tmux.
+TEN_TABS = {"ours": [PREFIX + "c"] * 9, "tmux": ["\x02c"] * 9}
+FOUR_PANES = {
+    "ours": [f"{PREFIX}|", f"{PREFIX}-", f"{PREFIX}o{PREFIX}-"],
+    "tmux": ["\x02%", '\x02"', '\x02o\x02"'],
+}
+
+
 @contextlib.asynccontextmanager
-async def ten_shells(client, hidden_command):
-    """The app, or pass-through clients in tmux windows, with the tenth shell in front."""
-    with distant_service() as arn, tempfile.TemporaryDirectory() as folder:
+async def shells(client, layout, command, **service):
+    """The app, or pass-through clients in tmux. All but the shell in front run `command`."""
+    with distant_service(**service) as arn, tempfile.TemporaryDirectory() as folder:
         if client == "ours":
-            terminal, new_tab = Terminal(COMMAND, "open", arn, size=SIZE), PREFIX + "c"
+            terminal = Terminal(COMMAND, "open", arn, size=SIZE)
         else:
             plain = shlex.join(
                 [sys.executable, "-m", "benchmarks.passthrough", arn, str(uuid.uuid4())]
             )
-            Path(folder, "conf").write_text(f"set -g default-command '{plain}'\n")
+            Path(folder, "conf").write_text(
+                f"set -g default-command '{plain}'\nset -g assume-paste-time 0\n"
+            )
             tmux = "tmux", "-u", "-S", f"{folder}/socket", "-f", f"{folder}/conf"
-            terminal, new_tab = Terminal(*tmux, size=SIZE), "\x02c"
+            terminal = Terminal(*tmux, size=SIZE)
         try:
-            for number in range(9):
+            for number, keys in enumerate(layout[client]):
                 await terminal.shows("~ $")
                 await terminal.runs(
-                    f"PS1=; clear; echo busy$(({number})); {hidden_command}", f"busy{number}"
+                    f"PS1=; clear; echo busy$(({number})); {command}", f"busy{number}"
                 )
-                terminal.type(new_tab)
+                terminal.type(keys)
             await terminal.shows("~ $")
             yield terminal
         finally:
@@ -88,35 +98,35 @@ async def ten_shells(client, hidden_command):
 async def typing_times(terminal):
     """From each key to its glyph, at a prompt."""
     random, times, emulator = Random(0), [], terminal.emulator
+    # Beside a busy pane, the cursor is at the prompt only between frames.
+    start, y = terminal.find("~ $")
     for count, key in zip(range(KEYS_A_ROUND), itertools.cycle("abcdefg"), strict=False):
         if count % 50 == 0:
             terminal.type("\x15")
             await asyncio.sleep(0.4)
-        x, y = emulator.cursor[:2]
+        x = start + len("~ $ ") + count % 50
         terminal.type(key)
         times.append(
             await seconds_until(
                 terminal,
-                lambda x=x, y=y, key=key: (
-                    emulator.line_text(emulator.top_line + y)[x : x + 1] == key
-                ),
+                lambda x=x, key=key: emulator.line_text(emulator.top_line + y)[x : x + 1] == key,
             )
         )
         await asyncio.sleep(random.uniform(0.02, 0.08))
     return times
 
 
-async def echo_p95(client, hidden_command):
-    async with ten_shells(client, hidden_command) as terminal:
+async def echo_p95(client, layout, command):
+    async with shells(client, layout, command) as terminal:
         await asyncio.sleep(3)
         return statistics.quantiles(await typing_times(terminal), n=20)[-1]
 
 
-async def compare_echo(label, hidden_command, limit):
+async def compare_echo(label, layout, command, limit):
     best = {"ours": [], "tmux": []}
     for _ in range(ROUNDS):
         for client, times in best.items():
-            times.append(await echo_p95(client, hidden_command))
+            times.append(await echo_p95(client, layout, command))
     ours, tmux = min(best["ours"]), min(best["tmux"])
     figures = f"{ours * 1000:.1f} ms; tmux {tmux * 1000:.1f} ms; {ours / tmux:.2f}x"
     return f"Key to echo, p95, {label}", figures, f"at most {limit}x", ours / tmux <= limit
@@ -169,7 +179,7 @@ async def idle_share():
 
 
 async def idling():
-    async with ten_shells("ours", "true"):
+    async with shells("ours", TEN_TABS, "true"):
         share = await idle_share()
     return "Ten idle tabs", f"{share:.2%} of a core", "under 1%", share < 0.01
 
@@ -207,8 +217,13 @@ async def measure():
             await first_paint("--profile", "dev"),
             *await during_yes(),
             await idling(),
-            await compare_echo("idle", "true", 1.15),
-            await compare_echo("nine hidden tabs at 300 KB/s each", flood, 1.15),
+            await compare_echo("idle", TEN_TABS, "true", 1.15),
+            await compare_echo(
+                "nine hidden tabs at 300 KB/s each", TEN_TABS, f"{flood} 300000", 1.15
+            ),
+            await compare_echo(
+                "beside three panes at 100 KB/s each", FOUR_PANES, f"{flood} 100000", 1.5
+            ),
         ]
 
 

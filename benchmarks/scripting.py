@@ -6,7 +6,7 @@ import sys
 from time import perf_counter
 
 from benchmarks.distant_service import distant_service
-from benchmarks.responsiveness import idle_share, report, ten_shells
+from benchmarks.responsiveness import TEN_TABS, idle_share, report, shells
 from tests.support.terminal import COMMAND, PREFIX
 
 ROUNDS = 15
@@ -33,7 +33,7 @@ def commands():
 
 
 async def keeper():
-    async with ten_shells("ours", "true") as terminal:
+    async with shells("ours", TEN_TABS, "true") as terminal:
         terminal.type(PREFIX + "q")
         await terminal.exit_status()
         share = await idle_share()
