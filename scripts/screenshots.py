@@ -14,7 +14,7 @@ from tests.support.isolation import isolated_environment
 from tests.support.terminal import COMMAND, ESCAPE, PREFIX, Terminal
 
 ROOT = Path(__file__).parent.parent
-SIZE = 118, 32
+SIZE = 132, 34
 SOURCE = ROOT / "agentcore_tui/protocol/pacing.py"
 JOBS = (
     *("train", "scratch", "tail", "eval", "lint", "bench", "docs", "db", "queue"),
@@ -23,7 +23,7 @@ JOBS = (
 LOG = r"""for n in $(seq 120); do
 printf '12:%02d:%02d ' $((n/60)) $((n%60))
 if ((n%17)); then printf '\e[32mINFO \e[m tool call %d finished in %d ms\n' $n $((n*37%400))
-else printf '\e[31mERROR\e[m tool call %d: timeout after 30 s\n' $n; fi; done
+else printf '\e[31mERROR\e[m tool call %d: timeout at 30 s\n' $n; fi; done
 """
 
 
@@ -49,16 +49,16 @@ async def take_all(network, home):
         for name in JOBS[:3]:
             await new_shell(app, name)
             app.type(PREFIX + "d")
-        await new_shell(app, "logs")
-        await app.runs("bash log.sh", "call 120")
+        await app.runs(f"{PREFIX}|{PREFIX}rlogs\rclear; bash log.sh", "call 120")
+        await app.runs(f"{PREFIX}-{PREFIX}rchecks\rclear; bash -n log.sh && wc -l *", "total")
         await new_shell(app, "agent")
-        app.type(f"sleep 1; printf '\\a'\r{PREFIX}1")
+        app.type(f"sleep 1; printf '\\a'\r{PREFIX}3{PREFIX}1")
         app.type(
             "vim -u NONE -N -c 'syntax on | set nu ls=2 bg=dark nowrap' +'norm 7Gzt' pacing.py\r"
         )
-        await shoot(app, "vim", "class Mark", "needs you")
+        await shoot(app, "panes", "class Mark", "needs you")
 
-        app.type(f"{PREFIX}2{PREFIX}ftimeout\rn")
+        app.type(f"{PREFIX}W{PREFIX}3{PREFIX}W{PREFIX}2{PREFIX}ftimeout\rn")
         await shoot(app, "search", "match 6 of 7")
         app.type(ESCAPE + PREFIX)
         await shoot(app, "menu", "Detach this shell")
@@ -88,6 +88,8 @@ async def take_all(network, home):
         await new_shell(app, "agent")
         app.type(f"{PREFIX}2{PREFIX}d{PREFIX}1{PREFIX}s")
         await shoot(app, "sidebar", "○ build", light=True)
+        app.type(f"{ESCAPE}{PREFIX}w ")
+        await shoot(app, "sessions", "1 marked", light=True)
     finally:
         app.close()
         end_instances()
