@@ -60,11 +60,12 @@ def stop(
     """
     from agentcore_tui.cli import wiring
     from agentcore_tui.cli.console import carry_out
+    from agentcore_tui.workspace.operations.stopping import what_outlives
 
     if everything == bool(names):
         raise click.UsageError("Name one session or more, or else give --all.")
-    if qualifier and not target:
-        raise click.UsageError("--qualifier goes with --target.")
+    if qualifier and not (target and names):
+        raise click.UsageError("--qualifier goes with a session's id and --target.")
 
     async def work(workspace: Workspace) -> None:
         known, wanted = set(workspace.roster.sessions), workspace.bulk.stoppable()
@@ -82,7 +83,9 @@ def stop(
                 say("No session that this machine knows may be running.")
         finally:
             for key in set(wanted) - known:
-                workspace.roster.forget_if_never_reached(key)
+                session = workspace.roster.sessions.get(key)
+                if not (session and what_outlives(session)):
+                    workspace.roster.forget_if_never_reached(key)
 
     wiring.in_workspace(options, work)
 

@@ -39,7 +39,7 @@ class Overview:
             session,
             slots.vm_state,
             is_running,
-            len(slots.living) * is_running,
+            len(slots.living) if is_running else 0,
             max(now - started, 0) if started and is_running else None,
             max(now - busy_at, 0) if busy_at and is_running else None,
             is_kept,

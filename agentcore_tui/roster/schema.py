@@ -81,13 +81,15 @@ ALTER TABLE shells ADD COLUMN marks_prompts INTEGER NOT NULL DEFAULT 0;
 """
 _FORMAT_4 = """
 ALTER TABLE shells ADD COLUMN errand TEXT;
+"""
+_FORMAT_5 = """
 ALTER TABLE shells ADD COLUMN attention TEXT;
 ALTER TABLE shells ADD COLUMN pane TEXT;
 ALTER TABLE sessions ADD COLUMN default_name TEXT;
 ALTER TABLE sessions ADD COLUMN busy_at REAL;
 """
 # Each takes the roster from the format before it. A new roster goes through them all.
-MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4)
+MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5)
 SCHEMA_VERSION = len(MIGRATIONS)
 
 sqlite3.register_adapter(Storage, lambda storage: json.dumps(asdict(storage)))

@@ -12,6 +12,9 @@ _KITTY_KEYS = range(57344, 63744)
 _KITTY_KEYPAD = dict(zip(range(57399, 57416), "0123456789./*-+\r=", strict=True))
 _APPLICATION_KEYPAD = dict(zip("pqrstuvwxynojmkMX", "0123456789./*-+\r=", strict=True))
 
+# The keys besides letters with which a terminal makes a control character, by the usual one.
+_CONTROL_ALIASES = dict(zip("2345678/?", "@[\\]^_\x7f_\x7f", strict=True))
+
 _SEQUENCE = re.compile(r"\x1b[\[O]([\d:;]{0,60})([A-Za-z~])")
 
 
@@ -84,6 +87,8 @@ def _read_sequence(parameters: str, final: str) -> list[_Stroke] | None:
     if final != "u":
         return [_Stroke(codes[0] or 1, final, modifiers, happened)]
     code = ord(_KITTY_KEYPAD.get(codes[0], chr(codes[0])))
+    if modifiers & _CTRL and any(codes[2:3]):
+        code = codes[2]  # The key's letter in the Latin layout.
     text = _plain(chr(code)).text if code not in _KITTY_KEYS else ""
     if modifiers & _SHIFT:
         text = chr(codes[1]) if any(codes[1:2]) else text.upper()
@@ -98,6 +103,8 @@ def _write(key: _Stroke, modes: KeyModes) -> str:
         return ""
     event = f":{key.event}" * bool(flags & _EVENTS and key.event != _PRESS)
     modifiers = f";{key.modifiers + 1}{event}" * bool(key.modifiers or event)
+    if key.final == "R" and flags:  # F3, which would look like a report of the cursor.
+        return f"\x1b[13{modifiers}~"
     if key.final not in "u~":
         is_ss3 = not (modifiers or flags) and (modes.application_cursor or key.final in "PQRS")
         return f"\x1bO{key.final}" if is_ss3 else f"\x1b[{modifiers and 1}{modifiers}{key.final}"
@@ -105,7 +112,7 @@ def _write(key: _Stroke, modes: KeyModes) -> str:
     is_bare = key.code in (_TAB, _ENTER, _BACKSPACE) and not key.modifiers
     if key.final == "~" or flags & _ALL_KEYS or (flags and not (is_text or is_bare)):
         return f"\x1b[{key.code}{modifiers}{key.final}"
-    if key.event == _RELEASE or key.code in _KITTY_KEYS:
+    if key.event == _RELEASE or key.code in _KITTY_KEYS or key.modifiers & ~(_SHIFT | _ALT | _CTRL):
         return ""
     is_back_tab = (key.code, key.modifiers) == (_TAB, _SHIFT)
     if modes.modify_other_keys >= 2 and key.modifiers and not (is_text or is_back_tab):
@@ -115,6 +122,7 @@ def _write(key: _Stroke, modes: KeyModes) -> str:
 
 def _legacy(key: _Stroke) -> str:
     character = chr(key.code)
-    if key.modifiers & _CTRL and re.fullmatch(r"[a-z@\[\\\]^_ ]", character):
-        return chr(key.code & 0x1F)
+    control = _CONTROL_ALIASES.get(character, character)
+    if key.modifiers & _CTRL and re.fullmatch(r"[a-z@\[\\\]^_ \x7f]", control):
+        return control if control == "\x7f" else chr(ord(control) & 0x1F)
     return key.text or character

@@ -128,7 +128,9 @@ class Tabs:
             self.focus(self._by_recency[self.tiling.current])
 
     def set_window_focus(self, has_focus: bool) -> None:
-        self.window_has_focus = has_focus
+        self.window_has_focus = self._shells.is_watched = has_focus
+        self._note_who_is_in_view()
+        self._changed.send()
         if self.focused:
             self.focused.shell.send(FocusChange(has_focus))
 

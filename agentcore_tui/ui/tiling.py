@@ -51,7 +51,8 @@ class Tiling:
             other = around.second if around.first == key else around.first
             self._swap(around, other)
             if self.current == key:
-                self.current, self.is_zoomed = splits.leaves(other)[-(around.second == key)], False
+                nearest = 0 if around.first == key else -1
+                self.current, self.is_zoomed = splits.leaves(other)[nearest], False
         elif self._root == key:
             self._root = self.current = None
 
@@ -69,20 +70,13 @@ class Tiling:
         if self._root:
             self._swap(self._root, splits.evened(self._root))
 
-    def restore(self, available: list[ShellKey], wanted: ShellKey) -> bool:
-        """Take up another window's panes, unless there are some here. Says whether it did."""
+    def restore(self, available: list[ShellKey], wanted: ShellKey) -> None:
+        """Take up the panes that `wanted` had in another window, unless there are some here."""
         records = filter(None, map(self._roster.shell, available))
-        trees = splits.rebuilt({record.key: record.pane for record in records if record.pane})
-        theirs = [splits.leaves(tree) for tree in trees.values()]
-        candidates = zip(theirs, trees.values(), strict=True)
-        keys, tree = max(
-            candidates, key=lambda it: (wanted in it[0], len(it[0])), default=([], None)
-        )
-        if len(self.keys) > 1 or len(keys) < 2 or not tree:
-            return False
-        self._swap(self._root, tree)
-        self.current = wanted if wanted in keys else keys[0]
-        return True
+        for tree in splits.rebuilt({it.key: it.pane for it in records if it.pane}).values():
+            if isinstance(tree, Split) and wanted in splits.leaves(tree) and len(self.keys) < 2:
+                self._swap(self._root, tree)
+                self.current = wanted
 
     def _swap(self, old: Node | None, new: Node) -> None:
         before = self.keys

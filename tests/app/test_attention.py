@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from agentcore_tui.cli.lookup import read_roster
 from agentcore_tui.model import Attention
+from agentcore_tui.roster.overview import overviews
 from agentcore_tui.terminal import Notification
 from agentcore_tui.workspace.held.marks import QUIET_SECONDS
 from tests.support.desk import transcript
@@ -34,12 +36,8 @@ async def test_working_quiet_and_finished_are_told_apart(service, network, launc
     (tmp_path / "go").touch()
     await app.shows("1 busy *", "2 asks …", "3 ends ✓", "4 mute ●", "… 2 waiting", "1 VM running")
     await app.shows("working", "gone quiet", "finished", "5 shells …")
-    for _ in range(50):
-        if (row := json.loads((await cli("sessions", "--json")).stdout)[0])[
-            "attention"
-        ] == "gone quiet":
-            break
-    assert row["attention"] == "gone quiet"
+    await until(lambda: overviews(read_roster())[0].attention is Attention.QUIET)
+    assert json.loads((await cli("sessions", "--json")).stdout)[0]["attention"] == "gone quiet"
 
     app.type(f"{PREFIX}z{PREFIX}a")
     await app.shows("Proceed?", "✓ 1 finished")
@@ -83,9 +81,20 @@ async def test_an_unfocused_window_passes_one_clean_notification_on(
     app.type(UNFOCUSED)
     await app.runs(rf"printf '{sequence}' $'$(x)\u202e ok' 2 3; echo x$((1))", "x1")
     text = "Shell ai of session dev needs you. $(x) ok"
-    await until(lambda: said.exists() and said.read_text())
+    await until(lambda: said.exists() and said.read_text() and b"]9;Shell" in app.received)
     assert [it.text for it in app.events if isinstance(it, Notification)] == [text]
     assert said.read_text() == f"{text}\n"
+
+
+async def test_a_visible_shell_calls_when_it_finishes_in_an_unfocused_window(desk, tmp_path):
+    await desk.open()
+    await desk.runs(f"echo x$((1)); {after(tmp_path / 'go')}", "x1")
+    await desk.type(UNFOCUSED)
+    (tmp_path / "go").touch()
+    await until(lambda: "has finished its command" in desk.sent)
+    await desk.shows("1 shell-1 ✓")
+    await desk.type("\x1b[I")
+    await desk.shows("1 shell-1 ●")
 
 
 async def test_programs_are_told_the_terminals_palette_and_its_switch_to_light(

@@ -2,13 +2,15 @@
 
 import re
 import secrets
+import time
 
 import pytest
 
+from agentcore_tui.ui import splits
 from tests.support.instances import write_config
 from tests.support.programs import needs
 from tests.support.terminal import DOWN, ESCAPE, LEFT, PREFIX, UP
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 
 @pytest.fixture
@@ -34,10 +36,9 @@ async def size_of_pane(app):
 
 async def has_size(app, *wanted):
     """A resize reaches the shell a moment after the screen."""
-    for _ in range(20):
-        if (size := await size_of_pane(app)) == wanted:
-            return
-    raise AssertionError(f"{size}\n{app.text}")
+    deadline = time.monotonic() + PATIENCE
+    while (size := await size_of_pane(app)) != wanted:
+        assert time.monotonic() < deadline, f"{size}\n{app.text}"
 
 
 async def test_each_pane_has_its_own_shell_size_and_title(app, service):
@@ -89,8 +90,10 @@ async def test_the_mouse_focuses_scrolls_selects_drags_and_closes(app):
     for _ in range(10):
         app.mouse(64, 5, 10)
     await app.shows("left60", "right100", "━ 2 two")
-    for _ in range(2):
-        app.click_at(*app.find("left60"))
+    x, y = app.find("left60")
+    app.mouse(0, x, y)
+    app.mouse(32, x + 5, y)
+    app.mouse(0, x + 5, y, released=True)
     await until(lambda: app.clipboard == ["left60"])
     await app.shows("━ 1 one")
 
@@ -186,7 +189,9 @@ async def test_the_layout_comes_back_with_the_tabs(service, network, launch, kee
     app = launch(size=(100, 24))
     if not keeps:
         await app.shows("Reattach 4 shells")
-        app.type(f"R{PREFIX}4")
+        app.type("R")
+        await app.shows("┬")
+        app.type(PREFIX + "4")
     await app.shows("─ 2 one ─", "┬─ 3 two ─", "├━ 4 three ━", "1 hidden")
     await has_size(app, 57, 10)
 
@@ -219,3 +224,27 @@ async def test_the_menu_fits_at_80x24(new_desk):
     await desk.open()
     await desk.menu("")
     await desk.shows(*(action.label for action in desk.app.state.keymap if action.in_menu))
+
+
+async def test_a_new_shell_keeps_the_keys_though_another_layout_is_stored(new_desk):
+    desk = new_desk()
+    first = await desk.open()
+    second = await desk.new_shell()
+    for key, place in splits.places(splits.Split(True, first.key, second.key), "other").items():
+        desk.roster.save_pane(key, place)
+    await desk.menu("c")
+    assert [tab.label for tab in desk.tabs.visible] == ["shell-3"]
+
+
+async def test_a_long_paste_into_all_panes_is_cancelled_in_all(desk, network):
+    first = await desk.open()
+    await desk.menu("|")
+    second = await desk.at_prompt(desk.tab)
+    await desk.menu("b")
+    network.stall()
+    await desk.burst(b"\x1b[200~" + b"x" * 900_000 + b"\x1b[201~")
+    await until(lambda: first.long_paste and second.long_paste)
+    await desk.shows("Pasting")
+    await desk.type("\x03")
+    assert not (first.long_paste or second.long_paste)
+    network.reset()

@@ -6,8 +6,9 @@ import re
 import pytest
 
 from agentcore_tui.cli.lookup import read_roster
-from agentcore_tui.config import Config
 from agentcore_tui.roster.nicknames import nickname
+from agentcore_tui.roster.overview import overviews
+from tests.support.instances import write_config
 from tests.support.terminal import DOWN, ESCAPE, PREFIX
 from tests.support.waiting import until
 
@@ -44,7 +45,7 @@ async def test_sort_filter_mark_stop_and_forget_by_keys(three, launch, service):
     await app.says("Stop 2 sessions?", "charlie, alpha.", "2 shells will die")
     app.type("y")
     await until(lambda: app.text.count(" stopped ") >= 2, lambda: app.text)
-    await app.shows("1 VM running")
+    await app.shows("1 VM running", "Stopped 2 sessions.")
     assert service.count("vm_stopped") == 2
     app.type("F")
     await app.shows("Forget 2 sessions?")
@@ -70,13 +71,16 @@ async def test_the_same_by_mouse(three, launch, service):
     await until(lambda: service.count("vm_stopped") == 2, lambda: app.text)
 
 
-async def test_several_are_kept_and_let_go(three, new_desk):
-    desk = new_desk(config=Config())
-    await desk.menu("w  ky")
-    await until(lambda: len(desk.workspace.keeping.sessions) == 2)
-    await desk.says("Keeping 2 sessions.")
-    await desk.type("ky")
-    await until(lambda: not desk.workspace.keeping.sessions)
+async def test_several_are_kept_and_let_go(three, launch):
+    write_config("")
+    app = launch()
+    await app.shows("3 VMs running")
+    app.type(f"{PREFIX}w  k")
+    for question, kept in ("Keep 2 sessions awake?", 2), ("Let 2 sessions go?", 0):
+        await app.shows(question)
+        app.type("y")
+        await until(lambda n=kept: sum(row.is_kept for row in overviews(read_roster())) == n)
+        app.type("k")
 
 
 async def test_dead_sessions_leave_the_sidebar_and_stay_in_the_table(three, desk, cli):
@@ -93,11 +97,15 @@ async def test_dead_sessions_leave_the_sidebar_and_stay_in_the_table(three, desk
     assert "ROSTER · alpha" in desk.text and "running" not in desk.lines[0]
 
 
-async def test_the_filter_finds_shells(three, desk):
-    await desk.menu("/bravo-j")
-    await desk.shows("○ bravo-job")
-    await desk.type("\r")
-    assert desk.label(await desk.at_prompt(desk.tab)) == "bravo-job"
+async def test_the_filter_finds_shells_and_a_stopped_session_leaves(three, launch, cli):
+    app = launch()
+    await app.shows("alpha")
+    await cli("stop", "alpha", "-y")
+    await app.no_longer_shows("alpha")
+    app.type(f"{PREFIX}/charlie-j")
+    await app.shows("○ charlie-job")
+    app.type("\r")
+    await app.shows("1 charlie-job ●")
 
 
 async def test_sessions_lists_those_with_no_shell_too_and_is_offline(three, cli, service):
@@ -161,3 +169,12 @@ async def test_a_new_session_has_a_readable_name_and_its_id_still_works(desk, cl
         assert (await cli("exec", *words, "--", "echo ok")).stdout == "ok\n"
     assert desk.service.count("vm_started") == 1
     assert (await cli("rename", f"{key.session_id[:8]}/shell-1", "x")).returncode == 0
+
+
+async def test_stopping_an_unknown_session_keeps_an_id_that_reaches_files(desk, cli, service):
+    service.settings.storage = "mount"
+    session_id = (await desk.open()).key.session.session_id
+    await desk.detach()
+    await cli("forget", session_id, "-y")
+    assert (await cli("stop", session_id, "--target", "support_agent", "-y")).returncode == 0
+    assert [key.session_id for key in read_roster().sessions] == [session_id]

@@ -42,7 +42,7 @@ def _compiled(text: str, is_regex: bool) -> re.Pattern[str]:
     try:
         with warnings.catch_warnings(action="ignore"):  # They would print over the screen.
             return re.compile(source, re.IGNORECASE if letters == letters.lower() else 0)
-    except (re.error, OverflowError, RecursionError) as error:
+    except (re.error, ValueError, OverflowError, RecursionError) as error:
         raise PatternError(f"Not a regular expression: {error}.") from None
 
 

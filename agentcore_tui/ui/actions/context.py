@@ -84,9 +84,8 @@ class Context:
                 raise TypeError(outcome)
 
     async def _show_opened(self, tab: Tab) -> None:
-        tiling = self.tabs.tiling
-        has_restored = tiling.restore([each.key for each in self.tabs.all], tab.key)
-        self.tabs.focus((has_restored and tiling.current and self.tabs.find(tiling.current)) or tab)
+        self.tabs.tiling.restore([each.key for each in self.tabs.all], tab.key)
+        self.tabs.focus(tab)
         await self.screen.panes.make_enough()
         if self.tabs.focused:
             self.go_to(self.tabs.focused)

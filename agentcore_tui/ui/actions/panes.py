@@ -53,15 +53,16 @@ def _require_several_in_view(context: Context) -> None:
         raise UserError("Only one pane is in view. Leave the zoom, or make the window larger.")
 
 
-def next_pane(context: Context, tab: Tab) -> Opened:
-    keys, context.tabs.tiling.is_zoomed = _require_several(context), False
-    return Opened(keys[(keys.index(tab.key) + 1) % len(keys)])
+def next_pane(context: Context, tab: Tab) -> None:
+    keys, tabs = _require_several(context), context.tabs
+    tabs.tiling.is_zoomed = False
+    context.go_to(tabs.find(keys[(keys.index(tab.key) + 1) % len(keys)]) or tab)
 
 
-def zoom(context: Context, tab: Tab) -> Opened:
+def zoom(context: Context, tab: Tab) -> None:
     _require_several(context)
     context.tabs.tiling.is_zoomed ^= True
-    return Opened(tab.key)
+    context.go_to(tab)
 
 
 def close_pane(context: Context, tab: Tab) -> None:

@@ -98,11 +98,10 @@ class Router:
         key = name_key(keystroke)
         if key.released:
             if _unmodified(key) not in self._pressed_here:
-                view.shell.send(Reported(raw))
+                self._screen.send(Reported(raw))
         elif key.name in self._prefix or self._means_retry(view, key):
             return None
-        elif view.shell.long_paste and key.name in CANCEL_KEYS:
-            view.shell.cancel_paste()
+        elif key.name in CANCEL_KEYS and self._screen.cancel_pastes():
             self._pressed_here.add(_unmodified(key))
             return rest
         elif keystroke == b"\x1b":  # What is behind it, if anything, is the prefix.

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.screen import Screen
 
-from agentcore_tui.shell import AttachedShell, Input, Pasted, Typed
+from agentcore_tui.shell import AttachedShell, Input, Pasted, Reported, Typed
 from agentcore_tui.ui.keymap import Subject
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.widgets.header import Header
@@ -95,13 +95,25 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.set_focus(self.terminal)
         self.sync()
 
-    def send(self, sent: Typed | Pasted) -> None:
+    def send(self, sent: Typed | Pasted | Reported) -> None:
         """To the focused pane's shell; or to every pane's, each in its own encoding."""
-        front = self.terminal
-        front.send(sent)
-        for pane in self.panes.shown if self._state.tabs.is_broadcasting else ():
-            if pane.view is not front and pane.view.shell and front.shell:
-                pane.view.send(_as_meant_for(pane.view.shell, sent, front.shell))
+        front = self.terminal.shell
+        for view in self._views_typed_into:
+            if view.shell and front:
+                view.send(sent if view.shell is front else _as_meant_for(view.shell, sent, front))
+
+    def cancel_pastes(self) -> bool:
+        """Says whether a long one was on its way."""
+        shells = [view.shell for view in self._views_typed_into]
+        pasting = [shell for shell in shells if shell and shell.long_paste]
+        for shell in pasting:
+            shell.cancel_paste()
+        return bool(pasting)
+
+    @property
+    def _views_typed_into(self) -> list[TerminalView]:
+        is_broadcasting = self._state.tabs.is_broadcasting
+        return [pane.view for pane in self.panes.shown] if is_broadcasting else [self.terminal]
 
     async def action_copy_key(self, key: str) -> None:
         await self.terminal.press_copy_key(key)
@@ -161,9 +173,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.action_focus_terminal()
 
 
-def _as_meant_for(shell: AttachedShell, sent: Typed | Pasted, front: AttachedShell) -> Input:
+def _as_meant_for(
+    shell: AttachedShell, sent: Typed | Pasted | Reported, front: AttachedShell
+) -> Input:
     from agentcore_tui.tty.encodings import translate
 
     if isinstance(sent, Pasted):
         return sent
-    return Typed(translate(sent.data, front.emulator.modes, shell.emulator.modes))
+    return replace(sent, data=translate(sent.data, front.emulator.modes, shell.emulator.modes))

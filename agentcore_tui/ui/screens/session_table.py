@@ -33,9 +33,9 @@ _BUTTONS = (
     ("Enter", "Go", "go"),
     ("Space", "Mark", "mark"),
     ("a", "All", "mark_all"),
-    ("X", "Stop", "apply('stop')"),
-    ("k", "Keep", "apply('toggle_keeping')"),
-    ("F", "Forget", "apply('forget')"),
+    ("X", "Stop", "stop"),
+    ("k", "Keep", "keep"),
+    ("F", "Forget", "forget"),
     ("s", "Sort", "sort"),
     ("/", "Filter", "filter"),
     ("Esc", "", "cancel"),
@@ -47,9 +47,9 @@ class SessionTable(Dialog[Callable[[], object]]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "mark"),
         Binding("a", "mark_all"),
-        Binding("X", "apply('stop')"),
-        Binding("k", "apply('toggle_keeping')"),
-        Binding("F", "apply('forget')"),
+        Binding("X", "stop"),
+        Binding("k", "keep"),
+        Binding("F", "forget"),
         Binding("s", "sort"),
         Binding("S", "reverse"),
         Binding("down", "leave_filter"),
@@ -165,11 +165,20 @@ class SessionTable(Dialog[Callable[[], object]]):
     def action_reverse(self) -> None:
         self._sort(self._sorted_by or 0, is_reversed=not self._is_reversed)
 
-    async def action_apply(self, operation: str) -> None:
+    async def action_stop(self) -> None:
+        await self._apply(self._workspace.bulk.stop)
+
+    async def action_keep(self) -> None:
+        await self._apply(self._workspace.bulk.toggle_keeping)
+
+    async def action_forget(self) -> None:
+        await self._apply(self._workspace.bulk.forget)
+
+    async def _apply(self, operation: Callable[[list[SessionKey]], object]) -> None:
         """To those that are marked and in view; or else to the one under the cursor."""
         keys = [row.session.key for row in self._rows if row.session.key in self._marked]
         if keys := keys or [row.session.key for row in [self._current] if row]:
-            await self._attempt(partial(getattr(self._workspace.bulk, operation), keys))
+            await self._attempt(partial(operation, keys))
 
     @property
     def _current(self) -> Overview | None:
@@ -182,7 +191,6 @@ class SessionTable(Dialog[Callable[[], object]]):
         self._table.move_cursor(row=0)
 
     def _wanted_rows(self, *, afresh: bool) -> list[Overview]:
-        self._workspace.shells.review_marks()
         words = self._filter.value.casefold().split()
         rows = [row for row in overviews(self._workspace.roster) if _matches(row, words)]
         if not afresh:  # Rows must not move from under a user who is marking them.

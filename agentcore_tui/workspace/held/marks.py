@@ -89,7 +89,7 @@ class Marker(Subscriber):
 
     @property
     def _is_at_prompt(self) -> bool:
-        *_, last = None, *_PROMPT_OR_COMMAND.finditer(self._tail)
+        last = max(_PROMPT_OR_COMMAND.finditer(self._tail), key=re.Match.start, default=None)
         if not (last and last[1]) or self._shell.emulator.alternate:
             return False
         return self._tail.count(b"\n", last.end()) < _MOST_PROMPT_LINES

@@ -58,6 +58,8 @@ class HeldShells:
         """The size of a shell that no view has shown yet."""
         self.in_view: ShellKey | None = None
         """It reconnects first, and shows its own failures."""
+        self.is_watched = True
+        """Not while the user is in another window."""
         self.beside: set[ShellKey] = set()
         """The others that are on the screen."""
         self.in_background = False
@@ -242,7 +244,7 @@ class HeldShells:
         self._is_tidy = False
 
     def _is_in_view(self, key: ShellKey) -> bool:
-        return key == self.in_view or key in self.beside
+        return self.is_watched and (key == self.in_view or key in self.beside)
 
     def _share_traits(self, shell: AttachedShell) -> None:
         emulator, traits = shell.emulator, self._traits

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from agentcore_tui.model import Level, Notice, SessionKey, UserError
+from agentcore_tui.model import Level, Notice, SessionKey, SessionRecord, UserError
 from agentcore_tui.roster import Roster, Slots, Standing, deadlines
 from agentcore_tui.text import counted
 from agentcore_tui.workspace.held.shells import HeldShells
@@ -91,7 +91,7 @@ class Bulk:
         if len(keys) == 1:
             return self._ending.forget(keys[0])
         every = list(map(self._roster.slots, keys))
-        if used := [it for it in every if Standing.ELSEWHERE in map(it.standing, it.living)]:
+        if used := list(filter(_is_used_elsewhere, every)):
             raise UserError(f"Another window is using {_names(used)}. Detach there first.")
         body = [
             f"{_names(every)}.",
@@ -118,8 +118,13 @@ class Bulk:
         return Confirm("Drop the ids that may still reach stored files?", body, drop)
 
     async def _drop(self, every: list[Slots], verb: str, spared: Sequence[Slots] = ()) -> Done:
-        for slots in every:
-            self._shells.forget(slots.session.key)
+        await self._roster.sync()
+        known = [it.session for it in every if it.session.key in self._roster.sessions]
+        fresh = [(it, self._roster.slots(it.key)) for it in known]
+        if revived := [now for was, now in fresh if _is_revived(was, now)]:
+            raise UserError(f"Nothing was dropped: {_names(revived)} came into use meanwhile.")
+        for session in known:
+            self._shells.forget(session.key)
         await self._roster.require_saved()
         lines = [f"{verb} {counted(len(every), 'session')}."]
         lines += (line for slots in every for line in what_outlives(slots.session))
@@ -134,6 +139,16 @@ class Bulk:
 def _is_over(slots: Slots) -> bool:
     is_certain = deadlines.is_certainly_over(slots.session, slots.now) and not slots.is_shared
     return not slots.held and (is_certain or slots.session.stopped or slots.never_started)
+
+
+def _is_used_elsewhere(slots: Slots) -> bool:
+    return Standing.ELSEWHERE in map(slots.standing, slots.living)
+
+
+def _is_revived(was: SessionRecord, now: Slots) -> bool:
+    return _is_used_elsewhere(now) or (
+        deadlines.is_certainly_over(was, now.now) and not _is_over(now)
+    )
 
 
 def _names(every: Sequence[Slots]) -> str:

@@ -197,8 +197,10 @@ class Opening:
 
     def reattach_session(self, session: SessionKey) -> Outcome:
         def attach_all() -> Outcome:
-            opened = [self._attach(shell.key) for shell in self.reattachable(session)]
-            return opened[0] if opened else Done()
+            shells = self.reattachable(session)
+            for shell in shells:
+                self._attach(shell.key)
+            return Opened(min(shells, key=lambda shell: not shell.pane).key) if shells else Done()
 
         if session not in self._roster.sessions or not self.reattachable(session):
             raise UserError("This session has no detached shell that there is a tab for.")

@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from agentcore_tui.shell import AttachedShell, Input, Subscriber
+from agentcore_tui.shell import AttachedShell, Input, Reported, Subscriber
 from agentcore_tui.tty.tokens import Mouse
 from agentcore_tui.ui.driver import RawInputApp
 from agentcore_tui.ui.widgets.terminal import copy_keys
@@ -108,15 +108,15 @@ class TerminalView(Widget, Subscriber, can_focus=True):
     def holds_mouse(self) -> bool:
         return bool(self._pointer and self._pointer.is_held)
 
-    def send(self, typed: Input) -> None:
+    def send(self, sent: Input) -> None:
         """Pass input to the shell, and go back to following its output."""
         assert self.shell and self.viewport
         self._pacer.expect_echo()
-        if not self.viewport.is_plain:
+        if not (self.viewport.is_plain or isinstance(sent, Reported)):
             self.finder.cancel()
             self.viewport.leave()
             self.screen_changed()
-        self.shell.send(typed)
+        self.shell.send(sent)
 
     def take_mouse(self, mouse: Mouse, clicks: int) -> None:
         if self._pointer:
