@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -100,7 +101,7 @@ async def _session(
         address = Address(lookup.session_id_or_name(name), qualifier=qualifier)
         request = await wiring.request_for(workspace, options, target, address)
         session = workspace.opening.describe_session(request, must_be_ready=False)
-        workspace.roster.add(session)
+        workspace.roster.add(replace(session, default_name=session.key.session_id[:8]))
         return session.key
     matches = find_sessions(workspace.roster, name)
     if not matches and _is_an_id(name):

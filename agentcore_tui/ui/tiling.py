@@ -25,7 +25,16 @@ class Tiling:
 
     @property
     def fits(self) -> bool:
-        least = splits.smallest(self._root) if self._root else self.area
+        return not self._root or self._has_room_for(self._root)
+
+    def can_split(self, *, is_beside: bool) -> bool:
+        if not (self._root and self.current):
+            return False
+        both = Split(is_beside, self.current, self.current)
+        return self._has_room_for(splits.swapped(self._root, self.current, both))
+
+    def _has_room_for(self, node: Node) -> bool:
+        least = splits.smallest(node)
         return least.width <= self.area.width and least.height <= self.area.height
 
     @property

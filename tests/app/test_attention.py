@@ -123,3 +123,16 @@ async def test_a_program_that_did_not_ask_hears_nothing_of_the_theme(desk):
     await desk.type("\x1b[?997;2n")
     await desk.runs("echo x$((6*7))", "x42")
     assert "997" not in transcript(tab) and ";2n" not in transcript(tab)
+
+
+async def test_a_prompt_that_is_redrawn_for_another_window_is_no_work(desk, clock):
+    hidden = await desk.open()
+    await desk.new_shell()
+    clock.stop_running()
+    marks = desk.tabs.find(hidden.key).marks
+    hidden.carry_on_from(hidden.remember())
+    hidden.output(b"\r\x1b[K~ $ ")
+    assert marks.attention is None
+    clock.advance(2)
+    hidden.output(b"more")
+    assert marks.attention is Attention.WORKING

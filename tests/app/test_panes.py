@@ -248,3 +248,14 @@ async def test_a_long_paste_into_all_panes_is_cancelled_in_all(desk, network):
     await desk.type("\x03")
     assert not (first.long_paste or second.long_paste)
     network.reset()
+
+
+async def test_a_split_with_no_room_is_refused_and_opens_no_shell(new_desk):
+    desk = new_desk(size=(80, 24))
+    await desk.open()
+    await desk.menu(f"|{PREFIX}|{PREFIX}|")
+    await desk.says("no room for another pane")
+    assert (len(desk.tabs.visible), len(desk.tabs.all)) == (3, 3)
+    await desk.click("3 shell-3 ●", button=2)
+    await desk.click("Split below")
+    await until(lambda: len(desk.tabs.visible) == 4)

@@ -28,7 +28,7 @@ async def test_a_search_follows_the_typing_and_esc_goes_back(app):
     app.type(REGEX)
     await app.shows("carbs1", "match 2 of 2", "regex on")
     app.type("(")
-    await app.shows("Not a regular expression")
+    await app.shows("Bad regex")
     app.type(ESCAPE)
     await app.shows("\nend1", "connected")
     await app.runs("echo x$((6*7))", "x42")

@@ -50,7 +50,7 @@ async def test_sort_filter_mark_stop_and_forget_by_keys(three, launch, service):
     app.type("F")
     await app.shows("Forget 2 sessions?")
     app.type("y")
-    await app.shows("There are none.")
+    await app.shows("None matches the filter.")
     app.type(f"/{ESCAPE}")
     await until(lambda: listed(app) == ["bravo"], lambda: app.text)
     app.type("\r")

@@ -43,7 +43,7 @@ def _compiled(text: str, is_regex: bool) -> re.Pattern[str]:
         with warnings.catch_warnings(action="ignore"):  # They would print over the screen.
             return re.compile(source, re.IGNORECASE if letters == letters.lower() else 0)
     except (re.error, ValueError, OverflowError, RecursionError) as error:
-        raise PatternError(f"Not a regular expression: {error}.") from None
+        raise PatternError(f"Bad regex: {getattr(error, 'msg', error)}.") from None
 
 
 @contextlib.contextmanager
@@ -51,7 +51,7 @@ def _in_bounded_time() -> Iterator[None]:
     """`re` holds the interpreter's lock, so a thread would not help, but it does heed signals."""
 
     def give_up(*_: object) -> None:
-        raise PatternError("That expression takes too long. Try one with fewer repeats.")
+        raise PatternError("That takes too long. Use fewer repeats.")
 
     before = signal.signal(signal.SIGVTALRM, give_up)
     try:

@@ -8,6 +8,8 @@ from agentcore_tui.ui.keymap import TAB_KEYS, Needs, Subject
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.widgets.sidebar import rows
 
+_ARRANGING = "beside", "below", "split_with_tab", "move_left", "move_right"
+
 
 def open_palette(context: Context) -> object:
     from agentcore_tui.ui.screens.picker import Picker
@@ -81,6 +83,8 @@ def open_context_menu(context: Context) -> object:
         choices.insert(
             0, Choice(detach.label, partial(shells.detach, context, tab), detach.keys[0])
         )
+        arranging = (keymap[name] for name in _ARRANGING if tab.is_focused)
+        choices += [Choice(it.label, partial(context.perform, it), it.keys[0]) for it in arranging]
     elif subject.shell:
         attach = partial(context.workspace.opening.reattach, subject.shell)
         choices.insert(0, Choice("Attach", attach, "a"))

@@ -3,6 +3,7 @@
 from functools import partial
 
 from agentcore_tui.model import ShellKey, UserError
+from agentcore_tui.ui import looks
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.tabs import Tab
@@ -10,6 +11,7 @@ from agentcore_tui.workspace.outcomes import Opened, Outcome, when_opened
 
 
 def split(context: Context, tab: Tab, *, is_beside: bool) -> Outcome:
+    _require_room(context, is_beside=is_beside)
     new_shell = context.workspace.opening.new_shell(tab.key.session)
     return when_opened(new_shell, partial(context.tabs.tiling.split, is_beside=is_beside))
 
@@ -23,6 +25,7 @@ def split_with_tab(context: Context, _: Tab) -> object:
     def show(key: ShellKey, is_beside: bool) -> Opened:
         if not tabs.find(key):
             raise UserError("That tab has closed.")
+        _require_room(context, is_beside=is_beside)
         tabs.tiling.split(key, is_beside=is_beside)
         return Opened(key)
 
@@ -31,12 +34,21 @@ def split_with_tab(context: Context, _: Tab) -> object:
         choices = [Choice(label, partial(show, tab.key, way), key) for label, way, key in ways]
         return Question(tab.label, [], choices, harmless=True, suggests_first=True)
 
+    def detail(tab: Tab) -> str:
+        look = looks.of_tab(tab, context.workspace.clock.now())
+        return f"{look.glyph} {sessions[tab.key.session].label}"
+
     choices = [
-        Choice(tab.label, partial(ask_where, tab), detail=sessions[tab.key.session].label)
+        Choice(tab.label, partial(ask_where, tab), detail=detail(tab))
         for tab in tabs.all
         if tab.key not in tabs.tiling.keys and tab.key.session in sessions
     ]
     return Picker("Give which tab a pane?", choices, empty="No other tab is open.")
+
+
+def _require_room(context: Context, *, is_beside: bool) -> None:
+    if not context.tabs.tiling.can_split(is_beside=is_beside):
+        raise UserError("There is no room for another pane. Close one, or make the window larger.")
 
 
 def _require_several(context: Context) -> list[ShellKey]:
@@ -50,7 +62,8 @@ def _require_several(context: Context) -> list[ShellKey]:
 def _require_several_in_view(context: Context) -> None:
     _require_several(context)
     if len(context.tabs.visible) < 2:
-        raise UserError("Only one pane is in view. Leave the zoom, or make the window larger.")
+        way = "Leave the zoom" if context.tabs.tiling.is_zoomed else "Make the window larger"
+        raise UserError(f"Only one pane is in view. {way} first.")
 
 
 def next_pane(context: Context, tab: Tab) -> None:

@@ -242,7 +242,7 @@ class SessionTable(Dialog[Callable[[], object]]):
         return texts
 
     def _describe(self) -> None:
-        words, count = "There are none.", ""
+        words, count = "None matches the filter." if self._filter.value else "There are none.", ""
         if row := self._current:
             session = row.session
             where = profile_label(session.profile), session.key.arn.region, row.state

@@ -16,10 +16,11 @@ _NAME = plain(" agentcore-tui  ", "$accent bold")
 class Header(StateView):
     def render(self) -> Content:
         width = self.size.width
-        waiting, running = self._waiting(), self._vm_count()
+        waiting = self._waiting()
         left, notice = self._place(width - waiting.cell_length)
-        if (left + notice + running + waiting).cell_length >= width:
-            running = NOTHING
+        room = width - (left + notice + waiting).cell_length
+        counts = (self._vm_count(words) for words in (" running", ""))
+        running = next((count for count in counts if count.cell_length < room), NOTHING)
         return spread(left, notice + running + waiting, width)
 
     def _place(self, width: int) -> tuple[Content, Content]:
@@ -44,9 +45,9 @@ class Header(StateView):
                 left = plain(" ") + joined(_DOT, [profile, region])
         return left, right
 
-    def _vm_count(self) -> Content:
+    def _vm_count(self, state: str) -> Content:
         count = len(self.state.census.running)
-        words = plain(f" {counted(count, 'VM')} running ", "$muted")
+        words = plain(f" {counted(count, 'VM')}{state} ", "$muted")
         return clickable(words, "app.perform('sessions')") if count else NOTHING
 
     def _waiting(self) -> Content:

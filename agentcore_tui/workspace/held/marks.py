@@ -47,7 +47,9 @@ class Marker(Subscriber):
         self._patience = QUIET_SECONDS
 
     def output(self, data: bytes, *, stale: bool) -> None:
-        if self._shell.is_repainting:
+        link = self._shell.link
+        answers_within = (link.round_trip or 0) + _ECHO_SECONDS
+        if self._shell.is_repainting or self._clock.now() < self._resized_at + answers_within:
             return
         before, self.output_at = self.output_at, self._clock.now()
         if self._is_in_view():
@@ -58,9 +60,7 @@ class Marker(Subscriber):
             # A log that prints now and then is still working, and must not call each time.
             self._patience = min(2 * (self.output_at - before), _LONGEST_QUIET_SECONDS)
         self._tail = (self._tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-        link = self._shell.link
-        provoked_at = max(link.input.typed_at, self._resized_at) + (link.round_trip or 0)
-        self._was_busy |= self.output_at > provoked_at + _ECHO_SECONDS
+        self._was_busy |= self.output_at > link.input.typed_at + answers_within
         if self.marks.attention is not Attention.CALLED:
             self._mark(Attention.WORKING)
 
@@ -69,6 +69,7 @@ class Marker(Subscriber):
 
     def carried_on(self) -> None:
         self.output_at, self._was_busy = self._clock.now(), True
+        self.resized()  # It had its size from another window.
 
     def requested(self, request: ProgramRequest) -> None:
         if isinstance(request, Notification):

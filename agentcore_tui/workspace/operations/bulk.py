@@ -30,6 +30,7 @@ class Bulk:
         return [slots.session.key for slots in self._roster.all_slots() if not _is_over(slots)]
 
     def stop(self, keys: Sequence[SessionKey]) -> Outcome:
+        keys = [key for key in keys if not self._roster.slots(key).session.stopped] or keys
         if len(keys) == 1:
             return self._ending.stop_session(keys[0])
         every = list(map(self._roster.slots, keys))

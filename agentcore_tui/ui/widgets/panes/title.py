@@ -45,7 +45,8 @@ class PaneTitle(TabView, Grip):
             return plain(f" {looks.NEXT_OUT} ALL PANES ", "$warning bold reverse") + title
         if len(tabs.visible) == 1:
             why = "zoomed" if tabs.tiling.is_zoomed else "no room for the others"
-            title += plain(f"· 1 of {len(tabs.tiling.keys)}, {why} ", "$warning")
+            alone = plain(f"· 1 of {len(tabs.tiling.keys)}, {why} ", "$warning")
+            title += clickable(alone, "app.perform('zoom')") if tabs.tiling.is_zoomed else alone
         return title
 
     def _news(self, tab: Tab, width: int) -> Content:
