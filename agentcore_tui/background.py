@@ -8,10 +8,13 @@ import traceback
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from time import perf_counter
 from typing import Any, ParamSpec, TypeVar
 
 T = TypeVar("T")
 P = ParamSpec("P")
+
+_SLICE_SECONDS, _PAUSE_SECONDS = 0.004, 0.001
 
 log = logging.getLogger(__name__)
 _running: set[asyncio.Task[Any]] = set()
@@ -36,6 +39,18 @@ class AbandoningExecutor(ThreadPoolExecutor):
 
 async def off_loop(call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     return await asyncio.wrap_future(AbandoningExecutor().submit(call, *args, **kwargs))
+
+
+class Slices:
+    """For long work on the event loop, which must leave time for everything else."""
+
+    def __init__(self) -> None:
+        self._ends_at = perf_counter() + _SLICE_SECONDS
+
+    async def pause_if_due(self) -> None:
+        if perf_counter() > self._ends_at:
+            await asyncio.sleep(_PAUSE_SECONDS)
+            self._ends_at = perf_counter() + _SLICE_SECONDS
 
 
 def spawn(

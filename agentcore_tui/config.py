@@ -7,6 +7,7 @@ import shlex
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from agentcore_tui.model import Arn, UserError
 from agentcore_tui.text import printable
 
 THEMES = ("auto", "dark", "light")
+_PREDICTIONS = ("auto", "always", "never")
 LONGEST_SCROLLBACK = 1_000_000
 _LONGEST_KEEP_MINUTES = 100_000
 # Ctrl with H, I, J, M or [ is the same byte as Backspace, Tab, Enter or Esc.
@@ -26,6 +28,7 @@ class Config:
     theme: str = "auto"
     scrollback: int = 10_000
     mouse: bool = True
+    predict: str = "auto"
     save_screens: bool = False
     keep: bool = True
     keep_idle_minutes: float = 60
@@ -46,9 +49,9 @@ def _prefix(value: Any) -> tuple[str, ...] | None:
     return tuple(names) if names and all(map(_PREFIX_KEY.fullmatch, names)) else None
 
 
-def _theme(value: Any) -> str | None:
+def _one_of(names: tuple[str, ...], value: Any) -> str | None:
     name = str(value).strip().lower()
-    return name if name in THEMES else None
+    return name if name in names else None
 
 
 def _scrollback(value: Any) -> int | None:
@@ -87,9 +90,10 @@ _SETTINGS: dict[str, tuple[Callable[[Any], Any], str]] = {
         'a key or a list of keys: "f1" to "f12", or "ctrl+" with space, \\, ], ^, _ '
         "or a letter other than h, i, j and m",
     ),
-    "theme": (_theme, '"auto", "dark" or "light"'),
+    "theme": (partial(_one_of, THEMES), '"auto", "dark" or "light"'),
     "scrollback": (_scrollback, f"a whole number from 0 to {LONGEST_SCROLLBACK}, without quotes"),
     "mouse": (_switch, "true or false, without quotes"),
+    "predict": (partial(_one_of, _PREDICTIONS), '"auto", "always" or "never"'),
     "save_screens": (_switch, "true or false, without quotes"),
     "keep": (_switch, "true or false, without quotes"),
     "keep_idle_minutes": (_minutes, f"a number from 0 to {_LONGEST_KEEP_MINUTES}, without quotes"),

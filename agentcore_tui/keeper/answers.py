@@ -225,6 +225,8 @@ def _is_on_its_way(shell: AttachedShell) -> bool:
 def _as_text(lines: Lines, scrollback: bool, styled: bool) -> str:
     if scrollback and not styled:
         return lines.transcript()
+    if scrollback:
+        lines.finish_reflow()
     start, end = lines.first_line if scrollback else lines.top_line, lines.top_line + lines.rows
     text = as_lines(lines, start, end, styled=styled).rstrip("\n")
     return text and f"{text}\n"

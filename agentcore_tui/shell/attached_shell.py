@@ -17,6 +17,7 @@ from agentcore_tui.shell.inputs import FocusChange, Input, Pasted, Reported, Typ
 from agentcore_tui.shell.memory import ShellMemory
 from agentcore_tui.shell.prompt_watch import PromptWatch
 from agentcore_tui.shell.pump import OutputQueue, Pump
+from agentcore_tui.shell.reflowing import GradualReflow
 from agentcore_tui.shell.subscriber import Subscriber
 from agentcore_tui.terminal import Emulator, Event, Reply
 from agentcore_tui.text import printable
@@ -56,9 +57,10 @@ class AttachedShell:
         self.backlog = Backlog()
         self._prompt_watch = PromptWatch(emulator.prompt)
         self._input = self.link.input
-        self._clock = clock
+        self.clock = clock
         self._subscribers: tuple[Subscriber, ...] = ()
         self._queue = OutputQueue(pump, self._feed)
+        self._reflow = GradualReflow(emulator, self._publish)
         self._repaints_until = 0.0
         self._last_gap: Notice | None = None
         self._arrival_notice: Notice | None = None
@@ -79,7 +81,7 @@ class AttachedShell:
     @property
     def is_repainting(self) -> bool:
         """Output now is probably just the repaint that we provoked."""
-        return self._clock.monotonic() < self._repaints_until
+        return self.clock.monotonic() < self._repaints_until
 
     @property
     def long_paste(self) -> PasteProgress | None:
@@ -93,7 +95,7 @@ class AttachedShell:
     def is_at_prompt(self) -> bool:
         """Certainly, by its marks."""
         is_current = self.phase is Phase.ATTACHED and not self._queue
-        return is_current and self._prompt_watch.is_certain(self.emulator.prompt, self._clock.now())
+        return is_current and self._prompt_watch.is_certain(self.emulator.prompt, self.clock.now())
 
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
         """Gives the function that unsubscribes it."""
@@ -109,7 +111,7 @@ class AttachedShell:
             case Typed(data, is_command_line):
                 self._note_input(ends_line=data.endswith(b"\r"), is_one_line=is_command_line)
                 self._awaits_echo = True
-                if self.notices.dismiss_read(self._clock.now()):
+                if self.notices.dismiss_read(self.clock.now()):
                     self._status_changed()
                 self._input.keys(data)
             case Pasted(data, bracketed):
@@ -122,6 +124,7 @@ class AttachedShell:
             case FocusChange(has_focus):
                 self._has_focus = has_focus
                 self._correct_focus()
+        self._publish(lambda each: each.input_sent(sent))
 
     async def delivered(self) -> bool:
         """Wait until the service has all that was sent so far, and say whether it does."""
@@ -144,7 +147,7 @@ class AttachedShell:
         size = self.emulator.columns, self.emulator.rows
         self.catch_up()
         self.emulator.import_state(emulator_state)
-        self.emulator.resize(*size)
+        self._reflow.resize(*size)
         self._publish(lambda each: each.screen_replaced())
         self._show()
 
@@ -169,8 +172,7 @@ class AttachedShell:
 
     def resize(self, columns: int, rows: int) -> None:
         if (columns, rows) != (self.emulator.columns, self.emulator.rows):
-            self._publish(lambda each: each.before_resize(columns, rows))
-            self.emulator.resize(columns, rows)
+            self._reflow.resize(columns, rows)
             self.link.resize(columns, rows)
             self._publish(lambda each: each.resized())
 
@@ -179,7 +181,7 @@ class AttachedShell:
         self._queue.drain()
 
     def tell(self, notice: Notice, *, about_arrival: bool = False) -> None:
-        self.notices.post(notice, self._clock.now(), about_arrival=about_arrival)
+        self.notices.post(notice, self.clock.now(), about_arrival=about_arrival)
         self._status_changed()
 
     # What the link calls.
@@ -201,7 +203,7 @@ class AttachedShell:
 
     def arrived(self, arrival: Arrival, replay: bytes = b"", *, stale: bool = False) -> None:
         gap, is_first = notices.about_gap(arrival), self.last_arrival is None
-        self.last_arrival, self.arrived_at = arrival, self._clock.now()
+        self.last_arrival, self.arrived_at = arrival, self.clock.now()
         self._publish(lambda each: each.arrived(arrival))
         if arrival.continuity is Continuity.REPLACED:
             self._queue.then(partial(self.emulator.start_over, NEW_SHELL_MARKER))
@@ -261,7 +263,7 @@ class AttachedShell:
         self._publish(lambda each: each.status_changed())
 
     def _note_input(self, *, ends_line: bool = False, is_one_line: bool = False) -> None:
-        prompt, now = self.emulator.prompt, self._clock.now()
+        prompt, now = self.emulator.prompt, self.clock.now()
         self._prompt_watch = PromptWatch(prompt, now, ends_line, is_one_line)
 
     def _abandon(self, notice: Notice) -> None:
@@ -295,7 +297,7 @@ class AttachedShell:
         self._correct_focus()
         if repaints:
             self._note_input()  # Anything may have been typed, or started, unseen.
-            self._repaints_until = self._clock.monotonic() + _REPAINT_SECONDS
+            self._repaints_until = self.clock.monotonic() + _REPAINT_SECONDS
             self.emulator.begin_repaint()
 
     def _feed(self, data: bytes, stale: bool) -> None:

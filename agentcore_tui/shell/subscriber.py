@@ -3,6 +3,7 @@
 from agentcore_tui.model import Notice
 from agentcore_tui.protocol.arrival import Arrival
 from agentcore_tui.protocol.failures import Failure
+from agentcore_tui.shell.inputs import Input
 from agentcore_tui.terminal import Bell, ClipboardWrite, Notification
 
 ProgramRequest = Bell | Notification | ClipboardWrite
@@ -13,6 +14,9 @@ class Subscriber:
 
     is_real_terminal = False
     """It shows the output itself, and answers its queries and requests in the emulator's stead."""
+
+    def input_sent(self, sent: Input) -> None:
+        """From anyone: a view, a script or the mouse."""
 
     def output(self, data: bytes, *, stale: bool) -> None:
         """Bytes as they come, before the emulator has them. Nobody awaits answers to stale ones."""
@@ -32,8 +36,11 @@ class Subscriber:
     def screen_changed(self) -> None:
         """The emulator has something new to show, and is between the program's frames."""
 
-    def before_resize(self, columns: int, rows: int) -> None:
-        """The emulator is about to take this size, and to number its lines afresh."""
+    def before_renumbering(self, up_to: int) -> None:
+        """The lines before `up_to` are about to be folded afresh."""
+
+    def renumbered(self) -> None:
+        """It has done so."""
 
     def resized(self) -> None:
         """The emulator has its new size."""

@@ -54,10 +54,16 @@ class Emulator(Lines):
         self._parser.feed(data)
         self._safeguard.check()
 
-    def resize(self, columns: int, rows: int) -> None:
+    def resize(self, columns: int, rows: int, *, lazily: bool = False) -> None:
+        """`lazily` leaves the older scrollback as it is, for `reflow_a_little`."""
         if columns != self.columns:
             self._safeguard.forget()
-        self._screen.resize(max(rows, 1), max(columns, MIN_COLUMNS))
+        self._screen.resize(max(rows, 1), max(columns, MIN_COLUMNS), lazily=lazily)
+
+    def reflow_a_little(self) -> bool:
+        """Says whether more is left. None of it shows until `finish_reflow`."""
+        refolding = self._screen.scrollback.refolding
+        return bool(refolding and refolding.step())
 
     def reader(self) -> Reader:
         """A view of the text with a place of its own."""

@@ -13,6 +13,7 @@ def picture(emulator: Emulator) -> bytes:
 
 def history(emulator: Emulator) -> bytes:
     """As `picture`, of the scrollback and the main screen."""
+    emulator.finish_reflow()
     text, cursor = emulator.main_screen()
     return _drawn(text, text.first_line, cursor)
 

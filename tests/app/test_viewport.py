@@ -30,7 +30,7 @@ def first_row(viewport):
 @pytest.mark.parametrize("columns", [12, 100])
 def test_a_reflow_keeps_the_place(emulator, scrolled, columns):
     before = first_row(scrolled)
-    scrolled.reader.remember_place(columns)
+    scrolled.reader.remember_place()
     emulator.resize(columns, 10)
     scrolled.reader.find_place()
     scrolled.follow_renumbering()

@@ -23,6 +23,9 @@ class FaultProxy:
         self.delay = 0.0
         self.offline = False
         self.frozen = False
+        self.flowing = asyncio.Event()
+        """While it is clear, everything waits, and nothing is lost."""
+        self.flowing.set()
         self.connections = 0
         self.port = None
         self._tunnels = set()
@@ -129,6 +132,7 @@ class Tunnel:
     async def _deliver(self, in_flight, sink):
         while True:
             item = await in_flight.get()
+            await self._proxy.flowing.wait()
             if self.stalled:
                 await asyncio.Future()
             if isinstance(item, OSError):

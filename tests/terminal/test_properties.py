@@ -7,7 +7,7 @@ import pytest
 from rich.cells import cell_len
 
 from agentcore_tui.terminal import Emulator
-from agentcore_tui.terminal.history import scrollback
+from agentcore_tui.terminal.history import page, scrollback
 from agentcore_tui.terminal.screen import screen
 from tests.terminal.helpers import all_lines
 
@@ -34,7 +34,8 @@ def small_tables(monkeypatch):
     """Make pages fill and code tables turn over within a few lines."""
     monkeypatch.setattr(screen, "CODE_TABLE_GROWTH", 4)
     monkeypatch.setattr(screen, "PAGE_ROWS", 3)
-    monkeypatch.setattr(scrollback, "PAGE_ROWS", 3)
+    monkeypatch.setattr(page, "PAGE_ROWS", 3)
+    monkeypatch.setattr(scrollback, "_ROWS_FOLDED_AT_ONCE", 6)
 
 
 def any_output(generator, length=120):
@@ -61,6 +62,40 @@ def any_size(generator):
 def state(emulator):
     lines = {line: (emulator.runs(line), emulator.is_wrapped(line)) for line in all_lines(emulator)}
     return lines, emulator.cursor, emulator.modes, emulator.title, emulator.take_events()
+
+
+def check_a_lazy_reflow_comes_to_the_same(seed):
+    generator = random.Random(seed)
+    lazy, eager = Emulator(20, 2), Emulator(20, 2)
+
+    def print_lines(count):
+        for _ in range(count):
+            line = "".join(generator.choices(TEXT + PENS, k=generator.randrange(6))) + ".\r\n"
+            for emulator in lazy, eager:
+                emulator.feed(line.encode())
+
+    print_lines(40)
+    for _ in range(generator.randint(1, 4)):
+        columns = generator.randint(8, 60)
+        lazy.resize(columns, 2, lazily=True)
+        eager.resize(columns, 2)
+        for _ in range(generator.randrange(30)):
+            lazy.reflow_a_little()
+        print_lines(generator.randrange(8))
+        assert lazy.transcript() == eager.transcript(), seed
+        assert {sum(cell_len(text) for text, _ in lazy.runs(n)) for n in all_lines(lazy)} == {
+            columns
+        }
+    frozen = lazy.frozen()
+    for lines in frozen, lazy:
+        lines.finish_reflow()
+        assert written(lines) == written(eager), seed
+
+
+def written(lines):
+    """Without padding, of which a narrow width in between keeps less."""
+    rows = map(lines.runs, all_lines(lines))
+    return [[(text.rstrip(" "), pen) for text, pen in row if text.strip(" ")] for row in rows]
 
 
 def check_any_split(seed):
@@ -120,7 +155,13 @@ def check_resizing_loses_no_text(seed):
 
 
 @pytest.mark.parametrize(
-    "check", [check_any_split, check_any_bytes_and_resizes, check_resizing_loses_no_text]
+    "check",
+    [
+        check_a_lazy_reflow_comes_to_the_same,
+        check_any_split,
+        check_any_bytes_and_resizes,
+        check_resizing_loses_no_text,
+    ],
 )
 def test_property(check):
     for seed in range(300):

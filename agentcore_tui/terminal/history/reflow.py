@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from agentcore_tui.terminal.cells.rows import DEFAULT_STYLE, SPACER, Position, Row
 
+_BLOCK_ROWS = 4096
+
 
 def fold(cells: str, styles: str, columns: int) -> list[Row]:
     """Break one line into rows. A row stops one cell short rather than split a wide character."""
@@ -46,6 +48,16 @@ def reflow_with_cursor(
             reflowed += _refold(line, columns)
         y -= len(line)
     return reflowed, cursor
+
+
+def start_of_line(wraps: bytes, ends_below: int) -> int:
+    """The first row from which just that many lines end. `wraps` has a 0 for each row that does."""
+    for end in range(len(wraps), 0, -_BLOCK_ROWS):
+        start = max(end - _BLOCK_ROWS, 0)
+        if (ends := wraps.count(0, start, end)) > ends_below:
+            return start + len(wraps[start:end].rsplit(b"\0", ends_below + 1)[0]) + 1
+        ends_below -= ends
+    return 0
 
 
 def _lines(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:

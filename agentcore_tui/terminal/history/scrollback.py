@@ -1,56 +1,25 @@
 """The rows that have left the top of the screen."""
 
-import marshal
-import zlib
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from itertools import repeat
+from itertools import accumulate
 
 from agentcore_tui.terminal.cells.code_table import CodeTable
 from agentcore_tui.terminal.cells.rows import Row
-from agentcore_tui.terminal.history.reflow import reflow
+from agentcore_tui.terminal.history.page import PAGE_ROWS, Page, Sheet, paged
+from agentcore_tui.terminal.history.reflow import start_of_line
+from agentcore_tui.terminal.history.refolding import Refolding
 
-PAGE_ROWS = 256
 _OPEN_PAGES = 3
-
-Sheet = tuple[list[Row], CodeTable]
-
-
-class Page:
-    """Rows packed with the part of the code table that they use, so that they outlive it."""
-
-    __slots__ = ("_cells", "_details", "_wraps", "length", "widest")
-
-    def __init__(self, rows: Sequence[Row], code_table: CodeTable) -> None:
-        cells, styles, wraps = zip(*rows, strict=True)
-        joined = "\n".join(cells)
-        self.length = len(rows)
-        self.widest = max(map(len, cells))
-        self._cells = joined.encode()
-        self._wraps = bytes(wraps) if True in wraps else b""
-        clusters = code_table.clusters_in(joined)
-        self._details = b""
-        if clusters or any(styles):
-            details = (styles, code_table.pens_in(styles), clusters)
-            self._details = zlib.compress(marshal.dumps(details), 1)
-
-    def fits(self, columns: int) -> bool:
-        return self.widest <= columns and not self._wraps
-
-    def open(self) -> Sheet:
-        styles, pens, clusters = repeat(""), None, None
-        if self._details:
-            styles, pens, clusters = marshal.loads(zlib.decompress(self._details))
-        wraps = map(bool, self._wraps or repeat(0))
-        rows = list(zip(self._cells.decode().split("\n"), styles, wraps, strict=False))
-        return rows, CodeTable(pens, clusters)
+_ROWS_FOLDED_AT_ONCE = 3 * PAGE_ROWS
 
 
 class Scrollback:
     """Rows by absolute line number, from `first` up to but not including `end`.
 
     The screen appends to `recent`, in the codes of `code_table`, and calls `pack` now and then.
+    After a lazy `reflow`, the older rows keep their old width until `finish_reflow`.
     """
 
     def __init__(self, limit: int) -> None:
@@ -65,6 +34,9 @@ class Scrollback:
         self._end_when_settled = 0
         self._cleared_at = 0
         self.ignores_clearing = False
+        self.refolding: Refolding | None = None
+        self.reflowed_from = 0
+        """The lines from here on had their number, and their width, when `reflow` returned."""
 
     @property
     def end(self) -> int:
@@ -92,6 +64,7 @@ class Scrollback:
         frozen = copy(self)
         frozen.recent, frozen._open_pages = list(self.recent), {}
         frozen._pages, frozen._page_starts = list(self._pages), list(self._page_starts)
+        frozen.refolding = self.refolding and self.refolding.frozen()
         return frozen
 
     def row(self, line: int) -> tuple[Row, CodeTable]:
@@ -110,12 +83,19 @@ class Scrollback:
                 yield rows[max(start - page_start, 0) :], code_table
         yield self.recent[max(start - self._recent_start, 0) :], self.code_table
 
+    def wraps(self, start: int) -> bytes:
+        """`Page.wraps` of all rows from line `start` on. It opens no page."""
+        index = max(bisect_right(self._page_starts, start) - 1, 0)
+        wraps = b"".join([page.wraps for page in self._pages[index:]])
+        wraps += bytes(row[2] for row in self.recent)
+        return wraps[max(len(wraps) - (self.end - start), 0) :]
+
     def pack(self) -> None:
         """Move the recent rows into pages, and drop the pages that are past the limit."""
         first = self.oldest
         expired = max(first - self._recent_start, 0)
         self._recent_start += expired
-        self._add_pages(self.recent[expired:], self.code_table)
+        self._add_pages(paged(self.recent[expired:], self.code_table))
         self.recent.clear()
         kept = bisect_right(self._page_starts, first) - 1 if first < self.end else len(self._pages)
         if kept > 0:
@@ -127,7 +107,7 @@ class Scrollback:
 
     def end_line(self) -> None:
         """The screen was cleared, so it no longer continues the last row."""
-        if self.end > self.first and self.row(self.end - 1)[0][2]:
+        if self._rows_to_give and self.row(self.end - 1)[0][2]:
             self._unpack(1)
             cells, styles, _ = self.recent[-1]
             self.recent[-1] = (cells, styles, False)
@@ -135,7 +115,7 @@ class Scrollback:
     def take_last(self, count: int) -> list[Row]:
         """Remove up to `count` rows from the end, for the screen to show again."""
         first = self.first
-        count = min(count, self.end - first)
+        count = min(count, self._rows_to_give)
         self._unpack(count)
         taken = self.recent[len(self.recent) - count :]
         del self.recent[len(self.recent) - count :]
@@ -148,26 +128,59 @@ class Scrollback:
         self.recent += rows
         self._settle(first)
 
-    def reflow(self, columns: int) -> list[Row]:
-        """Fold everything to a new width. Gives back a last row that the screen continues."""
+    def reflow(self, columns: int, *, lazily: bool) -> list[Row]:
+        """Fold to a new width. Gives back a last row that the screen continues."""
         self.pack()
         first = self.first
-        pages = list(zip(self._page_starts, self._pages, strict=True))
-        self._restart_at(first)
-        unfinished: list[Row] = []
-        previous_code_table = self.code_table
-        for start, page in pages:
-            if page.fits(columns) and start >= first and not unfinished:
-                self._add_page(page)
-                continue
-            rows, code_table = page.open()
-            carried = [code_table.adopt(row, previous_code_table) for row in unfinished]
-            rows = reflow(carried + rows[max(first - start, 0) :], columns)
-            unfinished = [rows.pop()] if rows and rows[-1][2] else []
-            previous_code_table = code_table
-            self._add_pages(rows, code_table)
+        start = self._line_start_from(self.end - _ROWS_FOLDED_AT_ONCE) if lazily else first
+        oldest, newer = self._break_page_at(first), self._break_page_at(start)
+        at_once = Refolding(self._pages[newer:], columns)
+        at_once.finish()
+        self.refolding = Refolding(self._pages[oldest:newer], columns) if start > first else None
+        self.reflowed_from = self._recent_start = start
+        self._pages, self._page_starts = self._pages[oldest:newer], self._page_starts[oldest:newer]
+        self._add_pages(at_once.folded)
         self._settle(first)
-        return [self.code_table.adopt(row, previous_code_table) for row in unfinished]
+        unfinished, code_table = at_once.unfinished
+        return [self.code_table.adopt(row, code_table) for row in unfinished]
+
+    def finish_reflow(self) -> None:
+        """The lines before `reflowed_from` get new numbers."""
+        refolding, self.refolding = self.refolding, None
+        if not refolding or self.first >= self.reflowed_from:  # Pushed out, or cleared.
+            return
+        refolding.finish()
+        pages = refolding.folded + paged(*refolding.unfinished)
+        line_ends = self.wraps(self.first).count(0)
+        older = bisect_left(self._page_starts, self.reflowed_from)
+        start = self.reflowed_from - sum(page.length for page in pages)
+        self._page_starts[:older] = accumulate((page.length for page in pages[:-1]), initial=start)
+        self._pages[:older] = pages
+        self._cleared_at = start
+        self._settle(start + start_of_line(self.wraps(start), line_ends))
+
+    @property
+    def _rows_to_give(self) -> int:
+        """To the screen, which must get none of another width."""
+        return self.end - max(self.first, self.reflowed_from if self.refolding else self.first)
+
+    def _line_start_from(self, line: int) -> int:
+        """A row near `line` where one of the program's lines starts. A very long one is cut."""
+        if line <= self.first:
+            return self.first
+        return line + max(self.wraps(line - 1).find(0, 0, PAGE_ROWS), 0)
+
+    def _break_page_at(self, line: int) -> int:
+        """Gives the index of the page that then starts there."""
+        index = bisect_left(self._page_starts, line)
+        if (
+            index
+            and 0 < (at := line - self._page_starts[index - 1]) < self._pages[index - 1].length
+        ):
+            rows, code_table = self._pages[index - 1].open()
+            self._pages[index - 1 : index] = [Page(it, code_table) for it in (rows[:at], rows[at:])]
+            self._page_starts.insert(index, line)
+        return index
 
     def _unpack(self, count: int) -> None:
         while len(self.recent) < count:
@@ -175,16 +188,11 @@ class Scrollback:
             self._recent_start = self._page_starts.pop()
             self.recent[:0] = [self.code_table.adopt(row, code_table) for row in rows]
 
-    def _add_pages(self, rows: list[Row], code_table: CodeTable) -> None:
-        # Equal shares, so that a few rows over a page's worth do not make a tiny page.
-        size = len(rows) // max(len(rows) // PAGE_ROWS, 1) + 1
-        for start in range(0, len(rows), size):
-            self._add_page(Page(rows[start : start + size], code_table))
-
-    def _add_page(self, page: Page) -> None:
-        self._pages.append(page)
-        self._page_starts.append(self._recent_start)
-        self._recent_start += page.length
+    def _add_pages(self, pages: Iterable[Page]) -> None:
+        for page in pages:
+            self._pages.append(page)
+            self._page_starts.append(self._recent_start)
+            self._recent_start += page.length
 
     def _open(self, page: Page) -> Sheet:
         if page not in self._open_pages:
@@ -192,13 +200,6 @@ class Scrollback:
                 del self._open_pages[next(iter(self._open_pages))]
             self._open_pages[page] = page.open()
         return self._open_pages[page]
-
-    def _restart_at(self, line: int) -> None:
-        self.recent.clear()
-        self._pages.clear()
-        self._page_starts.clear()
-        self._open_pages.clear()
-        self._recent_start = line
 
     def _settle(self, first: int) -> None:
         self._first_when_settled = first

@@ -15,8 +15,11 @@ from agentcore_tui.terminal.cells.rows import (
     TAB_STYLES,
     Position,
     Row,
+    crop,
+    is_blank,
     used_rows,
 )
+from agentcore_tui.terminal.history.reflow import start_of_line
 
 if TYPE_CHECKING:
     from agentcore_tui.terminal.screen.screen import Screen
@@ -119,9 +122,7 @@ class Document:
         """Those with a row from `start` up to `end`. A very long one is cut some way beyond."""
         start, end = max(start, self.first_line), min(end, self.end_line)
         reach = max(_CONTEXT_CELLS // self._screen.columns, 2)
-        first, last = self.paragraph_start(start, reach), end - 1
-        while last < min(end + reach, self.end_line - 1) and self.row(last)[0][2]:
-            last += 1
+        first, last = self.paragraph_start(start, reach), self.paragraph_end(end - 1, reach)
         rows = self._scrollback_then(first, self._rows[max(first - self.top_line, 0) :])
         return _paragraphs(first, islice(rows, max(last + 1 - first, 0)))
 
@@ -131,16 +132,23 @@ class Document:
             line -= 1
         return line
 
+    def paragraph_end(self, line: int, reach: int = _FARTHEST_ROWS) -> int:
+        last_line = min(line + reach, self.end_line - 1)
+        while line < last_line and self.row(line)[0][2]:
+            line += 1
+        return line
+
     def line_ends_from(self, line: int) -> int:
         """How many of the program's own lines end between `line` and the cursor."""
-        return sum(not self.row(each)[0][2] for each in range(line, self.cursor_line))
+        return self._wraps_to_cursor(line).count(0)
 
     def line_with_ends_below(self, count: int) -> int:
         """The reverse of `line_ends_from`, whose count a reflow leaves as it is."""
-        line = self.paragraph_start(self.cursor_line)
-        for _ in range(count):
-            line = self.paragraph_start(max(line - 1, self.first_line))
-        return line
+        return self.first_line + start_of_line(self._wraps_to_cursor(self.first_line), count)
+
+    def _wraps_to_cursor(self, line: int) -> bytes:
+        rows = self._rows[max(line - self.top_line, 0) : self.cursor_line - self.top_line]
+        return self._screen.scrollback.wraps(line) + bytes(row[2] for row in rows)
 
     @property
     def cursor_line(self) -> int:
@@ -155,23 +163,30 @@ class Document:
         """None on the alternate screen, whose cursor has no place in the text."""
         return None if self._screen.alternate else self._screen.cursor.x
 
-    def everything(self) -> list[Paragraph]:
-        """Scrollback, the main screen, and the alternate screen if it is showing."""
+    def every_row(self) -> Iterator[tuple[int, LegibleRow]]:
+        """Scrollback, the main screen, and the alternate screen if it is showing, with line
+        numbers. Blank lines at the end are left out."""
         screen = self._screen
         rows = used_rows(screen.main_buffer.rows)
         if screen.alternate:
             rows += used_rows(screen.rows)
         first = screen.scrollback.first
-        paragraphs = list(_paragraphs(first, self._scrollback_then(first, rows)))
-        while paragraphs and not paragraphs[-1].text.strip(" "):
-            paragraphs.pop()
-        return paragraphs
+        held_back: list[tuple[int, LegibleRow]] = []
+        has_text = False
+        for numbered in enumerate(self._scrollback_then(first, rows), first):
+            row = numbered[1][0]
+            held_back.append(numbered)
+            if has_text := has_text or not is_blank(row):
+                yield from held_back
+                held_back.clear()
+            has_text &= row[2]
 
     def runs(
         self, row: Row, code_table: CodeTable, width: int, flip: int = 0
     ) -> list[tuple[str, Pen]]:
         """`row` padded to `width`, with the attribute bits in `flip` inverted."""
-        cells, styles = row[0].ljust(width), _as_shown(row[1])
+        cells, styles, _ = crop(row, width)
+        cells, styles = cells.ljust(width), _as_shown(styles)
         if not styles.strip(DEFAULT_STYLE):
             return [(code_table.drawable_text(cells), unpack(flip))]
         pens = code_table.pens.meanings

@@ -1,6 +1,6 @@
 """Reading an emulator's text, by line number."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
 from agentcore_tui.terminal import modes
@@ -44,6 +44,19 @@ class Lines:
     def end_line(self) -> int:
         return self._document.end_line
 
+    @property
+    def is_reflowing(self) -> bool:
+        """Older lines still have another width, and show cut if that was greater."""
+        return self._screen.scrollback.refolding is not None
+
+    @property
+    def reflowed_from(self) -> int:
+        """`finish_reflow` changes the numbers of the lines before this one."""
+        return self._screen.scrollback.reflowed_from
+
+    def finish_reflow(self) -> None:
+        self._screen.scrollback.finish_reflow()
+
     def runs(self, line: int) -> list[tuple[str, Pen]]:
         """Stretches of text with one pen each, exactly `columns` cells in all."""
         return self._document.runs(*self._document.row(line), self.columns, self._flip)
@@ -82,9 +95,7 @@ class Lines:
 
     def paragraph_at(self, line: int) -> Span:
         """The line that the program wrote, with all the rows that it wraps onto."""
-        last = line
-        while last + 1 < self._document.end_line and self.is_wrapped(last):
-            last += 1
+        last = self._document.paragraph_end(line)
         return (self._document.paragraph_start(line), 0), (last, self.columns)
 
     def search(
@@ -104,12 +115,21 @@ class Lines:
         return recent_links(self._document, self.columns, recent_lines)
 
     def transcript(self) -> str:
-        return "".join(f"{each.text.rstrip(' ')}\n" for each in self._document.everything())
+        return "".join(self.transcript_pieces())
+
+    def transcript_pieces(self) -> Iterator[str]:
+        """Small ones, so that a thread that writes them never holds the interpreter for long."""
+        from agentcore_tui.terminal.reading.saving import transcript
+
+        return transcript(self._document)
 
     def snapshot(self) -> bytes:
-        from agentcore_tui.terminal.reading.snapshot import snapshot
+        return b"".join(self.snapshot_pieces())
 
-        return snapshot(self._document)
+    def snapshot_pieces(self) -> Iterator[bytes]:
+        from agentcore_tui.terminal.reading.saving import snapshot
+
+        return map(str.encode, snapshot(self._document))
 
     @property
     def _flip(self) -> int:
@@ -140,13 +160,15 @@ class Reader(Lines):
     def is_alternate(self) -> bool:
         return self._document.is_alternate
 
-    def remember_place(self, columns: int) -> None:
-        """Before a resize to `columns`, so that `find_place` can follow the text."""
-        if self._pinned_line is not None and columns != self.columns:
+    def remember_place(self) -> None:
+        """Before lines get new numbers, so that `find_place` can follow the text."""
+        if self._pinned_line is not None:
             line = max(self._pinned_line, self.first_line)
             self._ends_below = self._document.line_ends_from(line)
 
     def find_place(self) -> None:
         if self._ends_below is not None:
+            if self._document.reaches_back_to is not None:
+                self._document.reaches_back_to = self._screen.scrollback.first
             self._pinned_line = self._document.line_with_ends_below(self._ends_below)
             self._ends_below = None

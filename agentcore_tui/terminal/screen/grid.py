@@ -10,7 +10,8 @@ from pyte.screens import Margins
 from agentcore_tui.terminal import modes
 from agentcore_tui.terminal.cells.pen import BACKGROUND
 from agentcore_tui.terminal.cells.rows import BLANK_ROW, DEFAULT_STYLE, TAB_STYLES, Row
-from agentcore_tui.terminal.history.scrollback import PAGE_ROWS, Scrollback
+from agentcore_tui.terminal.history.page import PAGE_ROWS
+from agentcore_tui.terminal.history.scrollback import Scrollback
 
 TAB_WIDTH = 8
 

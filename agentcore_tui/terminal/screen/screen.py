@@ -10,8 +10,9 @@ from agentcore_tui.terminal.cells.code_table import CodeTable
 from agentcore_tui.terminal.cells.pen import ALL_BUT_LINK, REVERSE
 from agentcore_tui.terminal.cells.rows import BLANK_ROW, Position, Row, crop, is_blank
 from agentcore_tui.terminal.events import Bell, EventQueue
+from agentcore_tui.terminal.history.page import PAGE_ROWS
 from agentcore_tui.terminal.history.reflow import reflow_with_cursor
-from agentcore_tui.terminal.history.scrollback import PAGE_ROWS, Scrollback
+from agentcore_tui.terminal.history.scrollback import Scrollback
 from agentcore_tui.terminal.screen.charsets import DEFAULT_CHARSETS, Charsets
 from agentcore_tui.terminal.screen.colors import Colors
 from agentcore_tui.terminal.screen.grid import TAB_WIDTH, private
@@ -267,12 +268,14 @@ class Screen(WritingGrid):
         elif len(self.scrollback.recent) >= PAGE_ROWS:
             self.scrollback.pack()
 
-    def resize(self, lines: int | None = None, columns: int | None = None) -> None:
+    def resize(
+        self, lines: int | None = None, columns: int | None = None, *, lazily: bool = False
+    ) -> None:
         lines, columns = lines or self.lines, columns or self.columns
         if (lines, columns) == (self.lines, self.columns):
             return
         self.shown.cursor_when_left = (self.cursor.y, self.cursor.x)
-        self._resize_main_buffer(lines, columns)
+        self._resize_main_buffer(lines, columns, lazily)
         self._resize_alternate_buffer(lines, columns)
         self.tabstops.update(x for x in range(self.columns, columns) if not x % TAB_WIDTH)
         self.lines, self.columns = lines, columns
@@ -280,7 +283,7 @@ class Screen(WritingGrid):
         self.reset_margins()
         self.tidy()
 
-    def _resize_main_buffer(self, lines: int, columns: int) -> None:
+    def _resize_main_buffer(self, lines: int, columns: int, lazily: bool) -> None:
         buffer = self.main_buffer
         y, x = old_position = buffer.cursor_when_left
         rows = list(buffer.rows)
@@ -288,7 +291,7 @@ class Screen(WritingGrid):
             rows.pop()
         was_full = len(rows) == self.lines
         if columns != self.columns:
-            above = self.scrollback.reflow(columns)
+            above = self.scrollback.reflow(columns, lazily=lazily)
             rows, (y, x) = reflow_with_cursor(above + rows, columns, (y + len(above), x))
         if len(rows) > lines:
             excess = len(rows) - lines

@@ -1,19 +1,28 @@
 """The actions on a tab's text: browsing, searching, links and saving."""
 
+import asyncio
+import contextlib
 import os
 import re
 import time
+from collections.abc import Awaitable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import TextIO
 
+from agentcore_tui.background import off_loop
 from agentcore_tui.model import Notice, UserError
 from agentcore_tui.shell import Pasted
+from agentcore_tui.terminal import Lines
 from agentcore_tui.text import trimmed
 from agentcore_tui.ui import desktop
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.transfers import forward_link
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.tabs import Tab
+from agentcore_tui.workspace.outcomes import Done, Outcome, Pending
+
+_SAVE_PATIENCE_SECONDS = 0.4
 
 
 def browse_scrollback(context: Context, tab: Tab) -> None:
@@ -71,17 +80,33 @@ def save_scrollback(context: Context, tab: Tab) -> object:
     name = re.sub(r"[^\w-]+", "-", record.label if record else tab.key.shell_id)
     suggestion = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}.txt"
 
-    def save(text: str) -> None:
+    def save(text: str) -> object:
         path = Path(os.path.expanduser(trimmed(text) or suggestion))  # noqa: PTH111
         path = path / suggestion if os.path.isdir(path) else path  # noqa: PTH112
-        try:
+        with _failing_as(path):
             # It may hold secrets, and must not replace another file.
-            with open(path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
-                file.write(tab.shell.emulator.transcript())
-        except OSError as error:
-            raise UserError(
-                f"Cannot save to {path}: {error.strerror}. Give another name."
-            ) from None
-        context.notify(Notice(f"Saved to {path.absolute()}"))
+            file = open(path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600))  # noqa: SIM115
+        return _briefly(off_loop(_write, tab.shell.emulator.frozen(), file, path))
 
     return Prompt("Save scrollback", f"File name; empty for {suggestion}", save)
+
+
+def _write(lines: Lines, file: TextIO, path: Path) -> Done:
+    with _failing_as(path), file:
+        file.writelines(lines.transcript_pieces())
+    return Done(Notice(f"Saved to {path.absolute()}"))
+
+
+async def _briefly(saving: Awaitable[Done]) -> Outcome:
+    """The keys behind a save wait for it, so that quitting does not cut it short; but not long."""
+    task = asyncio.ensure_future(saving)
+    await asyncio.wait([task], timeout=_SAVE_PATIENCE_SECONDS)
+    return task.result() if task.done() else Pending(lambda: task, Notice("Saving…"))
+
+
+@contextlib.contextmanager
+def _failing_as(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot save to {path}: {error.strerror}. Give another name.") from None

@@ -41,13 +41,13 @@ class SavedScreens:
     def _write(self, stem: str, text: Lines, tail: bytes, ending: str) -> None:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         # The ending is last, so that a save which is cut short does not pass for a whole one.
-        parts = {".screen": text.snapshot(), ".tail": tail, ".ending": ending.encode()}
+        parts = {".screen": text.snapshot_pieces(), ".tail": [tail], ".ending": [ending.encode()]}
         for suffix, content in parts.items():
             # A temporary file is owner-only from its first byte.
             with tempfile.NamedTemporaryFile(
                 dir=self._folder, prefix=f"{stem}.", delete=False
             ) as file:
-                file.write(content)
+                file.writelines(content)
             Path(file.name).replace(self._folder / (stem + suffix))
 
     def restore(self, record: ShellRecord, shell: AttachedShell) -> None:

@@ -20,7 +20,7 @@ class Pane(Widget):
 
     def __init__(self, state: WindowState, viewports: Viewports) -> None:
         self.tab: Tab | None = None
-        self.view = TerminalView(viewports=viewports)
+        self.view = TerminalView(viewports=viewports, predict=state.workspace.config.predict)
         self._title, self._card = PaneTitle(state), ConnectionCard(state)
         super().__init__(self._title, self.view, self._card)
 

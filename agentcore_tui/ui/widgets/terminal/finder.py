@@ -2,9 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from time import perf_counter
 
-from agentcore_tui.background import spawn
+from agentcore_tui.background import Slices, spawn
 from agentcore_tui.model import UserError
 from agentcore_tui.terminal import Position
 from agentcore_tui.text import printable
@@ -13,8 +12,7 @@ from agentcore_tui.ui.widgets.terminal.viewport import Query, Stretch, Viewport
 OLDER, NEWER = -1, 1
 
 _BLOCK_CELLS = 4096
-_SLICE_SECONDS = 0.004
-_PAUSE_SECONDS = 0.001
+_REFLOW_LOOK_SECONDS = 0.02
 # The keys behind a search wait this long for it, so that they act on what it finds.
 _PATIENCE_SECONDS = 0.4
 _MOST_COUNTED = 1000
@@ -55,6 +53,9 @@ class Finder:
         waiting.cancel()
 
     async def _find(self, viewport: Viewport, query: Query, origin: Position, step: int) -> None:
+        while viewport.reader.is_reflowing:  # The older lines are about to move.
+            await asyncio.sleep(_REFLOW_LOOK_SECONDS)
+            origin = origin if origin[0] >= viewport.reader.reflowed_from else (viewport.top, 0)
         try:
             match = await _nearest(viewport, query, origin, step)
             if match:
@@ -94,12 +95,10 @@ async def _counted(viewport: Viewport, query: Query, current: Stretch) -> str:
 async def _scan(
     viewport: Viewport, query: Query, line: int, step: int
 ) -> AsyncIterator[list[Stretch]]:
-    pauses_at = perf_counter() + _SLICE_SECONDS
+    slices = Slices()
     for lines in _blocks(viewport, line, step):
         yield viewport.matches(query, lines)[::step]
-        if perf_counter() > pauses_at:
-            await asyncio.sleep(_PAUSE_SECONDS)
-            pauses_at = perf_counter() + _SLICE_SECONDS
+        await slices.pause_if_due()
 
 
 def _blocks(viewport: Viewport, line: int, step: int) -> Iterator[range]:

@@ -12,6 +12,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from agentcore_tui.terminal import Color, Pen
+from agentcore_tui.ui.widgets.terminal.prediction.line import Line
 from agentcore_tui.ui.widgets.terminal.viewport import Highlight, Viewport
 
 _SAFE_LINK = re.compile(r"https?://[!-~]+")
@@ -29,12 +30,15 @@ class RowStrips:
         self._palette = palette
         self._built: dict[Hashable, Strip] = {}
 
-    def of(self, viewport: Viewport) -> list[Strip]:
+    def of(self, viewport: Viewport, guess: Line | None = None) -> list[Strip]:
         reader, top, old = viewport.reader, viewport.top, self._built
         self._built, strips = {}, []
         highlighted = viewport.highlights()
         for line in range(top, top + reader.rows):
             highlights = highlighted.get(line, [])
+            if guess and line == guess.number:
+                strips.append(self._build(guess.runs, highlights, reader.columns))
+                continue
             key = (reader.fingerprint(line), *highlights)
             strip = self._built.get(key) or old.get(key)
             strips.append(strip or self._build(reader.runs(line), highlights, reader.columns))

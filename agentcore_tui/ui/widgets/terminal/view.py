@@ -19,6 +19,7 @@ from agentcore_tui.ui.widgets.terminal import copy_keys
 from agentcore_tui.ui.widgets.terminal.finder import Finder
 from agentcore_tui.ui.widgets.terminal.pacing import FramePacer
 from agentcore_tui.ui.widgets.terminal.pointer import Pointer
+from agentcore_tui.ui.widgets.terminal.prediction.local_echo import LocalEcho
 from agentcore_tui.ui.widgets.terminal.strips import Palette, RowStrips
 from agentcore_tui.ui.widgets.terminal.viewport import Viewport
 
@@ -46,7 +47,10 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         """The place in the scrollback, or its distance from the end, has changed."""
 
     def __init__(
-        self, shell: AttachedShell | None = None, viewports: Viewports | None = None
+        self,
+        shell: AttachedShell | None = None,
+        viewports: Viewports | None = None,
+        predict: str = "never",
     ) -> None:
         """Views that share `viewports` take a shell's place along when it moves between them."""
         super().__init__()
@@ -55,6 +59,8 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         self.shell: AttachedShell | None = None
         self.viewport: Viewport | None = None
         self._first_shell = shell
+        self._predict = predict
+        self._echo: LocalEcho | None = None
         self._pointer: Pointer | None = None
         self._viewports = Viewports() if viewports is None else viewports
         self._unsubscribe: Callable[[], None] = lambda: None
@@ -74,21 +80,27 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         self.show(self._first_shell)
 
     def on_unmount(self) -> None:
-        self._unsubscribe()
+        self._let_go()
         self._pacer.cancel()
+
+    def _let_go(self) -> None:
+        self._unsubscribe()
         self.finder.cancel()
+        if self._echo:
+            self._echo.close()
 
     def show(self, shell: AttachedShell | None, size: Size | None = None) -> None:
         """Go over to a shell, at the place where it was last left. `size` is soon to be ours."""
         if shell is not self.shell:
-            self._unsubscribe()
-            self.finder.cancel()
-            self.shell = self.viewport = self._pointer = None
+            self._let_go()
+            self.shell = self.viewport = self._pointer = self._echo = None
             if shell:
                 if shell not in self._viewports:
                     self._viewports[shell] = Viewport(shell.emulator)
                 self.shell, self.viewport = shell, self._viewports[shell]
                 self._pointer = Pointer(shell, self.viewport)
+                if self._predict != "never":
+                    self._echo = LocalEcho(shell, self._predict, self.screen_changed)
                 self._unsubscribe = shell.subscribe(self)
             self._pacer.expect_echo()
             self.screen_changed()
@@ -166,17 +178,20 @@ class TerminalView(Widget, Subscriber, can_focus=True):
 
     # What the shell calls.
 
-    def before_resize(self, columns: int, rows: int) -> None:
+    def before_renumbering(self, up_to: int) -> None:
         if self.viewport:
-            self.viewport.reader.remember_place(columns)
+            self.viewport.before_renumbering(up_to)
+
+    def renumbered(self) -> None:
+        if self.viewport:
+            self.viewport.renumbered()
+        self.screen_changed()
 
     def screen_replaced(self) -> None:
         if self.viewport:
             self.viewport.leave()
 
     def resized(self) -> None:
-        if self.viewport:
-            self.viewport.reader.find_place()
         self.screen_changed()
 
     def screen_changed(self) -> None:
@@ -193,8 +208,11 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         if not self.is_running or (self.shell and self.shell.emulator.synchronized):
             return
         self._row_strips = self._row_strips or RowStrips(self._palette())
-        old, self._strips = self._strips, self._row_strips.of(viewport) if viewport else []
+        guess = self._echo.guess if self._echo and viewport and viewport.is_plain else None
+        old, self._strips = self._strips, self._row_strips.of(viewport, guess) if viewport else []
         cursor = viewport and viewport.cursor_in_view
+        if cursor and guess:
+            cursor = guess.x, cursor[1]
         self._cursor = Offset(*cursor) if cursor else None
         height = self.size.height
         if len(old) != len(self._strips):

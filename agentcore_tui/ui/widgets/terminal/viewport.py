@@ -30,6 +30,7 @@ class Viewport:
     def __init__(self, emulator: Emulator) -> None:
         self._emulator = emulator
         self.reader = emulator.reader()
+        self._is_renumbered = False
         self.leave()
 
     def leave(self) -> None:
@@ -70,10 +71,24 @@ class Viewport:
         if self._shape == self._current_shape():
             return False
         self._shape = self._current_shape()
+        self._forget_positions()
+        return True
+
+    def before_renumbering(self, up_to: int) -> None:
+        marked = [stretch[0][0] for stretch in (self.selection, self.match) if stretch]
+        self._is_renumbered = min([self.top, *marked]) < up_to
+        if self.top < up_to:
+            self.reader.remember_place()
+
+    def renumbered(self) -> None:
+        self.reader.find_place()
+        if self._is_renumbered:
+            self._forget_positions()
+
+    def _forget_positions(self) -> None:
         self.anchor = self.selection = self.match = None
         if self.cursor:
             self.cursor = self.top, 0
-        return True
 
     @property
     def lines_below(self) -> int:

@@ -1,0 +1,1 @@
+"""Drawing keys before their echo has come."""

@@ -1,0 +1,238 @@
+"""Keys drawn before their echo, against real programs."""
+
+import contextlib
+import itertools
+import re
+
+import pytest
+
+from agentcore_tui.aws.link.link import Link
+from agentcore_tui.config import Config
+from tests.support.desk import transcript
+from tests.support.instances import write_config
+from tests.support.programs import needs
+from tests.support.terminal import ESCAPE, LEFT, RIGHT
+from tests.support.waiting import until
+
+BACKSPACE = "\x7f"
+SECRET = "zqzq"
+
+
+class Typist:
+    """On a link that the test can hold up, by a clock that only the test moves."""
+
+    def __init__(self, desk, network):
+        self.desk, self._network = desk, network
+
+    @property
+    def row(self):
+        """Up to the cursor, as the user sees it."""
+        screen = self.desk.tty.emulator
+        line, x = screen.top_line + screen.cursor.y, screen.cursor.x
+        return (
+            screen.text_between((line, 0), (line, x))
+            + "‸"
+            + screen.text_between((line, x), (line, 99))
+        )
+
+    @property
+    def underlined(self):
+        screen = self.desk.tty.emulator
+        runs = screen.runs(screen.top_line + screen.cursor.y)
+        return "".join(text for text, pen in runs if pen.underline)
+
+    async def sees(self, row):
+        await until(lambda: self.row == row, lambda: f"{self.row!r} on:\n{self.desk.text}")
+
+    async def painted(self):
+        await self.desk.attempt(self.desk.app.main.terminal._paint)
+
+    @contextlib.asynccontextmanager
+    async def in_flight(self):
+        self._network.flowing.clear()
+        try:
+            yield
+            await self.painted()
+            self.desk.clock.advance(self.desk.tab.link.round_trip)
+        finally:
+            self._network.flowing.set()
+
+    async def confirms(self, keys, row):
+        async with self.in_flight():
+            await self.desk.type(keys)
+        await until(lambda: row in transcript(self.desk.tab), lambda: self.desk.text)
+
+
+@pytest.fixture
+async def start(new_desk, network, clock, monkeypatch):
+    async def start(predict="auto", seconds=0.15):
+        monkeypatch.setattr(Link, "round_trip", seconds)
+        desk = new_desk(size=(80, 24), config=Config(keep=False, predict=predict))
+        await desk.open()
+        typist = Typist(desk, network)
+        await typist.sees("~ $‸")
+        clock.stop_running()
+        return typist
+
+    return start
+
+
+async def test_keys_show_at_once_after_one_is_confirmed_and_only_in_the_view(start, cli):
+    typist = await start()
+    desk = typist.desk
+    async with typist.in_flight():
+        await desk.type("e")
+        await typist.painted()
+        assert typist.row == "~ $‸"
+    await typist.sees("~ $ e‸")
+    async with typist.in_flight():
+        await desk.type(f"cho 日本xy{BACKSPACE}{LEFT * 3}{RIGHT}é")
+        await typist.sees("~ $ echo 日é‸本x")
+        assert typist.underlined == "cho 日é本x"
+        assert (
+            transcript(desk.tab).strip()
+            == (await cli("capture", "shell-1")).stdout.strip()
+            == "~ $ e"
+        )
+    await until(lambda: not typist.underlined)
+    assert typist.row == "~ $ echo 日é‸本x"
+
+
+@pytest.mark.parametrize(
+    ("predict", "seconds", "row", "underlined"),
+    [
+        ("auto", 0.02, "~ $ e‸", ""),
+        ("auto", 0.05, "~ $ ec‸", ""),
+        ("always", 0.02, "~ $ ec‸", ""),
+        ("never", 0.15, "~ $ e‸", ""),
+    ],
+)
+async def test_the_setting(start, predict, seconds, row, underlined):
+    typist = await start(predict, seconds)
+    await typist.confirms("e", "$ e")
+    async with typist.in_flight():
+        await typist.desk.type("c")
+        await typist.painted()
+        assert (typist.row, typist.underlined) == (row, underlined)
+
+
+@pytest.mark.parametrize(
+    "reset", ["\r", "\x01", "\t", "\x1b[200~\x1b[201~", "\x1b[O\x1b[I", "\x1b[A"]
+)
+async def test_nothing_is_drawn_behind_a_key_that_may_change_everything(start, reset):
+    typist = await start()
+    await typist.confirms("e", "$ e")
+    async with typist.in_flight():
+        await typist.desk.type(f"c{reset}")
+        await typist.desk.type(SECRET)
+        await typist.painted()
+        assert typist.row == "~ $ ec‸"
+
+
+async def test_a_guess_with_no_echo_goes_and_no_more_are_made(start):
+    typist = await start()
+    await typist.confirms("e", "$ e")
+    async with typist.in_flight():
+        await typist.desk.type("c")
+        await typist.sees("~ $ ec‸")
+        typist.desk.clock.advance(0.25)
+        await typist.sees("~ $ e‸")
+        await typist.desk.type("h")
+        await typist.painted()
+        assert typist.row == "~ $ e‸"
+
+
+async def test_the_prompt_is_never_rubbed_out(start):
+    typist = await start()
+    await typist.confirms("e", "$ e")
+    async with typist.in_flight():
+        await typist.desk.type(BACKSPACE * 4)
+        await typist.sees("~ $‸")
+        assert typist.desk.tty.emulator.cursor.x == len("~ $ ")
+
+
+async def test_nothing_is_predicted_while_disconnected(start, network):
+    typist = await start()
+    await typist.confirms("e", "$ e")
+    network.offline = True
+    network.reset()
+    await until(lambda: typist.desk.tab.phase.name != "ATTACHED")
+    await typist.desk.type(SECRET)
+    await typist.painted()
+    assert "zq" not in typist.desk.sent
+
+
+@needs("vim")
+async def test_vims_normal_mode_draws_no_commands(start, tmp_path):
+    typist = await start()
+    desk = typist.desk
+    (tmp_path / "f").write_text("lll aaa\n")
+    await desk.runs(f"vim -u NONE -N -n {tmp_path}/f", "lll aaa")
+    await typist.confirms("l", "lll")
+    await typist.sees("l‸ll aaa")
+    async with typist.in_flight():
+        await desk.type("w")
+        await typist.painted()
+        assert typist.row == "l‸ll aaa"
+    await typist.sees("lll ‸aaa")
+    await typist.confirms("i", "INSERT")
+    await typist.confirms("b", "baaa")
+    async with typist.in_flight():
+        await desk.type(f"c{ESCAPE}")
+        await desk.type("dd")
+        await typist.sees("lll bc‸aaa")
+
+
+MASKED = "while read -rsn1 c && [ \"$c\" ]; do printf '%s'; done"
+
+
+@pytest.mark.parametrize(
+    ("command", "first_keys"),
+    [
+        ("read -sp 'Secret> '", "ab"),
+        ("printf 'Secret> '; " + MASKED % "*", "**"),
+        ("printf 'Secret> '; " + MASKED % "x", "xx"),
+        (r"printf 'Secret> \e[8m'; read", "ab"),
+        ("printf 'Secret: '; read -n2; read -s", "ab"),
+    ],
+)
+async def test_a_secret_is_never_drawn(start, command, first_keys):
+    typist = await start()
+    desk = typist.desk
+    await typist.confirms("t", "$ t")
+    await typist.confirms(f"rue; {command}\r", "\nSecret")
+    for count, key in enumerate(first_keys, 1):
+        await typist.confirms(key, "Secret" if "-sp" in command else f" {first_keys[:count]}")
+    async with typist.in_flight():
+        await desk.type(SECRET)
+        await typist.painted()
+        assert "z" not in typist.row and "zq" not in desk.sent
+
+
+async def test_the_late_echo_of_a_command_does_not_vouch_for_a_password_behind_it(start):
+    typist = await start()
+    shell = typist.desk.tab
+    async with typist.in_flight():
+        await typist.desk.type(f"su\rsu{SECRET}")
+        for echo in b"s", b"u":
+            shell.output(echo)
+            await typist.painted()
+            assert typist.row in ("~ $ s‸", "~ $ su‸")
+
+
+async def test_prediction_through_a_real_terminal(service, network, launch):
+    write_config("keep = false")
+    network.delay = 0.25
+    app = launch("open", "support_agent")
+    await app.shows("~ $")
+    keys = itertools.cycle("abcdefg")
+    for _ in range(20):
+        app.type(key := next(keys))
+        seen = len(app.received)
+        await until(lambda key=key, seen=seen: key.encode() in app.received[seen:])
+        if is_underlined := re.search(rb"\x1b\[4(;[\d;]+)?m[a-g]", app.received):
+            break
+    assert is_underlined
+    await app.runs("\x15read -sp 'Secret> '; echo got$((1))", "│Secret>")
+    await app.runs(SECRET, "got1")
+    assert b"zq" not in app.received
