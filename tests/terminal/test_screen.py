@@ -216,3 +216,11 @@ def test_a_frozen_copy_keeps_the_text_of_its_moment():
 def test_importing_loads_neither_pyte_nor_textual():
     script = "import sys, agentcore_tui.terminal; print({'pyte', 'textual'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "parameters", ["38;2;1;2;3", "48;2;255;0;9", "38;2;256;0;0", "38;2;01;2;3", "38;5;1;2;3"]
+)
+def test_the_short_cut_for_true_colour_agrees_with_the_long_way(parameters):
+    short, long = (terminal(f"\x1b[4;44m.\x1b[{parameters}m{more}x") for more in ("", "\x1b(B"))
+    assert short.runs(0) == long.runs(0)

@@ -7,7 +7,7 @@ from functools import partial
 import pyte
 
 from agentcore_tui.terminal import modes
-from agentcore_tui.terminal.cells import sgr
+from agentcore_tui.terminal.cells import pen, sgr
 from agentcore_tui.terminal.parser import osc, queries
 from agentcore_tui.terminal.parser.tokeniser import (
     BEL,
@@ -102,12 +102,31 @@ _PARAMETER_COUNTS = {
     **dict.fromkeys(("h", "l", "?h", "?l", "?r", "?s"), MAX_PARAMETERS),
 }
 
+_LAYERS = {
+    "\x1b[38": (~pen.FOREGROUND, pen.FOREGROUND_SHIFT),
+    "\x1b[48": (~pen.BACKGROUND, pen.BACKGROUND_SHIFT),
+}
+_KINDS = {"2": pen.DIRECT_COLOR}
+_REDS, _GREENS = ({str(level): level << shift for level in range(256)} for shift in (16, 8))
+_BLUES = {f"{level}m": level for level in range(256)}
+
 _SEQUENCE = re.compile(r"\x1b\[([<-?]?)([0-9;:]*)([ -/]*[@-~])")
 _STRING_START = re.compile(rf"\x1b({EMBEDDED_CONTROL.pattern}*+)([]PX^_])")
 
 
 def ignore() -> None:
     pass
+
+
+def direct_color(token: str) -> StyleChange | None:
+    """A short cut for the one kind of token that seldom repeats, and so is mostly met afresh."""
+    try:
+        layer, kind, red, green, blue = token.split(";")
+        keep, shift = _LAYERS[layer]
+        color = _KINDS[kind] | _REDS[red] | _GREENS[green] | _BLUES[blue]
+    except (ValueError, KeyError):
+        return None
+    return keep, color << shift, False
 
 
 def compile_token(screen: Screen, token: str) -> Action:

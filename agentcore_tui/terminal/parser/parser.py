@@ -3,10 +3,11 @@
 import pyte
 
 from agentcore_tui.terminal.cells.widths import MARK, measure
-from agentcore_tui.terminal.parser.dispatch import Action, compile_token
+from agentcore_tui.terminal.parser.dispatch import Action, compile_token, direct_color
 from agentcore_tui.terminal.parser.tokeniser import CONTINUATION_BYTES, Tokeniser
 from agentcore_tui.terminal.screen.charsets import ASCII, DEFAULT_CHARSETS
 from agentcore_tui.terminal.screen.screen import Screen
+from agentcore_tui.terminal.screen.writing import NEWLINE
 
 MAX_REMEMBERED_TOKENS = 4096
 MAX_REMEMBERED_LENGTH = 96
@@ -59,7 +60,8 @@ class Parser(pyte.ByteStream):
     def _run(self, parts: list[str]) -> None:
         """Gathers text across changes of pen, so that a coloured line is one write."""
         screen = self._screen
-        write, remembered, styles_by_pen = screen.write, self._actions.get, screen.code_table.pens
+        write, write_line = screen.write, screen.write_line
+        remembered, styles_by_pen = self._actions.get, screen.code_table.pens
         pen = screen.pen
         translating = screen.charsets is not DEFAULT_CHARSETS
         cells = styles = ""
@@ -79,6 +81,11 @@ class Parser(pyte.ByteStream):
                         cells = styles = ""
                     screen.pen = pen
                     screen.write_measured(text)
+            if token == NEWLINE and cells:
+                screen.pen = pen
+                write_line(cells, styles)
+                screen.last_written = cells = styles = ""
+                continue
             action = remembered(token) or self._compile(token)
             if type(action) is tuple:
                 keep, add, selects_ascii = action
@@ -102,7 +109,7 @@ class Parser(pyte.ByteStream):
     def _compile(self, token: str) -> Action:
         if token == _END_OF_CHUNK:
             return _NO_CHANGE
-        action = compile_token(self._screen, token)
+        action = direct_color(token) or compile_token(self._screen, token)
         if len(token) <= MAX_REMEMBERED_LENGTH:
             if len(self._actions) >= MAX_REMEMBERED_TOKENS:
                 self._actions.clear()

@@ -58,14 +58,36 @@ class WritingGrid(EditingGrid):
             self.rows[y] = (old_cells + cells, old_styles + styles, wrapped)
         elif not x and len(old_cells) <= end:
             self.rows[y] = (cells, styles, wrapped)
+        elif len(old_cells) <= x:
+            old_styles = old_styles.ljust(x, DEFAULT_STYLE)
+            self.rows[y] = (old_cells.ljust(x) + cells, old_styles + styles, wrapped)
         else:
             self.rows[y] = overwrite(row, x, cells, styles)
         cursor.x = end
+
+    def write_line(self, cells: str, styles: str) -> None:
+        """`write` and `next_line`, quicker where output is scrolling by."""
+        rows, cursor = self.rows, self.cursor
+        top, bottom = self.margins
+        is_scrolling = cursor.y == bottom and rows[bottom] is BLANK_ROW and not cursor.x
+        if is_scrolling and len(cells) <= self.columns and not self.pen and IRM not in self.mode:
+            rows.insert(bottom, (cells, styles, False))
+            lost = rows.pop(top)
+            if not (top or self.alternate):
+                self.scrollback.recent.append(lost)
+        else:
+            self.write(cells, styles)
+            self.next_line()
 
     def draw_lines(self, text: str) -> None:
         """Write `text`, which starts and ends with CR LF and has no other control characters."""
         self.next_line()
         start = len(NEWLINE)
+        # Blank lines above the bottom margin only move the cursor.
+        blank = (len(text) - len(text.lstrip(NEWLINE))) // len(NEWLINE) - 1
+        skipped = max(min(blank, self.margins.bottom - self.cursor.y), 0)
+        self.cursor.y += skipped
+        start += skipped * len(NEWLINE)
         while start < len(text) and not self._can_append_lines():
             end = text.index(NEWLINE, start)
             if end > start:
