@@ -14,7 +14,7 @@ from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
 
 # The default of 5 ms is how long a key could wait behind a background thread.
-_SWITCH_SECONDS = 0.001
+SWITCH_SECONDS = 0.001
 
 
 def launch(
@@ -65,6 +65,6 @@ async def run_app(
     app = AgentCoreApp(host.workspace, is_demo=demo, first_steps=first_steps)
     gc.freeze()  # What was imported lives for ever, and going over it again would delay keys.
     gc.enable()
-    sys.setswitchinterval(_SWITCH_SECONDS)
+    sys.setswitchinterval(SWITCH_SECONDS)
     host.leave_on_signals(lambda _: app.exit())
     await app.serve()

@@ -24,7 +24,7 @@ PROGRAM = "agentcore-tui"
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 # At the default of 700, collecting takes a good part of the time to the first paint.
-_ALLOCATIONS_A_COLLECTION = 50_000
+ALLOCATIONS_A_COLLECTION = 50_000
 
 
 @click.group(
@@ -102,7 +102,7 @@ for command in (
 
 
 def main() -> None:
-    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    gc.set_threshold(ALLOCATIONS_A_COLLECTION)
     # Not from click, which has not yet reached the subcommand when an option before it is bad.
     subcommand = next((word for word in sys.argv[1:] if word in root.commands), None)
     passes_on_status = subcommand in ("attach", "exec", "run")

@@ -8,6 +8,9 @@ from agentcore_tui.background import Slices, spawn
 from agentcore_tui.shell.subscriber import Subscriber
 from agentcore_tui.terminal import Emulator
 
+# The window has to be laid out and painted first.
+_REPAINT_SECONDS = 0.05
+
 
 class GradualReflow:
     def __init__(
@@ -28,6 +31,7 @@ class GradualReflow:
             self._task = spawn(self._fold_the_rest())
 
     async def _fold_the_rest(self) -> None:
+        await asyncio.sleep(_REPAINT_SECONDS)
         slices = Slices()
         while self._emulator.reflow_a_little():
             await slices.pause_if_due()

@@ -12,7 +12,7 @@ from agentcore_tui.terminal.history.reflow import start_of_line
 from agentcore_tui.terminal.history.refolding import Refolding
 
 _OPEN_PAGES = 3
-_ROWS_FOLDED_AT_ONCE = 3 * PAGE_ROWS
+_ROWS_FOLDED_AT_ONCE = PAGE_ROWS
 
 
 class Scrollback:
@@ -166,6 +166,9 @@ class Scrollback:
 
     def _line_start_from(self, line: int) -> int:
         """A row near `line` where one of the program's lines starts. A very long one is cut."""
+        # Most pages start with a line, and then none has to be broken.
+        if line > self.first:
+            line = self._page_starts[bisect_right(self._page_starts, line) - 1]
         if line <= self.first:
             return self.first
         return line + max(self.wraps(line - 1).find(0, 0, PAGE_ROWS), 0)
