@@ -16,6 +16,7 @@ from benchmarks.workloads import COLUMNS, ROWS, WORKLOADS
 CHUNK = 4096
 TARGET_FOR_EACH = 8
 TARGET_FOR_MEAN = 15
+TARGET_AGAINST_TMUX = 1.1
 
 # Stock pyte raises on these, which vim sends as it starts. All three parsers go without them.
 _FATAL_TO_PYTE = re.compile(rb"\x1b\[\?[0-9;]*[mn]")
@@ -50,24 +51,30 @@ def main(arguments: list[str] | None = None) -> int:
     )
     rounds = parser.parse_args(arguments or []).rounds
 
-    print("| Workload | kB | pyte MB/s | agentcore-tui MB/s | Speed-up | tmux MB/s |")
-    print("|---|--:|--:|--:|--:|--:|")
-    speedups = []
+    print(
+        "| Workload | kB | pyte MB/s | agentcore-tui MB/s | Speed-up | tmux MB/s | Against tmux |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    speedups, against_tmux = [], []
     for name, make in WORKLOADS.items():
         output = _FATAL_TO_PYTE.sub(b"", make())
         times = [(time_stock(output), time_ours(output), time_tmux(output)) for _ in range(rounds)]
         stock, ours, tmux = (len(output) / 1e6 / min(each) for each in zip(*times, strict=True))
         speedups.append(ours / stock)
+        against_tmux.append(ours / tmux)
         print(
             f"| {name} | {len(output) // 1000} | {stock:.2f} | {ours:.1f} "
-            f"| {ours / stock:.1f}x | {tmux:.1f} |",
+            f"| {ours / stock:.1f}x | {tmux:.1f} | {ours / tmux:.2f}x |",
             flush=True,
         )
-    mean = statistics.geometric_mean(speedups)
-    print(f"| Geometric mean | | | | {mean:.1f}x | |")
+    mean, tmux_mean = map(statistics.geometric_mean, (speedups, against_tmux))
+    print(f"| Geometric mean | | | | {mean:.1f}x | | {tmux_mean:.2f}x |")
     is_met = min(speedups) >= TARGET_FOR_EACH and mean >= TARGET_FOR_MEAN
-    verdict = "met" if is_met else "MISSED"
-    print(f"\nTarget of {TARGET_FOR_EACH}x on each and {TARGET_FOR_MEAN}x in the mean: {verdict}.")
+    is_met &= tmux_mean >= TARGET_AGAINST_TMUX
+    print(
+        f"\nTargets of {TARGET_FOR_EACH}x pyte on each, and in the mean {TARGET_FOR_MEAN}x pyte "
+        f"and {TARGET_AGAINST_TMUX}x tmux: {'met' if is_met else 'MISSED'}."
+    )
     return 0 if is_met else 1
 
 

@@ -14,6 +14,7 @@ SIZES = (10_000, 100_000)
 CHUNK = 4096
 ROUNDS = 3
 TARGET_MEGABYTES = 5
+AIM_FOR_COLOUR = 25
 # Ten times the lines may cost this many times as much and still count as linear.
 LINEAR_GROWTH = 15
 
@@ -74,7 +75,7 @@ def main() -> int:
     """Print the table. The status is 1 if a target is missed."""
     print("| Content | Lines | MB | Fill ms | Search ms | Reflow ms |")
     print("|---|--:|--:|--:|--:|--:|")
-    is_met = True
+    is_met, fills = True, {}
     for name, make_line in KINDS.items():
         costs = []
         for lines in SIZES:
@@ -86,10 +87,13 @@ def main() -> int:
             costs.append([memory, *times])
             columns = " | ".join(f"{each:.0f}" for each in times)
             print(f"| {name} | {lines:,} | {memory:.1f} | {columns} |", flush=True)
+        fills[name] = costs[-1][1]
         is_met &= costs[0][0] <= TARGET_MEGABYTES
         is_met &= all(large <= small * LINEAR_GROWTH for small, large in zip(*costs, strict=True))
     verdict = "met" if is_met else "MISSED"
     print(f"\nTarget of {TARGET_MEGABYTES} MB for {SIZES[0]:,} lines, then linear: {verdict}.")
+    slowdown = fills["true colour"] / fills["logs"]
+    print(f"True colour fills in {slowdown:.0f}x the time of logs; the aim is {AIM_FOR_COLOUR}x.")
     return 0 if is_met else 1
 
 

@@ -15,6 +15,7 @@ from time import perf_counter, sleep
 
 from benchmarks.distant_service import distant_service
 from benchmarks.responsiveness import SIZE, report, typing_times
+from tests.support.instances import write_config
 from tests.support.terminal import COMMAND, PREFIX, Terminal
 
 ROUND_TRIP = 0.050
@@ -100,6 +101,7 @@ def requests():
 
 
 async def echo_during_upload(folder):
+    write_config('predict = "never"')
     terminal = Terminal(COMMAND, "open", "dev", size=SIZE, cwd=folder)
     await terminal.shows("~ $")
     idle = statistics.quantiles(await typing_times(terminal), n=20)[-1]
