@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 HEARTBEAT_SECONDS = 7.0
 ANSWER_SECONDS = 10.0
 """With the heartbeat's interval, this stays under the 20 s in which silence must be noticed."""
-LONGEST_HOLD_SECONDS = 1.0
+HOLD_SECONDS = 1.0
+# A heartbeat, TCP, TLS and the handshake. Keys let go sooner are lost in the takeover.
+_HOLD_ROUND_TRIPS = 6
 # Programs compare sizes when they get round to the signal, so the detour must last a moment.
 _REPAINT_SECONDS = 0.15
 _STEP_SECONDS = 0.005
@@ -137,7 +139,8 @@ class Connection:
         release = self.hold_input()
 
         async def release_in_time() -> None:
-            await self._clock.sleep(LONGEST_HOLD_SECONDS)
+            await self._clock.sleep(HOLD_SECONDS)
+            await self._clock.sleep(_HOLD_ROUND_TRIPS * min(self.round_trip or 0, HOLD_SECONDS))
             release()
 
         self.run_beside(release_in_time())

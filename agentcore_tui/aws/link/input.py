@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
-from agentcore_tui.aws.link.connection import LONGEST_HOLD_SECONDS
+from agentcore_tui.aws.link.connection import HOLD_SECONDS
 from agentcore_tui.aws.link.state import Phase, Receiver
 from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
@@ -13,7 +13,7 @@ from agentcore_tui.protocol.outbox import Outbox, PasteProgress, Undelivered
 _LONG_PASTE_BYTES = 64 * 1024
 _LOOK_SECONDS = 0.1
 _RECEIPT_SECONDS = 0.002
-_PATIENCE_SECONDS = LONGEST_HOLD_SECONDS + 2 * _LOOK_SECONDS
+_PATIENCE_SECONDS = HOLD_SECONDS + 2 * _LOOK_SECONDS
 
 
 class LinkInput:
