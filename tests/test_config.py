@@ -7,6 +7,7 @@ EVERYTHING = """prefix = ["Ctrl+A", "F5"]
 theme = "light"
 scrollback = 500
 mouse = false
+predict = "never"
 save_screens = true
 keep = false
 keep_idle_minutes = 2.5
@@ -35,6 +36,7 @@ def test_every_setting_as_saved_on_any_system(path, encoding, newline):
         "light",
         500,
         False,
+        "never",
         True,
         False,
         2.5,
@@ -57,6 +59,7 @@ def test_a_prefix_as_people_write_it(path, written):
     ("text", "words"),
     [
         ('them = "dark"', ["them", "Did you mean theme"]),
+        ("predict = true", ["predict", '"always"']),
         ('theme = "blue"', ["theme", '"light"', "blue"]),
         ("scrollback = -1", ["scrollback", "0 to 1000000"]),
         ("scrollback = true", ["scrollback"]),

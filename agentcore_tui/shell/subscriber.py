@@ -40,7 +40,7 @@ class Subscriber:
         """The lines before `up_to` are about to be folded afresh."""
 
     def renumbered(self) -> None:
-        """It has done so."""
+        """Lines have been folded afresh, and have new numbers."""
 
     def resized(self) -> None:
         """The emulator has its new size."""

@@ -78,10 +78,10 @@ class Emulator(Lines):
         scrollback.raise_limit(min(scrollback.limit + lines, at_most))
 
     def main_screen(self) -> tuple[Lines, Position]:
-        """Its text and its cursor's row and column, even behind a full-screen program."""
+        """A copy of its text, and its cursor's place, even behind a full-screen program."""
         screen = self._screen
         cursor = screen.main_buffer.cursor_when_left if self.alternate else self.cursor[1::-1]
-        return Lines(screen, stays_on_main=True), (cursor[0], cursor[1])
+        return Lines(screen.frozen(), stays_on_main=True), (cursor[0], cursor[1])
 
     def export_state(self) -> bytes:
         """For `import_state` in another process that runs the same code."""

@@ -13,8 +13,8 @@ def picture(emulator: Emulator) -> bytes:
 
 def history(emulator: Emulator) -> bytes:
     """As `picture`, of the scrollback and the main screen."""
-    emulator.finish_reflow()
     text, cursor = emulator.main_screen()
+    text.finish_reflow()
     return _drawn(text, text.first_line, cursor)
 
 

@@ -1,10 +1,14 @@
 """Resizing, searching and saving, with more scrollback than is dealt with at once."""
 
+import asyncio
+
 import pytest
 
 from agentcore_tui.config import Config
+from agentcore_tui.shell.reflowing import GradualReflow
 from agentcore_tui.terminal import Emulator
 from agentcore_tui.ui.actions import reading
+from tests.support.terminal import ESCAPE, PREFIX
 from tests.support.waiting import until
 
 LINES = [f"line {number:05} " + "." * 70 + " end" for number in range(20_000)]
@@ -19,29 +23,56 @@ async def desk(new_desk):
     return desk
 
 
-async def test_a_reader_far_back_keeps_their_place_through_a_resize(desk):
-    await desk.menu("fline 00100\r")
-    await desk.shows("line 00100")
-    await until(lambda: not desk.dialogs)
+@pytest.fixture
+def finish(monkeypatch):
+    """The older lines are folded only once this is set."""
+    allowed, fold = asyncio.Event(), GradualReflow._fold_the_rest
+
+    async def fold_when_allowed(self):
+        await allowed.wait()
+        await fold(self)
+
+    monkeypatch.setattr(GradualReflow, "_fold_the_rest", fold_when_allowed)
+    return allowed
+
+
+async def narrow(desk):
+    await desk.resize(50, 24)
+    await until(lambda: desk.tab.emulator.is_reflowing)
+
+
+@pytest.mark.parametrize(("away", "back"), [("", ""), (f"{PREFIX}2", f"{PREFIX}1"), ("/", ESCAPE)])
+async def test_a_reader_far_back_keeps_their_place_through_a_resize(desk, finish, away, back):
+    emulator = desk.tab.emulator
+    await desk.new_shell()
+    await desk.menu(f"1{PREFIX}fline 00100\r")
+    await until(lambda: "line 00100" in desk.text and not desk.dialogs)
     top = desk.lines[3][:10]
-    await desk.resize(50, 24)
-    await until(lambda: desk.tab.emulator.columns == 50 and not desk.tab.emulator.is_reflowing)
-    await until(lambda: desk.lines[4].endswith(". end"), lambda: desk.text)
-    assert desk.lines[3][:10] == top
+    await narrow(desk)
+    await desk.type(away)
+    finish.set()
+    await until(lambda: not emulator.is_reflowing)
+    await desk.type(back)
+    await until(
+        lambda: desk.lines[3][:10] == top and desk.lines[4].endswith(". end"), lambda: desk.text
+    )
 
 
-async def test_a_search_right_behind_a_resize_finds_its_line(desk):
-    await desk.resize(50, 24)
-    await desk.menu("fline 00007\r")
-    await desk.shows("line 00007", "match 1 of 1")
+async def test_a_search_during_a_reflow_waits_for_it(desk, finish):
+    await narrow(desk)
+    await desk.menu("fline 00007")
+    await desk.shows("searching…")
+    finish.set()
+    await desk.shows("line 00007 ....", "match 1 of 1")
 
 
-async def test_a_save_that_takes_long_goes_on_in_the_background(desk, tmp_path, monkeypatch):
+async def test_a_long_save_goes_on_in_the_background(desk, finish, tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "_SAVE_PATIENCE_SECONDS", 0)
-    await desk.resize(50, 24)
+    await narrow(desk)
     await desk.menu(f"S{tmp_path}/out\r")
     await until(lambda: any("Saved to" in message for message in desk.messages))
     assert (tmp_path / "out").read_text().splitlines()[: len(LINES)] == LINES
+    finish.set()
 
 
 def lazily_narrowed(scrollback):

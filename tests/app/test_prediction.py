@@ -1,7 +1,6 @@
 """Keys drawn before their echo, against real programs."""
 
 import contextlib
-import itertools
 import re
 
 import pytest
@@ -11,7 +10,7 @@ from agentcore_tui.config import Config
 from tests.support.desk import transcript
 from tests.support.instances import write_config
 from tests.support.programs import needs
-from tests.support.terminal import ESCAPE, LEFT, RIGHT
+from tests.support.terminal import ESCAPE, LEFT, RIGHT, UP
 from tests.support.waiting import until
 
 BACKSPACE = "\x7f"
@@ -72,6 +71,7 @@ async def start(new_desk, network, clock, monkeypatch):
         typist = Typist(desk, network)
         await typist.sees("~ $‸")
         clock.stop_running()
+        clock.advance(1)
         return typist
 
     return start
@@ -168,6 +168,8 @@ async def test_vims_normal_mode_draws_no_commands(start, tmp_path):
     desk = typist.desk
     (tmp_path / "f").write_text("lll aaa\n")
     await desk.runs(f"vim -u NONE -N -n {tmp_path}/f", "lll aaa")
+    await typist.sees("‸lll aaa")
+    desk.clock.advance(1)
     await typist.confirms("l", "lll")
     await typist.sees("l‸ll aaa")
     async with typist.in_flight():
@@ -176,7 +178,9 @@ async def test_vims_normal_mode_draws_no_commands(start, tmp_path):
         assert typist.row == "l‸ll aaa"
     await typist.sees("lll ‸aaa")
     await typist.confirms("i", "INSERT")
+    await typist.sees("lll ‸aaa")
     await typist.confirms("b", "baaa")
+    await typist.sees("lll b‸aaa")
     async with typist.in_flight():
         await desk.type(f"c{ESCAPE}")
         await desk.type("dd")
@@ -187,26 +191,43 @@ MASKED = "while read -rsn1 c && [ \"$c\" ]; do printf '%s'; done"
 
 
 @pytest.mark.parametrize(
-    ("command", "first_keys"),
+    ("prompt", "reader", "first_keys", "echo", "is_drawn"),
     [
-        ("read -sp 'Secret> '", "ab"),
-        ("printf 'Secret> '; " + MASKED % "*", "**"),
-        ("printf 'Secret> '; " + MASKED % "x", "xx"),
-        (r"printf 'Secret> \e[8m'; read", "ab"),
-        ("printf 'Secret: '; read -n2; read -s", "ab"),
+        ("Name> ", "read", "jk", "jk", True),
+        ("Name> ", "read -s", "jk", "", False),
+        ("Name> ", MASKED % "*", "**", "**", False),
+        ("Name> ", MASKED % "x", "xx", "xx", False),
+        (r"Name> \e[8m", "read", "jk", "jk", False),
+        # Typed ahead: the tty echoes the start of it.
+        ("Name: ", "read -n2; read -s", "jk", "jk", False),
+        ("Name 50% ", "read -n2; read -s", "jk", "jk", False),
+        (r"\e[?1049h\e[?2004hName ", "read -n2; read -s", "jk", "jk", False),
+        ("Name of token> ", "read -n2; read -s", "jk", "jk", False),
     ],
 )
-async def test_a_secret_is_never_drawn(start, command, first_keys):
+async def test_a_secret_is_never_drawn(start, tmp_path, prompt, reader, first_keys, echo, is_drawn):
     typist = await start()
     desk = typist.desk
-    await typist.confirms("t", "$ t")
-    await typist.confirms(f"rue; {command}\r", "\nSecret")
+    hide = "stty -echo; " * (echo != "jk")
+    (tmp_path / "ask").write_text(f"{hide}clear; printf %b '{prompt}'; {reader}")
+    await desk.type(f"\x1b[200~. {tmp_path}/ask\x1b[201~")
+    await typist.confirms("\r", "Name")
+    desk.clock.advance(1)
     for count, key in enumerate(first_keys, 1):
-        await typist.confirms(key, "Secret" if "-sp" in command else f" {first_keys[:count]}")
+        await typist.confirms(key, f" {echo[:count]}" if echo else "Name")
     async with typist.in_flight():
         await desk.type(SECRET)
         await typist.painted()
-        assert "z" not in typist.row and "zq" not in desk.sent
+        assert (SECRET in desk.sent) == is_drawn
+
+
+async def test_a_recalled_command_does_not_vouch_for_a_password_behind_it(start):
+    typist = await start()
+    async with typist.in_flight():
+        await typist.desk.type(f"{UP}\rsu{SECRET}")
+        typist.desk.tab.output(b"su")
+        await typist.painted()
+        assert typist.row == "~ $ su‸"
 
 
 async def test_the_late_echo_of_a_command_does_not_vouch_for_a_password_behind_it(start):
@@ -225,14 +246,22 @@ async def test_prediction_through_a_real_terminal(service, network, launch):
     network.delay = 0.25
     app = launch("open", "support_agent")
     await app.shows("~ $")
-    keys = itertools.cycle("abcdefg")
-    for _ in range(20):
-        app.type(key := next(keys))
-        seen = len(app.received)
-        await until(lambda key=key, seen=seen: key.encode() in app.received[seen:])
-        if is_underlined := re.search(rb"\x1b\[4(;[\d;]+)?m[a-g]", app.received):
+    for count, key in enumerate("abcdefghijklmnopqrstuvw", 1):
+        app.type(key)
+        await app.shows("$ " + "abcdefghijklmnopqrstuvw"[:count])
+        if is_underlined := re.search(rb"\x1b\[4(;[\d;]+)?m[a-w]", app.received):
             break
     assert is_underlined
     await app.runs("\x15read -sp 'Secret> '; echo got$((1))", "│Secret>")
     await app.runs(SECRET, "got1")
     assert b"zq" not in app.received
+
+
+async def test_the_first_keys_in_a_new_shell_arrive_from_very_far_away(service, network, launch):
+    write_config("keep = false")
+    network.delay = 0.3
+    app = launch("open", "support_agent")
+    await app.shows("~ $")
+    await app.runs("echo first$((1))", "first1")
+    await until(lambda: network.connections >= 2)  # The trial of replays has renewed it.
+    assert "may not have arrived" not in app.text

@@ -104,9 +104,10 @@ async def test_a_keeper_that_stood_still_past_the_time_out_starts_no_vm(open_app
 async def test_tabs_come_back_with_all_that_was_printed(open_app, launch, service, cli, home):
     app = await open_app()
     await app.runs(f"{PREFIX}c{PREFIX}rbell\recho y$((6*7))", "y42")
-    app.type(f"until [ -e {home}/go ]; do sleep .1; done; printf '\\a'; touch {home}/rang\r")
+    wait = f"echo armed$((1)); until [ -e {home}/go ]; do sleep .1; done"
+    await app.runs(f"{wait}; printf '\\a'; touch {home}/rang", "armed1")
     await app.runs(f"{PREFIX}c{PREFIX}rlog\recho earlier$((1))", "earlier1")
-    app.type(f"until [ -e {home}/go ]; do sleep .1; done; seq -f n%09g 100000; touch {home}/done\r")
+    await app.runs(f"{wait}; seq -f n%09g 100000; touch {home}/done", "armed1")
     await quit_app(app)
     app = launch()
     await app.shows("1 build ● │ 2 bell ● │ 3 log ●", "earlier1")

@@ -92,8 +92,12 @@ def save_scrollback(context: Context, tab: Tab) -> object:
 
 
 def _write(lines: Lines, file: TextIO, path: Path) -> Done:
-    with _failing_as(path), file:
-        file.writelines(lines.transcript_pieces())
+    try:
+        with _failing_as(path), file:
+            file.writelines(lines.transcript_pieces())
+    except UserError:
+        path.unlink(missing_ok=True)  # Half a file would pass for a whole one.
+        raise
     return Done(Notice(f"Saved to {path.absolute()}"))
 
 

@@ -26,8 +26,8 @@ class SearchBar(Dialog[Callable[[], object]]):
         super().__init__("")
         assert view.viewport
         self._view, self._viewport = view, view.viewport
-        self._before = view.viewport.place
-        self._query = Query("", bool(self._before.query and self._before.query.is_regex))
+        view.viewport.set_bookmark()
+        self._query = Query("", bool(view.viewport.query and view.viewport.query.is_regex))
         self._is_submitted = self._is_accepted = False
         self._field = Field(placeholder="a capital makes case count")
         self._status = Static(classes="status")
@@ -60,7 +60,7 @@ class SearchBar(Dialog[Callable[[], object]]):
 
     def _go_back(self) -> None:
         self._view.finder.cancel()
-        self._viewport.return_to(self._before)
+        self._viewport.return_to_bookmark()
         self._view.screen_changed()
 
     def _search(self, query: Query) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import split_graphemes
 from rich.color import Color as RichColor
@@ -12,8 +12,10 @@ from rich.style import Style
 from textual.strip import Strip
 
 from agentcore_tui.terminal import Color, Pen
-from agentcore_tui.ui.widgets.terminal.prediction.line import Line
 from agentcore_tui.ui.widgets.terminal.viewport import Highlight, Viewport
+
+if TYPE_CHECKING:
+    from agentcore_tui.ui.widgets.terminal.prediction.line import Line
 
 _SAFE_LINK = re.compile(r"https?://[!-~]+")
 
@@ -30,7 +32,7 @@ class RowStrips:
         self._palette = palette
         self._built: dict[Hashable, Strip] = {}
 
-    def of(self, viewport: Viewport, guess: Line | None = None) -> list[Strip]:
+    def of(self, viewport: Viewport, guess: "Line | None" = None) -> list[Strip]:
         reader, top, old = viewport.reader, viewport.top, self._built
         self._built, strips = {}, []
         highlighted = viewport.highlights()

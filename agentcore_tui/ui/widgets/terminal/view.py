@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 from weakref import WeakKeyDictionary
 
 from rich.style import Style
@@ -19,9 +19,11 @@ from agentcore_tui.ui.widgets.terminal import copy_keys
 from agentcore_tui.ui.widgets.terminal.finder import Finder
 from agentcore_tui.ui.widgets.terminal.pacing import FramePacer
 from agentcore_tui.ui.widgets.terminal.pointer import Pointer
-from agentcore_tui.ui.widgets.terminal.prediction.local_echo import LocalEcho
 from agentcore_tui.ui.widgets.terminal.strips import Palette, RowStrips
 from agentcore_tui.ui.widgets.terminal.viewport import Viewport
+
+if TYPE_CHECKING:
+    from agentcore_tui.ui.widgets.terminal.prediction.local_echo import LocalEcho
 
 _HIGHLIGHTS = ("selection", "match", "current-match")
 
@@ -97,15 +99,22 @@ class TerminalView(Widget, Subscriber, can_focus=True):
             if shell:
                 if shell not in self._viewports:
                     self._viewports[shell] = Viewport(shell.emulator)
+                    shell.subscribe(self._viewports[shell])
                 self.shell, self.viewport = shell, self._viewports[shell]
                 self._pointer = Pointer(shell, self.viewport)
-                if self._predict != "never":
-                    self._echo = LocalEcho(shell, self._predict, self.screen_changed)
+                self._echo = self._local_echo(shell)
                 self._unsubscribe = shell.subscribe(self)
             self._pacer.expect_echo()
             self.screen_changed()
         self._planned_size = size
         self.on_resize()
+
+    def _local_echo(self, shell: AttachedShell) -> "LocalEcho | None":
+        # Not needed for the first paint.
+        from agentcore_tui.ui.widgets.terminal.prediction.local_echo import LocalEcho
+
+        is_wanted = self._predict != "never"
+        return LocalEcho(shell, self._predict, self.screen_changed) if is_wanted else None
 
     @property
     def takes_typing(self) -> bool:
@@ -178,18 +187,8 @@ class TerminalView(Widget, Subscriber, can_focus=True):
 
     # What the shell calls.
 
-    def before_renumbering(self, up_to: int) -> None:
-        if self.viewport:
-            self.viewport.before_renumbering(up_to)
-
     def renumbered(self) -> None:
-        if self.viewport:
-            self.viewport.renumbered()
         self.screen_changed()
-
-    def screen_replaced(self) -> None:
-        if self.viewport:
-            self.viewport.leave()
 
     def resized(self) -> None:
         self.screen_changed()

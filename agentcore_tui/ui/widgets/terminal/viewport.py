@@ -4,6 +4,7 @@ import contextlib
 from typing import NamedTuple
 
 from agentcore_tui.model import UserError
+from agentcore_tui.shell import Subscriber
 from agentcore_tui.terminal import Emulator, Position
 
 Stretch = tuple[Position, Position]
@@ -20,17 +21,14 @@ class Query(NamedTuple):
     is_regex: bool = False
 
 
-class Place(NamedTuple):
-    pinned_line: int | None
-    cursor: Position | None
-    query: Query | None
+class Viewport(Subscriber):
+    """Subscribed to its shell, it keeps its place through a reflow even while out of view."""
 
-
-class Viewport:
     def __init__(self, emulator: Emulator) -> None:
         self._emulator = emulator
         self.reader = emulator.reader()
         self._is_renumbered = False
+        self._bookmark: Viewport | None = None
         self.leave()
 
     def leave(self) -> None:
@@ -44,13 +42,20 @@ class Viewport:
         self.query: Query | None = None
         self.match: Stretch | None = None
 
-    @property
-    def place(self) -> Place:
-        return Place(self.reader.pinned_line, self.cursor, self.query)
+    def set_bookmark(self) -> None:
+        self._bookmark = Viewport(self._emulator)
+        self._bookmark._copy_place(self)
 
-    def return_to(self, place: Place) -> None:
-        self.reader.pinned_line, self.cursor, self.query = place
-        self.match = None
+    def return_to_bookmark(self) -> None:
+        if self._bookmark:
+            self._copy_place(self._bookmark)
+
+    def _copy_place(self, other: "Viewport") -> None:
+        self.reader.pinned_line = other.reader.pinned_line
+        self.cursor, self.query, self.match = other.cursor, other.query, None
+
+    def screen_replaced(self) -> None:
+        self.leave()
 
     def _current_shape(self) -> tuple[int, bool]:
         return self.reader.columns, self.reader.is_alternate
@@ -79,11 +84,15 @@ class Viewport:
         self._is_renumbered = min([self.top, *marked]) < up_to
         if self.top < up_to:
             self.reader.remember_place()
+        if self._bookmark:
+            self._bookmark.before_renumbering(up_to)
 
     def renumbered(self) -> None:
         self.reader.find_place()
         if self._is_renumbered:
             self._forget_positions()
+        if self._bookmark:
+            self._bookmark.renumbered()
 
     def _forget_positions(self) -> None:
         self.anchor = self.selection = self.match = None

@@ -3,16 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from rich.cells import cell_len
-
 from agentcore_tui.terminal import Emulator, Pen
 from agentcore_tui.ui.widgets.terminal.prediction.line import UNKNOWN, Line
+from agentcore_tui.ui.widgets.terminal.prediction.signs import end_of_prompt, is_safe_to_draw_in
 
 _MOST_KEYS = 64
 # A prompt that masks its input would confirm a key that happens to be its mask.
 _NO_MASK = re.compile(r"[^\W_xX]")
-# Of a shell, a REPL or a debugger, and not of a question.
-_PROMPT = re.compile(r"[>$#%\u276f] |^\(\w+\) |^\.\.\. ")
 
 
 class Predictor:
@@ -27,6 +24,8 @@ class Predictor:
         self._keys = ""
         """Those whose echo has not been seen."""
         self._due: list[float] = []
+        self._unsure_until = 0.0
+        """Until then, output may be due to a key such as Up or Tab, and only look like an echo."""
         self._seen: Line | None = None
         self._is_confirmed = False
         self._pen = Pen()
@@ -34,8 +33,8 @@ class Predictor:
 
     def guess(self, *, underlined: bool = False) -> Line | None:
         """The cursor's row as it will be, if that is to be drawn."""
-        lines = [None, *self._expected(self._pen._replace(underline=True) if underlined else None)]
-        return lines[-1]
+        lines = list(self._expected(self._pen._replace(underline=True) if underlined else None))
+        return lines[-1] if lines else None
 
     @property
     def expires_at(self) -> float | None:
@@ -43,8 +42,10 @@ class Predictor:
 
     def sent(self, keys: str, due: float, *, watches: bool = True) -> None:
         """`due` is when their echo would be overdue. Unless it `watches`, they are only noted."""
-        self._keys = (self._keys + keys)[-_MOST_KEYS:]
-        self._due = (self._due + [due] * len(keys))[-_MOST_KEYS:]
+        all_due = self._due + [due] * len(keys)
+        unforeseeable = all_due[:-_MOST_KEYS] + [due] * (UNKNOWN in keys)
+        self._unsure_until = max([self._unsure_until, *unforeseeable])
+        self._keys, self._due = (self._keys + keys)[-_MOST_KEYS:], all_due[-_MOST_KEYS:]
         if watches and len(keys) < _MOST_KEYS:
             self._seen = self._seen or Line.at_cursor(self._emulator)
             self._is_confirmed &= len(self._keys) < _MOST_KEYS
@@ -86,28 +87,15 @@ class Predictor:
         self._is_confirmed = False
         echo = _added(before, line)
         if echo and (start := self._keys.find(echo)) >= 0:
-            is_timely = self._due[start] > now and UNKNOWN not in self._keys[start:]
+            is_timely = self._unsure_until <= now < self._due[start]
+            is_timely &= UNKNOWN not in self._keys[start:]
             self._drop(start + len(echo))
             if is_timely and _NO_MASK.search(echo):
                 self._confirm(before, line)
 
     def _confirm(self, before: Line, line: Line) -> None:
-        emulator, pen = self._emulator, line.cells[line.x - 1][1]
-        prompts = [
-            cell_len(before.text[: it.end()]) for it in _PROMPT.finditer(before.before_cursor)
-        ]
-        self._pen, self._leftmost = pen, prompts[-1] if prompts else before.x
-        first_row = emulator.runs(emulator.paragraph_at(line.number)[0][0])
-        # While a command runs, the tty echoes whatever is typed ahead, until it asks for a secret.
-        is_editor = (
-            emulator.alternate
-            or emulator.modes.bracketed_paste
-            or _PROMPT.search("".join(text for text, _ in first_row))
-        )
-        is_invisible = pen.hidden or (
-            pen.foreground is not None and pen.foreground == pen.background
-        )
-        self._is_confirmed = bool(is_editor) and not is_invisible
+        self._pen, self._leftmost = line.cells[line.x - 1][1], end_of_prompt(before) or before.x
+        self._is_confirmed = is_safe_to_draw_in(self._emulator, before, self._pen)
 
     def _drop(self, count: int) -> None:
         self._keys, self._due = self._keys[count:], self._due[count:]
