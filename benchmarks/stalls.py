@@ -4,7 +4,6 @@ import asyncio
 import sys
 import tempfile
 from random import Random
-from time import perf_counter
 
 from agentcore_tui.cli import places
 from agentcore_tui.config import LONGEST_SCROLLBACK
@@ -32,12 +31,17 @@ CONTENTS = {
 
 
 async def longest_stall(work):
-    task, longest = asyncio.create_task(work), 0.0
-    while not task.done():
-        started = perf_counter()
-        await asyncio.sleep(0.001)
-        longest = max(longest, perf_counter() - started)
-    task.result()
+    """How late a timer's callback runs, as a key's would. A task would need two more turns."""
+    loop, longest = asyncio.get_running_loop(), 0.0
+
+    def tick():
+        nonlocal longest, timer
+        longest = max(longest, loop.time() - timer.when())
+        timer = loop.call_later(0.001, tick)
+
+    timer = loop.call_later(0.001, tick)
+    await work
+    timer.cancel()
     return longest
 
 

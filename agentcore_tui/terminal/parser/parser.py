@@ -109,9 +109,9 @@ class Parser(pyte.ByteStream):
     def _compile(self, token: str) -> Action:
         if token == _END_OF_CHUNK:
             return _NO_CHANGE
-        action = direct_color(token) or compile_token(self._screen, token)
-        if len(token) <= MAX_REMEMBERED_LENGTH:
-            if len(self._actions) >= MAX_REMEMBERED_TOKENS:
-                self._actions.clear()
-            self._actions[token] = action
+        if len(token) > MAX_REMEMBERED_LENGTH:
+            return compile_token(self._screen, token)
+        if len(self._actions) >= MAX_REMEMBERED_TOKENS:
+            self._actions.clear()
+        action = self._actions[token] = direct_color(token) or compile_token(self._screen, token)
         return action

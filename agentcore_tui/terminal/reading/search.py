@@ -21,9 +21,11 @@ class PatternError(UserError):
 def search(document: Document, text: str, start: int, end: int, *, is_regex: bool) -> list[Span]:
     """The matches that begin in those lines."""
     pattern = _compiled(text, is_regex)
-    paragraphs = list(document.paragraphs_around(start, end))
+    paragraphs = document.paragraphs_around(start, end)
+    if is_regex:  # Only the matching counts against its time.
+        paragraphs = iter(list(paragraphs))
     with _in_bounded_time() if is_regex else contextlib.nullcontext():
-        found = [(each, list(pattern.finditer(each.text))) for each in paragraphs]
+        found = [(each, hits) for each in paragraphs if (hits := [*pattern.finditer(each.text)])]
     spans = (
         paragraph.span(*match.span())
         for paragraph, matches in found
