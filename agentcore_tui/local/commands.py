@@ -18,7 +18,7 @@ from aiohttp import web
 
 from agentcore_tui.local import errors, frames, proc
 from agentcore_tui.local.context import Alarm, Context
-from agentcore_tui.local.processes import FileAction, ProcessFamily
+from agentcore_tui.local.processes import ProcessFamily
 from agentcore_tui.local.settings import Settings
 from agentcore_tui.local.targets import Target
 from agentcore_tui.local.vm import Vm
@@ -138,14 +138,14 @@ def _start(
     command: Command, vm: Vm, stack: contextlib.ExitStack
 ) -> tuple[ProcessFamily, dict[str, int]]:
     pipes = {}
-    files: list[FileAction] = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
+    outputs = []
     with contextlib.ExitStack() as write_ends:
-        for number, stream in enumerate(("stdout", "stderr"), start=1):
+        for stream in "stdout", "stderr":
             pipes[stream], write_end = os.pipe()
             stack.callback(os.close, pipes[stream])
             write_ends.callback(os.close, write_end)
             os.set_blocking(pipes[stream], False)
-            files.append((os.POSIX_SPAWN_DUP2, write_end, number))
+            outputs.append(write_end)
         arguments = command.arguments
         if proc.needs_confining(arguments):
             folder = Path(
@@ -153,7 +153,7 @@ def _start(
             )
             arguments = proc.confine(arguments, folder, vm.boot_id, vm.processes)
         try:
-            return ProcessFamily(arguments, vm.home, files), pipes
+            return ProcessFamily(arguments, vm.home, stdout=outputs[0], stderr=outputs[1]), pipes
         except (OSError, ValueError) as error:
             raise errors.runtime_refused(f"The command could not start: {error}") from None
 

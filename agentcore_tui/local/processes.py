@@ -13,34 +13,53 @@ import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-FileAction = tuple[int | str, ...]
-
 # Linux no longer enforces the limit on file locks, yet every descendant inherits it, even a daemon
 # that leaves its session and clears its environment. A random value there marks a whole family.
 _RLIMIT_LOCKS = 10
-# posix_spawn cannot change folder or set a limit, so bash does both and then replaces itself.
-_LAUNCHER = 'ulimit -S -x "$1" 2>/dev/null; shift; cd || exit; unset OLDPWD; exec -- "$@"'
-_RESETTABLE_SIGNALS = set(signal.Signals) - {signal.SIGKILL, signal.SIGSTOP}
+# bash sets that limit, opens the terminal and changes folder, and then replaces itself. Opening a
+# terminal by name makes it the new session's controlling terminal.
+_LAUNCHER = (
+    'ulimit -S -x "$1" 2>/dev/null; [ -z "$2" ] || exec <>"$2" >&0 2>&0 || exit; '
+    'shift 2; cd || exit; unset OLDPWD; exec -- "$@"'
+)
+_RESET_BY_POPEN = {signal.SIGPIPE, signal.SIGXFSZ}
+_RESET_SIGNALS = """
+import os, signal, sys
+for number in set(signal.Signals) - {signal.SIGKILL, signal.SIGSTOP}:
+    signal.signal(number, signal.SIG_DFL)
+signal.pthread_sigmask(signal.SIG_SETMASK, ())
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 class ProcessFamily:
     """A program in a process session of its own. When it ends, so do its descendants."""
 
-    def __init__(self, arguments: Sequence[str], home: Path, files: Sequence[FileAction]) -> None:
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        home: Path,
+        *,
+        terminal: str = "",
+        stdout: int = subprocess.DEVNULL,
+        stderr: int = subprocess.DEVNULL,
+    ) -> None:
+        """Start it on the `terminal` of that path, or else with no input and these two outputs."""
         self._loop = asyncio.get_running_loop()
         self._mark = 2**40 + secrets.randbits(60)
         self._reaped = False
         self.returncode: asyncio.Future[int] = self._loop.create_future()
-        self.pid = os.posix_spawn(
-            find_bash(),
-            ["bash", "--norc", "-c", _LAUNCHER, "bash", str(self._mark), *arguments],
-            _environment(home),
-            file_actions=files,
-            setsid=True,
-            # A signal that this process ignores or blocks would otherwise disable Ctrl+C in there.
-            setsigdef=_RESETTABLE_SIGNALS,
-            setsigmask=(),
+        launcher = [find_bash(), "--norc", "-c", _LAUNCHER, "bash", str(self._mark), terminal]
+        # Not os.posix_spawn, which cannot start a session on the Pythons of conda-forge and uv.
+        self._process = subprocess.Popen(
+            [*_signal_resetter(), *launcher, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            env=_environment(home),
+            start_new_session=True,
         )
+        self.pid = self._process.pid
         threading.Thread(target=self._wait, name=f"wait-{self.pid}", daemon=True).start()
 
     def kill(self) -> None:
@@ -48,7 +67,7 @@ class ProcessFamily:
             _kill(self.pid)
 
     def _wait(self) -> None:
-        _, status = os.waitpid(self.pid, 0)
+        returncode = self._process.wait()
         self._reaped = True
         try:
             killed: set[int] = set()
@@ -58,7 +77,6 @@ class ProcessFamily:
                     _kill(pid)
                 killed |= survivors
         finally:
-            returncode = os.waitstatus_to_exitcode(status)
             self._loop.call_soon_threadsafe(self.returncode.set_result, returncode)
 
     def members(self) -> set[int]:
@@ -82,6 +100,17 @@ def find_bash() -> str:
     if bash is None:
         raise FileNotFoundError("bash is not on the PATH")
     return bash
+
+
+def _signal_resetter() -> list[str]:
+    """Return a command prefix that gives a child default signals, or none if it gets them anyway.
+
+    A child inherits what this process ignores or blocks, as under nohup, and bash cannot undo that.
+    """
+    ignored = {number for number in signal.Signals if signal.getsignal(number) is signal.SIG_IGN}
+    if ignored <= _RESET_BY_POPEN and not signal.pthread_sigmask(signal.SIG_BLOCK, ()):
+        return []
+    return [sys.executable, "-I", "-S", "-c", _RESET_SIGNALS]
 
 
 def _environment(home: Path) -> dict[str, str]:

@@ -84,12 +84,7 @@ class Terminal:
         return ProcessFamily(
             ["env", *_SHELL_VARIABLES, find_bash(), "--noprofile", "--norc", "-i"],
             home,
-            [
-                # Opening it by name makes it the new session's controlling terminal.
-                (os.POSIX_SPAWN_OPEN, 0, os.ttyname(self._slave), os.O_RDWR, 0),
-                (os.POSIX_SPAWN_DUP2, 0, 1),
-                (os.POSIX_SPAWN_DUP2, 0, 2),
-            ],
+            terminal=os.ttyname(self._slave),
         )
 
     def _apply_size(self) -> None:

@@ -14,11 +14,12 @@ from agentcore_tui.local import LocalService, Settings, run
 from tests.local.clients import Dialer, is_running
 from tests.support.waiting import until
 
-# It starts with SIGQUIT ignored, as a background job of a script does.
+# It starts with SIGQUIT ignored, as a background job of a script does, and with SIGUSR1 blocked.
 PROGRAM = """
 import asyncio, json, signal
 from agentcore_tui.local import Settings, run
 signal.signal(signal.SIGQUIT, signal.SIG_IGN)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
 announce = lambda environment: print(json.dumps(environment), flush=True)
 asyncio.run(run(Settings(), 0, announce, until_stdin_closes=True))
 """
@@ -40,7 +41,9 @@ async def test_it_serves_until_told_to_stop_and_cleans_up(stop):
         )
         client = await Dialer(announced)()
         home, pid = (await client.run("echo $PWD $$")).split()
-        assert await client.run("sh -c 'trap \"echo caught\" QUIT; kill -QUIT $$'") == "caught"
+        for name in "QUIT", "USR1":
+            script = f'trap "echo caught" {name}; kill -{name} $$'
+            assert await client.run(f"sh -c '{script}'") == "caught"
         if stop != "eof":
             process.send_signal(stop)
             await process.wait()
