@@ -83,17 +83,23 @@ class Emulator(Lines):
         cursor = screen.main_buffer.cursor_when_left if self.alternate else self.cursor[1::-1]
         return Lines(screen.frozen(), stays_on_main=True), (cursor[0], cursor[1])
 
-    def export_state(self) -> bytes:
-        """For `import_state` in another process that runs the same code."""
-        from agentcore_tui.terminal import transfer
+    def export_state(self, *, scrollback: bool = True) -> bytes:
+        """The whole state, for `import_state` in this version of the program or a later one.
 
-        return transfer.dump(self._screen, self._parser, self._safeguard)
+        Without `scrollback` it is quick, however many lines there are.
+        """
+        from agentcore_tui.terminal.state import dump
+
+        return dump(self._screen, self._parser, self._safeguard, scrollback=scrollback)
 
     def import_state(self, state: bytes) -> None:
-        """Become that emulator, size and all. `state` can run code, so it must be trusted."""
-        from agentcore_tui.terminal import transfer
+        """Become the emulator that exported `state`, size and all, or raise ValueError.
 
-        transfer.load(state, self._screen, self._parser, self._safeguard)
+        This one keeps its colours, its kitty support, and its scrollback limit if that is greater.
+        """
+        from agentcore_tui.terminal.state import load
+
+        load(state, self._screen, self._parser, self._safeguard)
 
     @property
     def prompt(self) -> Prompt:

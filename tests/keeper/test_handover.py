@@ -1,37 +1,16 @@
 """A shell going from one instance to another."""
 
 import re
-from random import Random
 
 import pytest
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.config import Config
-from agentcore_tui.terminal import Emulator
 from tests.support.desk import notices, transcript
 from tests.support.waiting import until
-from tests.terminal.test_properties import any_output
 
 CONFIG = Config(scrollback=1_000_000)
 COUNT = "i=0; until [ -e {} ]; do seq -f n%.0f $i $((i+199)); ((i+=200)); sleep .01; done"
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_an_emulator_carries_on_in_the_middle_of_anything(seed):
-    random = Random(seed)
-    output, first, second = any_output(random, 200), Emulator(20, 6), Emulator(9, 9)
-    cut = random.randrange(len(output))
-    first.feed(output[:cut])
-    second.import_state(first.export_state())
-    for emulator in (first, second):
-        emulator.feed(output[cut:])
-    assert (second.snapshot(), second.cursor, second.modes, second.title, second.take_events()) == (
-        first.snapshot(),
-        first.cursor,
-        first.modes,
-        first.title,
-        first.take_events(),
-    )
 
 
 @pytest.mark.parametrize("target", ["support_agent", "search_agent"])

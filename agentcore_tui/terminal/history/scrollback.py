@@ -54,10 +54,19 @@ class Scrollback:
         gradual = self._first_when_settled + 2 * (self.end - self._end_when_settled)
         return max(self._first_when_settled, min(gradual, self.end - self.limit))
 
+    def number_from(self, line: int) -> None:
+        """Give the first row this number. There must be no rows yet."""
+        self._recent_start = self._cleared_at = line
+        self._settle(line)
+
     def raise_limit(self, limit: int) -> None:
         if limit > self.limit:
-            self._settle(self.oldest)  # What has gone stays gone.
-            self.limit = limit
+            self.set_limit(limit)
+
+    def set_limit(self, limit: int) -> None:
+        """Change the limit. What has gone stays gone, and any excess goes gradually."""
+        self._settle(self.oldest)
+        self.limit = limit
 
     def frozen(self) -> "Scrollback":
         """A copy for reading. Pages never change, so they are shared."""

@@ -18,8 +18,6 @@ _SLICE = 16384
 _END_OF_CHUNK = ""
 _NO_CHANGE = (-1, 0, False)
 
-Unfinished = tuple[tuple[bytes, int], Tokeniser, bool]
-
 
 class Parser(pyte.ByteStream):
     """Keeps pyte's decoder and tables, and replaces its character-by-character state machine."""
@@ -29,32 +27,31 @@ class Parser(pyte.ByteStream):
         self.listener = self._screen = screen
         self._tokeniser = Tokeniser()
         self._actions: dict[str, Action] = {}
-        self._may_start_mid_character = False
+        self.may_start_mid_character = False
 
     def feed(self, data: bytes) -> None:  # type: ignore[override]
-        if self._may_start_mid_character:
+        if self.may_start_mid_character:
             data = data.lstrip(CONTINUATION_BYTES)
-            self._may_start_mid_character = not data
+            self.may_start_mid_character = not data
         for start in range(0, len(data), _SLICE):
             text = self.utf8_decoder.decode(data[start : start + _SLICE])
             self._run(self._tokeniser.split(text))
             self._screen.tidy()
 
     @property
-    def unfinished(self) -> Unfinished:
+    def unfinished(self) -> bytes:
         """What has been fed, and waits for the rest of its character or sequence."""
-        return self.utf8_decoder.getstate(), self._tokeniser, self._may_start_mid_character
+        return self._tokeniser.held.encode() + self.utf8_decoder.getstate()[0]
 
-    @unfinished.setter
-    def unfinished(self, unfinished: Unfinished) -> None:
-        decoding, self._tokeniser, self._may_start_mid_character = unfinished
-        self.utf8_decoder.setstate(decoding)
-        self._actions.clear()
+    def carry_on_from(self, other: "Parser") -> None:
+        """Take over the unfinished bytes of a parser that will not be used again."""
+        self._tokeniser = other._tokeniser
+        self.utf8_decoder.setstate(other.utf8_decoder.getstate())
 
     def resynchronise(self) -> None:
         self.utf8_decoder.reset()
         self._tokeniser = Tokeniser()
-        self._may_start_mid_character = True
+        self.may_start_mid_character = True
         self._screen.last_written = ""
 
     def _run(self, parts: list[str]) -> None:

@@ -58,7 +58,7 @@ class Tokeniser:
     """A token is a control function, a run of pen changes, or a run of whole plain lines."""
 
     def __init__(self) -> None:
-        self._held = ""
+        self.held = ""
         self._in_string = False
 
     def split(self, text: str) -> list[str]:
@@ -66,14 +66,14 @@ class Tokeniser:
         if not text.isascii():
             text = _C1_CONTROL.sub(lambda control: ESC + chr(ord(control[0]) - 0x40), text)
         if self._in_string and not _MAY_END_A_STRING.search(text):
-            if len(self._held) <= MAX_STRING_LENGTH:
-                self._held += text
+            if len(self.held) <= MAX_STRING_LENGTH:
+                self.held += text
             return [""]
-        parts = _TOKEN.split(self._held + text)
-        self._held, self._in_string = "", False
+        parts = _TOKEN.split(self.held + text)
+        self.held, self._in_string = "", False
         if parts[-1].endswith(JOINER):
             # What a joiner does depends on the character after it.
-            parts[-1], self._held = parts[-1][:-1], JOINER
+            parts[-1], self.held = parts[-1][:-1], JOINER
         elif len(parts) > 1 and not parts[-1] and (unfinished := _UNFINISHED.fullmatch(parts[-2])):
             self._hold(unfinished)
             del parts[-2:]
@@ -87,5 +87,5 @@ class Tokeniser:
         if len(token) > limit:
             # Still too long to be obeyed, and still in the same state, but no longer growing.
             token = ESC + unfinished[kind] + "\0" * limit + (ESC if awaits_backslash else "")
-        self._held = token
+        self.held = token
         self._in_string = is_string and not awaits_backslash

@@ -193,7 +193,7 @@ class Document:
         return [
             (
                 code_table.drawable_text(cells[run.start() : run.end()]),
-                self._pen(pens[run[1]] ^ flip),
+                self.pen(pens[run[1]] ^ flip),
             )
             for run in _SAME_STYLE.finditer(styles.ljust(width, DEFAULT_STYLE))
         ]
@@ -227,7 +227,7 @@ class Document:
                 text = ""
         return "\n".join([*lines, text])
 
-    def _pen(self, packed: int) -> Pen:
+    def pen(self, packed: int) -> Pen:
         pen = unpack(packed & ALL_BUT_LINK)
         if packed > ALL_BUT_LINK:
             return pen._replace(link=self._screen.hyperlinks.target(packed >> LINK_SHIFT))

@@ -34,11 +34,11 @@ def snapshot(document: Document) -> Iterator[str]:
         if following and not wrapped:
             width = max(len(cells.rstrip(" ")), len(styles.rstrip(DEFAULT_STYLE)))
         for text, next_pen in document.runs((cells, styles, False), code_table, width):
-            yield _change(pen, next_pen) + text
+            yield pen_change(pen, next_pen) + text
             pen = next_pen
         if not (following and wrapped):
             ending = "\r\n" if following else _to_cursor(document, line, len(cells))
-            yield _change(pen, _DEFAULT_PEN) + ending
+            yield pen_change(pen, _DEFAULT_PEN) + ending
             pen = _DEFAULT_PEN
 
 
@@ -53,7 +53,8 @@ def _to_cursor(document: Document, line: int, end_column: int) -> str:
     return "\r\n" * down + up + f"\x1b[{column + 1}G"
 
 
-def _change(old: Pen, new: Pen) -> str:
+def pen_change(old: Pen, new: Pen) -> str:
+    """The sequences that turn one pen into another."""
     look = f"\x1b[{sgr.describe(new)}m" if old[:-1] != new[:-1] else ""
     link = f"\x1b]8;;{new.link or ''}\x1b\\" if old.link != new.link else ""
     return look + link

@@ -10,6 +10,11 @@ class KittyFlags:
         self.current = 0
         self._below: list[int] = []
 
+    @property
+    def stack(self) -> list[int]:
+        """All the flags, with the current ones last."""
+        return [*self._below, self.current]
+
     def push(self, flags: int) -> None:
         self._below = [*self._below, self.current][-MAX_DEPTH:]
         self.current = flags & ALL_KITTY_FLAGS

@@ -1,5 +1,6 @@
 """Text that must outlast a program's redrawing: gap markers, and output under a repaint."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from agentcore_tui.terminal.cells.code_table import CodeTable
@@ -22,7 +23,7 @@ class _Marker:
 
 
 @dataclass(frozen=True)
-class _Line:
+class GuardedLine:
     number: int
     cells: str
     styles: str
@@ -33,7 +34,20 @@ class Safeguard:
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
         self._markers: list[_Marker] = []
-        self._line: _Line | None = None
+        self.line: GuardedLine | None = None
+
+    @property
+    def markers(self) -> tuple[tuple[str, int], ...]:
+        """The text and `on_screen_at` of each gap marker that is still guarded."""
+        return tuple((marker.text, marker.on_screen_at) for marker in self._markers)
+
+    def guard(self, markers: Iterable[tuple[str, int]], line: GuardedLine | None) -> None:
+        """Take over the `markers` and `line` of another safeguard."""
+        self._markers = [
+            _Marker(text, {row[0] for row in self._marker_rows(text)}, on_screen_at)
+            for text, on_screen_at in markers
+        ]
+        self.line = line
 
     def mark_gap(self, text: str) -> None:
         """Put a line of our own under the main screen's text, and the cursor under that."""
@@ -52,26 +66,26 @@ class Safeguard:
             screen.cursor.y, screen.cursor.x = y, 0
         marker = _Marker(text, {row[0] for row in rows}, end_before)
         self._markers = [*self._markers[-_MOST_WATCHED_MARKERS:], marker]
-        self._line = None
+        self.line = None
 
     def begin_repaint(self) -> None:
         self._screen.scrollback.ignores_clearing = True
-        self._line = None if self._screen.alternate else self._cursor_line()
+        self.line = None if self._screen.alternate else self._cursor_line()
 
     def end_repaint(self) -> None:
         self._screen.scrollback.ignores_clearing = False
-        self._line = None
+        self.line = None
 
     def forget(self) -> None:
         """The rows have been laid out anew."""
-        self._markers, self._line = [], None
+        self._markers, self.line = [], None
 
     def check(self) -> None:
         """Put back whatever the latest output has wiped."""
         if self._markers:
             self._markers = [marker for marker in self._markers if self._keep(marker)]
-        if self._line and not self._screen.alternate:
-            self._keep_line(self._line)
+        if self.line and not self._screen.alternate:
+            self._keep_line(self.line)
 
     def _keep(self, marker: _Marker) -> bool:
         """Whether the marker is still on the screen, and so still in danger."""
@@ -89,7 +103,7 @@ class Safeguard:
             return False
         return gone != marker.cells
 
-    def _keep_line(self, old: _Line) -> None:
+    def _keep_line(self, old: GuardedLine) -> None:
         """A shell redraws its prompt from the first column, over output with no final newline."""
         screen, new = self._screen, self._cursor_line()
         before = old.code_table.text(old.cells).rstrip(" ")
@@ -103,15 +117,15 @@ class Safeguard:
         rows = fold(wiped[0], wiped[1], screen.columns)
         y = new.number - screen.scrollback.end
         screen.cursor.y = self._insert(y, rows, screen.cursor.y + len(rows))
-        self._line = None
+        self.line = None
 
-    def _cursor_line(self) -> _Line:
+    def _cursor_line(self) -> GuardedLine:
         screen = self._screen
         first = last = screen.cursor.y
         while first and screen.rows[first - 1][2]:
             first -= 1
         rows = screen.rows[first : last + 1]
-        return _Line(
+        return GuardedLine(
             screen.scrollback.end + first,
             "".join(cells for cells, _, _ in rows),
             "".join(styles.ljust(len(cells), DEFAULT_STYLE) for cells, styles, _ in rows),

@@ -23,8 +23,8 @@ from agentcore_tui.terminal.screen.writing import WritingGrid
 CODE_TABLE_GROWTH = 8192
 MAX_SAVED_TITLES = 10
 
-_ANSI_MODES = (IRM, LNM)
-_SWITCHES = frozenset(
+ANSI_MODES = (IRM, LNM)
+SWITCHES = frozenset(
     (
         modes.APPLICATION_CURSOR,
         modes.REVERSE_VIDEO,
@@ -120,8 +120,8 @@ class Screen(WritingGrid):
         self.mouse_tracking = self.mouse_encoding = 0
         self.modify_other_keys = self.cursor_shape = 0
         self.working_directory: str | None = None
-        self._saved_modes: dict[int, bool] = {}
-        self._saved_titles: list[str] = []
+        self.saved_modes: dict[int, bool] = {}
+        self.saved_titles: list[str] = []
 
     def full_reset(self) -> None:
         self._show(self.main_buffer)
@@ -164,18 +164,18 @@ class Screen(WritingGrid):
         self.ensure_vbounds()
 
     def set_mode(self, *numbers: int, **kwargs: Any) -> None:
-        self.mode.update(number for number in numbers if number in _ANSI_MODES)
+        self.mode.update(number for number in numbers if number in ANSI_MODES)
 
     def reset_mode(self, *numbers: int, **kwargs: Any) -> None:
-        self.mode.difference_update(number for number in numbers if number in _ANSI_MODES)
+        self.mode.difference_update(number for number in numbers if number in ANSI_MODES)
 
     def ansi_mode(self, number: int) -> bool | None:
         """None for a mode that is not supported."""
-        return number in self.mode if number in _ANSI_MODES else None
+        return number in self.mode if number in ANSI_MODES else None
 
     def private_mode(self, number: int) -> bool | None:
         """None for a mode that is not supported."""
-        if number in _SWITCHES or number == modes.ORIGIN:
+        if number in SWITCHES or number == modes.ORIGIN:
             return private(number) in self.mode
         if number in modes.MOUSE_TRACKING or number in modes.MOUSE_ENCODINGS:
             return number in (self.mouse_tracking, self.mouse_encoding)
@@ -183,14 +183,14 @@ class Screen(WritingGrid):
 
     def set_private_modes(self, *numbers: int) -> None:
         for number in numbers:
-            if number in _SWITCHES:
+            if number in SWITCHES:
                 self.mode.add(private(number))
             else:
                 self.change_private_mode(number, True)
 
     def reset_private_modes(self, *numbers: int) -> None:
         for number in numbers:
-            if number in _SWITCHES:
+            if number in SWITCHES:
                 self.mode.discard(private(number))
             else:
                 self.change_private_mode(number, False)
@@ -198,15 +198,15 @@ class Screen(WritingGrid):
     def save_private_modes(self, *numbers: int) -> None:
         for number in numbers:
             if (state := self.private_mode(number)) is not None:
-                self._saved_modes[number] = state
+                self.saved_modes[number] = state
 
     def restore_private_modes(self, *numbers: int) -> None:
         for number in numbers:
-            if number in self._saved_modes:
-                self.change_private_mode(number, self._saved_modes[number])
+            if number in self.saved_modes:
+                self.change_private_mode(number, self.saved_modes[number])
 
     def change_private_mode(self, number: int, on: bool) -> None:
-        if number in _SWITCHES:
+        if number in SWITCHES:
             self._switch(private(number), on)
         elif number in modes.MOUSE_TRACKING:
             self.mouse_tracking = number if on else 0
@@ -249,11 +249,11 @@ class Screen(WritingGrid):
         self.shown.kitty_flags.change(flags, how)
 
     def save_title(self) -> None:
-        self._saved_titles = [*self._saved_titles, self.title][-MAX_SAVED_TITLES:]
+        self.saved_titles = [*self.saved_titles, self.title][-MAX_SAVED_TITLES:]
 
     def restore_title(self) -> None:
-        if self._saved_titles:
-            self.set_title(self._saved_titles.pop())
+        if self.saved_titles:
+            self.set_title(self.saved_titles.pop())
 
     def tidy(self) -> None:
         """Keep memory bounded. The codes in rows may change, so none may be held across it."""
