@@ -39,20 +39,19 @@ def session_id_or_name(text: str) -> str:
     return trimmed(text) if _sessions_called(text) else parse_session_id(text)
 
 
-def _sessions_called(text: str) -> list[SessionKey]:
+def _sessions_called(text: str, of: Arn | None = None) -> list[SessionKey]:
     """None, if `text` is a whole id."""
     from agentcore_tui.roster.names import find_sessions
 
     with contextlib.suppress(UserError):
         parse_session_id(text)
         return []
-    return find_sessions(read_roster(), text)
+    return find_sessions(read_roster(), text, of=of)
 
 
 def session_id_of(arn: Arn, id_or_name: str) -> str:
-    sessions = _sessions_called(id_or_name)
-    named = [key for key in sessions if key.arn == arn]
-    if sessions and len(named) != 1:
+    named = _sessions_called(id_or_name, arn)
+    if len(named) != 1 and _sessions_called(id_or_name):
         raise UserError(
             f"{arn.name} has {counted(len(named), 'session')} called '{printable(id_or_name)}'. "
             "Give the session's own target, or its id from `agentcore-tui sessions --json`."
@@ -86,16 +85,6 @@ def session_named(roster: "Roster", text: str) -> SessionKey | None:
     is_target = any(trimmed(text) in (arn.name, arn.resource_id) for arn in roster.targets)
     matches = [] if is_target else find_sessions(roster, text, _UNLIKE_A_NAME)
     return the_only(roster, matches, "session", text) if matches else None
-
-
-def refuse_taken_name(roster: "Roster", session: SessionKey | None, name: str | None) -> None:
-    """For a shell of `session`, or else for a session. Commands could not tell two apart."""
-    for slots in roster.all_slots() if name else ():
-        taken = [shell.label for shell in slots.living if slots.session.key == session]
-        is_alive = slots.living and not slots.why_stopped
-        if is_alive and name in (taken if session else [slots.session.name]):
-            what = "A shell of that session" if session else "A session"
-            raise UserError(f"{what} is called '{printable(str(name))}' already. Choose another.")
 
 
 def _completing(incomplete: str, *, shells: bool, sessions: bool) -> list[str]:

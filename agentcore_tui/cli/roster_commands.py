@@ -10,7 +10,7 @@ import click
 from agentcore_tui.cli import lookup, places
 from agentcore_tui.cli.options import Options, examples, json_option, shared_options, yes_option
 from agentcore_tui.cli.output import print_json, print_table, say
-from agentcore_tui.model import SessionKey, ShellKey, UserError, parse_duration
+from agentcore_tui.model import UserError, parse_duration
 from agentcore_tui.text import age
 
 if TYPE_CHECKING:
@@ -114,9 +114,10 @@ def forget(options: Options, name: str, yes: bool) -> None:
 
     The service is told nothing, so what is running keeps running.
     """
+    from agentcore_tui.roster.names import find_shells_or_sessions
     from agentcore_tui.workspace.operations.ending import Ending
 
-    _change(options, yes, "shell or session", name, _find_either, Ending.forget)
+    _change(options, yes, "shell or session", name, find_shells_or_sessions, Ending.forget)
 
 
 @click.command(
@@ -128,13 +129,11 @@ def forget(options: Options, name: str, yes: bool) -> None:
 def rename(options: Options, old: str, name: str) -> None:
     """Name a shell or a session. An empty NAME brings back the automatic one."""
     from agentcore_tui.cli.wiring import in_workspace
+    from agentcore_tui.roster.names import find_shells_or_sessions
 
     async def work(workspace: Workspace) -> None:
         roster = workspace.roster
-        key = lookup.the_only(roster, _find_either(roster, old), "shell or session", old)
-        record = roster.shell(key) if isinstance(key, ShellKey) else roster.sessions[key]
-        if record and name.strip() != record.label:
-            lookup.refuse_taken_name(roster, getattr(key, "session", None), name.strip())
+        key = lookup.the_only(roster, find_shells_or_sessions(roster, old), "shell or session", old)
         roster.rename(key, name)
         await roster.require_saved()
 
@@ -179,9 +178,3 @@ def keep(options: Options, session: str, how_long: str | None, off: bool) -> Non
         if not slots.session.kept_by:
             raise UserError(f"Session {slots.session.label} could not be kept. `ls` may say why.")
         say(kept.in_full(slots, idle_minutes))
-
-
-def _find_either(roster: Roster, text: str) -> list[SessionKey | ShellKey]:
-    from agentcore_tui.roster.names import find_sessions, find_shells
-
-    return [*find_shells(roster, text), *find_sessions(roster, text)]

@@ -99,7 +99,6 @@ def new(
 
     roster = lookup.read_roster()
     session, name = lookup.session_named(roster, target), name and name.strip()
-    lookup.refuse_taken_name(roster, session, name)
     request = NewShell(session or target, name, qualifier, yes)
     key = holders.talk(options, session, lambda channel: channel.ask(request, Ready)).key
     if as_json:

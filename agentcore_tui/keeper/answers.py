@@ -77,6 +77,9 @@ class Answers:
         else:
             arn, qualifier = await workspace.directory.resolve(wanted.target)
             request = Request(arn, qualifier=qualifier or wanted.qualifier)
+        if name:  # Before anything is started, and with no await until the name is taken.
+            within = wanted.target if isinstance(wanted.target, SessionKey) else None
+            roster.require_free_name(name, within)
         key = _opened(workspace.opening.open_request(request), yes=wanted.yes, has_yes=True)
         if name:
             roster.rename(key, name)

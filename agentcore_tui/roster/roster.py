@@ -1,6 +1,7 @@
 """The roster's one writer. Every change to it is one of the transitions here."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,22 +20,21 @@ from agentcore_tui.model import (
     UserError,
 )
 from agentcore_tui.protocol.pulse import Report
+from agentcore_tui.roster import namesakes
 from agentcore_tui.roster.records import Add, Change, Remove, Write
 from agentcore_tui.roster.slots import Slots
 from agentcore_tui.roster.store import Store
 from agentcore_tui.signals import Signal
-from agentcore_tui.text import printable
 
 HISTORY_LENGTH = 10
-_LONGEST_NAME = 80
 # Idle times are shown in minutes.
 _BUSY_SECONDS = 20
 
 
 class Roster:
-    """Reading is from memory. A transition shows at once, never fails, and is saved later.
+    """Reading is from memory. A transition shows at once, and is saved later.
 
-    One for a record that has been removed does nothing.
+    Only `rename` can fail. A transition for a record that has been removed does nothing.
     """
 
     def __init__(self, folder: Path, clock: Clock) -> None:
@@ -100,6 +100,18 @@ class Roster:
         session = self.sessions.get(key)
         return session is not None and session.kept_by == self.instance
 
+    def require_free_name(self, name: str, within: SessionKey | None = None) -> None:
+        """Raise UserError if a living session has this name, or a living shell `within` one."""
+        name = namesakes.cleaned(name)
+        if within is None and self._living_sessions_called(name):
+            raise UserError(f"A session is called '{name}' already. Stop it, or choose another.")
+        if within and any(shell.label == name for shell in self.slots(within).alive):
+            raise UserError(f"A shell of that session is called '{name}' already. Choose another.")
+
+    def _living_sessions_called(self, name: str) -> list[SessionKey]:
+        called = (session.key for session in self.sessions.values() if session.label == name)
+        return [key for key in called if self.slots(key).may_be_running]
+
     # Either kind of record.
 
     def add(self, record: SessionRecord | ShellRecord) -> None:
@@ -121,8 +133,13 @@ class Roster:
             self.remove(key)
 
     def rename(self, key: SessionKey | ShellKey, name: str) -> None:
-        """An empty name brings back the automatic one."""
-        self._change(key, name=printable(name.strip())[:_LONGEST_NAME] or None)
+        """Name it, or with "" bring back its automatic name. Raises UserError if that is taken."""
+        if record := self._store.records.find(key):
+            renamed = replace(record, name=namesakes.cleaned(name) or None)
+            if renamed.label != record.label:
+                within = key.session if isinstance(key, ShellKey) else None
+                self.require_free_name(renamed.label, within)
+            self._change(key, name=renamed.name)
 
     # A session's settings.
 
@@ -348,5 +365,21 @@ class Roster:
         self._write(Change(key, fields))
 
     def _write(self, write: Write) -> None:
+        key = write.record.key if isinstance(write, Add) else write.key
+        session = key.session if isinstance(key, ShellKey) else key
+        before = self.slots(session) if session in self.sessions else None
         if self._store.write(write):
+            if before and session in self.sessions:
+                self._keep_names_apart(before, self.slots(session))
             self.changed.send()
+
+    def _keep_names_apart(self, before: Slots, after: Slots) -> None:
+        """Give a number to whatever has just come to life under a name that is in use."""
+        session = after.session
+        is_revived = after.may_be_running and not before.may_be_running
+        if is_revived and len(self._living_sessions_called(session.label)) > 1:
+            taken = {each.label for each in self.sessions.values()}
+            name = namesakes.numbered(session.label, taken)
+            self._store.write(Change(session.key, {"name": name}))
+        for key, name in namesakes.shell_renamings(before, after):
+            self._store.write(Change(key, {"name": name}))

@@ -39,6 +39,11 @@ class Slots:
     def living(self) -> list[ShellRecord]:
         return [shell for shell in self.taken if not shell.errand]
 
+    @cached_property
+    def alive(self) -> list[ShellRecord]:
+        """The living shells, or none if their VM has probably stopped."""
+        return self.living if self.may_be_running else []
+
     @property
     def helpers(self) -> list[ShellRecord]:
         return [shell for shell in self.taken if shell.errand]

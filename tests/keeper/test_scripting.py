@@ -217,9 +217,8 @@ async def test_send_fails_when_the_keys_cannot_be_delivered(dev, cli, service, l
 async def test_a_sessions_name_stands_for_its_target(dev, cli, launch, service):
     await cli("run", "dev", "--", "echo made > file; echo x$((6*7))")
     assert (await cli("exec", "dev", "--", "cat file")).stdout == "made\n"
-    assert "ambiguous" in (await cli("rename", "dev", "b")).stderr
-    assert (await cli("rename", "dev/dev", "build")).returncode == 0
     assert (await cli("rename", "dev", "work")).returncode == 0
+    assert (await cli("rename", "work/dev", "build")).returncode == 0
     app = launch("open", "work")
     await app.shows("1 build ● │ +", "x42")
     assert (service.count("vm_started"), service.count("shell_started")) == (1, 1)
