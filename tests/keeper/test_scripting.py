@@ -6,7 +6,6 @@ import os
 import re
 import signal
 import subprocess
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -257,24 +256,6 @@ def test_a_runs_output_is_the_same_however_it_is_cut(seed):
         length = random.randint(1, 9)
         output, stream = output + reader.feed(stream[:length]), stream[length:]
     assert (output, reader.status) == (written, 9)
-
-
-@pytest.mark.parametrize("heading", ["A CI job", "A coding agent's loop"])
-async def test_the_manuals_examples_work(heading, service, home):
-    page = (Path(__file__).parents[2] / "docs/scripting.md").read_text()
-    script = re.search(rf"(?s)## {heading}.*?```sh\n(.*?)```", page)[1]
-    environment = os.environ | {"PATH": f"{Path(COMMAND).parent}:{os.environ['PATH']}"}
-    result = await asyncio.to_thread(
-        subprocess.run,
-        ["bash", "-c", script],
-        env=environment,
-        cwd=home,
-        capture_output=True,
-        text=True,
-    )
-    assert (result.returncode, "OK" in result.stdout) == (0, True), result.stderr
-    assert service.count("vm_started") == service.count("vm_stopped") == 1
-    await until(lambda: not instances())
 
 
 async def test_a_command_is_not_typed_once_its_caller_has_given_up(dev, run, cli, home):

@@ -1,0 +1,136 @@
+"""Every shell example in README.md and docs/, run twice over the same state."""
+
+import asyncio
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.instances import instances
+from tests.support.terminal import COMMAND, PREFIX
+from tests.support.waiting import until
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+FENCE = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```")
+OTHER_LANGUAGES = {"json", "python", "text", "toml"}
+
+NOT_RUN = {
+    "make demo": "It installs packages. .ci/check-package runs the demo from an install.",
+    "make test": "It is this suite.",
+    "pipx install .": "It installs packages. .ci/check-package installs with uv.",
+}
+STAND_INS = {
+    "arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/NAME-ID": "{arn}",
+    # Fixed ports may be in use on this machine.
+    "--port 8765": "--port 0",
+    "3000 15432:5432": "0:3000 0:5432",
+}
+# For each command that needs a person: what shows that it is ready, and the keys that end it.
+INTERACTIVE = {
+    "open": ("~ $", PREFIX + "q"),
+    "attach": ("~ $", PREFIX),
+    "serve": ("export AGENTCORE_TUI_BEARER_TOKEN", "\x03"),
+    "forward": ("-> 5432", "\x03"),
+}
+SUBCOMMAND = re.compile(r"agentcore-tui (?:--\S+ \S+ )*(\w+)")
+# These are meant to leave a VM running. After any other example, none may be.
+LEAVES_A_VM = re.compile(r"\b(?:open|attach) (?:support_agent|arn:)")
+
+
+def blocks():
+    for page in PAGES:
+        for language, text in FENCE.findall(page.read_text()):
+            yield page.name, language, text
+
+
+def without_comment(line):
+    return re.sub(r"\s+# .*", "", line).strip()
+
+
+def interaction(line):
+    command = SUBCOMMAND.match(line)
+    return command and INTERACTIVE.get(command[1])
+
+
+EXAMPLES = [
+    pytest.param(text, id=f"{page}-{' '.join(dict.fromkeys(SUBCOMMAND.findall(text)))}")
+    for page, language, text in blocks()
+    if language == "sh"
+]
+
+
+def test_no_example_is_missed():
+    assert {language for _, language, _ in blocks()} <= {"sh", *OTHER_LANGUAGES}
+    written = "".join(text for _, language, text in blocks() if language == "sh")
+    assert [text for text in (*NOT_RUN, *STAND_INS) if text not in written] == []
+
+
+@pytest.fixture
+def folder(tmp_path, keeping, network):
+    """Where the reader works, with the files that the examples name."""
+    os.environ["PATH"] = f"{Path(COMMAND).parent}:{os.environ['PATH']}"
+    (tmp_path / "work/src").mkdir(parents=True)
+    for name in "report.pdf", "src/main.py":
+        (tmp_path / "work" / name).write_text(name)
+    return tmp_path / "work"
+
+
+async def run_script(script, folder):
+    result = await asyncio.to_thread(
+        subprocess.run,
+        ["bash", "-e", "-o", "pipefail", "-c", script],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=100,
+    )
+    assert result.returncode == 0, f"{script}\n{result.stdout}{result.stderr}"
+    return result.stdout
+
+
+async def run_on_a_terminal(line, folder, launch):
+    ready, keys = interaction(line)
+    terminal = launch(f"exec {line}", command=("bash", "-c"), cwd=folder)
+    await terminal.shows(ready)
+    terminal.type(keys)
+    assert await terminal.exit_status() in ((0, 130) if keys == "\x03" else (0,)), terminal.text
+
+
+async def run_example(example, folder, launch):
+    """Return what it printed, apart from the commands that ran on a terminal."""
+    script, printed = "", ""
+    for line in example.splitlines():
+        if interaction(line):
+            printed += await run_script(script, folder)
+            script = ""
+            await run_on_a_terminal(line, folder, launch)
+        elif without_comment(line) not in NOT_RUN:
+            script += line + "\n"
+    return printed + await run_script(script, folder)
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+async def test_an_example_works_twice(example, folder, service, launch):
+    def running():
+        return service.count("vm_started") - service.count("vm_stopped")
+
+    for written, stand_in in STAND_INS.items():
+        example = example.replace(written, stand_in.format(arn=service.arn("support_agent")))
+    if re.search(r"\bdev\b", example) and "--name dev" not in example:
+        await run_script(
+            "agentcore-tui new support_agent --name dev\n"
+            "agentcore-tui run dev -- 'mkdir project out logs; touch out/result logs/a.log'",
+            folder,
+        )
+    for _ in range(2):
+        expected = running() + len(LEAVES_A_VM.findall(example))
+        printed = await run_example(example, folder, launch)
+        assert running() == expected
+        if re.search(r"\bOK\b", example):
+            assert "OK" in printed
+        if not expected:
+            await until(lambda: not instances(), lambda: "a keeper stayed, with nothing to keep")
