@@ -14,7 +14,9 @@ from typing import Any, ParamSpec, TypeVar
 T = TypeVar("T")
 P = ParamSpec("P")
 
-_SLICE_SECONDS, _PAUSE_SECONDS = 0.004, 0.001
+_SLICE_SECONDS = 0.004
+# A real pause, because `sleep(0)` never lets other threads have the interpreter.
+_PAUSE_SECONDS = 0.001
 
 log = logging.getLogger(__name__)
 _running: set[asyncio.Task[Any]] = set()
@@ -42,15 +44,19 @@ async def off_loop(call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -
 
 
 class Slices:
-    """For long work on the event loop, which must leave time for everything else."""
+    """Cuts long work on the event loop into slices, with a pause for everything else between."""
 
-    def __init__(self) -> None:
-        self._ends_at = perf_counter() + _SLICE_SECONDS
+    def __init__(self, seconds: float = _SLICE_SECONDS) -> None:
+        self._seconds = seconds
+        self._ends_at = perf_counter() + seconds
 
     async def pause_if_due(self) -> None:
         if perf_counter() > self._ends_at:
-            await asyncio.sleep(_PAUSE_SECONDS)
-            self._ends_at = perf_counter() + _SLICE_SECONDS
+            await self.pause()
+
+    async def pause(self) -> None:
+        await asyncio.sleep(_PAUSE_SECONDS)
+        self._ends_at = perf_counter() + self._seconds
 
 
 def spawn(

@@ -5,11 +5,9 @@ from collections import deque
 from collections.abc import Callable
 from time import perf_counter
 
-from agentcore_tui.background import contained, spawn
+from agentcore_tui.background import Slices, contained, spawn
 
 _SLICE_SECONDS = 0.002
-# A real pause, because `sleep(0)` never lets other threads have the interpreter.
-_PAUSE_SECONDS = 0.001
 _CHUNK_SECONDS = 0.001
 _CHUNK_BYTES = range(512, 32 * 1024)
 # Of parsing alone. With pauses, painting and the socket's own buffers, about half a second.
@@ -37,15 +35,17 @@ class Pump:
             spawn(self._run())
 
     async def _run(self) -> None:
+        slices = Slices(_SLICE_SECONDS)
         while self._turns:
-            slice_ends = perf_counter() + _SLICE_SECONDS
-            while self._turns and perf_counter() < slice_ends:
-                queue = self._turns.popleft()
-                with contained():
-                    queue.feed_chunk()
-                if queue and queue not in self._turns:
-                    self._turns.append(queue)
-            await asyncio.sleep(_PAUSE_SECONDS)
+            queue = self._turns.popleft()
+            with contained():
+                queue.feed_chunk()
+            if queue and queue not in self._turns:
+                self._turns.append(queue)
+            if self._turns:
+                await slices.pause_if_due()
+            else:
+                await slices.pause()  # So that a steady trickle leaves pauses too.
         self._running = False
 
 
