@@ -12,6 +12,10 @@ def shown(emulator):
     return "|".join(row.rstrip(" ") for row in emulator.display).rstrip("|")
 
 
+def snapshot(lines):
+    return b"".join(lines.snapshot_pieces())
+
+
 def pens(emulator, line):
     """One pen for each character of a line."""
     return [pen for text, pen in emulator.runs(line) for _ in text]

@@ -3,6 +3,7 @@
 import pytest
 
 from agentcore_tui.terminal import Emulator
+from tests.terminal.helpers import snapshot
 
 HUNDRED = "".join(f"n{number}\r\n" for number in range(100))
 
@@ -98,7 +99,7 @@ def test_a_provoked_repaint_cannot_clear_the_scrollback():
 )
 def test_output_carries_on_from_a_snapshot_as_it_would_have(before):
     original = terminal(before)
-    restored = terminal(original.snapshot().decode())
+    restored = terminal(snapshot(original).decode())
     for emulator in (original, restored):
         emulator.feed(b"B")
     assert restored.transcript() == original.transcript()

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from agentcore_tui.terminal import Emulator
 from agentcore_tui.terminal.history import page, scrollback
 from agentcore_tui.terminal.screen import screen
-from tests.terminal.helpers import all_lines
+from tests.terminal.helpers import all_lines, snapshot
 
 CONTROL = re.compile("[\0-\x1f\x7f-\x9f]")
 
@@ -150,7 +150,7 @@ def check_resizing_loses_no_text(seed):
     expected = "\n".join(line.rstrip(" ") for line in written.split("\r\n")).rstrip("\n") + "\n"
     assert emulator.transcript() == expected, seed
     restored = Emulator(*any_size(generator))
-    restored.feed(emulator.snapshot())
+    restored.feed(snapshot(emulator))
     assert restored.transcript() == expected, seed
 
 

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from agentcore_tui.terminal import Emulator
-from tests.terminal.helpers import all_lines, link, numbered, shown, terminal
+from tests.terminal.helpers import all_lines, link, numbered, shown, snapshot, terminal
 
 LOGIN_URL = "https://login.example/authorize?" + "&".join(f"key{n}=value-{n}" for n in range(34))
 
@@ -112,7 +112,7 @@ def test_links_come_only_from_recent_lines():
 def test_a_snapshot_comes_back_at_any_size():
     styled = f"\x1b[1;91;48;5;200m日本❤\ufe0f\x1b[0;38;2;1;2;3m {link('https://a.io', 'wrapped')}"
     original = terminal(f"{styled}\x1b[m\r\n\r\n" * 200 + "$ ")
-    restored = terminal(original.snapshot().decode(), 33, 7)
+    restored = terminal(snapshot(original).decode(), 33, 7)
     assert restored.cursor[:2] == (2, 6)
     restored.resize(10, 4)
     assert [restored.runs(line) for line in all_lines(restored)] == [
@@ -121,9 +121,9 @@ def test_a_snapshot_comes_back_at_any_size():
 
 
 def test_a_snapshot_holds_both_screens_and_no_modes():
-    restored = terminal(terminal("$ vim\r\n\x1b[?1049;1000h\x1b[Hdraft").snapshot().decode())
+    restored = terminal(snapshot(terminal("$ vim\r\n\x1b[?1049;1000h\x1b[Hdraft")).decode())
     assert (shown(restored), restored.modes) == ("$ vim|draft", terminal().modes)
-    assert terminal().snapshot() == b""
+    assert snapshot(terminal()) == b""
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from agentcore_tui.terminal import Cursor, Pen
-from tests.terminal.helpers import pens, shown, terminal
+from tests.terminal.helpers import pens, shown, snapshot, terminal
 
 FOUR_ROWS = "a\r\nb\r\nc\r\nd"
 
@@ -207,10 +207,10 @@ def test_only_changed_rows_get_new_fingerprints():
 
 def test_a_frozen_copy_keeps_the_text_of_its_moment():
     emulator = terminal("".join(f"\x1b[3{n % 8}m{n}\r\n" for n in range(600)))
-    frozen, before = emulator.frozen(), emulator.snapshot()
+    frozen, before = emulator.frozen(), snapshot(emulator)
     emulator.feed(b"\x1b[Hnew\r\n" * 5 + b"more\r\n" * 900 + b"\x1b[?1049hfull")
     emulator.resize(4, 9)
-    assert frozen.snapshot() == before != emulator.snapshot()
+    assert snapshot(frozen) == before != snapshot(emulator)
 
 
 def test_importing_loads_neither_pyte_nor_textual():

@@ -123,9 +123,6 @@ class Lines:
 
         return transcript(self._document)
 
-    def snapshot(self) -> bytes:
-        return b"".join(self.snapshot_pieces())
-
     def snapshot_pieces(self) -> Iterator[bytes]:
         from agentcore_tui.terminal.reading.saving import snapshot
 
