@@ -66,6 +66,15 @@ async def test_a_search_during_a_reflow_waits_for_it(desk, finish):
     await desk.shows("line 00007 ....", "match 1 of 1")
 
 
+async def test_another_resize_drops_a_search_that_waits(desk, finish):
+    await narrow(desk)
+    await desk.menu("fline 00007")
+    await desk.shows("searching…")
+    await desk.resize(60, 24)
+    await desk.no_longer_shows("searching…")
+    finish.set()
+
+
 async def test_a_long_save_goes_on_in_the_background(desk, finish, tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "_SAVE_PATIENCE_SECONDS", 0)
     await narrow(desk)

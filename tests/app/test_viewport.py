@@ -30,11 +30,10 @@ def first_row(viewport):
 @pytest.mark.parametrize("columns", [12, 100])
 def test_a_reflow_keeps_the_place(emulator, scrolled, columns):
     before = first_row(scrolled)
-    scrolled.reader.remember_place()
+    scrolled.before_renumbering(emulator.end_line)
     emulator.resize(columns, 10)
-    scrolled.reader.find_place()
-    scrolled.follow_renumbering()
-    assert (first_row(scrolled), scrolled.query) == (before, Query("L200"))
+    scrolled.renumbered()
+    assert (first_row(scrolled), scrolled.query, scrolled.match) == (before, Query("L200"), None)
 
 
 def test_a_full_screen_program_waits_until_the_reader_leaves(emulator, scrolled):

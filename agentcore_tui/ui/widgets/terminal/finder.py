@@ -12,7 +12,6 @@ from agentcore_tui.ui.widgets.terminal.viewport import Query, Stretch, Viewport
 OLDER, NEWER = -1, 1
 
 _BLOCK_CELLS = 4096
-_REFLOW_LOOK_SECONDS = 0.02
 # The keys behind a search wait this long for it, so that they act on what it finds.
 _PATIENCE_SECONDS = 0.4
 _MOST_COUNTED = 1000
@@ -26,6 +25,8 @@ class Finder:
         self.settled.set()
         self.problem = ""
         self._count = ""
+        self._columns = 0
+        self._renumbered = asyncio.Event()
 
     @property
     def is_searching(self) -> bool:
@@ -39,6 +40,7 @@ class Finder:
         """Go to the nearest match beyond `origin`, going round at the end."""
         self.cancel()
         self.settled.clear()
+        self._columns = viewport.reader.columns
         self._task = spawn(self._find(viewport, query, origin, direction), self.cancel)
 
     def cancel(self) -> None:
@@ -47,6 +49,13 @@ class Finder:
         self._task, self.problem, self._count = None, "", ""
         self.settled.set()
 
+    def renumbered(self, columns: int) -> None:
+        """Wake a search that waits for a reflow, or drop one that began at another width."""
+        if columns == self._columns:
+            self._renumbered.set()
+        else:
+            self.cancel()
+
     async def wait_briefly(self) -> None:
         waiting = asyncio.ensure_future(self.settled.wait())
         await asyncio.wait([waiting], timeout=_PATIENCE_SECONDS)
@@ -54,7 +63,8 @@ class Finder:
 
     async def _find(self, viewport: Viewport, query: Query, origin: Position, step: int) -> None:
         while viewport.reader.is_reflowing:  # The older lines are about to move.
-            await asyncio.sleep(_REFLOW_LOOK_SECONDS)
+            self._renumbered.clear()
+            await self._renumbered.wait()
             origin = origin if origin[0] >= viewport.reader.reflowed_from else (viewport.top, 0)
         try:
             match = await _nearest(viewport, query, origin, step)

@@ -187,14 +187,19 @@ class TerminalView(Widget, Subscriber, can_focus=True):
 
     # What the shell calls.
 
+    def screen_replaced(self) -> None:
+        self.finder.cancel()
+
     def renumbered(self) -> None:
+        if self.viewport:
+            self.finder.renumbered(self.viewport.reader.columns)
         self.screen_changed()
 
     def resized(self) -> None:
         self.screen_changed()
 
     def screen_changed(self) -> None:
-        if self.viewport and self.viewport.follow_renumbering():
+        if self.viewport and self.viewport.follow_screen_switch():
             self.finder.cancel()
         if self.is_attached:
             self._pacer.request(is_covered=not self.screen.is_active, is_in_front=self.is_in_front)

@@ -34,7 +34,7 @@ class Viewport(Subscriber):
     def leave(self) -> None:
         """Go back to following the output."""
         self.reader.pinned_line = None
-        self._shape = self._current_shape()
+        self._is_alternate = self.reader.is_alternate
         self.cursor: Position | None = None
         """Set while the keyboard moves about the text instead of going to the shell."""
         self.anchor: Stretch | None = None
@@ -57,9 +57,6 @@ class Viewport(Subscriber):
     def screen_replaced(self) -> None:
         self.leave()
 
-    def _current_shape(self) -> tuple[int, bool]:
-        return self.reader.columns, self.reader.is_alternate
-
     @property
     def is_plain(self) -> bool:
         return self.reader.pinned_line is None and not self.selection and not self.cursor
@@ -71,11 +68,11 @@ class Viewport(Subscriber):
             return reader.top_line
         return max(reader.first_line, min(self.reader.pinned_line, reader.top_line))
 
-    def follow_renumbering(self) -> bool:
-        """A reflow or a change of screen gives every line a new number. Says if there was one."""
-        if self._shape == self._current_shape():
+    def follow_screen_switch(self) -> bool:
+        """Forget positions if the reader has moved to the other screen, and return whether so."""
+        if self._is_alternate == self.reader.is_alternate:
             return False
-        self._shape = self._current_shape()
+        self._is_alternate = self.reader.is_alternate
         self._forget_positions()
         return True
 
