@@ -28,7 +28,7 @@ class Cursor(NamedTuple):
 
 
 class Prompt(NamedTuple):
-    """What the marks of `protocol.prompts` have shown."""
+    """The state of the shell's prompt, as told by the marks of `protocol.prompts`."""
 
     prompts: int
     commands: int
@@ -55,13 +55,16 @@ class Emulator(Lines):
         self._safeguard.check()
 
     def resize(self, columns: int, rows: int, *, lazily: bool = False) -> None:
-        """`lazily` leaves the older scrollback as it is, for `reflow_a_little`."""
+        """Change the size. `lazily` leaves the older scrollback for `reflow_a_little` to fold."""
         if columns != self.columns:
             self._safeguard.forget()
         self._screen.resize(max(rows, 1), max(columns, MIN_COLUMNS), lazily=lazily)
 
     def reflow_a_little(self) -> bool:
-        """Says whether more is left. None of it shows until `finish_reflow`."""
+        """Fold one more page, and return whether more is left.
+
+        Nothing shows until `finish_reflow`.
+        """
         refolding = self._screen.scrollback.refolding
         return bool(refolding and refolding.step())
 
@@ -70,7 +73,7 @@ class Emulator(Lines):
         return Reader(self._screen)
 
     def frozen(self) -> Lines:
-        """The text as it is now, quick to make, for another thread to read."""
+        """Return a cheap copy of the text as it is now, which another thread can read."""
         return Lines(self._screen.frozen())
 
     def grow_scrollback(self, lines: int, *, at_most: int) -> None:
@@ -78,7 +81,7 @@ class Emulator(Lines):
         scrollback.raise_limit(min(scrollback.limit + lines, at_most))
 
     def main_screen(self) -> tuple[Lines, Position]:
-        """A copy of its text, and its cursor's place, even behind a full-screen program."""
+        """Return a copy of the main screen's text and cursor, even behind a full-screen program."""
         screen = self._screen
         cursor = screen.main_buffer.cursor_when_left if self.alternate else self.cursor[1::-1]
         return Lines(screen.frozen(), stays_on_main=True), (cursor[0], cursor[1])
@@ -147,7 +150,10 @@ class Emulator(Lines):
     def set_default_colors(
         self, foreground: Rgb, background: Rgb, palette: tuple[tuple[int, Rgb], ...] = ()
     ) -> Reply | None:
-        """What to tell a program that asks. Gives the report for one that follows the theme."""
+        """Set the colours that queries are answered with.
+
+        Returns a report to send if the theme changed and the program asked to hear of that.
+        """
         screen, before = self._screen, self._screen.colors.theme_report
         screen.colors = screen.colors._replace(
             foreground=foreground, background=background, palette=palette
@@ -205,7 +211,7 @@ class Emulator(Lines):
         screen.change_kitty_flags(modes.kitty_flags)
 
     def resynchronise(self) -> None:
-        """Bytes were lost: forget whatever they would have finished."""
+        """Drop any half-parsed sequence. Call it when bytes were lost."""
         self._parser.resynchronise()
         self.end_synchronized()
 
@@ -214,14 +220,14 @@ class Emulator(Lines):
         self._safeguard.mark_gap("".join(filter(str.isprintable, text)))
 
     def begin_repaint(self) -> None:
-        """The program is being made to draw again, which must not cost what it had printed."""
+        """Protect the text on screen from the redraw that the program is about to be asked for."""
         self._safeguard.begin_repaint()
 
     def end_repaint(self) -> None:
         self._safeguard.end_repaint()
 
     def start_over(self, marker: str) -> None:
-        """The shell is gone: keep its text above `marker` and reset everything else."""
+        """Reset for a new shell, keeping the old one's text above a `marker` line."""
         screen = self._screen
         old_rows = used_rows(screen.main_buffer.rows)
         if screen.alternate:

@@ -33,7 +33,10 @@ Event = Reply | Bell | Notification | ClipboardWrite
 
 
 class EventQueue:
-    """Bounds each kind apart, so that a flood of bells cannot crowd out a reply."""
+    """Events waiting to be taken.
+
+    Each kind has its own limit, so bells cannot crowd out a reply.
+    """
 
     def __init__(self) -> None:
         self._events: list[Event] = []

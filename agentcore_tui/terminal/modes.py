@@ -61,7 +61,7 @@ class InputModes:
 
     @classmethod
     def from_json(cls, text: str) -> "InputModes":
-        """Whatever is missing, unknown or damaged takes its default."""
+        """Parse saved modes. Whatever is missing, unknown or damaged takes its default."""
         try:
             stored = json.loads(text)
         except ValueError:
@@ -79,7 +79,7 @@ class InputModes:
 
 
 def set_modes_sequence(modes: InputModes) -> bytes:
-    """What puts a terminal that is in its default modes into `modes`."""
+    """Return the sequences that take a terminal from its default modes to `modes`."""
     steps = (
         # First, because each screen has kitty flags of its own.
         (modes.alternate_screen, f"[?{ALTERNATE_SCREEN_WITH_CURSOR}h"),
@@ -121,15 +121,16 @@ _KEYBOARD_CHANGE = re.compile(
 
 
 def _reset_sequence(*, kitty: bool, other_keys: bool, scroll: str) -> bytes:
-    """`scroll` is `h` or `l` for mode 1007, or empty to leave it."""
+    """Build the reset. `scroll` is `h` or `l` for mode 1007, or empty to leave that alone."""
+    pop_kitty_flags = _POP_ALL_KITTY_FLAGS if kitty else ""
     steps = (
         "\x18",  # CAN ends a sequence that was cut short.
         *(f"\x1b[?{mode}l" for mode in _MODES_TO_TURN_OFF),
-        _POP_ALL_KITTY_FLAGS * kitty,
+        pop_kitty_flags,
         # Not 1049, which moves the cursor even when the main screen is already showing.
         f"\x1b[?{ALTERNATE_SCREEN}l",
-        _POP_ALL_KITTY_FLAGS * kitty,
-        "\x1b[>4m" * other_keys,
+        pop_kitty_flags,
+        "\x1b[>4m" if other_keys else "",
         "\x1b>\x1b[4l\x1b[20l",
         # Resetting the margins homes the cursor. Only a soft reset ends origin mode without that.
         "\x1b7\x1b[?69l\x1b[r\x1b8\x1b[!p",
@@ -154,7 +155,7 @@ class ModeWatch:
         self._scroll_undo = ""
 
     def note(self, output: bytes) -> None:
-        """`output` must not end inside a control sequence."""
+        """Record the modes that `output` sets. It must not end inside a control sequence."""
         for change in _KEYBOARD_CHANGE.finditer(output):
             self._kitty |= bool(change["kitty"])
             self._other_keys |= bool(change["other_keys"])
@@ -164,11 +165,11 @@ class ModeWatch:
 
     @property
     def scroll_sequence(self) -> bytes:
-        """What sets mode 1007 again after a reset. `InputModes` cannot tell "on" from "unset"."""
-        return f"\x1b[?{ALTERNATE_SCROLL}h".encode() * (self._scroll_undo == "l")
+        """Return what restores mode 1007 after a reset. `InputModes` cannot tell on from unset."""
+        return f"\x1b[?{ALTERNATE_SCROLL}h".encode() if self._scroll_undo == "l" else b""
 
     def reset_sequence(self, *, alternate_screen: bool) -> bytes:
-        """`RESET_MODES` less what was never set. It also leaves the `alternate_screen`."""
+        """Return `RESET_MODES` without the modes never set, leaving the `alternate_screen` too."""
         # Each screen has kitty flags of its own.
         leave = _POP_ALL_KITTY_FLAGS * self._kitty + f"\x1b[?{ALTERNATE_SCREEN_WITH_CURSOR}l"
         return leave.encode() * alternate_screen + _reset_sequence(

@@ -16,7 +16,10 @@ _LARGEST_TWO_BYTE_CHARACTER = 0x7FF
 
 
 def encode_mouse(modes: InputModes, button: int, x: int, y: int, released: bool) -> bytes:
-    """`button` is an SGR button code; `x` and `y` count from zero. Empty if it is not wanted."""
+    """Encode a mouse event for the program, or return nothing if it has not asked for that kind.
+
+    `button` is an SGR button code, and `x` and `y` count from zero.
+    """
     if not _is_wanted(modes.mouse_tracking, button, released):
         return b""
     if modes.mouse_tracking == mode.MOUSE_PRESSES:

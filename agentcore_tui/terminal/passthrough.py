@@ -117,7 +117,7 @@ class PassThroughFilter:
         return output.encode(errors="surrogateescape")
 
     def resynchronise(self) -> None:
-        """Bytes were lost: forget whatever they would have finished."""
+        """Drop any half-parsed sequence. Call it when bytes were lost."""
         self._decoder.reset()
         self._state, self._unread = self._text, ""
         self._may_start_mid_character = self._cancel_first = True
@@ -127,7 +127,7 @@ class PassThroughFilter:
         self._left_open = not complete
 
     def _remove(self) -> None:
-        """Without a CAN, what follows a removed sequence could complete an unfinished one."""
+        """Leave a sequence out, sending CAN if what follows could complete an unfinished one."""
         if self._left_open:
             self._send(_CANCEL, complete=True)
 
@@ -179,7 +179,10 @@ class PassThroughFilter:
         return sequence.replace(BEL, "").replace(_ENQUIRY, "") if self._stale else sequence
 
     def _wrapped(self, wrapper: str, body: str) -> None:
-        """tmux and screen hand the body of a passthrough string to the terminal around them."""
+        """Pass on a tmux or screen passthrough string, unless its body would be filtered.
+
+        Those programs hand the body to the terminal around them.
+        """
         body = body.replace(ESC * 2, ESC)
         inner = (body + _ST).encode(errors="surrogateescape")
         filtered = PassThroughFilter(_nesting=self._nesting + 1).filter(inner, stale=self._stale)
@@ -294,7 +297,7 @@ class PassThroughFilter:
 
 
 def _match(pattern: re.Pattern[str], text: str, offset: int) -> re.Match[str]:
-    """For a pattern that cannot fail at `offset`."""
+    """Match a pattern that cannot fail at `offset`."""
     match = pattern.match(text, offset)
     assert match is not None
     return match

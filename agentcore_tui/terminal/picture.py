@@ -7,12 +7,15 @@ from agentcore_tui.terminal.reading.reader import Lines
 
 
 def picture(emulator: Emulator) -> bytes:
-    """It fills the screen from the cursor down, so what was there scrolls up and is kept."""
+    """Return the bytes that draw the screen on a real terminal.
+
+    They draw from the cursor down, so what was there scrolls up and is kept.
+    """
     return _drawn(emulator, emulator.top_line, (emulator.cursor.y, emulator.cursor.x))
 
 
 def history(emulator: Emulator) -> bytes:
-    """As `picture`, of the scrollback and the main screen."""
+    """Return the bytes that draw the scrollback and the main screen, as `picture` does."""
     text, cursor = emulator.main_screen()
     text.finish_reflow()
     return _drawn(text, text.first_line, cursor)
@@ -25,7 +28,7 @@ def _drawn(text: Lines, first: int, cursor: tuple[int, int]) -> bytes:
 
 
 def as_lines(text: Lines, start: int, end: int, *, styled: bool) -> str:
-    """The program's own lines, each ended. Styles are the only escape sequences in them."""
+    """Return rows as text, with wrapped ones joined. Its only escape sequences are styles."""
     pieces = []
     for line in range(max(start, text.first_line), end):
         is_wrapped = text.is_wrapped(line) and line + 1 < end

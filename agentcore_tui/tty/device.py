@@ -33,7 +33,10 @@ class TtyHandlers(NamedTuple):
 
 
 class Tty:
-    """Writes never block, so a terminal that stalls cannot stall the shells' sockets."""
+    """The user's terminal.
+
+    Writes never block, so a stalled one cannot stall the shells' sockets.
+    """
 
     def __init__(self, handlers: TtyHandlers) -> None:
         self._handlers = handlers
@@ -88,7 +91,7 @@ class Tty:
                 termios.tcsetattr(_INPUT, termios.TCSANOW, settings)
 
     def write(self, data: bytes, on_seen: Callable[[], None] | None = None) -> None:
-        """Call `on_seen` once `data` is out and all that was typed before then has been read."""
+        """Queue `data`. `on_seen` is called once it is out and all earlier typing has been read."""
         self._on_seen = on_seen or self._on_seen
         self._backlog += data
         if self.drained.is_set():

@@ -39,7 +39,10 @@ class _Stroke(NamedTuple):
 
 
 def translate(raw: bytes, source: KeyModes, target: KeyModes) -> bytes:
-    """`raw` is one sequence, or a run of text. A key that `target` has no code for is dropped."""
+    """Re-encode input from one set of key modes to another.
+
+    `raw` is one sequence, or a run of text. A key that `target` has no code for is dropped.
+    """
     if _how(source) == _how(target):
         return raw
     strokes = _read(raw.decode(errors="surrogateescape"))
@@ -101,8 +104,8 @@ def _write(key: _Stroke, modes: KeyModes) -> str:
     flags = modes.kitty_flags
     if key.event == _RELEASE and not flags & _EVENTS:
         return ""
-    event = f":{key.event}" * bool(flags & _EVENTS and key.event != _PRESS)
-    modifiers = f";{key.modifiers + 1}{event}" * bool(key.modifiers or event)
+    event = f":{key.event}" if flags & _EVENTS and key.event != _PRESS else ""
+    modifiers = f";{key.modifiers + 1}{event}" if key.modifiers or event else ""
     if key.final == "R" and flags:  # F3, which would look like a report of the cursor.
         return f"\x1b[13{modifiers}~"
     if key.final not in "u~":
@@ -117,7 +120,9 @@ def _write(key: _Stroke, modes: KeyModes) -> str:
     is_back_tab = (key.code, key.modifiers) == (_TAB, _SHIFT)
     if modes.modify_other_keys >= 2 and key.modifiers and not (is_text or is_back_tab):
         return f"\x1b[27{modifiers};{ord((key.text or chr(key.code))[0])}~"
-    return "\x1b[Z" if is_back_tab else "\x1b" * bool(key.modifiers & _ALT) + _legacy(key)
+    if is_back_tab:
+        return "\x1b[Z"
+    return "\x1b" + _legacy(key) if key.modifiers & _ALT else _legacy(key)
 
 
 def _legacy(key: _Stroke) -> str:

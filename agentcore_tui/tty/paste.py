@@ -38,7 +38,10 @@ class PasteBuffer:
             self._closed_at = end + len(PASTE_END) if end > start else None
 
     def finish(self) -> tuple[bytes, int]:
-        """The text, with no marker left to end it early in the shell, and its whole size."""
+        """Return the pasted text and its whole size.
+
+        Markers are removed, so none can end it early.
+        """
         text = _MARKER.sub(b"", self._held[: self._closed_at])
         # Removing one marker can join the halves of another.
         text = _MARKER.sub("\ufffd".encode(), text)

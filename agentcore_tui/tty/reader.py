@@ -16,7 +16,7 @@ class TokenReader:
         self._deliver(self._tokenizer.feed(data))
 
     def give_up(self) -> None:
-        """The input has paused."""
+        """Deliver an unfinished sequence as it is, because the input has paused."""
         self._deliver(self._tokenizer.give_up())
 
     def _deliver(self, tokens: list[Token]) -> None:

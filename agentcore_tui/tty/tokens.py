@@ -131,7 +131,7 @@ class Tokenizer:
         return tokens
 
     def give_up(self) -> list[Token]:
-        """Nothing more has come, so what has begun is all there is."""
+        """Return the tokens of an unfinished sequence, once its rest is no longer expected."""
         paste, self._paste = self._paste, None
         data, self._unfinished, self._given_up = self._unfinished, b"", b""
         if paste:
@@ -144,7 +144,10 @@ class Tokenizer:
         return tokens
 
     def _take_late_rest(self, data: bytes) -> tuple[list[Token], bytes]:
-        """If `data` finishes a report that was given up on, it is not typing either."""
+        """Split off the start of `data` if it finishes a report that was given up on.
+
+        Otherwise it would be taken for typing.
+        """
         start, self._given_up = self._given_up, b""
         if start and (start + data).startswith((PASTE_START, PASTE_END)):
             return [], start + data

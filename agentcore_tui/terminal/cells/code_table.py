@@ -73,7 +73,7 @@ class CodeTable:
         return self.clusters.meanings.get(cell, cell)
 
     def text(self, cells: str) -> str:
-        """Exactly what was written to `cells`."""
+        """Return exactly the text that was written to `cells`."""
         text = cells.replace(SPACER, "")
         if self.clusters and not text.isascii():
             return _CLUSTER_CODE.sub(lambda code: self.cluster(code[0]), text)

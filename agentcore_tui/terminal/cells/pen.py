@@ -8,7 +8,7 @@ Color = int | Rgb | None
 
 
 class Pen(NamedTuple):
-    """A colour is None for the default, a palette index, or (red, green, blue)."""
+    """How text is drawn. A colour is None for the default, a palette index, or an RGB triple."""
 
     foreground: Color = None
     background: Color = None
@@ -43,7 +43,7 @@ ALL_BUT_LINK = (1 << LINK_SHIFT) - 1
 
 @lru_cache(maxsize=4096)
 def unpack(packed: int) -> Pen:
-    """The pen without its link, which only the terminal's `Hyperlinks` can name."""
+    """Return the pen that `packed` stands for. Its link is left out: `Hyperlinks` holds that."""
     return Pen._make(
         (
             _unpack_color(packed >> FOREGROUND_SHIFT & COLOR_MASK),

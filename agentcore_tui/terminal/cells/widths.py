@@ -62,5 +62,8 @@ def extend_cluster(cluster: str, marks: str) -> tuple[str, int]:
 
 
 def drawable(cluster: str) -> str:
-    """Rich lets a final joiner swallow the next cell, which would shift the rest of the row."""
+    """Return the cluster in a form that Rich draws safely.
+
+    Rich lets a final joiner swallow the next cell, which would shift the rest of the row.
+    """
     return cluster.rstrip(JOINER)

@@ -14,7 +14,7 @@ Sheet = tuple[list[Row], CodeTable]
 
 
 class Page:
-    """Rows packed with the part of the code table that they use, so that they outlive it."""
+    """A block of packed rows. It carries the codes that they use, so it outlives their table."""
 
     __slots__ = ("_cells", "_details", "_wraps", "length", "widest")
 

@@ -31,7 +31,10 @@ def reflow(rows: Sequence[Row], columns: int) -> list[Row]:
 def reflow_with_cursor(
     rows: Sequence[Row], columns: int, cursor: Position
 ) -> tuple[list[Row], Position]:
-    """Also follows the cursor, as (row, column). Its column is `columns` when a wrap is due."""
+    """Fold rows to a new width, and return them with the cursor's new (row, column).
+
+    The column is `columns` when a wrap is due.
+    """
     reflowed: list[Row] = []
     y, x = cursor
     for line in _lines(rows):
@@ -51,7 +54,10 @@ def reflow_with_cursor(
 
 
 def start_of_line(wraps: bytes, ends_below: int) -> int:
-    """The first row from which just that many lines end. `wraps` has a 0 for each row that does."""
+    """Return the first row that has exactly `ends_below` line ends at or below it.
+
+    `wraps` has a 0 for each row that ends a line.
+    """
     for end in range(len(wraps), 0, -_BLOCK_ROWS):
         start = max(end - _BLOCK_ROWS, 0)
         if (ends := wraps.count(0, start, end)) > ends_below:

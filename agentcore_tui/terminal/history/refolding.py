@@ -10,7 +10,10 @@ from agentcore_tui.terminal.history.reflow import reflow
 
 
 class Refolding:
-    """It goes from the oldest on, since where a line breaks depends on where it starts."""
+    """Folds pages to a new width, one at a time.
+
+    It starts with the oldest, since where a line breaks depends on where it starts.
+    """
 
     def __init__(self, pages: Iterable[Page], columns: int) -> None:
         self._waiting = deque(pages)

@@ -48,7 +48,7 @@ class Scrollback:
 
     @property
     def oldest(self) -> int:
-        """Cleared rows stay until the limit pushes them out, for whoever is reading them."""
+        """The number of the oldest row still stored. Cleared rows stay, for anyone reading them."""
         # Narrowing can leave more rows than the limit. Dropping them at once would lose text
         # that widening should bring back, so each new row drops two until the excess is gone.
         gradual = self._first_when_settled + 2 * (self.end - self._end_when_settled)
@@ -115,7 +115,7 @@ class Scrollback:
             self._cleared_at = self.end
 
     def end_line(self) -> None:
-        """The screen was cleared, so it no longer continues the last row."""
+        """Mark the last row as not wrapped, once the screen no longer continues it."""
         if self._rows_to_give and self.row(self.end - 1)[0][2]:
             self._unpack(1)
             cells, styles, _ = self.recent[-1]
@@ -154,7 +154,7 @@ class Scrollback:
         return [self.code_table.adopt(row, code_table) for row in unfinished]
 
     def finish_reflow(self) -> None:
-        """The lines before `reflowed_from` get new numbers."""
+        """Fold what a lazy `reflow` left. The lines before `reflowed_from` get new numbers."""
         refolding, self.refolding = self.refolding, None
         if not refolding or self.first >= self.reflowed_from:  # Pushed out, or cleared.
             return
@@ -170,7 +170,7 @@ class Scrollback:
 
     @property
     def _rows_to_give(self) -> int:
-        """To the screen, which must get none of another width."""
+        """How many rows can go back to the screen. Rows that still have an old width cannot."""
         return self.end - max(self.first, self.reflowed_from if self.refolding else self.first)
 
     def _line_start_from(self, line: int) -> int:
@@ -183,7 +183,7 @@ class Scrollback:
         return line + max(self.wraps(line - 1).find(0, 0, PAGE_ROWS), 0)
 
     def _break_page_at(self, line: int) -> int:
-        """Gives the index of the page that then starts there."""
+        """Split a page so that one starts at `line`, and return that one's index."""
         index = bisect_left(self._page_starts, line)
         if (
             index

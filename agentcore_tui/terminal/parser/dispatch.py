@@ -119,7 +119,10 @@ def ignore() -> None:
 
 
 def direct_color(token: str) -> StyleChange | None:
-    """A short cut for the one kind of token that seldom repeats, and so is mostly met afresh."""
+    """Parse a token that only sets an RGB colour, or return None for any other.
+
+    This is a fast path: such tokens seldom repeat, so caching them does not help.
+    """
     try:
         layer, kind, red, green, blue = token.split(";")
         keep, shift = _LAYERS[layer]

@@ -73,7 +73,7 @@ def _notify(screen: Screen, text: str) -> None:
 
 
 def _notify_in_parts(screen: Screen, argument: str) -> None:
-    """kitty's kind, whose title and body may each come in several pieces."""
+    """Handle kitty's notifications, whose title and body may each come in several pieces."""
     settings, _, text = argument.partition(";")
     options = dict(setting.partition("=")[::2] for setting in settings.split(":", 32))
     part, so_far = options.get("p", "title"), screen.unfinished_notification
@@ -83,8 +83,9 @@ def _notify_in_parts(screen: Screen, argument: str) -> None:
         if options.get("e") == "1":
             text = (decode_clipboard(text) or b"").decode(errors="replace")
         # A NUL cannot be in a label, so it can mark where the body begins.
-        starts_body = part == "body" and "\0" not in so_far
-        so_far = (so_far + "\0" * starts_body + text)[:MAX_NOTIFICATION_LENGTH]
+        if part == "body" and "\0" not in so_far:
+            so_far += "\0"
+        so_far = (so_far + text)[:MAX_NOTIFICATION_LENGTH]
     is_done = options.get("d") != "0"
     screen.unfinished_notification = "" if is_done else so_far
     if is_done:
@@ -92,7 +93,7 @@ def _notify_in_parts(screen: Screen, argument: str) -> None:
 
 
 def _report_colors(screen: Screen, first: int, argument: str, terminator: str) -> None:
-    """Each further argument asks about the next colour: foreground, background, cursor."""
+    """Answer colour queries. Each argument is for the next of foreground, background and cursor."""
     for number, request in zip(range(first, 13), argument.split(";", 3), strict=False):
         if request == "?":
             color = screen.colors.background if number == 11 else screen.colors.foreground

@@ -20,7 +20,10 @@ _NO_CHANGE = (-1, 0, False)
 
 
 class Parser(pyte.ByteStream):
-    """Keeps pyte's decoder and tables, and replaces its character-by-character state machine."""
+    """Applies a program's output to a screen.
+
+    It keeps pyte's decoder and tables, and replaces its character-by-character state machine.
+    """
 
     def __init__(self, screen: Screen) -> None:
         super().__init__()
@@ -55,7 +58,7 @@ class Parser(pyte.ByteStream):
         self._screen.last_written = ""
 
     def _run(self, parts: list[str]) -> None:
-        """Gathers text across changes of pen, so that a coloured line is one write."""
+        """Apply text and tokens. Text is gathered across pens, so a coloured line is one write."""
         screen = self._screen
         write, write_line = screen.write, screen.write_line
         remembered, styles_by_pen = self._actions.get, screen.code_table.pens

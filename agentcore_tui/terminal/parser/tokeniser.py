@@ -55,7 +55,10 @@ _C1_CONTROL = re.compile(r"[\x80-\x9f]")
 
 
 class Tokeniser:
-    """A token is a control function, a run of pen changes, or a run of whole plain lines."""
+    """Splits output into text and tokens.
+
+    A token is a control function, a run of pen changes, or a run of whole plain lines.
+    """
 
     def __init__(self) -> None:
         self.held = ""

@@ -119,7 +119,7 @@ class Document:
         return _paragraphs(start, self._scrollback_then(start, visible))
 
     def paragraphs_around(self, start: int, end: int) -> Iterator[Paragraph]:
-        """Those with a row from `start` up to `end`. A very long one is cut some way beyond."""
+        """Yield the paragraphs that touch rows `start` to `end`. A very long one is cut short."""
         start, end = max(start, self.first_line), min(end, self.end_line)
         reach = max(_CONTEXT_CELLS // self._screen.columns, 2)
         first, last = self.paragraph_start(start, reach), self.paragraph_end(end - 1, reach)
@@ -143,7 +143,7 @@ class Document:
         return self._wraps_to_cursor(line).count(0)
 
     def line_with_ends_below(self, count: int) -> int:
-        """The reverse of `line_ends_from`, whose count a reflow leaves as it is."""
+        """Return the line for which `line_ends_from` gives `count`. A reflow keeps that count."""
         return self.first_line + start_of_line(self._wraps_to_cursor(self.first_line), count)
 
     def _wraps_to_cursor(self, line: int) -> bytes:
@@ -160,7 +160,7 @@ class Document:
 
     @property
     def cursor_column(self) -> int | None:
-        """None on the alternate screen, whose cursor has no place in the text."""
+        """The cursor's column, or None on the alternate screen."""
         return None if self._screen.alternate else self._screen.cursor.x
 
     def every_row(self) -> Iterator[tuple[int, LegibleRow]]:
@@ -246,7 +246,7 @@ def _as_shown(styles: str) -> str:
 
 
 def _with_tabs(cells: str, styles: str) -> str:
-    """Each whole tab as one character that is as wide as its blanks were."""
+    """Return the cells with each whole tab's blanks replaced by a tab and spacers."""
     for tab in _WHOLE_TAB.finditer(styles):
         start, end = tab.span()
         if not cells[start:end].strip(" "):

@@ -52,7 +52,7 @@ def recent_links(document: Document, columns: int, recent_lines: int) -> list[st
 
 
 def _written_urls(paragraphs: list[Paragraph], columns: int) -> Iterator[tuple[Position, str]]:
-    """Follows a URL that its program broke into lines at the right edge."""
+    """Yield the URLs in the text, joining any that the program broke at the right edge."""
     index = offset = 0
     while index < len(paragraphs):
         paragraph = paragraphs[index]

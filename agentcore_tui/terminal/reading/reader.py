@@ -46,12 +46,12 @@ class Lines:
 
     @property
     def is_reflowing(self) -> bool:
-        """Older lines still have another width, and show cut if that was greater."""
+        """Whether older lines still have an old width. If that was wider, they show cut."""
         return self._screen.scrollback.refolding is not None
 
     @property
     def reflowed_from(self) -> int:
-        """`finish_reflow` changes the numbers of the lines before this one."""
+        """The first line whose number `finish_reflow` will leave unchanged."""
         return self._screen.scrollback.reflowed_from
 
     def finish_reflow(self) -> None:
@@ -62,7 +62,7 @@ class Lines:
         return self._document.runs(*self._document.row(line), self.columns, self._flip)
 
     def fingerprint(self, line: int) -> Hashable:
-        """Lines with equal fingerprints have equal runs. It is much the quicker to get."""
+        """Return a cheap key for a line's look. Lines with equal keys have equal `runs`."""
         row, code_table = self._document.row(line)
         return row, code_table, self.columns, self._flip
 
@@ -118,7 +118,7 @@ class Lines:
         return "".join(self.transcript_pieces())
 
     def transcript_pieces(self) -> Iterator[str]:
-        """Small ones, so that a thread that writes them never holds the interpreter for long."""
+        """Yield the text in small pieces, so a thread that writes it lets other threads run."""
         from agentcore_tui.terminal.reading.saving import transcript
 
         return transcript(self._document)
@@ -143,8 +143,11 @@ class Reader(Lines):
 
     @property
     def pinned_line(self) -> int | None:
-        """While it is set on the main screen, this reader goes on reading the main screen, and
-        keeps the scrollback that the program clears."""
+        """The top line of a view that has scrolled back, or None while it follows the output.
+
+        While it is set on the main screen, this reader goes on reading the main screen, and keeps
+        the scrollback that the program clears.
+        """
         return self._pinned_line
 
     @pinned_line.setter
@@ -158,7 +161,7 @@ class Reader(Lines):
         return self._document.is_alternate
 
     def remember_place(self) -> None:
-        """Before lines get new numbers, so that `find_place` can follow the text."""
+        """Note the pinned line before a reflow, so that `find_place` can find its text again."""
         if self._pinned_line is not None:
             line = max(self._pinned_line, self.first_line)
             self._ends_below = self._document.line_ends_from(line)

@@ -38,7 +38,7 @@ def search(document: Document, text: str, start: int, end: int, *, is_regex: boo
 
 @lru_cache(maxsize=8)
 def _compiled(text: str, is_regex: bool) -> re.Pattern[str]:
-    """Case matters only if `text` has a capital letter."""
+    """Compile a search. Case matters only if `text` has a capital letter."""
     source = text if is_regex else re.escape(text)
     letters = re.sub(r"\\.", "", source)
     try:
@@ -50,7 +50,10 @@ def _compiled(text: str, is_regex: bool) -> re.Pattern[str]:
 
 @contextlib.contextmanager
 def _in_bounded_time() -> Iterator[None]:
-    """`re` holds the interpreter's lock, so a thread would not help, but it does heed signals."""
+    """Interrupt a search that takes too long, by a signal.
+
+    A thread would not help, since `re` holds the interpreter's lock.
+    """
 
     def give_up(*_: object) -> None:
         raise PatternError("That takes too long. Use fewer repeats.")

@@ -46,7 +46,7 @@ def _is_in_word(character: str) -> bool:
 
 
 def next_word(document: Document, start: Position, *, to_end: bool, big: bool) -> Position:
-    """As vi's `w` and `e`. A `big` word is all that lies between blanks."""
+    """Move as vi's `w` does, or `e` with `to_end`. A `big` word is all that lies between blanks."""
     cells = _cells(document, start, 1, big)
     return _edge(cells, start, wants_last=to_end)
 
@@ -70,7 +70,7 @@ def _cells(
     stop = document.end_line if step > 0 else document.first_line - 1
     for line in range(start[0], stop, step):
         (cells, _, wrapped), code_table = document.row(line)
-        for column, cell in list(enumerate(cells + " " * (not wrapped)))[::step]:
+        for column, cell in list(enumerate(cells if wrapped else cells + " "))[::step]:
             is_behind = line == start[0] and (column - min(start[1], len(cells))) * step < 0
             if cell != SPACER and not is_behind:
                 first = code_table.cluster(cell)[0]

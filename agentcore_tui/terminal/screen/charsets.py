@@ -21,7 +21,10 @@ class Charsets(NamedTuple):
         return Charsets(designated, self.active, self.single_shift)
 
     def translate(self, text: str) -> str:
-        """A single shift applies to the first character; the caller then clears it."""
+        """Map text through the active character set.
+
+        A single shift applies to the first character, and the caller then clears it.
+        """
         if self.single_shift is None:
             return self._translate(text, self.active)
         return self._translate(text[0], self.single_shift) + self._translate(text[1:], self.active)

@@ -58,7 +58,7 @@ class EditingGrid(Grid):
             self.scrollback.clear()
 
     def keep_screen_in_scrollback(self) -> None:
-        """As tmux does, so that clearing the screen loses no output."""
+        """Copy the screen to the scrollback, as tmux does, so that clearing loses no output."""
         if not self.alternate:
             self.keep_in_scrollback(used_rows(self.rows))
             self.scrollback.end_line()

@@ -22,7 +22,10 @@ def private(mode: int) -> int:
 
 
 class Grid(pyte.Screen):
-    """Keeps `rows` in place of pyte's `buffer`, which has an object for every cell."""
+    """The screen's rows and cursor movement.
+
+    `rows` replaces pyte's `buffer`, which has an object for every cell.
+    """
 
     rows: list[Row]
     margins: Margins
@@ -40,7 +43,7 @@ class Grid(pyte.Screen):
         return min(self.cursor.x, self.columns - 1)
 
     def erasing_style(self) -> str:
-        """Erased cells take the pen's background and nothing else."""
+        """The style of erased cells: the pen's background and nothing else."""
         return self.code_table.pens[self.pen & BACKGROUND]
 
     def blank_row(self) -> Row:
@@ -87,7 +90,7 @@ class Grid(pyte.Screen):
         self.cursor.x = x if x < self.columns else self.columns - 1
 
     def line_position_forward(self, count: int = 0) -> None:
-        """Unlike `cursor_down`, this passes the margins outside origin mode."""
+        """Move the cursor down. Unlike `cursor_down`, it passes the margins outside origin mode."""
         self.cursor.x = self.column
         self.cursor.y += count or 1
         self.ensure_vbounds()
@@ -117,7 +120,7 @@ class Grid(pyte.Screen):
         self.cursor.x = x
 
     def write_tab(self) -> None:
-        """A tab in the text, which is remembered so that it can be copied as one."""
+        """Move to the next tab stop, and remember the tab so that it can be copied as one."""
         start, y = self.cursor.x, self.cursor.y
         self.tab()
         (cells, styles, wrapped), end = self.rows[y], self.cursor.x
@@ -196,7 +199,7 @@ class Grid(pyte.Screen):
                 self.scrollback.pack()
 
     def end_line_above(self, y: int) -> None:
-        """Row `y` was replaced, so it no longer continues the row above."""
+        """Mark the row above `y` as not wrapped, once row `y` has been replaced."""
         if y and self.rows[y - 1][2]:
             cells, styles, _ = self.rows[y - 1]
             self.rows[y - 1] = (cells, styles, False)

@@ -8,7 +8,10 @@ MAX_TOTAL_LENGTH = 1 << 20
 
 
 class Hyperlinks:
-    """Forgets the targets least recently used. Numbers are never reused, so none goes astray."""
+    """Numbers the targets of OSC 8 links, and forgets the least recently used.
+
+    Numbers are never reused, so an old cell cannot point at a new target.
+    """
 
     def __init__(self) -> None:
         self._numbers: OrderedDict[str, int] = OrderedDict()
@@ -17,7 +20,7 @@ class Hyperlinks:
         self._total_length = 0
 
     def number(self, target: str) -> int:
-        """Zero, which means no link, for a target that is empty or unfit to keep."""
+        """Return the target's number, or zero (no link) if it is empty or unfit to keep."""
         if not 0 < len(target) <= MAX_TARGET_LENGTH or not target.isprintable():
             return 0
         if target in self._numbers:

@@ -77,7 +77,7 @@ class Safeguard:
         self.line = None
 
     def forget(self) -> None:
-        """The rows have been laid out anew."""
+        """Stop protecting anything. Call it when the rows have been laid out anew."""
         self._markers, self.line = [], None
 
     def check(self) -> None:
@@ -88,7 +88,7 @@ class Safeguard:
             self._keep_line(self.line)
 
     def _keep(self, marker: _Marker) -> bool:
-        """Whether the marker is still on the screen, and so still in danger."""
+        """Put a wiped marker in the scrollback. Return whether it is still on screen to protect."""
         scrollback = self._screen.scrollback
         gone = marker.cells - {row[0] for row in self._screen.main_buffer.rows}
         if not gone:
@@ -104,7 +104,10 @@ class Safeguard:
         return gone != marker.cells
 
     def _keep_line(self, old: GuardedLine) -> None:
-        """A shell redraws its prompt from the first column, over output with no final newline."""
+        """Restore output that a redrawn prompt has overwritten.
+
+        A shell redraws its prompt from the first column, over output with no final newline.
+        """
         screen, new = self._screen, self._cursor_line()
         before = old.code_table.text(old.cells).rstrip(" ")
         after = screen.code_table.text(new.cells).rstrip(" ")

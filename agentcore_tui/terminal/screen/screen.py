@@ -66,7 +66,7 @@ class SavedCursor(NamedTuple):
 
 
 class Buffer:
-    """What the main and the alternate screen each have to themselves."""
+    """The state that the main and the alternate screen do not share."""
 
     def __init__(self, lines: int) -> None:
         self.rows: list[Row] = [BLANK_ROW] * lines
@@ -170,11 +170,11 @@ class Screen(WritingGrid):
         self.mode.difference_update(number for number in numbers if number in ANSI_MODES)
 
     def ansi_mode(self, number: int) -> bool | None:
-        """None for a mode that is not supported."""
+        """Return whether an ANSI mode is set, or None if it is not supported."""
         return number in self.mode if number in ANSI_MODES else None
 
     def private_mode(self, number: int) -> bool | None:
-        """None for a mode that is not supported."""
+        """Return whether a DEC private mode is set, or None if it is not supported."""
         if number in SWITCHES or number == modes.ORIGIN:
             return private(number) in self.mode
         if number in modes.MOUSE_TRACKING or number in modes.MOUSE_ENCODINGS:
@@ -307,7 +307,7 @@ class Screen(WritingGrid):
             buffer.saved_cursor = buffer.saved_cursor._replace(position=(y, min(x, columns - 1)))
 
     def _resize_alternate_buffer(self, lines: int, columns: int) -> None:
-        """Cropped and not reflowed: its program is about to repaint it."""
+        """Crop or pad the alternate screen. It is not reflowed, since its program will repaint."""
         buffer = self.alternate_buffer
         y, x = buffer.cursor_when_left
         excess = max(y + 1 - lines, 0)

@@ -23,7 +23,7 @@ class Field(Input):
     ]
 
     def __init__(self, value: str = "", *, placeholder: str = "", password: bool = False) -> None:
-        """`value` starts out selected."""
+        """Make a field with `value` selected."""
         super().__init__(_one_line(value), placeholder, password=password, compact=True)
         self.cursor_blink = False
 

@@ -76,7 +76,7 @@ class StatusLine(StateView):
         if message := state.messages.current:
             running = joined(_GAP, [*progress_parts(state), NOTHING])
             level, width = message.notice.level, width - running.cell_length
-            glyph = f"{LEVEL_GLYPHS[level]} " * (level > Level.INFO)
+            glyph = f"{LEVEL_GLYPHS[level]} " if level > Level.INFO else ""
             text = plain(glyph + message.page(width - len(glyph)), LEVEL_STYLES[level])
             was_cut = len(glyph + message.notice.text) > width
             return running + clickable(text, f"app.read_message({was_cut})")
@@ -100,7 +100,7 @@ class StatusLine(StateView):
             parts.append(plain(f"{shell.link.round_trip * 1000:.0f} ms", "$muted"))
         if (record := workspace.roster.shell(tab.key)) and record.started:
             slots = workspace.roster.slots(tab.key.session)
-            keeping = kept.briefly(slots) or "not kept" * slots.session.keep_off
+            keeping = kept.briefly(slots) or ("not kept" if slots.session.keep_off else "")
             parts += [plain(words, "$muted") for words in (keeping, slots.outlook) if words]
         return joined(_DOT, parts)
 

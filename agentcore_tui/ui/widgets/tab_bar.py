@@ -29,7 +29,7 @@ _ADD = clickable(plain(" + ", "$muted"), "app.perform_on_session('new_shell')")
 
 
 class TabBar(StateView):
-    """Labels shrink, and then give way, until every tab has a place."""
+    """The row of tabs. Labels shrink, and then are dropped, until every tab fits."""
 
     @dataclass
     class Clicked(Message):

@@ -9,7 +9,7 @@ from agentcore_tui.ui.tabs import Tab
 
 
 class StateView(Widget):
-    """Subclasses write `render`. `sync` paints again only if it would now give something else."""
+    """A widget drawn from the window's state. `sync` repaints only if `render` has changed."""
 
     def __init__(self, state: WindowState) -> None:
         super().__init__()
@@ -27,6 +27,6 @@ class StateView(Widget):
 
 
 class TabView(StateView):
-    """For a part of a pane, which gives it the tab to show."""
+    """A `StateView` of one tab, which its pane chooses."""
 
     tab: Tab | None = None

@@ -50,7 +50,7 @@ class _Placed(Layout):
 
 
 class Panes(Widget):
-    """Its children are kept once made, and hidden while there is nothing for them to show."""
+    """Lays out the panes. Its children are reused, and hidden while they have nothing to show."""
 
     def __init__(self, state: WindowState) -> None:
         self._state = state
@@ -105,7 +105,10 @@ class Panes(Widget):
             self._state.workspace.shells.default_size = columns, rows - 1
 
     def _assign(self, arrangement: Arrangement) -> dict[Widget, Region]:
-        """A tab stays in the widget that has it, and the rest take those that are free."""
+        """Give each visible tab a pane, and return the regions.
+
+        A tab keeps the pane that it has.
+        """
         tabs = self._state.tabs
         kept = {pane.tab: pane for pane in self._panes if pane.tab in tabs.visible}
         free = [pane for pane in self._panes if pane.tab not in kept]

@@ -49,7 +49,7 @@ def _entry(row: Row | None, *left: Part, right: Part | None = None) -> Entry:
 
 
 def target_entries(state: WindowState, expanded: Container[Arn], wanted: str) -> list[Entry]:
-    """`wanted` is the filter."""
+    """Return the rows of targets and their sessions that match the filter `wanted`."""
     entries, explained, wanted = [], None, wanted.strip().casefold()
     for kind, listing in state.workspace.directory.listings.items():
         rows = [
@@ -69,7 +69,7 @@ def target_entries(state: WindowState, expanded: Container[Arn], wanted: str) ->
 
 
 def _targets(state: WindowState, kind: Kind) -> list[Target]:
-    """The listed ones, and those that only the roster knows: shells need no right to list."""
+    """Return the listed targets, and those only in the roster: shells need no right to list."""
     directory, selected = state.workspace.directory, state.tabs.selected
     listed = directory.listings[kind].targets
     in_use = {tab.key.session.arn for tab in state.tabs.all} | {selected and selected.arn}
@@ -118,12 +118,12 @@ def _of_target(state: WindowState, target: Target, is_open: bool, wanted: str) -
         yield _entry(MoreSessionsRow(arn), (f"    {more:,} more…", "$muted"))
     endpoints = directory.other_endpoints.get(arn, [])
     for name in (None, *endpoints):
-        label = f" {name or DEFAULT_ENDPOINT}" * bool(endpoints)
+        label = f" {name or DEFAULT_ENDPOINT}" if endpoints else ""
         yield _entry(NewSessionRow(arn, name), ("  + new session", "$accent"), (label, "$muted"))
 
 
 def _alive(state: WindowState, sessions: list[SessionRecord]) -> list[SessionRecord]:
-    """The dead are in the table of sessions, and here only while the user is looking at one."""
+    """Return the sessions that may be running, and finished ones that the user is looking at."""
     running = state.census.running
     in_view = {state.tabs.selected, *(tab.key.session for tab in state.tabs.visible)}
     in_view |= {tab.key.session for tab in state.tabs.all if tab.shell.phase.is_active}
@@ -157,7 +157,10 @@ def _target_entry(target: Target, is_open: bool, right: Part | None) -> Entry:
 
 
 def _worth_showing(state: WindowState, sessions: list[SessionRecord]) -> list[SessionRecord]:
-    """Newest first. Going by use would shuffle the rows under the pointer."""
+    """Return the newest sessions, and older ones in use.
+
+    They are ordered by start, since ordering by use would shuffle the rows under the pointer.
+    """
     ordered = sorted(sessions, key=lambda session: -(session.vm_started_at or float("inf")))
     in_use = {tab.key.session for tab in state.tabs.all} | {state.tabs.selected}
     ids = {key.session_id for key in in_use if key}
@@ -166,10 +169,8 @@ def _worth_showing(state: WindowState, sessions: list[SessionRecord]) -> list[Se
 
 
 def _session_entry(state: WindowState, session: SessionRecord) -> Entry:
-    slots, is_selected = (
-        state.workspace.roster.slots(session.key),
-        session.key == state.tabs.selected,
-    )
+    slots = state.workspace.roster.slots(session.key)
+    is_selected = session.key == state.tabs.selected
     if not slots.is_watched and (words := kept.briefly(slots)):
         right = (f" {words}", "$accent")
     elif slots.why_stopped and not slots.held:
@@ -178,7 +179,7 @@ def _session_entry(state: WindowState, session: SessionRecord) -> Entry:
         right = (f" {counted(len(slots.living), 'shell')}", "$muted")
     pointer = ("  ▸ " if is_selected else "    ", "$accent")
     mark = _mark(state.tabs.of(session.key))
-    name = (session.label, "bold" * is_selected)
+    name = (session.label, "bold" if is_selected else "")
     return Entry(
         SessionRow(session.key), TwoColumns((pointer, name), (right, *filter(None, [mark])))
     )
@@ -213,7 +214,9 @@ def shell_entries(state: WindowState) -> list[Entry]:
     if len(workspace.opening.reattachable(session)) > 1:
         commands.append(command("reattach_session", "↺ reattach all"))
     entries[len(slots.living) : len(slots.living)] = commands
-    return entries + [command("clear_history", "  clear history")] * bool(slots.history)
+    if slots.history:
+        entries.append(command("clear_history", "  clear history"))
+    return entries
 
 
 def _helper_entry(helper: ShellRecord) -> Entry:

@@ -13,7 +13,7 @@ from agentcore_tui.ui.widgets.tab_bar import RIGHT_BUTTON
 
 
 class RowList(OptionList, inherit_bindings=False):
-    """The sidebar moves the cursor, since it runs on from one list into the other."""
+    """One of the sidebar's lists. The sidebar moves the cursor, which runs across both."""
 
     @dataclass
     class Clicked(Message):
@@ -42,7 +42,10 @@ class RowList(OptionList, inherit_bindings=False):
         return None
 
     def point_at(self, row: Row | None) -> None:
-        """At the first row, if `row` is None. One that is not here yet is found when it comes."""
+        """Move the cursor to `row`, or to the first if None.
+
+        A missing row is found when it appears.
+        """
         self._wanted = row
         self.highlighted = self._index_of(row, otherwise=0)
 

@@ -124,7 +124,7 @@ class Sidebar(Vertical):
         self.screen.set_focus(self._targets)
 
     def go_to_roster(self) -> None:
-        """To the first detached shell, since that is what one comes here for."""
+        """Take the keyboard, with the cursor on the first detached shell."""
         self.sync()
         if (selected := self._state.tabs.selected) and (rows := self._shells.rows):
             detached = self._state.workspace.roster.slots(selected).detached

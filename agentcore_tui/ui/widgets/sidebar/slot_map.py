@@ -26,7 +26,8 @@ class SlotMap(StateView):
         if selected is None or selected not in roster.sessions:
             return NOTHING
         slots = roster.slots(selected)
-        count = plain(f"{len(slots.taken)}/{slots.capacity}", "$warning bold" * slots.is_full)
+        style = "$warning bold" if slots.is_full else ""
+        count = plain(f"{len(slots.taken)}/{slots.capacity}", style)
         title = assembled([("ROSTER · ", "$muted bold"), (slots.session.label, "bold")])
         return Content("\n").join(
             [

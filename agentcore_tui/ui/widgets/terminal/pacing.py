@@ -18,7 +18,7 @@ _COVERED_FRAME_SECONDS = 0.15
 
 class FramePacer:
     def __init__(self, paint: Callable[[], None], drained: asyncio.Event) -> None:
-        """`drained` is set while the user's terminal is keeping up."""
+        """Pace calls to `paint`. `drained` is set while the user's terminal is keeping up."""
         self._paint = paint
         self._drained = drained
         self._next: asyncio.Handle | asyncio.Task[None] | None = None

@@ -21,11 +21,11 @@ class Pointer:
 
     @property
     def is_held(self) -> bool:
-        """A button went down here, so the drag comes here wherever it wanders."""
+        """Whether a button that went down here is still held. The whole drag then comes here."""
         return self._pressed_at is not None
 
     def handle(self, mouse: Mouse, at: Offset, clicks: int) -> str:
-        """`at` is relative to the terminal's corner. Gives the text to copy, if there is any."""
+        """Act on a mouse event, and return any text to copy. `at` is relative to the terminal."""
         if mouse.is_press:
             self._pressed_at = at
         copied = self._use(mouse, at, clicks) if self.is_held or mouse.button is None else ""
@@ -70,7 +70,7 @@ class Pointer:
         return text
 
     def _reach(self, position: Position, clicks: int) -> Stretch:
-        """One click takes a cell, two a word and three a line."""
+        """Return what a click selects: a cell for one click, a word for two, a line for three."""
         line, column = position
         if clicks == 1:
             return position, (line, column + 1)

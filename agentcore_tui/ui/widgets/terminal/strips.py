@@ -54,7 +54,7 @@ class RowStrips:
         return Strip(segments, width)
 
     def _highlighted(self, segments: list[Segment], highlights: list[Highlight]) -> list[Segment]:
-        """Character by character, so that a highlight never cuts a wide one in half."""
+        """Apply highlights, character by character so that none cuts a wide one in half."""
         pieces, column = [], 0
         for text, style, _ in segments:
             for start, end, width in split_graphemes(text)[0]:

@@ -31,7 +31,7 @@ Viewports = WeakKeyDictionary[AttachedShell, Viewport]
 
 
 class TerminalView(Widget, Subscriber, can_focus=True):
-    """Any number of these can show one shell, each from a place of its own.
+    """Shows one shell. Several views can show the same shell, each scrolled to its own place.
 
     Keys for the shell come through `send`, as bytes. Key events come only in the scrollback.
     """
@@ -92,7 +92,10 @@ class TerminalView(Widget, Subscriber, can_focus=True):
             self._echo.close()
 
     def show(self, shell: AttachedShell | None, size: Size | None = None) -> None:
-        """Go over to a shell, at the place where it was last left. `size` is soon to be ours."""
+        """Show a shell, scrolled as it was left.
+
+        `size` is the size that this view is about to get.
+        """
         if shell is not self.shell:
             self._let_go()
             self.shell = self.viewport = self._pointer = self._echo = None
@@ -118,7 +121,7 @@ class TerminalView(Widget, Subscriber, can_focus=True):
 
     @property
     def takes_typing(self) -> bool:
-        """Otherwise keys move about the scrollback, or there is no shell."""
+        """Whether keys go to a shell: there is one, and the user is not browsing its scrollback."""
         return self.viewport is not None and self.viewport.cursor is None
 
     @property
@@ -174,7 +177,7 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         await self.press_copy_key(event.character or event.key if event.is_printable else event.key)
 
     def on_resize(self) -> None:
-        """Hidden shells follow when next shown, so dragging a window reflows only one."""
+        """Resize the shell in view. Hidden ones follow when shown, so a drag reflows only one."""
         size = self._planned_size or self.size
         if self.shell and size.area:
             self.shell.resize(*size)

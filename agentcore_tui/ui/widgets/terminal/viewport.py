@@ -22,7 +22,10 @@ class Query(NamedTuple):
 
 
 class Viewport(Subscriber):
-    """Subscribed to its shell, it keeps its place through a reflow even while out of view."""
+    """One view's scroll position, selection and search in a shell's text.
+
+    It subscribes to the shell, so it keeps its place through a reflow even while out of view.
+    """
 
     def __init__(self, emulator: Emulator) -> None:
         self._emulator = emulator
@@ -161,7 +164,7 @@ class Viewport(Subscriber):
         self.move_to(match[0])
 
     def highlights(self) -> dict[int, list[Highlight]]:
-        """By line, for those in view."""
+        """Return the selection and the matches that are in view, by line."""
         if not (self.query or self.selection):
             return {}
         lines, stretches = range(self.top, self.top + self.reader.rows), []
