@@ -73,7 +73,8 @@ def copy_files(options: Options, paths: tuple[str, ...], recursive: bool, yes: b
 def forward(options: Options, session: str, ports: tuple[str, ...], yes: bool) -> None:
     """Reach ports in a session's VM from this computer, until Ctrl+C.
 
-    Each listens on 127.0.0.1, at LOCAL if that is given; 0 picks a free port. The VM needs python3.
+    Each listens on 127.0.0.1 and ::1, at LOCAL if that is given; 0 picks a free port. The VM needs
+    Python 3.
     """
     import contextlib
 

@@ -1,24 +1,23 @@
 """The ports of one session that are forwarded, all over one helper."""
 
 import asyncio
-import errno
-import os
 import socket
 from functools import partial
 
-from agentcore_tui.model import Errand, Level, Notice, SessionKey, UserError
+from agentcore_tui.model import Errand, Level, Notice, SessionKey
 from agentcore_tui.protocol.quoting import quoted
 from agentcore_tui.transfer import vm
-from agentcore_tui.transfer.ports import LOOPBACK, Ports
+from agentcore_tui.transfer.listening import listen
+from agentcore_tui.transfer.ports import Ports
 from agentcore_tui.transfer.program import HelperError, RemoteProgram, running
 from agentcore_tui.transfer.vm.relay import Relay
 from agentcore_tui.workspace.workspace import Workspace
 
-_NO_PYTHON = "The VM has no python3, which forwarding needs. Install it there, and try again."
-_RELAY = b"type python3 &>/dev/null || { echo %s >&2; exit 1; }; exec python3 -I -c %s" % (
-    quoted(_NO_PYTHON.encode()),
-    quoted(vm.source("relay.py")),
+_NO_PYTHON = (
+    "The VM has no python3 (3.7 or later), which forwarding needs. Install it there, and try again."
 )
+# The second is the default harness's, which may not be on PATH.
+_PYTHONS = "python3", "/opt/amazon/bin/python3"
 # A browser tries many times at once.
 _REPEAT_SECONDS = 5.0
 _REFUSED_ON_LINUX = 111
@@ -46,8 +45,8 @@ class Forwarding:
     def __init__(self, workspace: Workspace, session: SessionKey) -> None:
         self._workspace = workspace
         self._session = session
-        self._listeners: dict[Ports, socket.socket] = {}
-        self._servers: dict[Ports, asyncio.Task[None]] = {}
+        self._listeners: dict[Ports, list[socket.socket]] = {}
+        self._servers: dict[Ports, list[asyncio.Task[None]]] = {}
         self._relay: Relay | None = None
         self._program: RemoteProgram | None = None
         self.is_ready = asyncio.Event()
@@ -64,17 +63,18 @@ class Forwarding:
         return bool(self.is_ready.is_set() and self._program and self._program.is_connected)
 
     def add(self, wanted: Ports) -> Ports:
-        listener = _listen(wanted)
-        ports = Ports(listener.getsockname()[1], wanted.remote)
-        self._listeners[ports] = listener
-        self._servers[ports] = asyncio.create_task(self._serve(ports.remote, listener))
+        listeners = listen(wanted)
+        ports = Ports(listeners[0].getsockname()[1], wanted.remote)
+        self._listeners[ports] = listeners
+        self._servers[ports] = [
+            asyncio.create_task(self._serve(ports.remote, listener)) for listener in listeners
+        ]
         return ports
 
     def remove(self, ports: Ports) -> None:
         """Connections that are open carry on."""
-        listener, serving = self._listeners.pop(ports), self._servers.pop(ports)
-        serving.cancel()
-        serving.add_done_callback(lambda _: listener.close())
+        for pair in zip(self._servers.pop(ports), self._listeners.pop(ports), strict=True):
+            _stop(*pair)
 
     def close(self) -> None:
         for ports in self.ports:
@@ -82,7 +82,7 @@ class Forwarding:
 
     async def run(self) -> None:
         """Until cancelled, or until it raises UserError."""
-        async with running(self._workspace, self._session, Errand.FORWARD, _RELAY) as program:
+        async with running(self._workspace, self._session, Errand.FORWARD, _relay()) as program:
             self._program, self._relay = program, _LocalRelay(program, self._workspace)
             try:
                 while True:
@@ -105,14 +105,17 @@ class Forwarding:
             server.close()
 
 
-def _listen(ports: Ports) -> socket.socket:
-    try:
-        return socket.create_server((LOOPBACK, ports.local))
-    except OSError as error:
-        why = os.strerror(error.errno or 0)
-        state = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({why})"
-        example = f"{ports.remote % 10_000 + 10_000}:{ports.remote}"
-        raise UserError(
-            f"Port {ports.local} on this computer {state}. Choose another, as in {example}, "
-            f"or any free one with 0:{ports.remote}."
-        ) from None
+def _stop(serving: asyncio.Task[None], listener: socket.socket) -> None:
+    serving.cancel()
+    serving.add_done_callback(lambda _: listener.close())
+
+
+def _relay() -> bytes:
+    """Bash that runs the relay in the first Python that can, without the user's settings for it."""
+    return b"""for python in %s; do
+        "$python" -ISc 'from asyncio import run' </dev/null &>/dev/null && exec "$python" -ISc %s
+    done; echo %s >&2; exit 1""" % (
+        b" ".join(quoted(python.encode()) for python in _PYTHONS),
+        quoted(vm.source("relay.py")),
+        quoted(_NO_PYTHON.encode()),
+    )

@@ -108,6 +108,18 @@ def vm_programs(tmp_path):
 
 
 @pytest.fixture
+def bashrc(vm_programs, tmp_path):
+    """Gives new shells a start-up file."""
+
+    def install(text):
+        (rc := tmp_path / "rc").write_text(text)
+        bash = shutil.which("bash")
+        vm_programs({"bash": f'[ "$3" = -i ] && exec {bash} --rcfile {rc} -i; exec {bash} "$@"'})
+
+    return install
+
+
+@pytest.fixture
 async def port():
     """One at which a server says hello."""
 
@@ -121,8 +133,8 @@ async def port():
 
 @pytest.fixture
 def greeting_at():
-    async def read(port):
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    async def read(port, host="127.0.0.1"):
+        reader, writer = await asyncio.open_connection(host, port)
         greeting = await reader.read()
         writer.close()
         return greeting

@@ -5,6 +5,7 @@ import contextlib
 import shutil
 import socket
 import struct
+import sys
 from pathlib import Path
 from random import Random
 
@@ -13,6 +14,7 @@ import pytest
 from aiohttp import web
 
 from agentcore_tui.model import UserError
+from agentcore_tui.transfer import forwarding as forwarding_module
 from agentcore_tui.transfer.forwarding import Forwarding
 from agentcore_tui.transfer.ports import Ports, parse_ports, port_in_vm, reaching_here
 from agentcore_tui.transfer.vm import relay
@@ -185,6 +187,35 @@ async def test_a_port_that_is_refused_or_in_use_is_named(dev, forwarding):
     ]
     with pytest.raises(UserError, match=f"Port {ports.local} on this computer is in use"):
         forwarding.add(ports)
+
+
+async def test_a_port_answers_on_both_loopback_addresses(forwarding, port, greeting_at):
+    local = forwarding.add(Ports(0, port)).local
+    assert [await greeting_at(local, host) for host in ("127.0.0.1", "::1")] == [b"hello"] * 2
+
+
+async def test_a_port_that_is_taken_on_ipv6_alone_is_in_use(dev):
+    with socket.create_server(("::1", 0), family=socket.AF_INET6) as other:
+        taken = other.getsockname()[1]
+        with pytest.raises(UserError, match=f"Port {taken} on this computer is in use"):
+            Forwarding(dev.workspace, dev.key).add(Ports(taken, 80))
+
+
+@pytest.mark.parametrize("on_path", [{}, {"python3": "echo No such version; exit 127"}])
+async def test_the_harness_python_is_found_off_the_path(
+    dev, vm_programs, monkeypatch, port, greeting_at, on_path
+):
+    moved = {"/opt/amazon/bin/python3": sys.executable}
+    pythons = [moved.get(each, each) for each in forwarding_module._PYTHONS]
+    monkeypatch.setattr(forwarding_module, "_PYTHONS", pythons)
+    names = "bash env stty cat dd tee base64 md5sum"
+    vm_programs({name: Path(shutil.which(name)) for name in names.split()} | on_path, only=True)
+    with contextlib.closing(Forwarding(dev.workspace, dev.key)) as forwarding:
+        running = asyncio.create_task(forwarding.run())
+        await until(lambda: forwarding.is_ready.is_set() or (running.done() and running.result()))
+        assert await greeting_at(forwarding.add(Ports(0, port)).local) == b"hello"
+        running.cancel()
+        await asyncio.wait([running])
 
 
 async def test_a_vm_without_python_says_so(dev, vm_programs):
