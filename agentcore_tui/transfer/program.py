@@ -27,12 +27,17 @@ class HelperError(UserError):
 
 
 def first_line(tag: str) -> bytes:
-    """Typed into the user's own bash, which must save no history, whatever its aliases are."""
-    script = quoted(vm.script("channel.sh"))
-    return b'\x15  \\unset HISTFILE; \\exec "${BASH:-bash}" -pc %s bash %s\r' % (
-        script,
-        tag.encode(),
-    )
+    """What is typed into the user's own bash, whatever its aliases, functions and options are.
+
+    That bash must save no history, and pass on no ignored signal, which nothing could undo.
+    """
+    script = vm.script("launch.sh") + b"\n" + vm.in_clean_bash(vm.script("channel.sh"), b'"$1"')
+    commands = [
+        rb"\builtin unset HISTFILE || \builtin history -c",
+        rb"\builtin trap - HUP INT QUIT PIPE ALRM TERM CHLD",
+        rb'\builtin exec "${BASH:-bash}" -pc %s bash %s' % (quoted(script), tag.encode()),
+    ]
+    return b"\x15  %s\n" % b"; ".join(commands)
 
 
 class RemoteProgram:

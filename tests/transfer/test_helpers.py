@@ -1,7 +1,6 @@
 """A helper's slot: it evicts nothing, starts no VM unasked, and is always ended."""
 
 import asyncio
-import shutil
 import signal
 import subprocess
 
@@ -72,8 +71,8 @@ async def test_a_session_that_stops_after_the_question_gets_no_helper(dev, servi
     assert (await cli("cp", "--yes", __file__, "dev:")).returncode == 0
 
 
-async def test_a_noisy_bashrc_does_no_harm_and_keeps_no_history(dev, vm_programs, tmp_path, clock):
-    (rc := tmp_path / "rc").write_text(
+async def test_a_noisy_bashrc_does_no_harm_and_keeps_no_history(dev, bashrc, tmp_path, clock):
+    bashrc(
         r"""
         HISTFILE=~/.bash_history; PROMPT_COMMAND='history -a; echo prompt'; set -u; cd /
         alias exec=false unset=false cat=false; cat() { false; }; export -f cat
@@ -81,8 +80,6 @@ async def test_a_noisy_bashrc_does_no_harm_and_keeps_no_history(dev, vm_programs
         (while sleep 0.3; do printf noise; done &)
     """.replace("; cat() {", "\nfunction cat {")
     )
-    bash = shutil.which("bash")
-    vm_programs({"bash": f'[ "$3" = -i ] && exec {bash} --rcfile {rc} -i; exec {bash} "$@"'})
     (tmp_path / "f").write_bytes(content := bytes(range(256)) * 8_000)
     await dev.upload(tmp_path / "f", "")
     await dev.download("f", tmp_path / "back")

@@ -20,7 +20,7 @@ _LANES = 3
 # No file holds these by chance, so they can end a reply, and part its fields, whatever is in it.
 _MARK = secrets.token_hex(16).encode()
 SEPARATOR = secrets.token_hex(16).encode()
-SERVER = b"mark=%s separator=%s\n%s" % (_MARK, SEPARATOR, vm.script("files.sh"))
+SERVER = vm.in_clean_bash(vm.script("files.sh"), b'%s %s ~ "$TMPDIR"' % (_MARK, SEPARATOR))
 
 
 def command(name: str, words: Iterable[Word] = ()) -> bytes:

@@ -1,10 +1,6 @@
-# The VM's end of the channel. It runs one program, whose text comes first on its input.
-# protocol/channel/ is the other end. Without comments this must fit in one line of a terminal.
-#
-# Pipes: 3 and 4 from the program, 6 to it, 5 events for the sender, 9 its process id and its end.
+# The VM's end of the channel, on the pipes that launch.sh made. protocol/channel/ is the other end.
 
 tag=$1
-exec 2>/dev/null
 say() { printf '\n#%s %s ;\n' "$tag" "$*"; }
 
 for need in stty dd tee base64 md5sum; do
@@ -20,23 +16,9 @@ if [[ $lacks ]]; then
 fi
 
 stty raw -echo
-exec 3<> <(:) 4<> <(:) 5<> <(:) 9<> <(:)
 
 # Each event starts with a spare space, since a read that times out can lose a byte.
 tell() { echo " $*" >&5; }
-
-exec 6> >(
-    trap : HUP
-    LC_ALL=C IFS= read -rd '' code
-    # With a terminal, a program that asks for a password would read our frames.
-    (
-        echo $BASHPID >&9
-        exec $(type -P setsid) "$BASH" -pc "$code" bash >/dev/fd/3 2>/dev/fd/4 3>&- 4>&- 5>&- 9>&-
-    )
-    tell exited $?
-    echo >&9
-)
-LC_ALL=C
 
 show() { printf '\n#%s %s\n' "$tag" "${frames[$1]}"; }
 

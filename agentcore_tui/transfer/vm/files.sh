@@ -1,7 +1,7 @@
 # What `cp` does in the VM. transfer/files/vm_side.py sends the requests, and reads the replies.
 # Starting a program takes a millisecond, so whatever can be is done for many files at once.
 
-export LC_ALL=C
+mark=$1 separator=$2 HOME=$3
 shopt -s dotglob nullglob
 for need in cat stat readlink mkdir rm mv ln chmod touch; do
     if ! type $need &>/dev/null; then

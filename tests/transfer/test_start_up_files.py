@@ -1,0 +1,85 @@
+"""What a helper carries, whatever the image's start-up files have set."""
+
+import asyncio
+import contextlib
+import io
+from collections import defaultdict
+from functools import partial
+from random import Random
+
+import pytest
+
+from agentcore_tui.transfer.forwarding import Forwarding
+from agentcore_tui.transfer.piping import run_with_input
+from agentcore_tui.transfer.ports import Ports
+from tests.support.waiting import until
+
+DATA = Random(0).randbytes(400_000)
+SETTINGS = {
+    "time-out": "declare -rx TMOUT=0.001",
+    "bash variables": """
+        echo 'echo noise; exit' >~/../env
+        export SECONDS=9999 FUNCNEST=1 POSIXLY_CORRECT=1 BASH_COMPAT=31 IFS=0123456789 \\
+            GLOBIGNORE='*' CDPATH=/ BASH_ENV=~/../env ENV=~/../env TMPDIR=/nowhere
+    """,
+    "our names": "export tag=1 code=2 lacks=3 text=4 payload=5 frames=6 stages=7 request=8",
+    "options": """
+        set -aefuCk -o pipefail -o vi +B; shopt -s failglob nocasematch xpg_echo extglob
+        export SHELLOPTS BASHOPTS; HISTFILE=~/history; readonly HISTFILE
+    """,
+    "functions": """
+        for name in exec unset trap read printf dd cat; do eval "$name() { echo no; }"; done
+        export -f read printf dd cat; alias builtin=false
+    """,
+    "locale and terminal": """
+        export LC_ALL=xx_XX.UTF-8 LANGUAGE=de QUOTING_STYLE=c TZ=Asia/Tokyo
+        stty olcuc tostop ixoff min 0 time 1; exec > >(tr a-z A-Z) 3</dev/null 7>&-
+    """,
+}
+
+
+async def piped(dev, command, data=b""):
+    streams = defaultdict(bytearray)
+    read = partial(io.BytesIO(data).read, 50_000)
+    result = await run_with_input(
+        dev.workspace, dev.key, command, read, lambda name, more: streams[name].extend(more), None
+    )
+    return result.exit_code, streams["stdout"], streams["stderr"]
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+async def test_input_and_files_arrive_exactly(dev, bashrc, here, name):
+    bashrc(SETTINGS[name])
+    # While the command reads nothing, many pieces of its input wait their turn.
+    assert await piped(dev, b"sleep 0.2; cat; exit 3", DATA) == (3, DATA, b"")
+    (here / "t").mkdir()
+    contents = {"large": DATA, ".small": DATA[:20_000]}
+    for file, content in contents.items():
+        (here / "t" / file).write_bytes(content)
+    reports = await dev.upload("t", ""), await dev.download("t*", "back")
+    assert [report.problems for report in reports] == [[], []]
+    assert {path.name: path.read_bytes() for path in (here / "back").iterdir()} == contents
+    assert [path.name for path in dev.home.iterdir()] == ["t"]
+
+
+async def test_a_command_has_the_shells_environment_without_its_time_out(dev, bashrc):
+    bashrc("export tag=1 code=2 LC_ALL=C.UTF-8 TMOUT=5; cd /usr")
+    command = b'echo "$tag $code $LC_ALL ${TMOUT-none} $PWD $#"'
+    assert await piped(dev, command) == (0, b"1 2 C.UTF-8 none /usr 0\n", b"")
+
+
+async def test_a_command_does_not_inherit_ignored_signals(dev, bashrc):
+    bashrc("trap '' HUP PIPE TERM")
+    assert await piped(dev, b"yes | head -1; trap -p; kill -HUP $$") == (129, b"y\n", b"")
+
+
+async def test_pythons_settings_do_not_reach_the_relay(dev, bashrc, tmp_path, port, greeting_at):
+    for name in ("asyncio", "sitecustomize"):
+        (tmp_path / f"{name}.py").write_text("print('noise')")
+    bashrc(f"cd {tmp_path}; export PYTHONPATH=$PWD PYTHONHOME=/nowhere PYTHONINSPECT=1 TMOUT=0.001")
+    with contextlib.closing(Forwarding(dev.workspace, dev.key)) as forwarding:
+        running = asyncio.create_task(forwarding.run())
+        await until(lambda: forwarding.is_ready.is_set() or (running.done() and running.result()))
+        assert await greeting_at(forwarding.add(Ports(0, port)).local) == b"hello"
+        running.cancel()
+        await asyncio.wait([running])
