@@ -21,7 +21,7 @@ NAMES = [
     *("two words", 'it\'s "quoted"', "$(touch pwned)", "`x`;*", "line\nbreak", "日本語.txt", "-rf"),
     *(".hidden", "back\\slash", "end\n", "\x1b[31m!", os.fsdecode(b"not\xffutf8"), "n" * 255),
 ]
-COREUTILS = "base64 cat chmod dd env ln md5sum mkdir mv readlink rm stat stty tee touch"
+COREUTILS = "base64 cat chmod chown dd env head ln md5sum mkdir mv readlink rm stat stty tee touch"
 both_ways = pytest.mark.parametrize("is_upload", [True, False], ids=["up", "down"])
 
 
@@ -134,11 +134,9 @@ async def test_scps_rules_for_folders(dev, here, is_upload):
     found = sorted(name for name in picture(destination) if (destination / name).is_file())
     assert found == ["into/a", "into/b", "into/c", "new/c", "new/d/c", "renamed"]
 
-    (destination / "link").symlink_to("renamed")
     for paths, words in [
         (("a", "b", "renamed"), "There is no folder"),
         (("a", "nothing/"), "There is no folder"),
-        (("a", "link"), "is a symbolic link. Name what it leads to"),
         (("a", "no/such/file"), "No such file or directory"),
     ]:
         with pytest.raises(UserError, match=words):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from agentcore_tui.transfer.files.changes import Changes
 from agentcore_tui.transfer.files.download import Download
 from agentcore_tui.transfer.files.local_side import LocalSide
 from agentcore_tui.transfer.files.plan import Planner
@@ -10,6 +11,8 @@ from agentcore_tui.transfer.files.report import Report
 from agentcore_tui.transfer.files.side import Item, Side
 from agentcore_tui.transfer.files.upload import Upload
 from agentcore_tui.transfer.files.vm_side import VmSide
+
+_MOST_READINGS = 3
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ async def copy(vm: VmSide, request: CopyRequest, report: Report) -> None:
     local = LocalSide()
     sides: tuple[Side, Side] = (local, vm) if request.is_upload else (vm, local)
     source, destination = sides
-    planner = Planner(source, destination, report, request.recursive)
+    planner = Planner(source, destination, report, request.recursive, request.is_upload)
     plan = await planner.plan(request.sources, request.destination)
 
     not_made = await destination.make_folders(plan.new_folders)
@@ -40,8 +43,14 @@ async def copy(vm: VmSide, request: CopyRequest, report: Report) -> None:
     files, links = (with_a_folder(it) if not_made else it for it in (plan.files, plan.links))
     report.total_files = len(files) + len(links)
     report.total_bytes = sum(file.status.size for file in files)
-    carrier = Upload(local, vm, report) if request.is_upload else Download(vm, local, report)
+    changes = Changes(source, destination, report)
+    carrier = (Upload if request.is_upload else Download)(local, vm, changes, report)
     await carrier.run(files)
+    for _ in range(_MOST_READINGS - 1):
+        if changes.changed:
+            await carrier.run(await changes.settled())
+    for file in changes.changed:
+        changes.give_up(file)
 
     # Last, so that nothing is ever written through one.
     texts = await source.read_links([link.source for link in links])

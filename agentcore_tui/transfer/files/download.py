@@ -1,5 +1,6 @@
 """Fetching files: small ones many to a request, and the others as a stream each."""
 
+import contextlib
 import hashlib
 from collections import deque
 from collections.abc import Sequence
@@ -7,11 +8,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from agentcore_tui.protocol.channel.wire import checksum
-from agentcore_tui.transfer.files.local_side import LocalSide, on_disk, reason, replacing
+from agentcore_tui.transfer.files.arriving import Arriving
+from agentcore_tui.transfer.files.changes import Changes
+from agentcore_tui.transfer.files.local_side import LocalSide, on_disk, reason
 from agentcore_tui.transfer.files.report import DAMAGED, Report
 from agentcore_tui.transfer.files.requests import SEPARATOR, Reply, command
 from agentcore_tui.transfer.files.side import BATCH_BYTES, Item, PathError, batches
-from agentcore_tui.transfer.files.vm_side import VmSide, checksums
+from agentcore_tui.transfer.files.vm_side import VmSide, checksums, descriptions
 
 _BATCHES_AHEAD = 3
 
@@ -24,7 +27,8 @@ class _Batch:
 
 
 class Download:
-    def __init__(self, vm: VmSide, local: LocalSide, report: Report) -> None:
+    def __init__(self, local: LocalSide, vm: VmSide, changes: Changes, report: Report) -> None:
+        self._changes = changes
         self._vm = vm
         self._local = local
         self._requests = vm.requests
@@ -54,7 +58,9 @@ class Download:
     async def _save(self, reply: Reply, batch: _Batch) -> list[Item]:
         """Gives those that are not as they were listed. Fetching one alone shows why."""
         await self._requests.wait(reply)
-        contents, _, sums = bytes(batch.content).partition(SEPARATOR)
+        contents, _, rest = bytes(batch.content).partition(SEPARATOR)
+        sums, _, described = rest.partition(SEPARATOR)
+        now = dict(descriptions(described))
         again: list[Item] = []
         failed: list[tuple[Item, str]] = []
 
@@ -66,12 +72,14 @@ class Download:
                     contents[start : start + file.status.size],
                     start + file.status.size,
                 )
-                if not (is_in_step and checksum(content) == found[index]):
+                is_as_listed = now.get(str(file.source)) == file.status
+                if not (is_in_step and is_as_listed and checksum(content) == found[index]):
                     again.append(file)
                     continue
                 try:
-                    with replacing(file) as stream:
-                        stream.write(content)
+                    with contextlib.closing(Arriving(file)) as arriving:
+                        arriving.stream.write(content)
+                        arriving.keep()
                 except OSError as error:
                     failed.append((file, reason(error)))
 
@@ -88,20 +96,26 @@ class Download:
         received, report = hashlib.md5(usedforsecurity=False), self._report
         done_before, was_asked = report.done_bytes, False
         try:
-            with replacing(file) as stream:
+            with contextlib.closing(Arriving(file)) as arriving:
 
                 async def write(data: bytes) -> None:
                     received.update(data)
-                    await on_disk(partial(stream.write, data))
+                    await on_disk(partial(arriving.stream.write, data))
                     report.done_bytes += len(data)
 
                 was_asked = True
-                await self._requests.send(command("fetch", [file.source]), sink=write, quiet=True)
+                fetching = command("fetch", [file.source, file.most_bytes])
+                await self._requests.send(fetching, sink=write, quiet=True)
                 outcome = await self._requests.ask(b"fetched")
                 was_asked = False
                 complaint, _, last_line = outcome.content.rpartition(b"\n")
-                if complaint or checksums(last_line) != [received.hexdigest().encode()]:
+                total = received.hexdigest().encode()
+                if complaint or checksums(last_line) != [total]:
                     raise PathError(Reply(None, complaint).reason or DAMAGED)
+                if not await self._changes.accepts(file, arriving.stream.tell(), total):
+                    report.done_bytes = done_before
+                    return
+                await on_disk(arriving.keep)
         except PathError as error:
             report.done_bytes = done_before
             report.cannot("read", self._vm.name(file.source), str(error))

@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
+import hashlib
 import os
 import secrets
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, TypeVar
@@ -22,6 +22,8 @@ from agentcore_tui.transfer.files.side import (
 
 T = TypeVar("T")
 
+_READ_BYTES = 2**20
+
 
 async def on_disk(work: Callable[[], T]) -> T:
     """Off the loop. If cancelled it is still waited for, so that it leaves no temporary file."""
@@ -37,20 +39,9 @@ def reason(error: OSError) -> str:
     return error.strerror or str(error)
 
 
-@contextlib.contextmanager
-def replacing(file: Item) -> Iterator[BinaryIO]:
-    """What is written takes the file's name only if the block ends well."""
-    descriptor, temporary = tempfile.mkstemp(dir=file.target.parent, prefix=TEMPORARY_PREFIX)
-    try:
-        with os.fdopen(descriptor, "wb") as stream:
-            yield stream
-        with contextlib.suppress(PermissionError):  # Some file systems have no permissions.
-            Path(temporary).chmod(file.permissions)
-        os.utime(temporary, (file.status.modified_at,) * 2)
-        Path(temporary).replace(file.target)
-    except BaseException:
-        Path(temporary).unlink(missing_ok=True)
-        raise
+def open_source(path: PurePosixPath) -> BinaryIO:
+    """It does not wait for a writer, should a pipe have taken the file's place."""
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
 
 
 class LocalSide:
@@ -84,6 +75,20 @@ class LocalSide:
 
         await off_loop(look)
         return found
+
+    async def resolve(self, path: PurePosixPath) -> PurePosixPath:
+        return PurePosixPath(await off_loop(lambda: os.path.realpath(path)))
+
+    async def checksum(self, path: PurePosixPath, size: int) -> bytes:
+        def read() -> bytes:
+            total, left = hashlib.md5(usedforsecurity=False), size
+            with contextlib.suppress(OSError), open_source(path) as stream:
+                while piece := stream.read(min(left, _READ_BYTES)):
+                    total.update(piece)
+                    left -= len(piece)
+            return total.hexdigest().encode()
+
+        return await off_loop(read)
 
     async def walk(self, folder: PurePosixPath) -> list[tuple[str, Status]]:
         return await off_loop(lambda: list(_walk(Path(folder))))
@@ -131,7 +136,15 @@ async def _for_each(items: Sequence[Item], step: Callable[[Item], None]) -> Reas
 
 
 def _status(result: os.stat_result) -> Status:
-    return Status(result.st_mode, result.st_size, int(result.st_mtime))
+    return Status(
+        result.st_mode,
+        result.st_size,
+        int(result.st_mtime),
+        (result.st_uid, result.st_gid),
+        result.st_nlink,
+        result.st_ino,
+        str(result.st_ctime_ns),
+    )
 
 
 def _walk(top: Path) -> Iterator[tuple[str, Status]]:

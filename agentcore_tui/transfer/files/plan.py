@@ -26,6 +26,7 @@ class Planner:
     destination: Side
     report: Report
     recursive: bool
+    is_upload: bool
 
     async def plan(self, sources: Sequence[str], destination: str) -> Plan:
         found = [(text, path) for text in sources for path in await self.source.matches(text)]
@@ -39,13 +40,11 @@ class Planner:
                 # As with cp, `folder/.` stands for what is in it.
                 is_contents = text.rstrip("/").rpartition("/")[2] in _NOT_NAMES or not path.name
                 target = place / path.name if is_folder and not is_contents else place
-                if not (is_folder and is_contents):
-                    items.append(Item(path, target, status))
                 self.report.targets.append(target)
+                if not (is_folder and is_contents):
+                    items.append(Item(path, target, status, is_named=True))
                 if status.is_folder:
                     items += await self._below(path, target)
-        if items and not (is_folder or items[0].status.is_link):
-            await self._refuse_link(place)
         return await self._sort_out(items, place if is_folder else place.parent)
 
     async def _is_folder(self, place: PurePosixPath, *, must_be: bool) -> bool:
@@ -64,35 +63,24 @@ class Planner:
             raise self._no_folder(place)
         return False
 
-    async def _refuse_link(self, place: PurePosixPath) -> None:
-        """The user may mean what it leads to, as with /dev/stdout; or a VM may have planted it."""
-        if (old := (await self.destination.statuses([place])).get(place)) and old.is_link:
-            name = self.destination.name(place)
-            raise UserError(f"{name} is a symbolic link. Name what it leads to, or remove it.")
-
     def _no_folder(self, place: PurePosixPath) -> UserError:
         name = self.destination.name(place)
         return UserError(f"There is no folder {name}. Make it first, or give another.")
 
     async def _status_of_source(self, text: str, path: PurePosixPath) -> Status | None:
         name = self.source.name(path)
-        follow = text == "~" or text.rpartition("/")[2] in _NOT_NAMES
+        must_be_folder = text.rpartition("/")[2] in _NOT_NAMES
         try:
-            status = await self.source.status(path, follow=follow)
+            status = await self.source.status(path, follow=True)
         except PathError as error:
             self.report.cannot("read", name, str(error))
             return None
-        if follow and not status.is_folder:
+        if must_be_folder and not status.is_folder:
             self.report.cannot("read", name, "Not a directory")
             return None
         if status.is_folder and not self.recursive:
             self.report.cannot("copy", name, "It is a folder. Add -r")
             return None
-        if status.is_link:
-            self.report.remarks.append(
-                f"{name} is a symbolic link, and is copied as one. For the contents, name what it "
-                "leads to, or end a folder's link with a slash."
-            )
         return status
 
     async def _below(self, folder: PurePosixPath, target: PurePosixPath) -> list[Item]:
@@ -115,13 +103,21 @@ class Planner:
             self.report.cannot("read", self.source.name(path), "Permission denied")
 
     async def _sort_out(self, items: list[Item], top: PurePosixPath) -> Plan:
-        """Only into `top`, or a real folder that this copy has made or met, and never a link."""
+        """Only into `top`, or a real folder that this copy has made or met."""
         existing = await self.destination.statuses([item.target for item in items])
         plan, open_folders, planned = Plan(), {top}, dict[PurePosixPath, Item]()
         for item in items:
             if item.target.parent not in open_folders or item.target.name in _NOT_NAMES:
                 continue
-            old, earlier = existing.get(item.target), planned.get(item.target)
+            old = existing.get(item.target)
+            if item.is_named and item.status.is_file and old and old.is_link:
+                try:
+                    target, old = await self._behind_link(item.target)
+                except PathError as error:
+                    self.report.cannot("write", self.destination.name(item.target), str(error))
+                    continue
+                item = item._replace(target=target)
+            earlier = planned.get(item.target)
             if earlier and (
                 earlier == item or (earlier.status.is_folder and item.status.is_folder)
             ):
@@ -131,7 +127,10 @@ class Planner:
                 self.report.cannot("copy", names, reason)
                 continue
             planned[item.target] = item
-            item = item._replace(permissions=self._permissions(item.status, old))
+            item = item._replace(
+                permissions=self._permissions(item.status, old),
+                replaces=old if old and old.is_file else None,
+            )
             if item.status.is_folder:
                 open_folders.add(item.target)
                 plan.folders.append(item)
@@ -139,6 +138,23 @@ class Planner:
             else:
                 (plan.files if item.status.is_file else plan.links).append(item)
         return plan
+
+    async def _behind_link(self, link: PurePosixPath) -> tuple[PurePosixPath, Status]:
+        """What a named file is written to when its target is a link. Raises PathError."""
+        try:
+            status = await self.destination.status(link, follow=True)
+        except PathError:
+            raise PathError("It is a symbolic link that leads nowhere. Remove it") from None
+        target = await self.destination.resolve(link)
+        # An earlier download may have brought the link, to reach what the VM could not.
+        if not (
+            self.is_upload or target.is_relative_to(await self.destination.resolve(link.parent))
+        ):
+            raise PathError(
+                "It is a symbolic link that leads out of its folder. Name what it leads to, or "
+                "remove it"
+            )
+        return target, status
 
     def _permissions(self, new: Status, old: Status | None) -> int:
         if old and old.is_file:  # Replacing a private file must not show it to others.

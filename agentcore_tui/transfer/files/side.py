@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 TEMPORARY_PREFIX = ".agentcore-tui-"
 BATCH_BYTES = 2 * 2**20
 BATCH_FILES = 200
+_ANY_SIZE = 2**62
 
 
 class PathError(Exception):
@@ -18,6 +19,13 @@ class Status(NamedTuple):
     mode: int
     size: int
     modified_at: int
+    owner: tuple[int, int] = (0, 0)
+    """The user and the group."""
+    names: int = 1
+    """How many hard links it has."""
+    inode: int = 0
+    changed_at: str = ""
+    """As finely as its side tells it. No program can set it back."""
 
     @property
     def is_folder(self) -> bool:
@@ -41,6 +49,15 @@ class Item(NamedTuple):
     status: Status
     permissions: int = 0
     """What the copy gets."""
+    replaces: Status | None = None
+    """The file that is at the target now."""
+    is_named: bool = False
+    """The user gave it as a source, so if it is a link, it stands for what that leads to."""
+
+    @property
+    def most_bytes(self) -> int:
+        """How much to read: a file may grow faster than it is carried, and /proc lists no sizes."""
+        return self.status.size or _ANY_SIZE
 
 
 Reasons = dict[PurePosixPath, str]
@@ -63,6 +80,12 @@ class Side(Protocol):
 
     async def statuses(self, paths: Sequence[PurePosixPath]) -> dict[PurePosixPath, Status]:
         """Of those that exist, without following links."""
+
+    async def resolve(self, path: PurePosixPath) -> PurePosixPath:
+        """The same place, by a path with no link in it."""
+
+    async def checksum(self, path: PurePosixPath, size: int) -> bytes:
+        """Of its first `size` bytes. One that cannot be read matches nothing that has bytes."""
 
     async def walk(self, folder: PurePosixPath) -> list[tuple[str, Status]]:
         """All below it, by relative path. A folder may be listed once more, as UNREADABLE."""

@@ -19,8 +19,12 @@ from agentcore_tui.workspace.workspace import Workspace
 
 T = TypeVar("T")
 
-_DESCRIPTION = re.compile(rb"([0-9a-f]{1,6}) (\d{1,19}) (-?\d{1,12}) (.*)", re.DOTALL)
-_GREETING = re.compile(rb"([0-7]{3,4}) (/.*)", re.DOTALL)
+_DESCRIPTION = re.compile(
+    rb"([0-9a-f]{1,6}) (\d{1,19}) (-?\d{1,12}) (\d{1,10}):(\d{1,10}) (\d{1,10}) (\d{1,20}) "
+    rb"([^|]*)\|(.*)",
+    re.DOTALL,
+)
+_GREETING = re.compile(rb"([0-7]{3,4}) (/[^\0]*)\0(/[^\0]*)")
 _USER = re.compile(r"~[a-z_][\w.-]*", re.ASCII | re.IGNORECASE)
 _SUM = re.compile(rb"^\\?([0-9a-f]{32})  ", re.MULTILINE)
 _BRACKETS = re.compile(r"\[[!^]?\]?(?:\[:\w+:\]|[^]])*\]")
@@ -34,6 +38,8 @@ class VmSide:
     umask: int
     home: PurePosixPath
     folder: PurePosixPath
+    scratch: PurePosixPath
+    """A folder for temporary files."""
 
     def name(self, path: PurePosixPath | str) -> str:
         if isinstance(path, PurePosixPath) and self.home.name and path.is_relative_to(self.home):
@@ -73,17 +79,32 @@ class VmSide:
 
     async def status(self, path: PurePosixPath, *, follow: bool) -> Status:
         reply = await self.requests.ask(command("describe -L" if follow else "describe", [path]))
-        for _, status in _descriptions(reply):
+        for _, status in descriptions(reply.content):
             return status
         raise PathError(reply.reason)
 
     async def statuses(self, paths: Sequence[PurePosixPath]) -> dict[PurePosixPath, Status]:
         replies = await self._all((command("describe", some) for some in _some(paths)), quiet=True)
-        return {PurePosixPath(name): it for reply in replies for name, it in _descriptions(reply)}
+        return {
+            PurePosixPath(name): it for reply in replies for name, it in descriptions(reply.content)
+        }
+
+    async def resolve(self, path: PurePosixPath) -> PurePosixPath:
+        reply = await self.requests.ask(command("readlink -f", [path]), quiet=True)
+        return path.parent / (_text(reply).removesuffix("\n") or path)
+
+    async def checksum(self, path: PurePosixPath, size: int) -> bytes:
+        reply = await self.requests.ask(command("sum_start", [path, size]), quiet=True)
+        return b"".join(checksums(reply.content)[:1])
+
+    async def read_only(self, folders: Sequence[PurePosixPath]) -> set[PurePosixPath]:
+        """Those of them that take no new file."""
+        replies = await self._all(command("read_only", some) for some in _some(folders))
+        return {PurePosixPath(name) for it in replies for name in _text(it).split("\0")[:-1]}
 
     async def walk(self, folder: PurePosixPath) -> list[tuple[str, Status]]:
         reply = await self.requests.ask(command("walk", [folder]), quiet=True)
-        return [(name.removeprefix("./"), status) for name, status in _descriptions(reply)]
+        return [(name.removeprefix("./"), status) for name, status in descriptions(reply.content)]
 
     async def read_links(self, paths: Sequence[PurePosixPath]) -> list[str]:
         replies = await self._all((command("readlink", [path]) for path in paths), quiet=True)
@@ -123,8 +144,8 @@ async def vm_side(
         with contextlib.closing(Requests(program)) as requests:
             if not (greeting := _GREETING.fullmatch((await requests.ask(b"greet")).content)):
                 raise HelperError("The VM did not say where its home folder is.")
-            home = PurePosixPath(os.fsdecode(bytes(greeting[2])))
-            yield VmSide(requests, label, int(greeting[1], 8), home, home / (folder or ""))
+            home, scratch = (PurePosixPath(os.fsdecode(bytes(it))) for it in greeting.group(2, 3))
+            yield VmSide(requests, label, int(greeting[1], 8), home, home / (folder or ""), scratch)
 
 
 def setting_permissions(placed: Sequence[tuple[PurePosixPath, Item]]) -> Iterator[bytes]:
@@ -135,8 +156,24 @@ def setting_times(placed: Sequence[tuple[PurePosixPath, Item]]) -> Iterator[byte
     return _grouped(placed, lambda item: f"touch -c -d @{item.status.modified_at}")
 
 
+def keeping_owners(placed: Sequence[tuple[PurePosixPath, Item]]) -> Iterator[bytes]:
+    owners = {item: item.replaces.owner for _, item in placed if item.replaces}
+    replacing = [(path, item) for path, item in placed if item in owners]
+    return _grouped(replacing, lambda item: "give_to {}:{}".format(*owners[item]))
+
+
 def checksums(md5sum_output: bytes | bytearray) -> list[bytes]:
     return [bytes(found) for found in _SUM.findall(md5sum_output)]
+
+
+def descriptions(output: bytes | bytearray) -> Iterator[tuple[str, Status]]:
+    """The paths and statuses that `describe` printed."""
+    for record in bytes(output).split(SEPARATOR + b"\n")[:-1]:
+        if found := _DESCRIPTION.fullmatch(record):
+            size, modified_at, user, group, names, inode = map(int, found.groups()[1:7])
+            mode, changed_at = int(found[1], 16), os.fsdecode(found[8])
+            status = Status(mode, size, modified_at, (user, group), names, inode, changed_at)
+            yield os.fsdecode(found[9]), status
 
 
 def _grouped(
@@ -155,9 +192,3 @@ def _some(items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 def _text(reply: Reply) -> str:
     return os.fsdecode(bytes(reply.content))
-
-
-def _descriptions(reply: Reply) -> Iterator[tuple[str, Status]]:
-    for record in bytes(reply.content).split(SEPARATOR + b"\n")[:-1]:
-        if found := _DESCRIPTION.fullmatch(record):
-            yield os.fsdecode(found[4]), Status(int(found[1], 16), int(found[2]), int(found[3]))
