@@ -1,12 +1,17 @@
 """Keys drawn before their echo, against real programs."""
 
 import contextlib
+import gc
 import re
 
 import pytest
 
 from agentcore_tui.aws.link.link import Link
 from agentcore_tui.config import Config
+from agentcore_tui.terminal import Emulator
+from agentcore_tui.ui.widgets.terminal.prediction.line import keys_in
+from agentcore_tui.ui.widgets.terminal.prediction.local_echo import LocalEcho
+from agentcore_tui.ui.widgets.terminal.prediction.predictor import Predictor
 from tests.support.desk import transcript
 from tests.support.instances import write_config
 from tests.support.programs import needs
@@ -60,6 +65,18 @@ class Typist:
         async with self.in_flight():
             await self.desk.type(keys)
         await until(lambda: row in transcript(self.desk.tab), lambda: self.desk.text)
+
+
+def at_a_prompt(then=b""):
+    emulator = Emulator(40, 5)
+    emulator.feed(b"$ " + then)
+    return emulator, Predictor(emulator)
+
+
+def held_by(predictor):
+    """The text in its attributes, and in those of its parts."""
+    parts = [predictor, *vars(predictor).values()]
+    return repr([getattr(part, "__dict__", None) for part in parts])
 
 
 @pytest.fixture
@@ -167,7 +184,7 @@ async def test_vims_normal_mode_draws_no_commands(start, tmp_path):
     typist = await start()
     desk = typist.desk
     (tmp_path / "f").write_text("lll aaa\n")
-    await desk.runs(f"vim -u NONE -N -n {tmp_path}/f", "lll aaa")
+    await desk.type(f"\x1b[200~vim -u NONE -N -n {tmp_path}/f\x1b[201~\r")
     await typist.sees("‸lll aaa")
     desk.clock.advance(1)
     await typist.confirms("l", "lll")
@@ -239,6 +256,84 @@ async def test_the_late_echo_of_a_command_does_not_vouch_for_a_password_behind_i
             shell.output(echo)
             await typist.painted()
             assert typist.row in ("~ $ s‸", "~ $ su‸")
+
+
+@pytest.mark.parametrize("look", [b"\x1b[2m", b"\x1b[90m", b""])
+@pytest.mark.parametrize("keys", ["c", RIGHT, BACKSPACE])
+def test_nothing_is_drawn_in_front_of_a_hint(look, keys):
+    emulator, predictor = at_a_prompt()
+    predictor.sent("e", due=1)
+    emulator.feed(b"e\x1b7%scho hello\x1b8" % look)
+    predictor.review(0.5)
+    predictor.sent(keys_in(keys.encode()), due=2)
+    assert predictor.guess() is None
+
+
+def test_a_placeholder_that_comes_back_is_not_pushed_along():
+    emulator, predictor = at_a_prompt(b"\x1b7Ask anything\x1b8")
+    for key, echo, guess in [("a", b"a\x1b[K", None), (BACKSPACE, b"\bAsk anything\x1b8", "$")]:
+        predictor.sent(key, due=1)
+        assert (predictor.guess() and predictor.guess().text.strip()) == guess
+        emulator.feed(echo)
+        predictor.review(0.5)
+    predictor.sent("b", due=1)
+    assert predictor.guess() is None
+
+
+def test_text_that_the_cursor_went_back_over_is_still_pushed_along():
+    emulator, predictor = at_a_prompt()
+    for key, echo in [("ab", b"ab"), (LEFT, b"\b")]:
+        predictor.sent(keys_in(key.encode()), due=1)
+        emulator.feed(echo)
+        predictor.review(0.5)
+    predictor.sent("c", due=1)
+    assert predictor.guess().text.strip() == "$ acb"
+
+
+@pytest.mark.parametrize("seconds", [0.02, 0.15])
+async def test_no_key_is_held_once_nothing_can_be_predicted_from_it(start, seconds):
+    typist = await start("auto", seconds)
+    await typist.desk.runs("read -sp Secret$((1))", "Secret1")
+    await typist.desk.type(SECRET)
+    (echo,) = (
+        it for it in gc.get_objects() if isinstance(it, LocalEcho) and it._shell is typist.desk.tab
+    )
+    if seconds > 0.04:
+        assert SECRET in held_by(echo._predictor)
+        typist.desk.clock.advance(1)
+    await until(lambda: SECRET not in held_by(echo._predictor))
+
+
+def test_an_overdue_echo_that_comes_in_parts_does_not_vouch_for_a_password():
+    emulator, predictor = at_a_prompt()
+    predictor.sent("su", due=1)
+    predictor.review(1)
+    predictor.sent(keys_in(b"\r"), due=2)
+    predictor.sent(f"su{SECRET}", due=3)
+    for echo, now in (b"s", 1.5), (b"u", 2.5):
+        emulator.feed(echo)
+        predictor.review(now)
+    assert predictor.guess() is None
+
+
+def test_an_overdue_echo_does_not_vouch_for_a_password_and_prediction_comes_back():
+    emulator, predictor = at_a_prompt()
+    predictor.sent(keys_in(b"su\r"), due=1)
+    predictor.review(1)
+    predictor.sent(f"su{SECRET}", due=3)
+    for echo in b"s", b"u", b"\r\nPassword: \r\n$ ":
+        emulator.feed(echo)
+        predictor.review(2)
+        assert predictor.guess() is None
+    predictor.sent(keys_in(b"\r"), due=3)
+    predictor.review(3)
+    guessed = ""
+    for key in "abcdefghij":
+        predictor.sent(key, due=5)
+        guessed += key * bool(predictor.guess())
+        emulator.feed(key.encode())
+        predictor.review(4)
+    assert guessed == "hij"
 
 
 async def test_prediction_through_a_real_terminal(service, network, launch):

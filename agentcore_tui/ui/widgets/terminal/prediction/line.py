@@ -31,6 +31,8 @@ class Line(NamedTuple):
     number: int
     cells: list[Cell]
     x: int
+    typed_right: str = ""
+    """What is known to be the user's text right of the cursor. Any other may be a hint."""
 
     @classmethod
     def at_cursor(cls, emulator: Emulator) -> "Line":
@@ -56,23 +58,38 @@ class Line(NamedTuple):
         """Behind the cursor, a program may well show a hint that nobody could foresee."""
         return (self.number, self.before_cursor) == (other.number, other.before_cursor)
 
+    def continuing(self, before: "Line") -> "Line":
+        """This line, which a key made of `before`. What the key pushed along is no hint."""
+        right = self._right_of_cursor
+        return (
+            self._replace(typed_right=right) if right and right == before._right_of_cursor else self
+        )
+
     def after(self, key: str, pen: Pen, leftmost: int) -> "Line | None":
         """None if that cannot be told. What is left of column `leftmost` may be a prompt."""
-        cells, x, end = self.cells, self.x, self._end_of_input
-        if end is None or key == UNKNOWN:
+        cells, x, end, right = self.cells, self.x, self._end_of_input, self.typed_right
+        if end is None or key == UNKNOWN or self._right_of_cursor != right.rstrip(" "):
             return None
         if key == RIGHT:
-            return self._replace(x=x + (1 if cells[x + 1][0] else 2)) if x < end else None
+            if not right or x >= end:
+                return None
+            width = 1 if cells[x + 1][0] else 2
+            return Line(self.number, cells, x + width, right.removeprefix(cells[x][0]))
         if key in (LEFT, BACKSPACE):
             start = x - (1 if cells[x - 1][0] else 2)
             if start < leftmost:
                 return None
-            if key == BACKSPACE:
-                cells = cells[:start] + cells[x:end] + [cells[end]] * (x - start) + cells[end:]
-            return Line(self.number, cells, start)
+            if key == LEFT:
+                return Line(self.number, cells, start, cells[start][0] + right)
+            cells = cells[:start] + cells[x:end] + [cells[end]] * (x - start) + cells[end:]
+            return Line(self.number, cells, start, right)
         typed = _cells(key, cell_len(key), pen)
         cells = cells[:x] + typed + cells[x:end] + cells[end + len(typed) :]
-        return Line(self.number, cells, x + len(typed))
+        return Line(self.number, cells, x + len(typed), right)
+
+    @property
+    def _right_of_cursor(self) -> str:
+        return _text(self.cells[self.x : self._end_of_input]).rstrip(" ")
 
     @property
     def _end_of_input(self) -> int | None:

@@ -43,10 +43,11 @@ class LocalEcho(Subscriber):
         keys = keys_in(sent.data) if isinstance(sent, Typed) else UNKNOWN
         is_on = self._shell.phase is Phase.ATTACHED and self._round_trip >= self._from_round_trip
         patience = self._round_trip * (1 + _SPARE_SHARE) + _SPARE_SECONDS
-        # Keys are noted even so, since their echo may come when prediction is on again.
+        # Keys are counted even so, since their echo may come when prediction is on again.
+        was_guessing = self._predictor.is_guessing
         self._predictor.sent(keys, self._clock.monotonic() + patience, watches=is_on)
         self._watch_expiry()
-        if self._predictor.expires_at is not None:
+        if was_guessing or self._predictor.is_guessing:
             self._on_change()
 
     def screen_changed(self) -> None:
@@ -76,5 +77,7 @@ class LocalEcho(Subscriber):
     async def _expire(self) -> None:
         while (expires_at := self._predictor.expires_at) is not None:
             await self._clock.sleep(expires_at - self._clock.monotonic())
+            was_guessing = self._predictor.is_guessing
             self._predictor.review(self._clock.monotonic())
-        self._on_change()
+            if was_guessing:
+                self._on_change()
