@@ -1,13 +1,15 @@
 """Resizing, searching and saving, with more scrollback than is dealt with at once."""
 
 import asyncio
+import threading
 
 import pytest
 
 from agentcore_tui.config import Config
 from agentcore_tui.shell.reflowing import GradualReflow
-from agentcore_tui.terminal import Emulator
+from agentcore_tui.terminal import Emulator, Lines
 from agentcore_tui.ui.actions import reading
+from agentcore_tui.ui.new_file import NewFile
 from tests.support.terminal import ESCAPE, PREFIX
 from tests.support.waiting import until
 
@@ -82,6 +84,50 @@ async def test_a_long_save_goes_on_in_the_background(desk, finish, tmp_path, mon
     await until(lambda: any("Saved to" in message for message in desk.messages))
     assert (tmp_path / "out").read_text().splitlines()[: len(LINES)] == LINES
     finish.set()
+
+
+@pytest.fixture
+def stalled():
+    """Pieces of text that stop halfway, until `go_on` is set."""
+
+    def pieces(*_):
+        yield from LINES
+        pieces.is_halfway = True
+        pieces.go_on.wait()
+        yield "the end"
+
+    pieces.is_halfway, pieces.go_on = False, threading.Event()
+    yield pieces
+    pieces.go_on.set()
+
+
+async def test_a_save_has_no_name_until_it_is_whole(desk, tmp_path, monkeypatch, stalled):
+    monkeypatch.setattr(reading, "_SAVE_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(Lines, "transcript_pieces", stalled)
+    await desk.menu(f"S{tmp_path}/out\r")
+    await until(lambda: stalled.is_halfway)
+    assert not (tmp_path / "out").exists()
+    stalled.go_on.set()
+    await until((tmp_path / "out").exists)
+    assert (tmp_path / "out").read_text().endswith("the end")
+
+
+def test_quitting_during_a_save_leaves_nothing(tmp_path, stalled):
+    async def save_and_quit():
+        saving = asyncio.create_task(NewFile(folder / "out").write(stalled()))
+        await until(lambda: stalled.is_halfway and not saving.done())
+
+    (folder := tmp_path / "saved").mkdir()
+    asyncio.run(save_and_quit())
+    assert list(folder.iterdir()) == []
+
+
+async def test_a_save_replaces_no_file_that_appeared_meanwhile(tmp_path):
+    file = NewFile(tmp_path / "out")
+    (tmp_path / "out").write_text("precious")
+    with pytest.raises(FileExistsError):
+        await file.write(LINES)
+    assert (tmp_path / "out").read_text() == "precious"
 
 
 def lazily_narrowed(scrollback):

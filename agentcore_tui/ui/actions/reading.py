@@ -8,9 +8,7 @@ import time
 from collections.abc import Awaitable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TextIO
 
-from agentcore_tui.background import off_loop
 from agentcore_tui.model import Notice, UserError
 from agentcore_tui.shell import Pasted
 from agentcore_tui.terminal import Lines
@@ -18,6 +16,7 @@ from agentcore_tui.text import trimmed
 from agentcore_tui.ui import desktop
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.transfers import forward_link
+from agentcore_tui.ui.new_file import NewFile
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.outcomes import Done, Outcome, Pending
@@ -84,20 +83,15 @@ def save_scrollback(context: Context, tab: Tab) -> object:
         path = Path(os.path.expanduser(trimmed(text) or suggestion))  # noqa: PTH111
         path = path / suggestion if os.path.isdir(path) else path  # noqa: PTH112
         with _failing_as(path):
-            # It may hold secrets, and must not replace another file.
-            file = open(path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600))  # noqa: SIM115
-        return _briefly(off_loop(_write, tab.shell.emulator.frozen(), file, path))
+            file = NewFile(path)
+        return _briefly(_write(tab.shell.emulator.frozen(), file, path))
 
     return Prompt("Save scrollback", f"File name; empty for {suggestion}", save)
 
 
-def _write(lines: Lines, file: TextIO, path: Path) -> Done:
-    try:
-        with _failing_as(path), file:
-            file.writelines(lines.transcript_pieces())
-    except UserError:
-        path.unlink(missing_ok=True)  # Half a file would pass for a whole one.
-        raise
+async def _write(lines: Lines, file: NewFile, path: Path) -> Done:
+    with _failing_as(path):
+        await file.write(lines.transcript_pieces())
     return Done(Notice(f"Saved to {path.absolute()}"))
 
 
