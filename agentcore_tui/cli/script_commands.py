@@ -116,10 +116,16 @@ def new(
 @shell_argument
 @click.argument("command", nargs=-1, required=True)
 @timeout_option
+@click.option("--plain", is_flag=True, help="Leave out colours and other escape sequences.")
 @opt.json_option
 @opt.shared_options
 def run(
-    options: Options, shell: str, command: tuple[str, ...], timeout: float | None, as_json: bool
+    options: Options,
+    shell: str,
+    command: tuple[str, ...],
+    timeout: float | None,
+    plain: bool,
+    as_json: bool,
 ) -> None:
     """Run a command in a shell from `new`, and exit with its status.
 
@@ -129,13 +135,19 @@ def run(
     """
     from agentcore_tui.cli.exec_output import Gathered, Streamed
     from agentcore_tui.cli.watching import RunWatch
+    from agentcore_tui.terminal.plain import PlainText
 
     output, watch = Gathered() if as_json else Streamed(), None
+    text = PlainText()
+
+    def show(data: bytes) -> None:
+        output.write("stdout", text.feed(data) if plain else data)
+
     status: int | None = None
     left = "It is still running: use `wait --prompt`, or `send --key ctrl+c`."
     try:
         key = (named := _Shell(options, shell, timeout)).key
-        watch = RunWatch(key, _line(command), os.urandom(6).hex(), partial(output.write, "stdout"))
+        watch = RunWatch(key, _line(command), os.urandom(6).hex(), show)
         named.talk(watch.follow)
         status, problem = _result_of(watch)
         exit_status = OWN_FAILURE if problem or status is None else status
@@ -147,6 +159,7 @@ def run(
     except UserError as error:
         typed = " The command had been typed, and how it ended is unknown."
         problem, exit_status = f"{error}{typed * bool(watch and watch.has_begun)}", OWN_FAILURE
+    output.write("stdout", text.finish())
     if problem:
         say(f"agentcore-tui: {problem}")
     output.finish(status, problem)
@@ -236,6 +249,7 @@ def capture(options: Options, shell: str, scrollback: bool, ansi: bool, follow: 
 )
 @shell_argument
 @click.option("--for", "pattern", metavar="REGEX", help="Until this is, or comes, on the screen.")
+@click.option("--new", "only_new", is_flag=True, help="Match only what is printed from now on.")
 @click.option(
     "--quiet",
     type=_seconds,
@@ -249,6 +263,7 @@ def wait(
     options: Options,
     shell: str,
     pattern: str | None,
+    only_new: bool,
     quiet: float | None,
     prompt: bool,
     timeout: float | None,
@@ -259,12 +274,18 @@ def wait(
 
     if (pattern is not None) + (quiet is not None) + prompt != 1:
         raise click.UsageError("Give one of --for, --quiet and --prompt.")
+    if only_new and pattern is None:
+        raise click.UsageError("--new goes with --for.")
     compiled, named = _compiled(pattern or ""), _Shell(options, shell, timeout)
     try:
         if prompt:
             named.talk(lambda channel: channel.ask(AwaitPrompt(named.key), Done))
             return
-        watch = QuietWatch(named.key, quiet) if quiet else PatternWatch(named.key, compiled)
+        watch = (
+            QuietWatch(named.key, quiet)
+            if quiet
+            else PatternWatch(named.key, compiled, only_new=only_new)
+        )
         named.talk(watch.follow)
     except TimeoutError:
         say(f"agentcore-tui: Gave up after {timeout:g} s. `capture` shows the screen.")

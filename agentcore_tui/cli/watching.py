@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from agentcore_tui.control import messages as said
 from agentcore_tui.control.channel import Channel
 from agentcore_tui.model import ShellKey
-from agentcore_tui.protocol.prompts import RunReader, run_line
+from agentcore_tui.protocol.run_reader import RunReader
 from agentcore_tui.terminal import Emulator
 from agentcore_tui.terminal.picture import as_lines
 
@@ -22,8 +22,8 @@ _SCROLLBACK_LINES = 20_000
 class Watch:
     """Subclasses take each message, and set `is_over`."""
 
-    def __init__(self, key: ShellKey, line: bytes | None = None) -> None:
-        self._request = said.Follow(key, line)
+    def __init__(self, key: ShellKey, run: tuple[bytes, str] | None = None) -> None:
+        self._request = said.Follow(key, run)
         self._offset: int | None = None
         self.is_over = False
         self.exit: said.Exited | None = None
@@ -38,7 +38,7 @@ class Watch:
         return None
 
     async def follow(self, channel: Channel) -> None:
-        # The line is typed once: a later holder is asked only to go on.
+        # The command is typed once: a later holder is asked only to go on.
         resumed = said.Follow(self._request.key, offset=self._offset)
         channel.send(resumed if self.has_begun else self._request)
         while not (self.is_over or self.exit):
@@ -67,7 +67,7 @@ class RunWatch(Watch):
     def __init__(
         self, key: ShellKey, command: bytes, tag: str, write: Callable[[bytes], None]
     ) -> None:
-        super().__init__(key, run_line(command, tag))
+        super().__init__(key, (command, tag))
         self._write = write
         self.reader = RunReader(tag)
         self.gap: str | None = None
@@ -118,7 +118,7 @@ class ScreenWatch(Watch):
         emulator = self.emulator
         match message:
             case said.Started(_, state) if state:
-                emulator.import_state(state)
+                self.begin_with(state)
                 self.next_line = self.first_line
                 self.look()
             case said.Output(data):
@@ -134,6 +134,9 @@ class ScreenWatch(Watch):
                 emulator.resize(columns, rows)
                 self.next_line = self.cursor_line
 
+    def begin_with(self, state: bytes) -> None:
+        self.emulator.import_state(state)
+
     @property
     def first_line(self) -> int:
         return self.emulator.top_line
@@ -143,9 +146,15 @@ class ScreenWatch(Watch):
 
 
 class PatternWatch(ScreenWatch):
-    def __init__(self, key: ShellKey, pattern: re.Pattern[str]) -> None:
+    def __init__(self, key: ShellKey, pattern: re.Pattern[str], *, only_new: bool) -> None:
         super().__init__(key)
         self._pattern = pattern
+        self._only_new = only_new
+
+    def begin_with(self, state: bytes) -> None:
+        super().begin_with(state)
+        if self._only_new:
+            self.emulator.erase_text()
 
     def look(self) -> None:
         emulator, top = self.emulator, self.emulator.top_line

@@ -40,8 +40,8 @@ class Follow(NamedTuple):
     """Answered with `Started`, and then with what the shell does."""
 
     key: ShellKey
-    line: bytes | None = None
-    """To type first, at a prompt that is certain. Without one, the screen is sent instead."""
+    run: tuple[bytes, str] | None = None
+    """A command to run first, and its tag. Without one, the screen is sent instead."""
     offset: int | None = None
     """To go on from where the last holder left off."""
 

@@ -152,7 +152,8 @@ class Answers:
         encoded = [encode_key(name, application_cursor=application_cursor) or b"" for name in keys]
         # Apart, since a program may take an Enter that comes with its text for part of a paste.
         for data in filter(None, [text, *encoded]):
-            self._type(shell, Typed(data))
+            self._require_caller()
+            shell.send(Typed(data))
             if not await shell.delivered():
                 raise UserError(
                     "The connection was lost, so the keys may not have arrived. They were not "
@@ -160,10 +161,9 @@ class Answers:
                 )
         self._channel.send(said.Done())
 
-    def _type(self, shell: AttachedShell, typed: Typed) -> None:
+    def _require_caller(self) -> None:
         if self._channel.is_closed:  # The script has given up, and may well try again.
             raise HolderGoneError
-        shell.send(typed)
 
     async def _capture(self, key: ShellKey, *, scrollback: bool, styled: bool) -> None:
         shell = self._shells.find(key)
@@ -174,17 +174,18 @@ class Answers:
         self._channel.send(said.Output(text.encode(errors="replace")))
 
     async def _follow(self, wanted: said.Follow) -> None:
-        shell = await (self._marked if wanted.line else self._connected)(wanted.key)
-        if wanted.line and not await self._at_prompt(shell, _PROMPT_SECONDS):
+        shell = await (self._marked if wanted.run else self._connected)(wanted.key)
+        if wanted.run and not await self._at_prompt(shell, _PROMPT_SECONDS):
             raise UserError(
                 f"{self._shells.label_of(shell.key)} is not certainly at an empty prompt, so "
                 f"nothing was typed. {_USE_SEND}, wait with `wait --prompt`, or get a fresh "
                 "prompt with `send --key ctrl+c`."
             )
         follower = Follower(shell, self._roster, self._channel)
-        with follower.following(wanted.offset, with_screen=not wanted.line):
-            if wanted.line:
-                self._type(shell, Typed(wanted.line, is_command_line=True))
+        with follower.following(wanted.offset, with_screen=not wanted.run):
+            if wanted.run:
+                self._require_caller()
+                shell.begin_run(*wanted.run)
             try:
                 await follower.finished()
             finally:

@@ -1,86 +1,169 @@
-"""Marking a bash's prompts with OSC 133, and running one command between two of them."""
+"""Having bash mark its prompts with OSC 133, and the line that runs one command between marks.
 
-import re
+It is written for bash 3.2 and later, under whatever options and traps the user has set.
+"""
 
 from agentcore_tui.protocol.quoting import quoted
 
-MARK = "agentcore-tui"
-"""Other programs mark their prompts too, and those are not ours to type at."""
+MARK = "agentcore-tui-2"
+"""Other programs mark their prompts too, as do other versions of `SET_UP`. Those are not ours."""
 
-# The prompt's mark is a variable that is not exported, so a nested shell does not print it. It
-# holds the last run's tag and status, which a repaint then shows again after a gap.
-SET_UP = (
-    " __ac_run() { __ac_tag=$1; printf '\\e]133;C;%s\\a' \"${__ac_mark%%;*};$1\" >/dev/tty; }; "
-    "__ac_done() { local s=$?; "
-    f'if [[ $__ac_tag ]]; then __ac_mark="{MARK};$__ac_tag;$s"; '
-    "printf '\\e]133;D;%s\\a' \"$s;$__ac_tag\" >/dev/tty; fi; __ac_tag=; "
-    "[[ ${PROMPT_COMMAND-} == *__ac_done* ]] || "
-    "PROMPT_COMMAND=$'__ac_done\\n'${PROMPT_COMMAND-}$'\\n__ac_prompt'; return $s; }; "
-    "__ac_prompt() { [[ $PS1 == *__ac_mark* ]] || PS1+='\\[\\e]133;B;${__ac_mark-}\\a\\]'; "
-    "[[ ${PS2-} == *__ac_mark* ]] || PS2+='\\[\\e]133;C;${__ac_mark-}\\a\\]'; "
-    "[[ ${PS0-} == *__ac_mark* ]] || PS0+='\\e]133;C;${__ac_mark-}\\a'; }; "
-    f"__ac_mark={MARK}; __ac_tag=; __ac_done; printf '\\e[H\\e[2J\\e[3J'\r"
-).encode()
 
-_PROMPT = re.compile(rb"\x1b\]133;B;" + MARK.encode() + rb"(?:;(\w+);(\d+))?\x07")
-_LONGEST_MARK = 64
+def _unseen(step: str, last_word: str) -> str:
+    """A step that prints nothing under `set -x` or a DEBUG trap, and leaves `last_word` in `$_`.
+
+    Before `&&`, the status that it passes on sets off neither `set -e` nor an ERR trap.
+    """
+    return f'{{ __ac {step} "{last_word}" && : "$_"; }} &>/dev/null'
+
+
+_HOOK = _unseen("prompt", "$_")
+_BEFORE_COMMAND = _unseen("begin", "$__ac_word")
+_AFTER_EVAL = _unseen("leave", "$__ac_word")
+AFTER_COMMAND = '{ __ac end "$_" || :; } &>/dev/null'
+"""The line that follows the command inside `eval`, and that `set -v` therefore prints."""
+
+_STEPS = rf"""
+__ac_mark={MARK} __ac_tag=
+__ac_hook='{_HOOK}'
+__ac_before_command='{_BEFORE_COMMAND}'
+__ac_after_command='{AFTER_COMMAND}'
+# Takes a step without the options that would trip it up, and returns `status`.
+__ac() {{
+    local status=$? options=${{-//[^aeu]}}
+    set +aeu
+    "__ac_$1" "$2" "$3" "$4"
+    [[ $options ]] && set "-$options"
+    return $status
+}}
+"""
+
+_PROMPTS = r"""
+__ac_prompt() {
+    __ac_end "$1"
+    # This time bash still runs the hooks in their old order, so one may yet replace PS1.
+    [[ ${PROMPT_COMMAND[*]} == *"$__ac_hook" ]] ||
+        printf '\e]133;%s;%s\a' C "$__ac_mark" B "$__ac_mark" >/dev/tty
+    __ac_install
+}
+# The mark is a variable that is not exported, so a nested shell does not print it. It holds the
+# last run's tag and status, which a repaint then shows again after a gap.
+__ac_install() {
+    local mark='${__ac_mark-}' repair
+    # As it is expanded, this puts back a hook that was lost along with the whole array.
+    __ac_surround_hooks && repair='${__ac_mark+${__ac_mark#"${PROMPT_COMMAND[999]:=$__ac_hook}"}}'
+    shopt -q promptvars || mark=$__ac_mark repair=
+    __ac_end_with 0 "\e]133;C;${repair:-$mark}\a"
+    __ac_end_with 1 "\[\e]133;B;$mark\a\]"
+    __ac_end_with 2 "\[\e]133;C;$mark\a\]"
+}
+__ac_end_with() {
+    local name=PS$1 text
+    text=${!name}
+    text=${text//"${__ac_endings[$1]}"}
+    __ac_is_writable "$name" && printf -v "$name" %s "$text$2"
+    __ac_endings[$1]=$2
+}
+__ac_is_writable() { local "$1"; } 2>/dev/null
+# Ours goes first, to end a run before other hooks print, and last, to mark what they make of PS1.
+# From bash 5.1 the last is an element of its own, which assigning to the variable does not reach.
+# It succeeds only then.
+__ac_surround_hooks() {
+    local newline=$'\n' first=$PROMPT_COMMAND hooks=() hook
+    __ac_is_writable PROMPT_COMMAND || return
+    first=${first#"$__ac_hook$newline"}
+    first=${first%"$newline$__ac_hook"}
+    [[ $first == "$__ac_hook" ]] && first=
+    PROMPT_COMMAND=$__ac_hook${first:+$newline$first}
+    if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 501)); then
+        PROMPT_COMMAND+=$newline$__ac_hook
+        return 1
+    fi
+    for hook in "${PROMPT_COMMAND[@]}"; do
+        [[ $hook == "$__ac_hook" && ${#hooks[@]} -gt 0 ]] || hooks+=("$hook")
+    done
+    PROMPT_COMMAND=("${hooks[@]}" [999]="$__ac_hook")
+}
+"""
+
+_PAGERS = r"""
+# Scripts set a pager to plain `cat` themselves, and our values must be told from theirs.
+__ac_stop_paging() {
+    local name
+    __ac_set_pager PAGER /bin/cat
+    # These programs prefer a setting of their own to PAGER.
+    __ac_set_pager GIT_PAGER 'eval "${PAGER:-cat}"'
+    __ac_set_pager AWS_PAGER /bin/cat
+    __ac_set_pager GH_PAGER /bin/cat
+    __ac_set_pager SYSTEMD_PAGER 'cat '
+    for name in MANPAGER BAT_PAGER DELTA_PAGER PSQL_PAGER; do
+        [[ ${!name+set} ]] && __ac_set_pager "$name" /bin/cat
+    done
+}
+# Adds to `__ac_undo`, which leaves the variable alone if the command has given it another value.
+__ac_set_pager() {
+    local undo="unset $1"
+    if [[ ${!1+set} ]]; then
+        printf -v undo '%s=%q' "$1" "${!1}"
+        [[ $(declare -p "$1") == 'declare -x'* ]] || undo+="; export -n $1"
+    fi
+    export "$1=$2" || return
+    printf -v __ac_undo '%s[[ $%s == %q ]] && { %s; }\n' "$__ac_undo" "$1" "$2" "$undo"
+}
+"""
+
+_RUNS = r"""
+# `eval` sets `$_`, and fails when its last command does, even where bash would let that pass.
+# So a step of ours comes last inside it, unless the command is unfinished and would swallow that.
+__ac_run() {
+    __ac_tag=$1 __ac_status=$status __ac_word=$3
+    __ac_line=$__ac_before_command$'\n'$2
+    [[ $(shopt -s extglob; eval $'echo whole; builtin exit; {\n'"$2"$'\n}') == *whole* ]] &&
+        __ac_line+=$'\n'$__ac_after_command
+} 2>/dev/null
+__ac_begin() {
+    __ac_stop_paging
+    printf '\e]133;C;%s\a' "${__ac_mark%%;*};$__ac_tag" >/dev/tty
+    status=$__ac_status
+}
+__ac_end() {
+    [[ $__ac_tag ]] || return
+    __ac_mark="${__ac_mark%%;*};$__ac_tag;$status" __ac_status=$status __ac_word=$1
+    # The second mark cancels any prompt's mark that the command printed.
+    printf '\e]133;%s\a' "D;$status;$__ac_tag" "C;$__ac_mark" >/dev/tty
+    eval "$__ac_undo"
+    __ac_tag= __ac_line= __ac_undo=
+    __ac_install
+}
+__ac_leave() {
+    __ac_end "$1"
+    status=$__ac_status
+}
+"""
+
+_START = r"""
+__ac install || :
+printf '\e[H\e[2J\e[3J'
+"""
+
+_LINES_A_WORD = 8
+
+
+def _as_typed(program: str) -> bytes:
+    """One command in short lines, since a terminal cuts a long one that comes before the prompt."""
+    stripped = map(str.strip, program.splitlines())
+    lines = [f"{line}\n" for line in stripped if line and not line.startswith("#")]
+    words = ("".join(lines[at : at + _LINES_A_WORD]) for at in range(0, len(lines), _LINES_A_WORD))
+    return b" eval %s\r" % b" \\\r".join(quoted(word.encode()) for word in words)
+
+
+SET_UP = _as_typed(_STEPS + _PROMPTS + _PAGERS + _RUNS + _START)
 
 
 def run_line(command: bytes, tag: str) -> bytes:
-    # The braces keep our last step out of the output under `set -x`.
-    return b" __ac_run %s; eval %s; { __ac_done; } 2>&-\r" % (tag.encode(), quoted(command))
-
-
-class RunReader:
-    """Picks one run's output out of a shell's, as the command wrote it."""
-
-    def __init__(self, tag: str) -> None:
-        self._tag = tag.encode()
-        self._start = b"\x1b]133;C;%s;%s\x07" % (MARK.encode(), self._tag)
-        self._end = re.compile(rb"\x1b\]133;D;(\d+);%s\x07" % self._tag)
-        self._held = b""
-        self._has_started = False
-        self._had_gap = False
-        self.is_over = False
-        self.status: int | None = None
-        """None if a gap has swallowed all sign of the run."""
-
-    def note_gap(self) -> None:
-        """Either mark may be lost, so the next prompt now ends the run too."""
-        self._had_gap = True
-
-    def feed(self, data: bytes) -> bytes:
-        data, self._held = self._held + data, b""
-        if not self._has_started:
-            _, start, after = data.partition(self._start)
-            if start:
-                data, self._has_started = after, True
-            elif not self._had_gap:
-                self._held = data[-_LONGEST_MARK:]
-                return b""
-        if end := self._end.search(data):
-            data, self.is_over, self.status = data[: end.start()], True, int(end[1])
-        elif self._had_gap and (prompt := _PROMPT.search(data)):
-            data, self.is_over = (
-                data[: data.rfind(b"\r", 0, prompt.start()) + 1].rstrip(b"\r"),
-                True,
-            )
-            self.status = int(prompt[2]) if prompt[1] == self._tag else None
-        else:
-            data, self._held = _split_unfinished(data)
-        return data.replace(b"\r\n", b"\n")  # The terminal driver put a CR before each LF.
-
-    def finish(self) -> bytes:
-        held, self._held = self._held, b""
-        return held if self._has_started else b""
-
-
-def _split_unfinished(data: bytes) -> tuple[bytes, bytes]:
-    """Hold back what may be the start of a mark, or of a CR LF."""
-    at = data.rfind(b"\x1b", -_LONGEST_MARK)
-    may_be_mark = (
-        at >= 0 and b"\x1b]133;".startswith(data[at : at + 6]) and b"\x07" not in data[at:]
+    """What to type at a marked prompt. `RunReader` finds the output by the same `tag`."""
+    return b' __ac run %s %s "$_" || :; eval "$__ac_line"; %s\r' % (
+        tag.encode(),
+        quoted(command),
+        _AFTER_EVAL.encode(),
     )
-    if not may_be_mark:
-        at = len(data) - data.endswith(b"\r")
-    return data[:at], data[at:]

@@ -11,6 +11,8 @@ from agentcore_tui.model import Level, Notice, ShellKey
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
 from agentcore_tui.protocol.failures import Failure
 from agentcore_tui.protocol.outbox import PasteProgress, Undelivered
+from agentcore_tui.protocol.prompts import run_line
+from agentcore_tui.protocol.run_reader import RunReader
 from agentcore_tui.shell import notices
 from agentcore_tui.shell.backlog import Backlog
 from agentcore_tui.shell.inputs import FocusChange, Input, Pasted, Reported, Typed
@@ -56,6 +58,8 @@ class AttachedShell:
         self.keys_are_waiting = False
         self.backlog = Backlog()
         self._prompt_watch = PromptWatch(emulator.prompt)
+        self._run: RunReader | None = None
+        self._answers_queries = True
         self._input = self.link.input
         self.clock = clock
         self._subscribers: tuple[Subscriber, ...] = ()
@@ -94,7 +98,7 @@ class AttachedShell:
     @property
     def is_at_prompt(self) -> bool:
         """Certainly, by its marks."""
-        is_current = self.phase is Phase.ATTACHED and not self._queue
+        is_current = self.phase is Phase.ATTACHED and not self._queue and not self._run
         return is_current and self._prompt_watch.is_certain(self.emulator.prompt, self.clock.now())
 
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
@@ -108,14 +112,16 @@ class AttachedShell:
 
     def send(self, sent: Input) -> None:
         match sent:
-            case Typed(data, is_command_line):
-                self._note_input(ends_line=data.endswith(b"\r"), is_one_line=is_command_line)
+            case Typed(data):
+                self._note_input(ends_line=data.endswith(b"\r"))
+                self._forget_run()
                 self._awaits_echo = True
                 if self.notices.dismiss_read(self.clock.now()):
                     self._status_changed()
                 self._input.keys(data)
             case Pasted(data, bracketed):
                 self._note_input()
+                self._forget_run()
                 self._input.paste(data, bracketed=bracketed or self.emulator.modes.bracketed_paste)
                 if self.long_paste and not self._following_paste:
                     self._following_paste = spawn(self._follow_paste())
@@ -125,6 +131,16 @@ class AttachedShell:
                 self._has_focus = has_focus
                 self._correct_focus()
         self._publish(lambda each: each.input_sent(sent))
+
+    def begin_run(self, command: bytes, tag: str) -> None:
+        """Type a command while `is_at_prompt`. A `RunReader(tag)` finds its output and status.
+
+        Its queries get no answer, since the terminal would echo that into the output or leave it
+        for the next command. They do again once anyone types, and so uses it as a terminal.
+        """
+        self.send(Typed(run_line(command, tag)))
+        self._note_input(ends_line=True, is_one_line=True)
+        self._run, self._answers_queries = RunReader(tag), False
 
     async def delivered(self) -> bool:
         """Wait until the service has all that was sent so far, and say whether it does."""
@@ -140,6 +156,7 @@ class AttachedShell:
             self._prompt_watch,
             self.backlog,
             self.paste_may_be_open,
+            self._run,
         )
 
     def preview(self, emulator_state: bytes) -> None:
@@ -157,6 +174,7 @@ class AttachedShell:
         self.link.stream.carry_on_from(memory.stream)
         self.last_arrival, self.notices = memory.last_arrival, memory.notices
         self._prompt_watch, self.backlog = memory.prompt_watch, memory.backlog
+        self._run, self._answers_queries = memory.run, not memory.run
         self._program_thinks_focused = None
         if memory.paste_may_be_open and not self.paste_may_be_open:
             self.end_earlier_paste()
@@ -187,12 +205,15 @@ class AttachedShell:
     # What the link calls.
 
     def output(self, data: bytes, *, stale: bool = False) -> None:
-        if not data:
-            return
-        self._queue.put(data, stale=stale)
-        self.backlog.add(data)
-        self._publish(lambda each: each.output(data, stale=stale))
-        if self._awaits_echo:  # It need not wait for the other shells' turns.
+        if run := self._run:
+            run.feed(data)
+            self._pass_on(data[: len(data) - len(run.rest)], stale=stale)
+            if run.is_over:
+                self._forget_run()
+                self._pass_on(run.rest, stale=stale)
+        else:
+            self._pass_on(data, stale=stale)
+        if data and self._awaits_echo:  # It need not wait for the other shells' turns.
             self._awaits_echo = False
             self._queue.feed_chunk()
 
@@ -206,6 +227,7 @@ class AttachedShell:
         self.last_arrival, self.arrived_at = arrival, self.clock.now()
         self._publish(lambda each: each.arrived(arrival))
         if arrival.continuity is Continuity.REPLACED:
+            self._forget_run()
             self._queue.then(partial(self.emulator.start_over, NEW_SHELL_MARKER))
         if gap and not (arrival.revised and gap == self._last_gap):
             self._mark_gap(gap.text, cuts_output=not arrival.is_late)
@@ -259,6 +281,24 @@ class AttachedShell:
             except Exception as error:
                 report_fault(error)
 
+    def _pass_on(self, data: bytes, *, stale: bool) -> None:
+        if not data:
+            return
+        self._queue.put(data, stale=stale)
+        self.backlog.add(data)
+        in_run = bool(self._run)
+        self._publish(
+            lambda each: each.output(data, stale=stale or (in_run and each.is_real_terminal))
+        )
+
+    def _forget_run(self) -> None:
+        if self._run:
+            self._run = None
+            self._queue.then(self._answer_again)
+
+    def _answer_again(self) -> None:
+        self._answers_queries = True
+
     def _status_changed(self) -> None:
         self._publish(lambda each: each.status_changed())
 
@@ -281,11 +321,17 @@ class AttachedShell:
             self._program_thinks_focused = True  # As one does when it first asks for reports.
         elif self._program_thinks_focused != self._has_focus and self.phase is Phase.ATTACHED:
             self._program_thinks_focused = self._has_focus
-            self._input.report(b"\x1b[I" if self._has_focus else b"\x1b[O")
+            self._answer(b"\x1b[I" if self._has_focus else b"\x1b[O")
+
+    def _answer(self, report: bytes) -> None:
+        if self._answers_queries:
+            self._input.report(report)
 
     def _mark_gap(self, text: str, *, cuts_output: bool) -> None:
         if cuts_output:
             self._queue.then(self.emulator.resynchronise)
+        if self._run:
+            self._run.note_gap()
         self.backlog.gap_at = self.backlog.offset
         self._publish(lambda each: each.gap(text, cuts_output=cuts_output))
         self._queue.then(partial(self.emulator.mark_gap, text))
@@ -327,7 +373,7 @@ class AttachedShell:
 
     def _act_on(self, event: Event) -> None:
         if isinstance(event, Reply):
-            self._input.report(event.data)
+            self._answer(event.data)
         else:
             self._publish(lambda each: each.requested(event))
 

@@ -8,8 +8,6 @@ class Typed:
     """Keys, byte for byte. The user is told if they cannot be delivered."""
 
     data: bytes
-    is_command_line: bool = False
-    """One whole line, typed at a prompt that is certain."""
 
 
 @dataclass(frozen=True)

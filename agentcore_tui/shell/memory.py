@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from agentcore_tui.protocol.arrival import Arrival
 from agentcore_tui.protocol.output_stream import OutputStream
+from agentcore_tui.protocol.run_reader import RunReader
 from agentcore_tui.shell.backlog import Backlog
 from agentcore_tui.shell.notices import NoticeBoard
 from agentcore_tui.shell.prompt_watch import PromptWatch
@@ -17,3 +18,4 @@ class ShellMemory(NamedTuple):
     prompt_watch: PromptWatch
     backlog: Backlog
     paste_may_be_open: bool
+    run: RunReader | None

@@ -19,7 +19,7 @@ class Subscriber:
         """From anyone: a view, a script or the mouse."""
 
     def output(self, data: bytes, *, stale: bool) -> None:
-        """Bytes as they come, before the emulator has them. Nobody awaits answers to stale ones."""
+        """Bytes as they come, before the emulator has them. Stale ones must get no answers."""
 
     async def drained(self) -> None:
         """Return once more output can be taken. The shell reads no faster."""

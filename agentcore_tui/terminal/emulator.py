@@ -107,11 +107,13 @@ class Emulator(Lines):
     @property
     def prompt(self) -> Prompt:
         prompts, commands, at = self._screen.prompt_marks
-        if at is None or self.alternate:
+        if at is None:
             return Prompt(prompts, commands, is_waiting=False, is_untouched=False)
         cursor = self.top_line + self._screen.cursor.y, self._screen.cursor.x
         is_untouched = at == cursor and not self.text_between(at, (at[0], self.columns))
-        return Prompt(prompts, commands, is_waiting=True, is_untouched=is_untouched)
+        # A command can leave the alternate screen showing, and then the prompt comes there.
+        is_waiting = is_untouched or not self.alternate
+        return Prompt(prompts, commands, is_waiting=is_waiting, is_untouched=is_untouched)
 
     @property
     def display(self) -> list[str]:
@@ -218,6 +220,11 @@ class Emulator(Lines):
     def mark_gap(self, text: str) -> None:
         """End the current line, and add one that says `text` and that no redrawing can wipe."""
         self._safeguard.mark_gap("".join(filter(str.isprintable, text)))
+
+    def erase_text(self) -> None:
+        """Blank both screens, and leave the cursor, the modes and the scrollback as they are."""
+        self._safeguard.forget()
+        self._screen.erase_both_screens()
 
     def begin_repaint(self) -> None:
         """Protect the text on screen from the redraw that the program is about to be asked for."""

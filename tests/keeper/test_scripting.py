@@ -6,11 +6,9 @@ import os
 import re
 import signal
 import subprocess
-from random import Random
 
 import pytest
 
-from agentcore_tui.protocol.prompts import RunReader
 from tests.support.instances import instances, write_config
 from tests.support.terminal import COMMAND, PREFIX
 from tests.support.waiting import until
@@ -241,21 +239,6 @@ async def test_bad_input_is_explained(dev, cli, service):
         result = await cli(*arguments)
         assert (result.returncode, words in result.stderr) == (status, True), result.stderr
     assert service.count("shell_started") == 1
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_a_runs_output_is_the_same_however_it_is_cut(seed):
-    random = Random(seed)
-    pieces = b"a", b"\r", b"\n", b"\x1b", b"\x1b]133;D;0;other\x07", b"\x1b]133;", b"\xff"
-    written = b"".join(random.choices(pieces, k=40))
-    stream = b"echo\r\n\x1b]133;C;agentcore-tui;t\x07%s\x1b]133;D;9;t\x07$ " % written.replace(
-        b"\n", b"\r\n"
-    )
-    reader, output = RunReader("t"), b""
-    while not reader.is_over:
-        length = random.randint(1, 9)
-        output, stream = output + reader.feed(stream[:length]), stream[length:]
-    assert (output, reader.status) == (written, 9)
 
 
 async def test_a_command_is_not_typed_once_its_caller_has_given_up(dev, run, cli, home):

@@ -21,7 +21,7 @@ SETTINGS = [
     *(f"\x1b[?{n}{end}" for n in (1, 5, 6, 7, 25, 66, 1000, 1006, 1007, 1049) for end in "hlsr"),
     *("\x1b[>5u", "\x1b[=2;2u", "\x1b[<u", "\x1b[>4;2m", "\x1b[3 q", "\x1b[22t", "\x1b[23t"),
     *("\x1b]0;other\x07", "\x1b]7;file://h/a%2541\x07", "\x1b*0\x1bN\x1b7", "\x1b+A\x1bo"),
-    *("\x1b]133;B;agentcore-tui\x07", "\x1b]133;C;agentcore-tui\x07", "\x1b]99;d=0;a\x07"),
+    *("\x1b]133;B;agentcore-tui-2\x07", "\x1b]133;C;agentcore-tui-2\x07", "\x1b]99;d=0;a\x07"),
     *("\x1b]99;;b\x07", "\ta\t\tb", "\r\n\t", "\x1b[3J", "\x1b[2b"),
 ]
 
@@ -158,7 +158,7 @@ def test_the_importer_keeps_its_readers_its_events_and_its_settings():
 
 
 def test_the_screen_alone_is_exported_without_opening_the_scrollback(monkeypatch):
-    first = terminal(numbered(0, 500) + "\x1b[31m$ \x1b]133;B;agentcore-tui\x07")
+    first = terminal(numbered(0, 500) + "\x1b[31m$ \x1b]133;B;agentcore-tui-2\x07")
     first.resize(2, 4, lazily=True)
     monkeypatch.delattr(Page, "open")
     second = copy_of(first, scrollback=False)

@@ -123,6 +123,10 @@ class Screen(WritingGrid):
         self.saved_modes: dict[int, bool] = {}
         self.saved_titles: list[str] = []
 
+    def erase_both_screens(self) -> None:
+        for buffer in (self.main_buffer, self.alternate_buffer):
+            buffer.rows[:] = [BLANK_ROW] * len(buffer.rows)
+
     def full_reset(self) -> None:
         self._show(self.main_buffer)
         self.keep_screen_in_scrollback()
