@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from mmap import mmap
 
 from agentcore_tui.aws.link.state import Dialer, LinkState, Phase, ReplayKnowledge
 from agentcore_tui.background import report_fault, spawn
@@ -30,6 +31,7 @@ _SYNCHRONIZED_SECONDS = 0.3
 _PASTE_PROGRESS_SECONDS = 0.1
 _REPAINT_SECONDS = 2.0
 _LONGEST_DIAGNOSTIC = 400
+_SAVED_PART_BYTES = 32 * 1024
 
 
 class AttachedShell:
@@ -167,6 +169,19 @@ class AttachedShell:
         self._reflow.resize(*size)
         self._publish(lambda each: each.screen_replaced())
         self._show()
+
+    def queue_saved_screen(self, saved: mmap) -> None:
+        """Show an earlier run's screen ahead of any output, and close it. The pump feeds it."""
+
+        def feed_part() -> None:
+            # The modes of that run are taken up meanwhile, and may include the alternate screen.
+            self.emulator.feed_main_screen(saved.read(_SAVED_PART_BYTES))
+            self.emulator.take_events()
+
+        for _ in range(0, len(saved), _SAVED_PART_BYTES):
+            self._queue.then(feed_part)
+        self._queue.then(saved.close)
+        self._queue.then(self._show)
 
     def carry_on_from(self, memory: ShellMemory) -> None:
         """Take up where another process has left off."""

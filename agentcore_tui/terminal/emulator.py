@@ -54,6 +54,17 @@ class Emulator(Lines):
         self._parser.feed(data)
         self._safeguard.check()
 
+    def feed_main_screen(self, data: bytes) -> None:
+        """Feed text that came before a full-screen program started. That program's screen is
+        cleared, so it must not have drawn yet."""
+        screen, is_behind = self._screen, self.alternate
+        if is_behind:
+            screen.change_private_mode(mode.ALTERNATE_SCREEN, False)
+            screen.cursor.y, screen.cursor.x = screen.main_buffer.cursor_when_left
+        self.feed(data)
+        if is_behind:
+            screen.change_private_mode(mode.ALTERNATE_SCREEN_WITH_CURSOR, True)
+
     def resize(self, columns: int, rows: int, *, lazily: bool = False) -> None:
         """Change the size. `lazily` leaves the older scrollback for `reflow_a_little` to fold."""
         if columns != self.columns:
@@ -71,10 +82,6 @@ class Emulator(Lines):
     def reader(self) -> Reader:
         """A view of the text with a place of its own."""
         return Reader(self._screen)
-
-    def frozen(self) -> Lines:
-        """Return a cheap copy of the text as it is now, which another thread can read."""
-        return Lines(self._screen.frozen())
 
     def grow_scrollback(self, lines: int, *, at_most: int) -> None:
         scrollback = self._screen.scrollback

@@ -7,11 +7,13 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from agentcore_tui.background import off_loop, spawn
-from agentcore_tui.text import printable
+from agentcore_tui.background import Slices, off_loop, spawn
+from agentcore_tui.text import fit_for_clipboard, printable
 
 _LONGEST_NOTIFICATION = 240
 _COPY_SECONDS = 3
+_CLIPBOARD_START = "\x1b]52;c;"
+CHARACTERS_AT_ONCE = 1 << 17
 # The variable that says there is a clipboard to reach, the command, and the encoding it reads.
 _COPIERS = (
     ("WAYLAND_DISPLAY", ["wl-copy"], "utf-8"),
@@ -23,7 +25,31 @@ _COPIERS = (
 
 def clipboard_sequence(text: str) -> str:
     """OSC 52, which reaches the user's own clipboard even over SSH."""
-    return f"\x1b]52;c;{base64.b64encode(text.encode(errors='replace')).decode()}\a"
+    return f"{_CLIPBOARD_START}{base64.b64encode(text.encode(errors='replace')).decode()}\a"
+
+
+def prepare_copy(text: str) -> tuple[str, str]:
+    """`text` made fit for the clipboard, and the sequence that puts it there."""
+    text = fit_for_clipboard(text)
+    return text, clipboard_sequence(text)
+
+
+async def prepare_long_copy(text: str) -> tuple[str, str]:
+    """`prepare_copy`, in slices that leave time for everything else."""
+    slices, is_fit, left_over = Slices(), True, b""
+    parts, encoded = [], []
+    for start in range(0, len(text), CHARACTERS_AT_ONCE):
+        part = text[start : start + CHARACTERS_AT_ONCE]
+        parts.append(fit_for_clipboard(part))
+        is_fit &= parts[-1] == part
+        data = left_over + parts[-1].encode(errors="replace")
+        whole = len(data) - len(data) % 3  # Base64 pads anything else.
+        encoded.append(base64.b64encode(data[:whole]).decode())
+        left_over = data[whole:]
+        await slices.pause_if_due()
+    sequence = "".join([_CLIPBOARD_START, *encoded, base64.b64encode(left_over).decode(), "\a"])
+    await slices.pause_if_due()
+    return text if is_fit else "".join(parts), sequence
 
 
 def notification_sequence(text: str) -> str:

@@ -5,7 +5,7 @@ import asyncio
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import off_loop, spawn
 from agentcore_tui.model import Attention, Level, Notice, ShellKey
-from agentcore_tui.text import counted, fit_for_clipboard, printable
+from agentcore_tui.text import counted, printable
 from agentcore_tui.ui import desktop
 from agentcore_tui.ui.driver import RawInputApp
 from agentcore_tui.ui.screens.main import MainScreen
@@ -32,6 +32,7 @@ class AppFrontend(Frontend):
         self._expects_prompt_until = 0.0
         self._rang_at = float("-inf")
         self._called_at: dict[ShellKey, float] = {}
+        self._long_copy: asyncio.Task[None] | None = None
         self.last_copy = ""
 
     def notify(self, notice: Notice) -> None:
@@ -134,14 +135,26 @@ class AppFrontend(Frontend):
         )
 
     def copy(self, text: str, what: str = "") -> None:
-        self.last_copy = fit_for_clipboard(text) or self.last_copy
-        self._copy(text, what, "Copied {}.", "Sent")
+        def copy_prepared(text: str, sequence: str) -> None:
+            self.last_copy = text or self.last_copy
+            self._copy(text, sequence, what, "Copied {}.", "Sent")
+
+        async def copy_in_slices() -> None:
+            copy_prepared(*await desktop.prepare_long_copy(text))
+
+        if self._long_copy:
+            self._long_copy.cancel()
+        if len(text) > desktop.CHARACTERS_AT_ONCE:
+            self._long_copy = spawn(copy_in_slices())
+        else:
+            copy_prepared(*desktop.prepare_copy(text))
 
     def copy_for_program(self, text: str) -> None:
-        self._copy(text, "", "This shell put {} on your clipboard.", "This shell sent")
+        copied, sent = "This shell put {} on your clipboard.", "This shell sent"
+        self._copy(*desktop.prepare_copy(text), "", copied, sent)
 
-    def _copy(self, text: str, what: str, copied: str, sent: str) -> None:
-        if not (text := fit_for_clipboard(text)):
+    def _copy(self, text: str, sequence: str, what: str, copied: str, sent: str) -> None:
+        if not text:
             return
         what = what or counted(len(text), "character")
 
@@ -150,5 +163,5 @@ class AppFrontend(Frontend):
             unsure = f"{sent} {what} to the terminal's clipboard. {desktop.clipboard_advice()}"
             self.notify(Notice(copied.format(what) if is_copied else unsure))
 
-        self._app.raw_driver.send(desktop.clipboard_sequence(text))
+        self._app.raw_driver.send(sequence)
         self._clipboard.copy(text, announce)

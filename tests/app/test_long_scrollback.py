@@ -7,9 +7,12 @@ import pytest
 
 from agentcore_tui.config import Config
 from agentcore_tui.shell.reflowing import GradualReflow
-from agentcore_tui.terminal import Emulator, Lines
+from agentcore_tui.terminal import Emulator, InputModes, Lines, Pen
+from agentcore_tui.ui import desktop
 from agentcore_tui.ui.actions import reading
 from agentcore_tui.ui.new_file import NewFile
+from agentcore_tui.ui.widgets.terminal.copier import Copier
+from tests.support.desk import transcript
 from tests.support.terminal import ESCAPE, PREFIX
 from tests.support.waiting import until
 
@@ -159,3 +162,60 @@ def test_a_reflow_goes_on_in_the_process_that_takes_the_shell():
     taker.import_state(lazily_narrowed(50_000).export_state())
     taker.finish_reflow()
     assert taker.line_text(taker.first_line + 1) == LINES[0][50:]
+
+
+async def test_a_long_selection_is_copied_as_it_was_when_asked_for(desk):
+    terminal = desk.app.main.terminal
+    await desk.menu("v")
+    first = desk.tab.emulator.search("line 00000")[0][0]
+    terminal.viewport.selection = first, (first[0] + len(LINES) - 1, 100)
+    await terminal.press_copy_key("y")
+    assert not desk.app.frontend.last_copy
+    desk.tab.emulator.feed(b"\x1b[2J\x1b[3J")
+    await until(lambda: desk.app.frontend.last_copy)
+    assert desk.app.frontend.last_copy.split("\n") == LINES
+
+
+async def test_a_later_copy_replaces_one_that_is_still_being_gathered():
+    copied = []
+    copier = Copier(copied.append)
+    copier.start(iter(LINES))
+    copier.start(iter(["short"]))
+    copier.start(iter(LINES[:1000]))
+    copier.start(iter([""]))
+    await until(lambda: len(copied) == 2)
+    assert copied == ["short", "".join(LINES[:1000])]
+
+
+@pytest.mark.parametrize("text", ["é日a" * 100_001, "ab\x1b\x9b\n" * 100_000], ids=["fit", "unfit"])
+async def test_a_copy_prepared_in_slices_comes_to_the_same(text):
+    assert await desktop.prepare_long_copy(text) == desktop.prepare_copy(text)
+
+
+async def test_a_long_saved_screen_is_read_back_by_the_pump_ahead_of_new_output(new_desk):
+    config = Config(keep=False, scrollback=50_000, save_screens=True)
+    desk = new_desk(config=config)
+    (await desk.open()).output(b"\r\x1b[K" + OUTPUT)
+    await desk.shows("line 19999")
+    await desk.quit()
+
+    desk, at_first = new_desk(config=config), []
+    await desk.ready()
+    desk.workspace.shells.created.connect(lambda new: at_first.append(new.emulator.transcript()))
+    await desk.type("R")
+    await desk.runs("echo x$((6*7))", "x42")
+    before, _, _ = transcript(desk.tab).partition("x42")
+    assert (at_first, [line for line in before.split("\n") if line[:5] == "line "]) == ([""], LINES)
+
+
+@pytest.mark.parametrize("cut", [0, 7, 10, 13])
+def test_a_saved_screen_goes_behind_a_full_screen_program_whenever_that_is_taken_up(cut):
+    saved, emulator = b"\x1b[44m12345678\x1b[m\r\n$ ", Emulator(5, 4)
+    emulator.feed_main_screen(saved[:cut])
+    emulator.restore_modes(InputModes(alternate_screen=True))
+    for byte in saved[cut:]:
+        emulator.feed_main_screen(bytes([byte]))
+    assert emulator.alternate
+    assert emulator.runs(emulator.top_line) == [(" " * 5, Pen())]
+    emulator.feed(b"\x1b[?1049lls")
+    assert emulator.transcript() == "12345678\n$ ls\n"

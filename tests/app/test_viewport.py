@@ -89,3 +89,9 @@ async def test_the_remains_of_a_program_that_took_the_mouse_can_be_copied(desk):
         clicked = desk.click_at(*desk.find("remains"))
     await clicked
     await desk.shows("Sent 7 characters")
+
+
+def test_a_reader_copies_what_they_see_after_it_was_cleared_and_covered(emulator, scrolled):
+    scrolled.selection = scrolled.match
+    emulator.feed(b"\x1b[3J\x1b[?1049h")
+    assert "".join(scrolled.selected_rows()) == "L200"

@@ -205,12 +205,12 @@ class Document:
             if target := self._screen.hyperlinks.target(pens[run[1]] >> LINK_SHIFT):
                 yield run.start(), run.end(), target
 
-    def text_between(self, start: Position, end: Position, *, keeps_tabs: bool) -> str:
+    def text_by_row(self, start: Position, end: Position, *, keeps_tabs: bool) -> Iterator[str]:
         start = max(start, (self.first_line, 0))
         end = min(end, (self.end_line - 1, self._screen.columns))
         if start >= end:
-            return ""
-        lines, text = [], ""
+            return
+        blanks = 0  # Held back, since they are dropped if their line ends with them.
         for line in range(start[0], end[0] + 1):
             (cells, styles, wrapped), code_table = self.row(line)
             if keeps_tabs:
@@ -221,11 +221,13 @@ class Document:
             right = max(end[1], 0) if line == end[0] else len(cells)
             while left and cells[left : left + 1] == SPACER:
                 left -= 1
-            text += code_table.text(cells[left:right])
-            if not wrapped and line < end[0]:
-                lines.append(text.rstrip(" "))
-                text = ""
-        return "\n".join([*lines, text])
+            text = code_table.text(cells[left:right])
+            if line == end[0]:
+                yield " " * blanks + text
+                return
+            kept = text.rstrip(" ")
+            yield (" " * blanks + kept if kept else "") + ("" if wrapped else "\n")
+            blanks = (0 if kept else blanks) + len(text) - len(kept) if wrapped else 0
 
     def pen(self, packed: int) -> Pen:
         pen = unpack(packed & ALL_BUT_LINK)

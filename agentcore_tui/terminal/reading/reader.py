@@ -57,6 +57,12 @@ class Lines:
     def finish_reflow(self) -> None:
         self._screen.scrollback.finish_reflow()
 
+    def frozen(self) -> "Lines":
+        """The text as it is now, quick to make, to be read later or by another thread."""
+        frozen = Lines(self._screen.frozen(), stays_on_main=self._document.stays_on_main)
+        frozen._document.reaches_back_to = self._document.reaches_back_to
+        return frozen
+
     def runs(self, line: int) -> list[tuple[str, Pen]]:
         """Stretches of text with one pen each, exactly `columns` cells in all."""
         return self._document.runs(*self._document.row(line), self.columns, self._flip)
@@ -76,7 +82,13 @@ class Lines:
         return self._document.row(line)[0][2]
 
     def text_between(self, start: Position, end: Position, *, keeps_tabs: bool = False) -> str:
-        return self._document.text_between(start, end, keeps_tabs=keeps_tabs)
+        return "".join(self.text_by_row(start, end, keeps_tabs=keeps_tabs))
+
+    def text_by_row(
+        self, start: Position, end: Position, *, keeps_tabs: bool = False
+    ) -> Iterator[str]:
+        """`text_between`, in one piece for each row."""
+        return self._document.text_by_row(start, end, keeps_tabs=keeps_tabs)
 
     def word_at(self, position: Position) -> Span:
         from agentcore_tui.terminal.reading.words import word_at

@@ -8,6 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from agentcore_tui.background import off_loop
@@ -55,9 +56,11 @@ class SavedScreens:
             return
         path = self._folder / _stem(record.key)
         with contextlib.suppress(OSError):
-            screen, tail = (path.with_suffix(part).read_bytes() for part in (".screen", ".tail"))
-            shell.emulator.feed(screen)
-            shell.emulator.take_events()
+            tail = path.with_suffix(".tail").read_bytes()
+            with path.with_suffix(".screen").open("rb") as screen:
+                # Mapped, since just reading a long one would hold the loop. An empty one cannot be.
+                if screen.peek(1):
+                    shell.queue_saved_screen(mmap(screen.fileno(), 0, access=ACCESS_READ))
             shell.link.stream.record(tail)
             shell.link.stream.possible_loss = _loss_since(path.with_suffix(".ending"), record)
 

@@ -1,5 +1,7 @@
 """The mouse in a terminal: for a program that asked for it, or scrolling and selecting."""
 
+from collections.abc import Iterator
+
 from textual.geometry import Offset
 
 from agentcore_tui.aws.link.state import Phase
@@ -24,16 +26,16 @@ class Pointer:
         """Whether a button that went down here is still held. The whole drag then comes here."""
         return self._pressed_at is not None
 
-    def handle(self, mouse: Mouse, at: Offset, clicks: int) -> str:
+    def handle(self, mouse: Mouse, at: Offset, clicks: int) -> Iterator[str] | None:
         """Act on a mouse event, and return any text to copy. `at` is relative to the terminal."""
         if mouse.is_press:
             self._pressed_at = at
-        copied = self._use(mouse, at, clicks) if self.is_held or mouse.button is None else ""
+        copied = self._use(mouse, at, clicks) if self.is_held or mouse.button is None else None
         if mouse.released:
             self._pressed_at = None
         return copied
 
-    def _use(self, mouse: Mouse, at: Offset, clicks: int) -> str:
+    def _use(self, mouse: Mouse, at: Offset, clicks: int) -> Iterator[str] | None:
         viewport, emulator = self._viewport, self._shell.emulator
         modes, (x, y) = emulator.modes, at.clamp(emulator.columns, emulator.rows)
         program_listens = self._shell.phase is Phase.ATTACHED and not viewport.is_scrolled
@@ -50,9 +52,11 @@ class Pointer:
             if mouse.is_motion and at.y != y:
                 viewport.scroll(-1 if at.y < y else 1)
             return self._select(self._reach((viewport.top + y, x), clicks), mouse, at, clicks)
-        return ""
+        return None
 
-    def _select(self, reach: Stretch, mouse: Mouse, at: Offset, clicks: int) -> str:
+    def _select(
+        self, reach: Stretch, mouse: Mouse, at: Offset, clicks: int
+    ) -> Iterator[str] | None:
         viewport = self._viewport
         if mouse.is_press:
             viewport.anchor = reach
@@ -63,11 +67,11 @@ class Pointer:
         if mouse.is_motion and viewport.selection:
             viewport.hold_still()  # Or output would drag the text from under the pointer.
         if not mouse.released:
-            return ""
-        viewport.anchor, text = None, viewport.selected_text
+            return None
+        viewport.anchor, rows = None, viewport.selected_rows()
         if self._was_following:
             viewport.scroll(viewport.lines_below)
-        return text
+        return rows
 
     def _reach(self, position: Position, clicks: int) -> Stretch:
         """Return what a click selects: a cell for one click, a word for two, a line for three."""

@@ -16,6 +16,7 @@ from agentcore_tui.shell import AttachedShell, Input, Reported, Subscriber
 from agentcore_tui.tty.tokens import Mouse
 from agentcore_tui.ui.driver import RawInputApp
 from agentcore_tui.ui.widgets.terminal import copy_keys
+from agentcore_tui.ui.widgets.terminal.copier import Copier
 from agentcore_tui.ui.widgets.terminal.finder import Finder
 from agentcore_tui.ui.widgets.terminal.pacing import FramePacer
 from agentcore_tui.ui.widgets.terminal.pointer import Pointer
@@ -58,6 +59,7 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         super().__init__()
         self.is_in_front = True
         self.finder = Finder(self.screen_changed)
+        self._copier = Copier(lambda text: self.post_message(self.Copied(text)))
         self.shell: AttachedShell | None = None
         self.viewport: Viewport | None = None
         self._first_shell = shell
@@ -145,8 +147,8 @@ class TerminalView(Widget, Subscriber, can_focus=True):
     def take_mouse(self, mouse: Mouse, clicks: int) -> None:
         if self._pointer:
             at = Offset(mouse.x, mouse.y) - self.content_region.offset
-            if text := self._pointer.handle(mouse, at, clicks):
-                self.post_message(self.Copied(text))
+            if rows := self._pointer.handle(mouse, at, clicks):
+                self._copier.start(rows)
             self.screen_changed()
 
     def start_browsing(self) -> None:
@@ -164,8 +166,8 @@ class TerminalView(Widget, Subscriber, can_focus=True):
             await self.finder.wait_briefly()
         elif was_searching:
             self.finder.cancel()
-        if entry is copy_keys.COPY and (text := viewport.selected_text):
-            self.post_message(self.Copied(text))
+        if entry is copy_keys.COPY:
+            self._copier.start(viewport.selected_rows())
         elif entry is copy_keys.SEARCH:
             self.post_message(self.SearchWanted())
         if not (was_searching and entry is copy_keys.LEAVE):

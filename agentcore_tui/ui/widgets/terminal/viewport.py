@@ -1,6 +1,7 @@
 """The part of a shell's text that is in view, and what is selected or found in it."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentcore_tui.model import UserError
@@ -149,10 +150,11 @@ class Viewport(Subscriber):
                 reach = self.whole_line(reach[0][0])
             self.selection = min(self.anchor[0], reach[0]), max(self.anchor[1], reach[1])
 
-    @property
-    def selected_text(self) -> str:
-        stretch = self.selection
-        return self.reader.text_between(*stretch, keeps_tabs=True) if stretch else ""
+    def selected_rows(self) -> Iterator[str]:
+        """The selection's text as it is now, whatever happens while it is being read."""
+        if not self.selection:
+            return iter(())
+        return self.reader.frozen().text_by_row(*self.selection, keeps_tabs=True)
 
     def matches(self, query: Query, lines: range) -> list[Stretch]:
         return self.reader.search(query.text, lines, is_regex=query.is_regex)
