@@ -80,11 +80,8 @@ def execute(
             from agentcore_tui.cli.exec_input import run_piped
 
             return await run_piped(workspace, request, line, output, timeout, yes=yes)
-        prepared, seconds = (
-            prepare(line, request.arn.kind, output.wanted),
-            timeout or _DEFAULT_SECONDS,
-        )
-        return await workspace.errands.run_command(request, prepared, seconds, output.write)
+        prepared = prepare(line, request.arn.kind, output.wanted, timeout or _DEFAULT_SECONDS)
+        return await workspace.errands.run_command(request, prepared, output.write)
 
     if had_input := not passes_input and _input_is_waiting():
         say(_NO_INPUT)

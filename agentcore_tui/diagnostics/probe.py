@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from agentcore_tui.aws.link.recorder import Recorder
 from agentcore_tui.model import Auth, Kind, SessionRecord, ShellKey, UserError
 from agentcore_tui.protocol import frames
-from agentcore_tui.protocol.command import Output, prepare
+from agentcore_tui.protocol.command import in_bash
 from agentcore_tui.protocol.failures import Cause, FailureError
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS, COLD_START_SECONDS, KEPT_SHELLS
 from agentcore_tui.workspace.operations.stopping import stop_vm
@@ -155,28 +155,24 @@ class _Probe:
         return listener.text
 
     async def commands(self) -> list[Observation]:
-        names = "bearer_runs_commands", "hangup_kills_command", "runtimes_split_like_shell"
+        names = "bearer_runs_commands", "hangup_kills_command"
         has_bearer = self._session.auth is Auth.BEARER
         bearer = Observation(names[0], None, "the target takes no bearer token")
-        linger = prepare("echo pid $$ .; exec sleep 15", self._session.key.arn.kind, Output.TEXT)
+        linger = in_bash("echo pid $$ .; exec sleep 15", self._session.key.arn.kind)
         try:
-            said = await self._command(linger.text, enough=".")
+            said = await self._command(linger, enough=".")
         except FailureError as error:
             if error.failure.cause is not Cause.DENIED:
                 raise
-            denied = [Observation(name, None, "commands are denied") for name in names[1:]]
-            return [Observation(names[0], False) if has_bearer else bearer, *denied]
+            denied = Observation(names[1], None, "commands are denied")
+            return [Observation(names[0], False) if has_bearer else bearer, denied]
         hangup = Observation(names[1], None, "the command printed nothing")
         if pid := re.search(r"pid (\d+)", said):
             await self._clock.sleep(3 * _SETTLE_SECONDS)
             # Left running, it would keep the VM awake through the trial of idling.
             answer = await self.shells[1].run(f"kill {pid[1]}; echo status:$?")
             hangup = Observation(names[1], b"status:0" not in answer)
-        splitting = Observation(names[2], None, "the target is a harness")
-        if self._session.key.arn.kind is Kind.RUNTIME:
-            said = await self._command("/bin/bash -c \"echo $#\" bash 'a b' c\\ d")
-            splitting = Observation(names[2], said.strip() == "2")
-        return [Observation(names[0], True) if has_bearer else bearer, hangup, splitting]
+        return [Observation(names[0], True) if has_bearer else bearer, hangup]
 
     async def limits(self) -> list[Observation]:
         for number in range(2, ATTACHED_SHELLS):
@@ -239,7 +235,7 @@ class _Probe:
         try:
             for _ in range(4):
                 await self._clock.sleep(idle / 3)
-                await self._command(prepare("true", self._session.key.arn.kind, Output.TEXT).text)
+                await self._command(in_bash("true", self._session.key.arn.kind))
         except FailureError as error:
             if error.failure.cause is not Cause.DENIED:
                 raise

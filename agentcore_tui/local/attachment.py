@@ -53,6 +53,7 @@ class Attachment:
         confirms: bool,
         reconnected: bool,
     ) -> None:
+        self._settings = context.settings
         self._client = client
         self._shell = shell
         self._rate = _RateLimit()
@@ -169,14 +170,26 @@ class Attachment:
             self._shell.type(payload)
             await self._shell.terminal.room_for_input()
         elif channel == frames.HEARTBEAT:
-            self._sender.echo(message)
+            if self._settings.unanswered != "heartbeat":
+                self._sender.echo(message)
         elif channel == frames.RESIZE:
             if size := frames.parse_size(payload):
                 self._shell.terminal.resize(*size)
             else:
                 self._shell.record("violation", "bad resize")
         elif channel == frames.CLOSE:
-            self._shell.record("killed")
+            self._kill()
+
+    def _kill(self) -> None:
+        if self._settings.unanswered == "kill":
+            self._shell.record("kill_ignored")
+            return
+        self._shell.record("killed")
+        if self._settings.unanswered == "close_after_kill":
+            self._shell.terminal.kill()
+            self._shell.host.forget(self._shell)
+            self.inject(frames.CLOSE)
+        else:
             self._shell.end()
 
     def _drop_slow_reader(self) -> None:

@@ -8,7 +8,15 @@ from aiohttp import web
 
 from agentcore_tui.local import errors, storage
 from agentcore_tui.local.settings import Settings
-from agentcore_tui.local.targets import ACCOUNT, TARGET_SECRET, Catalog, Target
+from agentcore_tui.local.targets import (
+    ACCOUNT,
+    LATEST_VERSION,
+    PINNED_VERSION,
+    TARGET_SECRET,
+    Catalog,
+    Target,
+    version_at,
+)
 
 Json = dict[str, Any]
 Item = TypeVar("Item")
@@ -40,14 +48,15 @@ class ControlPlane:
 
     async def get_harness(self, request: web.Request) -> web.Response:
         harness = self._catalog.with_id("harness", request.match_info["id"])
-        runtime = harness.managed_runtime
+        runtime, version = harness.managed_runtime, _version(request, "harnessVersion")
         environment = {
             "agentRuntimeArn": runtime.arn,
             "agentRuntimeName": runtime.name,
             "agentRuntimeId": runtime.id,
-            **self._hosting(harness),
+            **self._hosting(harness, version),
         }
         details = {
+            "harnessVersion": version,
             "executionRoleArn": _ROLE,
             "model": {"bedrockModelConfig": {"modelId": "none"}},
             "systemPrompt": [{"text": "This harness offers shells and runs no model."}],
@@ -63,7 +72,9 @@ class ControlPlane:
 
     async def get_runtime(self, request: web.Request) -> web.Response:
         runtime = self._catalog.with_id("runtime", request.match_info["id"])
-        details = {"createdAt": _MADE_AT, "roleArn": _ROLE, **self._hosting(runtime)}
+        version = _version(request, "version")
+        details = {"agentRuntimeVersion": version, "createdAt": _MADE_AT, "roleArn": _ROLE}
+        details |= self._hosting(runtime, version)
         return web.json_response(_runtime_summary(runtime) | details | _configuration(runtime))
 
     async def list_harness_endpoints(self, request: web.Request) -> web.Response:
@@ -81,11 +92,9 @@ class ControlPlane:
             lambda name: _runtime_endpoint(runtime, name),
         )
 
-    def _hosting(self, target: Target) -> Json:
-        lifecycle = {
-            "idleRuntimeSessionTimeout": round(self._settings.idle_seconds),
-            "maxLifetime": round(self._settings.lifetime_seconds),
-        }
+    def _hosting(self, target: Target, version: str) -> Json:
+        idle, lifetime = self._settings.deadlines(pinned=version == PINNED_VERSION)
+        lifecycle = {"idleRuntimeSessionTimeout": round(idle), "maxLifetime": round(lifetime)}
         hosting = {"lifecycleConfiguration": lifecycle, "networkConfiguration": _NETWORK}
         return hosting | storage.configuration(self._settings, target)
 
@@ -111,6 +120,13 @@ class ControlPlane:
         return web.json_response(page)
 
 
+def _version(request: web.Request, parameter: str) -> str:
+    version = request.query.get(parameter, LATEST_VERSION)
+    if version not in (LATEST_VERSION, PINNED_VERSION):
+        raise errors.not_found(f"There is no version {version}.")
+    return version
+
+
 def _max_results(request: web.Request) -> int:
     text = request.query.get("maxResults", str(_MOST_RESULTS))
     if not re.fullmatch(r"[0-9]{1,3}", text) or not 1 <= int(text) <= _MOST_RESULTS:
@@ -127,7 +143,7 @@ def _harness_summary(harness: Target) -> Json:
     return {
         "harnessId": harness.id,
         "harnessName": harness.name,
-        "harnessVersion": "1",
+        "harnessVersion": LATEST_VERSION,
         "arn": harness.arn,
         "status": harness.status,
         "createdAt": _MADE_AT,
@@ -140,7 +156,7 @@ def _runtime_summary(runtime: Target) -> Json:
         "agentRuntimeArn": runtime.arn,
         "agentRuntimeId": runtime.id,
         "agentRuntimeName": runtime.name,
-        "agentRuntimeVersion": "1",
+        "agentRuntimeVersion": LATEST_VERSION,
         "description": "Runs on this computer",
         "status": runtime.status,
         "lastUpdatedAt": _MADE_AT,
@@ -154,7 +170,7 @@ def _harness_endpoint(harness: Target, name: str) -> Json:
         "endpointName": name,
         "arn": harness.endpoint_arn(name),
         "status": harness.status,
-        "liveVersion": "1",
+        "liveVersion": version_at(name),
         "createdAt": _MADE_AT,
         "updatedAt": _MADE_AT,
     }
@@ -167,7 +183,7 @@ def _runtime_endpoint(runtime: Target, name: str) -> Json:
         "agentRuntimeArn": runtime.arn,
         "agentRuntimeEndpointArn": runtime.endpoint_arn(name),
         "status": runtime.status,
-        "liveVersion": "1",
+        "liveVersion": version_at(name),
         "createdAt": _MADE_AT,
         "lastUpdatedAt": _MADE_AT,
     }

@@ -33,7 +33,7 @@ class DataPlane:
         session_id = _session_id(request, default=str(uuid.uuid4()))
         shell_id = _shell_id(request, target)
         client = ClientSocket(request, {SESSION_HEADER: session_id, SHELL_HEADER: shell_id})
-        vm = await self._fleet.find_or_start(target, session_id)
+        vm = await self._fleet.find_or_start(target, session_id, _qualifier(request))
         if not client.connected:
             raise ConnectionResetError("The client left during the cold start.")
         # Nothing suspends from here to the attachment, so two clients cannot take one slot.
@@ -65,7 +65,9 @@ class DataPlane:
         if target.takes_jwt and not settings.bearer_runs_commands:
             raise errors.access_denied("This operation takes SigV4, not a bearer token.")
         command = parse_command(await request.read(), target, settings)
-        vm = await self._fleet.find_or_start(target, session_id)
+        if not settings.commands_revive_sessions and self._fleet.has_stopped(target, session_id):
+            raise errors.not_found(f"Session {session_id} is not active.")
+        vm = await self._fleet.find_or_start(target, session_id, _qualifier(request))
         return await run_command(request, command, vm, self._context)
 
     async def stop_session(self, request: web.Request) -> web.Response:
@@ -86,7 +88,7 @@ class DataPlane:
             )
         if target.managed:
             raise errors.invalid(f"{target.name} is managed by a harness; use the harness's ARN.")
-        qualifier = request.query.get("qualifier", "DEFAULT")
+        qualifier = _qualifier(request)
         if qualifier not in target.endpoints:
             raise errors.not_found(f"{target.name} has no endpoint named {qualifier}.")
         return target
@@ -110,6 +112,10 @@ class DataPlane:
                     pass
         client.abort()
         return client.response
+
+
+def _qualifier(request: web.Request) -> str:
+    return request.query.get("qualifier", "DEFAULT")
 
 
 def _session_id(request: web.Request, default: str) -> str:

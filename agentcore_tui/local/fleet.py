@@ -6,7 +6,7 @@ from agentcore_tui.local import errors
 from agentcore_tui.local.context import Context
 from agentcore_tui.local.frames import CloseCode
 from agentcore_tui.local.shell import Shell
-from agentcore_tui.local.storage import Disks
+from agentcore_tui.local.storage import Disks, leave_unmounted
 from agentcore_tui.local.targets import Target
 from agentcore_tui.local.vm import Vm, remove_folder
 
@@ -21,6 +21,7 @@ class Fleet:
         self._vms: dict[tuple[Target, str], Vm] = {}
         self._cleanups: set[asyncio.Task[None]] = set()
         self._stopping_until: dict[tuple[Target, str], float] = {}
+        self._ever_stopped: set[tuple[Target, str]] = set()
         self._disks = Disks()
         self._closed = False
 
@@ -37,16 +38,22 @@ class Fleet:
             raise errors.conflict("The session is stopping.")
         return self._vms.get((target, session_id))
 
+    def has_stopped(self, target: Target, session_id: str) -> bool:
+        return self.find(target, session_id) is None and (target, session_id) in self._ever_stopped
+
     def with_session_id(self, session_id: str) -> list[Vm]:
         return [vm for vm in self._vms.values() if vm.session_id == session_id]
 
-    async def find_or_start(self, target: Target, session_id: str) -> Vm:
+    async def find_or_start(self, target: Target, session_id: str, endpoint: str) -> Vm:
         if self._closed:
             raise errors.ServiceError(503, "ServiceUnavailableException", "Shutting down.")
         vm = self.find(target, session_id)
         if vm is None:
-            vm = self._vms[target, session_id] = Vm(self._context, target, session_id, self._retire)
-            if self._context.settings.storage != "none":
+            vm = Vm(self._context, target, session_id, endpoint, self._retire)
+            self._vms[target, session_id] = vm
+            if self._context.settings.storage == "unmounted":
+                leave_unmounted(vm.home)
+            elif self._context.settings.storage != "none":
                 self._disks.mount(target, session_id, vm.home)
             await vm.boot()
         return vm
@@ -100,6 +107,7 @@ class Fleet:
 
     def _retire(self, vm: Vm) -> None:
         del self._vms[vm.target, vm.session_id]
+        self._ever_stopped.add((vm.target, vm.session_id))
         self._stopping_until[vm.target, vm.session_id] = (
             self._context.clock.monotonic() + self._context.settings.stopping_seconds
         )

@@ -8,7 +8,8 @@ from dataclasses import dataclass, fields
 _BOOLEANS = {"true": True, "false": False}
 _CHOICES: dict[str, tuple[int | str, ...]] = {
     "stop_close_code": (1000, 1001, 1006, 1008, 1011),
-    "storage": ("none", "mount", "volume"),
+    "storage": ("none", "mount", "unmounted", "volume"),
+    "unanswered": ("none", "kill", "close_after_kill", "heartbeat"),
 }
 _LARGEST = 1e9
 _MINIMUMS = {
@@ -28,6 +29,8 @@ class Settings:
     connection_seconds: float = 3600
     idle_seconds: float = 900
     lifetime_seconds: float = 28800
+    pinned_idle_seconds: float = 0
+    pinned_lifetime_seconds: float = 0
     cold_start_seconds: float = 0
     stopping_seconds: float = 0
     confirm_delay_seconds: float = 0
@@ -38,7 +41,14 @@ class Settings:
     extra_harnesses: int = 0
     command_output_bytes: int = 100_000_000
     failing_commands: int = 0
+    command_slots: int = 197
+    silent_stream_seconds: float = 0
+    damaged_output_byte: int = 0
     storage: str = "none"
+    capacity_provider: bool = False
+    image_sets_term: bool = False
+    from_snapshot: bool = False
+    unanswered: str = "none"
 
     replay_seen_output: bool = False
     runtimes_confirm: bool = True
@@ -54,7 +64,7 @@ class Settings:
     stop_close_code: int = 1000
     hangup_kills_command: bool = False
     bearer_runs_commands: bool = True
-    runtimes_split_like_shell: bool = True
+    commands_revive_sessions: bool = True
 
     def __post_init__(self) -> None:
         self._observers: list[Callable[[], object]] = []
@@ -65,6 +75,15 @@ class Settings:
         super().__setattr__(name, value)
         for observer in getattr(self, "_observers", ()):
             observer()
+
+    def deadlines(self, *, pinned: bool) -> tuple[float, float]:
+        """The idle time-out and the lifetime: of the latest version, or of the one before."""
+        if not pinned:
+            return self.idle_seconds, self.lifetime_seconds
+        return (
+            self.pinned_idle_seconds or self.idle_seconds,
+            self.pinned_lifetime_seconds or self.lifetime_seconds,
+        )
 
     @contextlib.contextmanager
     def observed_by(self, observer: Callable[[], object]) -> Iterator[None]:

@@ -14,15 +14,20 @@ _PROVIDER = f"arn:aws:bedrock-agentcore:{REGION}:{ACCOUNT}:capacity-provider/loc
 
 def configuration(settings: Settings, target: Target) -> dict[str, Any]:
     """What describing `target` says of its storage."""
-    if settings.storage == "none":
-        return {}
-    if settings.storage == "volume" and target.kind == "runtime":
+    described: dict[str, Any] = {}
+    if target.has_capacity_provider(settings):
+        described["capacityProviderConfiguration"] = {"capacityProviderArn": _PROVIDER}
+    if settings.storage == "volume" and described:
         volume = {"volumeName": "data", "mountPath": MOUNT_PATH}
-        return {
-            "filesystemConfigurations": [{"capacityProviderVolume": volume}],
-            "capacityProviderConfiguration": {"capacityProviderArn": _PROVIDER},
-        }
-    return {"filesystemConfigurations": [{"sessionStorage": {"mountPath": MOUNT_PATH}}]}
+        described["filesystemConfigurations"] = [{"capacityProviderVolume": volume}]
+    elif settings.storage != "none":
+        described["filesystemConfigurations"] = [{"sessionStorage": {"mountPath": MOUNT_PATH}}]
+    return described
+
+
+def leave_unmounted(home: Path) -> None:
+    """Make the mount's folder ordinary disk, as it is until the agent has been invoked."""
+    (home / MOUNT_PATH.lstrip("/")).mkdir(parents=True)
 
 
 class Disks:

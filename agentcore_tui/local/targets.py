@@ -14,6 +14,9 @@ REGION = "us-west-2"
 # Sits in every target's environment variables, so that a test can check that it is never stored.
 TARGET_SECRET = "example-database-password-7f3a9c1e"
 
+# The DEFAULT endpoint runs the latest version, and every other pins the one before.
+LATEST_VERSION, PINNED_VERSION = "2", "1"
+
 Kind = Literal["harness", "runtime"]
 
 _ARN = re.compile(r"arn:[a-z-]+:bedrock-agentcore:[a-z0-9-]+:\d{12}:(harness|runtime)/[\w-]+")
@@ -42,8 +45,16 @@ class Target:
         name = f"harness_{self.name}"
         return Target("runtime", name, self.status, self.takes_jwt, self.endpoints, managed=True)
 
+    def has_capacity_provider(self, settings: Settings) -> bool:
+        wanted = settings.capacity_provider or settings.storage == "volume"
+        return wanted and self.kind == "runtime" and not self.managed
+
     def endpoint_arn(self, endpoint: str) -> str:
         return f"{self.arn}/{self.kind}-endpoint/{endpoint}"
+
+
+def version_at(endpoint: str) -> str:
+    return LATEST_VERSION if endpoint == "DEFAULT" else PINNED_VERSION
 
 
 _HARNESSES = (
@@ -54,7 +65,7 @@ _HARNESSES = (
 )
 _RUNTIMES = (
     Target("runtime", "search_agent"),
-    Target("runtime", "partner_runtime", takes_jwt=True),
+    Target("runtime", "partner_runtime", takes_jwt=True, endpoints=("DEFAULT", "staging")),
 )
 
 

@@ -15,12 +15,21 @@ from agentcore_tui.local.context import Alarm, Context
 from agentcore_tui.local.frames import CloseCode
 from agentcore_tui.local.processes import ProcessFamily
 from agentcore_tui.local.shell import Holder, Shell
-from agentcore_tui.local.targets import Target
+from agentcore_tui.local.targets import PINNED_VERSION, Target, version_at
+
+_SNAPSHOT_BOOT_ID = "5a9c1b1e-0000-4000-8000-000000000000"
+# It has a shell's TERM, and goes on starting workers.
+_AGENT = ["bash", "--norc", "-c", "while sleep 1; do :; done"]
 
 
 class Vm:
     def __init__(
-        self, context: Context, target: Target, session_id: str, on_stop: Callable[["Vm"], None]
+        self,
+        context: Context,
+        target: Target,
+        session_id: str,
+        endpoint: str,
+        on_stop: Callable[["Vm"], None],
     ) -> None:
         self._context = context
         self._on_stop = on_stop
@@ -28,14 +37,20 @@ class Vm:
         self.session_id = session_id
         self.home = Path(tempfile.mkdtemp(prefix="agentcore-session-")).resolve()
         self.shells: dict[str, Shell] = {}
-        self.boot_id = str(uuid.uuid4())
+        self.boot_id = _SNAPSHOT_BOOT_ID if context.settings.from_snapshot else str(uuid.uuid4())
+        self._is_pinned = version_at(endpoint) == PINNED_VERSION
+        self._shared_memory: Path | None = None
         self.stopped = False
         self._commands: set[ProcessFamily] = set()
+        self._left_running: set[ProcessFamily] = set()
+        self._agents: list[ProcessFamily] = []
         self._alive: set[asyncio.Future[int]] = set()
         self._booted = asyncio.Event()
         self._started_at = self._active_at = context.clock.monotonic()
         self._alarm = Alarm(context.clock, self.review)
         context.journal.record("vm_started", session_id)
+        if context.settings.image_sets_term:
+            self._start_agent()
 
     @property
     def booting(self) -> bool:
@@ -47,8 +62,19 @@ class Vm:
 
     @property
     def processes(self) -> set[int]:
-        families = [*(shell.terminal.family for shell in self.shells.values()), *self._commands]
+        families = [*(shell.terminal.family for shell in self.shells.values()), *self._others]
         return set().union(*(family.members() for family in families))
+
+    @property
+    def shared_memory(self) -> Path:
+        """The folder that stands for its /dev/shm."""
+        if self._shared_memory is None:
+            self._shared_memory = Path(tempfile.mkdtemp(prefix="agentcore-shm-"))
+        return self._shared_memory
+
+    @property
+    def slots_in_use(self) -> int:
+        return len(self._commands | self._left_running)
 
     async def boot(self) -> None:
         self.review()
@@ -72,10 +98,21 @@ class Vm:
         try:
             yield
         finally:
-            command.kill()
+            if command not in self._left_running:
+                command.kill()
             self._commands.remove(command)
             if self._context.settings.commands_count_as_activity:
                 self.note_activity()
+
+    def leave_running(self, command: ProcessFamily) -> None:
+        """Let what a command started hold its slot, without keeping the VM awake."""
+
+        def free_slot(_: object) -> None:
+            self._left_running.remove(command)
+            self._context.journal.record("slot_freed", self.session_id)
+
+        self._left_running.add(command)
+        command.returncode.add_done_callback(free_slot)
 
     def note_activity(self) -> None:
         self._active_at = self._context.clock.monotonic()
@@ -91,9 +128,10 @@ class Vm:
             self._active_at = now
         if now >= boots_at:
             self._booted.set()
+        idle_seconds, lifetime_seconds = settings.deadlines(pinned=self._is_pinned)
         stops_at, cause = min(
-            (self._started_at + settings.lifetime_seconds, "lifetime"),
-            (self._active_at + settings.idle_seconds, "idle"),
+            (self._started_at + lifetime_seconds, "lifetime"),
+            (self._active_at + idle_seconds, "idle"),
         )
         deadlines = [stops_at, boots_at if self.booting else math.inf]
         for holder in self.holders:
@@ -118,14 +156,24 @@ class Vm:
         self._context.journal.record("vm_stopped", self.session_id, detail=cause)
         for shell in list(self.shells.values()):
             shell.end(frames.CLOSE, self._context.settings.stop_close_code)
-        for command in self._commands:
-            command.kill()
+        for family in self._others:
+            family.kill()
         self._on_stop(self)
 
     async def clean_up(self) -> None:
         if self._alive:
             await asyncio.wait(self._alive)
-        await asyncio.to_thread(remove_folder, self.home)
+        for folder in filter(None, (self.home, self._shared_memory)):
+            await asyncio.to_thread(remove_folder, folder)
+
+    @property
+    def _others(self) -> list[ProcessFamily]:
+        """All that runs in it besides shells."""
+        return [*self._commands, *self._left_running, *self._agents]
+
+    def _start_agent(self) -> None:
+        self._agents.append(ProcessFamily(_AGENT, self.home))
+        self._track(self._agents[-1])
 
     @property
     def _busy(self) -> bool:

@@ -224,10 +224,8 @@ async def test_a_session_with_volumes_stays_in_the_roster(cli, service, options)
 def run_in(desk, line, timeout, **fields):
     """On the injected clock. Gives the task, and the list that output is added to."""
     request = Request(parse_arn(desk.service.arn("support_agent"))[0], **fields)
-    command, heard = prepare(line, Kind.HARNESS, Output.EXACT), []
-    work = desk.workspace.errands.run_command(
-        request, command, timeout, lambda _, data: heard.append(data)
-    )
+    command, heard = prepare(line, Kind.HARNESS, Output.EXACT, timeout), []
+    work = desk.workspace.errands.run_command(request, command, lambda _, data: heard.append(data))
     return asyncio.create_task(work), heard
 
 

@@ -55,7 +55,6 @@ def vms(service):
     ],
 )
 async def test_a_pulse_tells_whether_anything_runs(desk, service, target, job, is_busy):
-    service.settings.runtimes_split_like_shell = False
     await open_kept(desk, target)
     await desk.runs(f"echo x$((6*7)); {job}", "x42")
     await detach(desk)

@@ -240,9 +240,9 @@ async def test_a_command_is_measured_in_bytes(execute):
     assert (await execute("#" * 65_536))[2] == 0
 
 
-async def test_a_runtime_may_know_only_double_quotes(service, execute):
-    service.settings.runtimes_split_like_shell = False
-    assert (await execute(r"""echo "a  \\ b" 'c  d'""", "search_agent"))[0] == "a  \\\\ b 'c d'\n"
+async def test_a_runtime_joins_no_quotes(execute):
+    text = r"""printf [%s] "a \" \\ \n" 'b \\'"c" d"""
+    assert (await execute(text, "search_agent"))[0] == r'[a " \ \n][b \\][c][d]'
 
 
 @pytest.mark.parametrize(("kills", "exit_code"), [(True, "137"), (False, "0")])

@@ -34,12 +34,12 @@ async def send_pulse(
     gateway: Gateway, clock: Clock, session: SessionRecord, deadline: float
 ) -> pulse.Report:
     """One attempt. After `deadline` the VM may have stopped, so nothing is sent."""
-    from agentcore_tui.protocol.command import Output, prepare
+    from agentcore_tui.protocol.command import in_bash
 
     aws, session = await gateway.aws(), await gateway.settle(session)
-    command = prepare(pulse.PULSE, session.key.arn.kind, Output.TEXT)
+    text = in_bash(pulse.new_pulse(), session.key.arn.kind)
     listener = _Listener(clock, deadline)
-    call = aws.sessions.run_command(session, command.text, _COMMAND_SECONDS, listener)
+    call = aws.sessions.run_command(session, text, _COMMAND_SECONDS, listener)
     try:
         await clock.within(_COMMAND_SECONDS * 1.5, call)
     except TimeoutError:

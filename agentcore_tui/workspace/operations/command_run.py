@@ -44,13 +44,12 @@ class Run:
         gateway: Gateway,
         clock: Clock,
         command: Command,
-        timeout: int,
         write: Callable[[str, bytes], None],
     ) -> None:
         self._gateway = gateway
         self._clock = clock
         self._command = command
-        self._timeout = timeout
+        self._timeout = command.timeout
         self._write = write
         self._readers = {name: StreamReader(command) for name in ("stdout", "stderr")}
         self._sent_at: float | None = None
@@ -159,7 +158,13 @@ class Run:
             return (
                 f"The service reported a platform error (exit code {result.exit_code}), so the "
                 f"command may have run in part or not at all. {_CHECK_FIRST} The target's logs "
-                "in CloudWatch may say more."
+                "in CloudWatch may say more. On a capacity provider this also happens once 197 "
+                "commands have each left something running."
+            )
+        if any(reader.is_damaged for reader in readers):
+            return (
+                f"The output arrived damaged, and stops there; the exit code was "
+                f"{result.exit_code}. For large output, write a file and fetch it with `cp`."
             )
         if any(r.was_encoded for r in readers) and not all(r.saw_end for r in readers):
             return (
@@ -206,6 +211,12 @@ def _for_a_command(failure: Failure, session: SessionRecord) -> Failure:
         return replace(
             failure, summary="The service found the command too long.", advice=SHORTEN_IT
         )
+    if failure.cause is Cause.NOT_FOUND and (session.joined or session.active_at):
+        advice = (
+            f"Session {session.label} may not be active: opening a shell in it starts a new VM. "
+            "Otherwise check the ARN, its account and the qualifier."
+        )
+        return replace(failure, advice=advice)
     if failure.cause is Cause.QUOTA:
         advice = "Stop sessions that you do not need, or ask AWS to raise the quota."
         return replace(failure, summary="The account is at one of its quotas.", advice=advice)

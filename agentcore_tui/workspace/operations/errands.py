@@ -39,12 +39,12 @@ class Errands:
             await self._disposal.dispose_of(session)
 
     async def run_command(
-        self, request: Request, command: Command, timeout: int, write: Callable[[str, bytes], None]
+        self, request: Request, command: Command, write: Callable[[str, bytes], None]
     ) -> RunResult:
         """Run in the session that `request` names, or in a new one that is stopped afterwards."""
         roster, clock, known = self._roster, self._clock, set(self._roster.sessions)
         session, attempt = await self._settled_session(request)
-        key, run = session.key, Run(self._gateway, clock, command, timeout, write)
+        key, run = session.key, Run(self._gateway, clock, command, write)
 
         def note_contact() -> None:
             roster.vm_was_busy(key, clock.now())
@@ -74,7 +74,7 @@ class Errands:
                 note_contact()
                 self._warn(
                     f"The command may still be running in session {session.label}, for up to "
-                    f"{timeout} s. {names.stop_command(roster, key)} stops the whole VM."
+                    f"{command.timeout} s. {names.stop_command(roster, key)} stops the whole VM."
                 )
 
     async def presign(
