@@ -26,6 +26,8 @@ class Auth(StrEnum):
     BEARER = "bearer"
 
 
+DEFAULT_ENDPOINT = "DEFAULT"
+
 _REGION = r"[a-z]{2,4}(?:-[a-z]+)+-\d+"
 _ARN = re.compile(
     rf"arn:(?P<partition>aws[a-z-]*):bedrock-agentcore:(?P<region>{_REGION}):(?P<account>\d{{12}}):"
@@ -128,7 +130,7 @@ class Lifecycle:
 
 @dataclass(frozen=True)
 class Storage:
-    """What of a session outlives its VM, and is reached only by the session's id."""
+    """What of a session may outlive its VM, and is reached only by the session's id."""
 
     mounts: tuple[str, ...] = ()
     has_volumes: bool = False
@@ -191,9 +193,9 @@ class SessionRecord:
     keep_until: float | None = None
     """The user wants it kept until then, even if nothing runs."""
     idle_until: float | None = None
-    """When keeping ends, now that nothing runs in it and nobody uses it."""
+    """When keeping ends, now that nobody uses it and nothing is seen to run in it."""
     is_busy: bool = False
-    """The last pulse found something running."""
+    """The last pulse found something running, or could not tell."""
     pulsed_at: float | None = None
     """When the VM's idle time-out last began afresh for certain. None once keeping has ended."""
     vm_id: str | None = None

@@ -1,5 +1,6 @@
 """AgentCore as the layers above see it. Nothing here blocks the event loop."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -23,13 +24,26 @@ from agentcore_tui.aws.link.socket import ShellSocket, Upgrade
 from agentcore_tui.aws.network import Route, network_failure, route_to
 from agentcore_tui.background import off_loop
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import Arn, Auth, Kind, SessionRecord, ShellKey, Target, TargetDetails
+from agentcore_tui.model import (
+    DEFAULT_ENDPOINT,
+    Arn,
+    Auth,
+    Kind,
+    Lifecycle,
+    SessionRecord,
+    ShellKey,
+    Target,
+    TargetDetails,
+)
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
+from agentcore_tui.protocol.policy import NO_ANSWER
 
 T = TypeVar("T")
 
 _SHORTEST_REAL_TOKEN = 12
 _KNOCK_SECONDS = 15
+# botocore bounds each read, which a trickle or an endless list never exceeds.
+_LONGEST_CALL_SECONDS = 120.0
 
 
 class AgentCore:
@@ -110,11 +124,27 @@ class AgentCore:
     async def list_targets(self, profile: str | None, region: str, kind: Kind) -> list[Target]:
         return await self._control(profile, region, lambda c: targets.list_targets(c, kind))
 
-    async def list_endpoints(self, profile: str | None, arn: Arn) -> list[str]:
+    async def list_endpoints(self, profile: str | None, arn: Arn) -> dict[str, str | None]:
+        """Their names, with the version that each pins."""
         return await self._control(profile, arn.region, lambda c: targets.list_endpoints(c, arn))
 
-    async def describe(self, profile: str | None, arn: Arn) -> TargetDetails:
-        return await self._control(profile, arn.region, lambda c: targets.describe(c, arn))
+    async def describe(self, profile: str | None, arn: Arn, qualifier: str | None) -> TargetDetails:
+        """The version that the endpoint runs. If that is unknown, its deadlines are assumed."""
+        is_pinned, version = qualifier not in (None, DEFAULT_ENDPOINT), None
+        if is_pinned:
+            try:
+                version = (await self.list_endpoints(profile, arn)).get(qualifier or "")
+            except FailureError as error:
+                if error.failure.recovery is not Recovery.NONE:
+                    raise
+        details = await self._control(
+            profile, arn.region, lambda c: targets.describe(c, arn, version)
+        )
+        if is_pinned and not version:
+            # Pulses that come too often do no harm, and too few lose the VM.
+            idle_seconds = min(details.lifecycle.idle_seconds, Lifecycle.idle_seconds)
+            return replace(details, lifecycle=Lifecycle(idle_seconds))
+        return details
 
     async def arn_of(self, profile: str | None, region: str, kind: Kind, resource_id: str) -> Arn:
         """The target with this id in the profile's own account."""
@@ -173,7 +203,10 @@ class AgentCore:
                 return call(client)
 
         try:
-            return await off_loop(run)
+            async with asyncio.timeout(None if plan.is_stream else _LONGEST_CALL_SECONDS):
+                return await off_loop(run)
+        except TimeoutError:
+            raise FailureError(NO_ANSWER) from None
         except FailureError as error:
             raise FailureError(_reported(error.failure, source, secret)) from None
 

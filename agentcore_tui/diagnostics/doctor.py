@@ -111,7 +111,7 @@ async def _target(workspace: Workspace, text: str) -> AsyncIterator[Finding]:
     aws = await workspace.gateway.aws()
     try:
         arn, qualifier = await workspace.directory.resolve(text)
-        details = await aws.describe(workspace.directory.profile, arn)
+        details = await aws.describe(workspace.directory.profile, arn, qualifier)
         if qualifier and qualifier not in (
             names := await aws.list_endpoints(workspace.directory.profile, arn)
         ):

@@ -160,7 +160,7 @@ class Roster:
             key,
             idle_seconds=details.lifecycle.idle_seconds,
             lifetime_seconds=details.lifecycle.lifetime_seconds,
-            lifecycle_assumed=False,
+            lifecycle_assumed=details.lifecycle.assumed,
             storage=details.storage,
         )
 
@@ -231,15 +231,22 @@ class Roster:
         if session := self.sessions.get(key):
             shows_shells = session.shows_shells or bool(report.terminals)
             cannot_tell = not (shows_shells and report.vm_id) and bool(self.slots(key).living)
+            # Nobody has used it since it was seen to be idle.
+            is_known_idle = session.idle_until is not None and not session.is_busy
             self._change(
                 key,
                 pulsed_at=sent_at,
                 active_at=self._clock.now(),
                 vm_id=report.vm_id or session.vm_id,
                 shows_shells=shows_shells,
-                is_busy=bool(report.jobs) or cannot_tell,
+                is_busy=bool(report.jobs) or (cannot_tell and not is_known_idle),
                 busy_at=sent_at if report.jobs else session.busy_at,
             )
+
+    def pulse_failed(self, key: SessionKey) -> None:
+        """It is taken to be busy, unless it was seen to be idle."""
+        if (session := self.sessions.get(key)) and session.idle_until is None:
+            self._change(key, is_busy=True)
 
     def vm_id_doubted(self, key: SessionKey) -> None:
         """The user has connected to what may be a new VM."""
@@ -249,7 +256,7 @@ class Roster:
         self._change(key, refuses_commands=True, idle_until=None)
 
     def set_idle_until(self, key: SessionKey, until: float | None) -> None:
-        """None while something runs in it, or somebody uses it."""
+        """None while something is seen to run in it, or somebody uses it."""
         if (session := self.sessions.get(key)) and session.idle_until != until:
             self._change(key, idle_until=until)
 

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 
 from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import Arn, Kind, Target, UserError, parse_arn
+from agentcore_tui.model import DEFAULT_ENDPOINT, Arn, Kind, Target, UserError, parse_arn
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.text import printable, trimmed
 from agentcore_tui.workspace.gateway import Gateway, managed_runtime_name, refuse_runtime_of
 
-DEFAULT_ENDPOINT = "DEFAULT"
 _RESOURCE_ID = re.compile(r"\w+-[a-zA-Z0-9]{10}", re.ASCII)
 _RETRY_SECONDS = 8.0
 _UNSETTLED_SECONDS = 60.0

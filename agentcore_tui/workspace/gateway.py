@@ -151,7 +151,11 @@ class Gateway:
             session = replace(session, endpoint=route.endpoint)
             self._roster.settle_endpoint(key, route.endpoint)
         if session.auth:
-            if session.lifecycle_assumed and session.auth is not Auth.BEARER:
+            # A new VM runs the version that the endpoint pins today.
+            is_new_vm = key in self._roster.sessions and self._roster.slots(key).why_stopped
+            if is_new_vm and key in self._described and self._described[key].done():
+                del self._described[key]
+            if (session.lifecycle_assumed or is_new_vm) and session.auth is not Auth.BEARER:
                 self._describe(session)
             return session
         try:
@@ -207,7 +211,8 @@ class Gateway:
     def _describe(self, session: SessionRecord) -> asyncio.Task[TargetDetails | None]:
         async def describe() -> TargetDetails | None:
             try:
-                details = await (await self.aws()).describe(session.profile, session.key.arn)
+                aws = await self.aws()
+                details = await aws.describe(session.profile, session.key.arn, session.qualifier)
             except FailureError as error:
                 if error.failure.recovery is not Recovery.NONE:
                     del self._described[session.key]

@@ -35,6 +35,8 @@ class ClientPlan:
     endpoint: str | None = None
     attempts: int = 2
     read_seconds: float = 15
+    is_stream: bool = False
+    """The reply lasts as long as a command does, so its caller bounds the wait."""
 
 
 def find_endpoint(plan: ClientPlan) -> tuple[str, str | None]:

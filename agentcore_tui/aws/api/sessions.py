@@ -91,7 +91,7 @@ class SessionCalls:
                         return CommandResult(stop.get("exitCode"), timed_out)
             return CommandResult(None, timed_out=False)
 
-        plan = _plan(session, _LONGEST_SILENCE_SECONDS)
+        plan = replace(_plan(session, _LONGEST_SILENCE_SECONDS), is_stream=True)
         return await self._caller.call(plan, self._caller.secrets_of(session), run)
 
 

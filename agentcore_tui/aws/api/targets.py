@@ -25,13 +25,14 @@ def list_targets(client: Any, kind: Kind) -> list[Target]:
     return [Target(parse_arn(item[arn])[0], item[name], item["status"]) for item in items]
 
 
-def list_endpoints(client: Any, arn: Arn) -> list[str]:
+def list_endpoints(client: Any, arn: Arn) -> dict[str, str | None]:
+    """Each endpoint's name, with the version that it pins."""
     if arn.kind is Kind.HARNESS:
         found = _pages(client, "list_harness_endpoints", "endpoints", harnessId=arn.resource_id)
-        return [endpoint["endpointName"] for endpoint in found]
+        return {endpoint["endpointName"]: endpoint.get("liveVersion") for endpoint in found}
     call = "list_agent_runtime_endpoints"
     found = _pages(client, call, "runtimeEndpoints", agentRuntimeId=arn.resource_id)
-    return [endpoint["name"] for endpoint in found]
+    return {endpoint["name"]: endpoint.get("liveVersion") for endpoint in found}
 
 
 def arn_of(client: Any, kind: Kind, resource_id: str) -> Arn:
@@ -40,13 +41,15 @@ def arn_of(client: Any, kind: Kind, resource_id: str) -> Arn:
     return parse_arn(client.get_agent_runtime(agentRuntimeId=resource_id)["agentRuntimeArn"])[0]
 
 
-def describe(client: Any, arn: Arn) -> TargetDetails:
-    """Only what we need: the whole reply holds the target's environment variables."""
+def describe(client: Any, arn: Arn, version: str | None) -> TargetDetails:
+    """Read `version`, or the latest. The reply's environment variables are left out."""
     if arn.kind is Kind.HARNESS:
-        target = client.get_harness(harnessId=arn.resource_id)["harness"]
+        pinned = {"harnessVersion": version} if version else {}
+        target = client.get_harness(harnessId=arn.resource_id, **pinned)["harness"]
         runtime = target.get("environment", {}).get("agentCoreRuntimeEnvironment", {})
     else:
-        target = runtime = client.get_agent_runtime(agentRuntimeId=arn.resource_id)
+        pinned = {"agentRuntimeVersion": version} if version else {}
+        target = runtime = client.get_agent_runtime(agentRuntimeId=arn.resource_id, **pinned)
     configured = runtime.get("lifecycleConfiguration", {})
     lifecycle = Lifecycle(
         configured.get("idleRuntimeSessionTimeout", Lifecycle.idle_seconds),

@@ -4,7 +4,7 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from agentcore_tui.model import ShellKey
+from agentcore_tui.model import DEFAULT_ENDPOINT, ShellKey
 from agentcore_tui.text import duration
 from agentcore_tui.tty.keys import key_label
 from agentcore_tui.ui import looks
@@ -13,7 +13,6 @@ from agentcore_tui.ui.keymap import TAB_KEYS
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.widgets.terminal.copy_keys import COPY_KEYS
 from agentcore_tui.workspace.addresses import open_command
-from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT
 from agentcore_tui.workspace.gateway import profile_label
 
 if TYPE_CHECKING:

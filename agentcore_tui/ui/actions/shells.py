@@ -4,12 +4,11 @@ import asyncio
 from functools import partial
 
 from agentcore_tui.background import spawn
-from agentcore_tui.model import Arn, SessionKey, ShellKey
+from agentcore_tui.model import DEFAULT_ENDPOINT, Arn, SessionKey, ShellKey
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.navigation import show_session
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.tabs import Tab
-from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT
 from agentcore_tui.workspace.outcomes import Outcome
 
 _NEW_VM = "starts a billed VM"

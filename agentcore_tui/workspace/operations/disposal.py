@@ -74,7 +74,8 @@ class Disposal:
         storage = self._roster.sessions.get(session.key, session).storage
         if storage is None and session.auth is not Auth.BEARER:
             with contextlib.suppress(FailureError, TimeoutError):
-                reading = (await self._gateway.aws()).describe(session.profile, session.key.arn)
+                aws = await self._gateway.aws()
+                reading = aws.describe(session.profile, session.key.arn, session.qualifier)
                 details = await self._clock.within(silence.PATIENCE_SECONDS, reading)
                 self._roster.target_described(session.key, details)
                 storage = details.storage

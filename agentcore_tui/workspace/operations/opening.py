@@ -7,6 +7,7 @@ from functools import partial
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import (
+    DEFAULT_ENDPOINT,
     Arn,
     Doubt,
     Kind,
@@ -25,7 +26,7 @@ from agentcore_tui.roster import Roster, Slots, Standing
 from agentcore_tui.roster.nicknames import nickname
 from agentcore_tui.shell import AttachedShell
 from agentcore_tui.text import age, counted
-from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT, Directory
+from agentcore_tui.workspace.directory import Directory
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.shells import HeldShells
 from agentcore_tui.workspace.operations.ending import Ending

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
 
 from agentcore_tui.model import (
+    DEFAULT_ENDPOINT,
     Arn,
     Kind,
     SessionKey,
@@ -30,7 +31,7 @@ from agentcore_tui.ui.widgets.sidebar.rows import (
     ShellRow,
     TargetRow,
 )
-from agentcore_tui.workspace.directory import DEFAULT_ENDPOINT, Listing
+from agentcore_tui.workspace.directory import Listing
 
 _UNLISTED = ""
 # The rest are a row away, and the sidebar's work does not grow with the roster.
