@@ -30,6 +30,9 @@ class PlainDialer:
     async def check(self, activity):
         pass
 
+    def explain(self, closing):
+        return closing
+
     async def wait_turn(self):
         pass
 

@@ -4,6 +4,13 @@ from agentcore_tui.model import Doubt, SessionRecord, ShellRecord
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
 from agentcore_tui.text import duration
 
+_MARGIN_SECONDS = 30.0
+
+
+def margin(seconds: float) -> float:
+    """How much sooner a deadline of this length may fall: requests take time, and clocks differ."""
+    return min(_MARGIN_SECONDS, seconds / 10)
+
 
 def lifetime_ends_at(session: SessionRecord) -> float | None:
     """The latest that the VM can stop."""
@@ -21,6 +28,18 @@ def likely_ends_at(session: SessionRecord) -> float | None:
         if (session.active_at or 0) <= ends + leeway:
             return ends
     return lifetime_ends_at(session)
+
+
+def lifetime_deadline(session: SessionRecord) -> float:
+    """From when a VM that stops is taken to have reached its lifetime."""
+    ends = likely_ends_at(session)
+    return ends - margin(session.lifetime_seconds) if ends else float("inf")
+
+
+def reached_lifetime(session: SessionRecord) -> str:
+    """The words that follow "the VM"."""
+    has = "has" if likely_ends_at(session) == lifetime_ends_at(session) else "has probably"
+    return f"{has} reached its {duration(session.lifetime_seconds)} lifetime"
 
 
 def cannot_be_alive(shell: ShellRecord, session: SessionRecord, now: float) -> bool:
@@ -57,7 +76,7 @@ def why_stopped(session: SessionRecord, now: float, *, attached: bool, shared: b
     ends, idles = lifetime_ends_at(session), idles_out_at(session)
     if ends is None or idles is None or now < (ends if shared else min(ends, idles)):
         return None
-    if shared or ends <= idles:
+    if shared or (likely_ends_at(session) or ends) <= idles:
         return f"reached its {duration(session.lifetime_seconds)} lifetime"
     return f"idled out after {duration(session.idle_seconds)}"
 

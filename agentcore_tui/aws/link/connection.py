@@ -69,6 +69,7 @@ class Connection:
         self.round_trip: float | None = None
         self.fell_silent = False
         self.closed_by_us = False
+        self.is_killing = False
         self.left = False
         """Closed for good, with no other to follow."""
         self.closed = asyncio.Event()
@@ -168,6 +169,7 @@ class Connection:
         self.run_beside(detour())
 
     def kill(self) -> None:
+        self.is_killing = True
         self._controls.append(frames.KILL)
         self.flush()
 

@@ -13,6 +13,7 @@ from agentcore_tui.protocol.outbox import Outbox, PasteProgress, Undelivered
 _LONG_PASTE_BYTES = 64 * 1024
 _LOOK_SECONDS = 0.1
 _RECEIPT_SECONDS = 0.002
+_LONGEST_STANDSTILL_SECONDS = 30.0
 _PATIENCE_SECONDS = HOLD_SECONDS + 2 * _LOOK_SECONDS
 
 
@@ -63,9 +64,19 @@ class LinkInput:
         self._flush()
 
     async def delivered(self) -> bool:
-        """Wait until the service has all that was sent so far, and say whether it does."""
-        losses = self._losses
+        """Wait until the service has all that was sent so far, and say whether it does.
+
+        If it acknowledges nothing for long, the rest is dropped.
+        """
+        losses, acknowledged = self._losses, self.outbox.acknowledged_bytes
+        moved_at = self._clock.monotonic()
         while self._is_under_way and losses == self._losses:
+            now = self._clock.monotonic()
+            if self.outbox.acknowledged_bytes != acknowledged or self._phase() is Phase.OPENING:
+                moved_at, acknowledged = now, self.outbox.acknowledged_bytes
+            elif now - moved_at > _LONGEST_STANDSTILL_SECONDS:
+                self.drop()
+                return False
             await asyncio.sleep(_RECEIPT_SECONDS)
         return losses == self._losses and self._phase() is Phase.ATTACHED
 

@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from agentcore_tui.aws.link.socket import ShellSocket
 
 WARM_START_SECONDS = 15.0
+KILL_SECONDS = 20.0
+"""Longer than a silent connection takes to be noticed, so that the next one gets a try."""
 _DETACH_SECONDS = 5.0
 _AFTER_SLEEP_SECONDS = 2.0
 # A connection that ends sooner than this does not reset the back-off.
@@ -160,13 +162,20 @@ class Link:
             self._let_go(_RESTING_PHASES.get(failure.cause, Phase.FAILED), failure)
 
     async def kill(self) -> bool:
-        """End the shell on this connection or the one being made, and say if that worked."""
+        """End the shell on this connection or the one being made, and say if that worked.
+
+        Raises TimeoutError if the service is connected, and does not answer.
+        """
         self._intent = Intent.KILL
         if self._connection and self.phase is Phase.ATTACHED:
             self._connection.kill()
         while self._intent is Intent.KILL and self.phase in _MAKING_PROGRESS:
             self._state_changed.clear()
-            await self._state_changed.wait()
+            if self.phase is not Phase.ATTACHED:
+                await self._state_changed.wait()  # Each step of connecting has its own bound.
+            elif not await self._clock.wait(self._state_changed, KILL_SECONDS):
+                self._intent = Intent.HOLD
+                raise TimeoutError
         self._intent = Intent.HOLD
         return self.phase.is_over
 
@@ -402,7 +411,7 @@ class Link:
         elif not connection.left:
             if outcome.cause is Cause.TAKEN:
                 self.stream.possible_loss = Loss.ELSEWHERE
-            return outcome
+            return self._dialer.explain(outcome) if outcome.cause is Cause.GONE else outcome
         elif self.phase is not Phase.OPENING:
             self.input.drop()
         return None

@@ -73,7 +73,8 @@ class EventReader:
                 self._start_failure = message
             case frames.CloseNotice():
                 self._close_noticed = True
-        if self.exit or self._start_failure:
+        is_killed = self._close_noticed and self._connection.is_killing
+        if self.exit or self._start_failure or is_killed:
             self._expect_close()
         self._finish_if_over()
 

@@ -94,6 +94,9 @@ class Dialer(Protocol):
     async def check(self, activity: Activity) -> None:
         """Raise FailureError if connecting now would do harm that the user did not agree to."""
 
+    def explain(self, closing: Failure) -> Failure:
+        """The cause of the service's closing a shell, if more is known than `closing` says."""
+
 
 class ReplayKnowledge(Protocol):
     """What is known of the replays of a shell's target."""

@@ -12,7 +12,7 @@ from agentcore_tui.model import ShellKey
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.roster import Roster, RosterError, evidence
 from agentcore_tui.workspace.gateway import Gateway
-from agentcore_tui.workspace.held.objections import objection
+from agentcore_tui.workspace.held.objections import explained, objection
 
 if TYPE_CHECKING:
     from agentcore_tui.aws.link.renewal import Connect
@@ -57,6 +57,9 @@ class ShellDialer:
             await self._require_written_down()
         if reason := objection(self._roster, self._key, activity, self._clock.now()):
             raise FailureError(reason)
+
+    def explain(self, closing: Failure) -> Failure:
+        return explained(self._roster, self._key, closing, self._clock.now())
 
     async def sign(self) -> Connect:
         if self.taker:

@@ -1,7 +1,7 @@
 """Reasons not to reconnect unasked: it could start a billed VM or throw someone out."""
 
 from agentcore_tui.aws.link.state import Activity
-from agentcore_tui.model import ShellKey
+from agentcore_tui.model import SessionRecord, ShellKey
 from agentcore_tui.protocol.failures import Cause, Failure, Recovery
 from agentcore_tui.protocol.policy import TAKEN
 from agentcore_tui.roster import Roster, deadlines
@@ -18,6 +18,18 @@ def vm_is_gone(summary: str) -> Failure:
 
 
 SESSION_STOPPED = vm_is_gone("The session was stopped.")
+
+
+def _lifetime_is_up(session: SessionRecord) -> Failure:
+    return vm_is_gone(f"The VM {deadlines.reached_lifetime(session)}.")
+
+
+def explained(roster: Roster, key: ShellKey, closing: Failure, now: float) -> Failure:
+    """Why the service closed a shell, which it never says itself."""
+    session = roster.sessions.get(key.session)
+    if session is None or session.stopped or session.stopping_at:
+        return closing
+    return _lifetime_is_up(session) if now >= deadlines.lifetime_deadline(session) else closing
 
 
 def objection(roster: Roster, key: ShellKey, link: Activity, now: float) -> Failure | None:
@@ -37,10 +49,7 @@ def objection(roster: Roster, key: ShellKey, link: Activity, now: float) -> Fail
         return Failure(Cause.GONE, Recovery.NONE, "Another window saw this shell end.")
     ends = deadlines.likely_ends_at(session)
     if ends and now >= ends and not (asked_since_contact and link.asked_at >= ends):
-        has = "has" if ends == deadlines.lifetime_ends_at(session) else "has probably"
-        return vm_is_gone(
-            f"The VM {has} reached its {duration(session.lifetime_seconds)} lifetime."
-        )
+        return _lifetime_is_up(session)
     gap = now - max(session.active_at or 0, link.contact_at or 0, link.asked_at)
     if gap > session.idle_seconds:
         return vm_is_gone(f"After {duration(gap)} out of touch, the VM has probably idled out.")

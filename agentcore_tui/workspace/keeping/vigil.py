@@ -21,8 +21,6 @@ from agentcore_tui.workspace.keeping.pulsing import send_pulse
 
 _PULSES_A_TIME_OUT = 3
 _RETRY_SECONDS = 15.0
-# For a request to land, and for clocks to differ.
-_MARGIN_SECONDS = 30.0
 _ROSTER_LAG_SECONDS = 2.0
 _REFUSALS = Cause.DENIED, Cause.INVALID, Cause.NOT_FOUND
 
@@ -78,16 +76,26 @@ class Vigil:
         self._release_connection()
 
     def found_shells_gone(self) -> None:
+        self._end_in_doubt(self._shells_are_gone)
+
+    def _end_in_doubt(self, why: str) -> None:
         for shell in self._roster.slots(self._key).detached:
             self._roster.set_doubt(shell.key, Doubt.MAYBE_GONE)
-        self._end(self._shells_are_gone)
+        self._end(why)
 
     def _found_new_vm(self, started_at: float) -> None:
+        why = f"Its VM had been stopped{self._or_lifetime}."
         self._roster.vm_replaced(self._key, started_at, may_be_older=False)
         self._roster.keep_wanted(self._key, None)
         for shell in self._roster.slots(self._key).detached:
             self._roster.mark_expired(shell.key)
-        self._end(f"Its VM had been stopped. Keeping it started another, {self._billed}")
+        self._end(f"{why} Keeping it started another, {self._billed}")
+
+    @property
+    def _or_lifetime(self) -> str:
+        """A VM may be older than we know, or have a shorter lifetime than we assume."""
+        is_unknown = self._session.joined or self._session.lifecycle_assumed
+        return ", or had reached its lifetime" if is_unknown else ""
 
     @property
     def _shells_are_gone(self) -> str:
@@ -116,12 +124,12 @@ class Vigil:
 
     def _why_over(self, slots: Slots) -> str | None:
         session, until = slots.session, kept.ends_at(slots.session)
+        if slots.now >= deadlines.lifetime_deadline(session) and not self._is_in_touch:
+            return f"Its VM {deadlines.reached_lifetime(session)}."
         if until and slots.now >= until and not slots.is_watched:
-            return f"Nothing ran in it, so its VM idles out in {deadlines.idle_time(session)}."
+            return self._why_unused(session)
         if self._is_in_touch:
             return None
-        if slots.now >= _lifetime_deadline(session):
-            return f"Its VM has reached its {duration(session.lifetime_seconds)} lifetime."
         held = self._shells.held_in(self._key)
         # A link stops trying by itself once it is too late. Until then it may find the VM awake.
         is_trying = any(shell.phase.is_active for shell in held)
@@ -134,6 +142,15 @@ class Vigil:
                 return self._shells_are_gone if has_reconnected else "Its VM is probably gone."
         return None
 
+    def _why_unused(self, session: SessionRecord) -> str:
+        fate = f"its VM idles out in {deadlines.idle_time(session)}"
+        if not kept.is_unreported(session):
+            return f"Nothing ran in it, so {fate}."
+        return (
+            f"For {duration(kept.UNREPORTED_SECONDS)} it has not reported whether anything runs "
+            f"in it, so {fate}. `agentcore-tui keep {session.label}` keeps it for longer."
+        )
+
     def _carry_on(self, slots: Slots) -> None:
         session, is_watched = slots.session, slots.is_watched
         if is_watched:
@@ -141,8 +158,10 @@ class Vigil:
         elif self._was_watched:
             self._due_at = slots.now  # To learn what was left running.
         self._was_watched = is_watched
+        if session.refuses_commands and not is_watched:
+            self._bound_unreported()
         is_free = not self._pulsing or self._pulsing.done()
-        is_safe = slots.now < _lifetime_deadline(session)
+        is_safe = slots.now < deadlines.lifetime_deadline(session)
         if session.refuses_commands and is_watched:
             self._release_connection()
         elif is_free and is_safe and slots.now >= self._due_at:
@@ -151,6 +170,10 @@ class Vigil:
                 self._hold_connection(slots)
             else:
                 self._pulsing = spawn(self._pulse(session))
+
+    def _bound_unreported(self) -> None:
+        if self._session.idle_until is None:
+            self._roster.set_idle_until(self._key, self._clock.now() + kept.UNREPORTED_SECONDS)
 
     async def _pulse(self, session: SessionRecord) -> None:
         deadline = _idle_deadline(session)
@@ -165,10 +188,13 @@ class Vigil:
             return
         session, sent_at, was_watched = self._session, self._clock.now(), self._was_watched
         try:
-            deadline = min(deadline, _lifetime_deadline(session))
+            deadline = min(deadline, deadlines.lifetime_deadline(session))
             report = await send_pulse(self._gateway, self._clock, session, deadline)
         except FailureError as error:
             if self._is_ours:
+                if not was_watched:  # A connection may keep it awake, however often this fails.
+                    self._roster.pulse_failed(self._key)
+                    self._bound_unreported()
                 self._note_failure(error.failure)
         else:
             if self._is_ours:
@@ -190,10 +216,12 @@ class Vigil:
         if is_empty and report.vm_id != before.vm_id:
             self._found_new_vm(sent_at)
         elif is_empty and is_for_shells and not roster.slots(key).held:
-            self.found_shells_gone()  # VMs made from one snapshot may share an id.
-        elif self._session.is_busy or was_watched or self._used_at > sent_at:
+            self.found_shells_gone()
+        elif report.jobs or was_watched or self._used_at > sent_at:
             roster.set_idle_until(key, None)
-        elif before.idle_until is None:
+        elif self._session.is_busy:
+            self._bound_unreported()
+        elif before.idle_until is None or before.is_busy:
             roster.set_idle_until(key, sent_at + self._idle_seconds)
             if self._saw_job_unwatched:
                 text = f"What was running in session {before.label} has finished."
@@ -202,7 +230,11 @@ class Vigil:
 
     def _note_failure(self, failure: Failure) -> None:
         label = self._session.label
-        if failure.cause in _REFUSALS:
+        if failure.cause is Cause.NOT_FOUND and not self._is_in_touch:
+            # Holding a connection instead would start a new VM.
+            why = f"Its VM had been stopped{self._or_lifetime}."
+            self._end_in_doubt(f"The service says that it is not active. {why}")
+        elif failure.cause in _REFUSALS:
             self._roster.commands_refused(self._key)
             self._due_at = self._clock.now()
             text = f"Session {label} refuses commands, so it is kept awake {kept.UNCONFIRMED}."
@@ -243,19 +275,10 @@ def _is_wanted(slots: Slots) -> bool:
     return bool(has_reason) and not (session.keep_off or session.stopped)
 
 
-def _margin(seconds: float) -> float:
-    return min(_MARGIN_SECONDS, seconds / 10)
-
-
 def _awake_at(session: SessionRecord) -> float:
     """Only a command is known to count as activity, so a connection counts only for want of one."""
     return (session.active_at if session.refuses_commands else session.pulsed_at) or 0
 
 
 def _idle_deadline(session: SessionRecord) -> float:
-    return _awake_at(session) + session.idle_seconds - _margin(session.idle_seconds)
-
-
-def _lifetime_deadline(session: SessionRecord) -> float:
-    ends = deadlines.likely_ends_at(session)
-    return ends - _margin(session.lifetime_seconds) if ends else float("inf")
+    return _awake_at(session) + session.idle_seconds - deadlines.margin(session.idle_seconds)

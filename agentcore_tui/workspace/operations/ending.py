@@ -3,6 +3,7 @@
 import asyncio
 from functools import partial
 
+from agentcore_tui.aws.link.link import KILL_SECONDS
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Doubt, Level, Notice, SessionKey, ShellKey, ShellState, UserError
@@ -10,6 +11,7 @@ from agentcore_tui.protocol.arrival import Continuity, Expectation
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
 from agentcore_tui.roster import Roster, Standing, deadlines, names
+from agentcore_tui.shell import AttachedShell
 from agentcore_tui.text import counted
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.gateway import Gateway
@@ -21,6 +23,19 @@ from agentcore_tui.workspace.outcomes import Confirm, Done, Option, Outcome, Pen
 
 # The service never told us of these: they were worked out.
 _INFERRED = (ShellState.EVICTED, ShellState.EXPIRED)
+
+
+async def _try_to_kill(shell: AttachedShell) -> str | None:
+    """Why it did not work, or None if it did."""
+    try:
+        if await shell.link.kill():
+            return None
+    except TimeoutError:
+        return (
+            f"The service did not answer within {KILL_SECONDS:.0f} s, so it may still be running. "
+            "Try again, or stop its session."
+        )
+    return str(FailureError(shell.state.failure)) if shell.state.failure else ""
 
 
 class Ending:
@@ -100,13 +115,12 @@ class Ending:
         vm_was_running = roster.slots(key.session).any_attached
         if shell.phase is not Phase.ATTACHED:
             self._shells.connect(key)
-        if not await shell.link.kill():
-            failure = shell.state.failure
+        if (why_not := await _try_to_kill(shell)) is not None:
             if not self._shells.is_open(key):
                 shell.link.detach()
             if not before.state.holds_slot:
                 roster.still_finished(before)
-            raise UserError(f"Could not end {name}. {FailureError(failure) if failure else ''}")
+            raise UserError(f"Could not end {name}. {why_not}")
         arrival = None if shell.last_arrival is last_arrival else shell.last_arrival
         found = arrival.continuity if arrival else Continuity.SAME
         if found.is_new:
@@ -172,9 +186,9 @@ class Ending:
         else:
             body = ["This machine knows no shell in it. Any that other machines opened will die."]
         if slots.session.storage is None:
-            body.append("The VM's files are lost, except under any /mnt mount that its target has.")
+            body.append("The VM's files are lost, except perhaps under a /mnt mount.")
         elif slots.session.storage.mounts:
-            body.append("The VM's files are lost, except those on its mounts.")
+            body.append("The VM's files are lost, except perhaps those on its mounts.")
         else:
             body.append("The VM's files are lost.")
         body += stopping.what_outlives(slots.session)
