@@ -182,7 +182,7 @@ async def test_leaving_the_last_shell_mentions_the_vm(launch, network):
 
 @pytest.mark.parametrize(
     ("storage", "words"),
-    [("none", "The VM's files are lost."), ("mount", "Files under /mnt/data outlive the VM")],
+    [("none", "The VM's files are lost."), ("mount", "Files under /mnt/data may come back")],
 )
 async def test_the_stop_question_says_what_dies(cli, network, service, storage, words):
     service.settings.storage = storage

@@ -38,7 +38,7 @@ class Bulk:
         body = [
             f"{_names(every)}.",
             f"{shells} will die, and so will any that other machines opened. The VMs' files are "
-            "lost, except under any /mnt mount.",
+            "lost, except perhaps under a /mnt mount.",
         ]
         stopping = Notice(f"Stopping {counted(len(keys), 'session')}…")
         stop = Option("Stop them", partial(Pending, partial(self._stop, keys), stopping))

@@ -62,13 +62,13 @@ async def _ask_to_stop(gateway: Gateway, clock: Clock, session: SessionRecord) -
 
 
 def what_outlives(session: SessionRecord) -> list[str]:
-    """A sentence for each thing that stopping the VM does not remove."""
+    """A sentence for each thing that stopping the VM may not remove."""
     storage, session_id = session.storage or Storage(), session.key.session_id
     sentences = []
     if storage.mounts:
         sentences.append(
-            f"Files under {', '.join(storage.mounts)} outlive the VM, and come back under the "
-            f"session id {session_id}."
+            f"Files under {', '.join(storage.mounts)} may come back under the session id "
+            f"{session_id}. Session storage keeps nothing until the agent has been invoked."
         )
     if storage.has_volumes:
         sentences.append(
