@@ -219,7 +219,8 @@ async def test_names_and_titles_stay_text(desk):
 
 async def test_ten_long_names_stay_reachable_at_80_columns(new_desk):
     desk = new_desk(size=(80, 24))
-    tabs = [await desk.open()] + [await desk.new_shell("とても長い名前" * 4) for _ in range(9)]
+    names = ["とても長い名前" * 4 + letter for letter in "abcdefghi"]
+    tabs = [await desk.open()] + [await desk.new_shell(name) for name in names]
     for number, tab in enumerate(tabs, 1):
         bar = desk.lines[1]
         digit = re.search(rf"{number % 10}(?=[^\d●*]*[●*])", bar)
