@@ -1,7 +1,7 @@
 """Asking what to copy and where to, with Tab completing either path."""
 
-import os
 from collections.abc import Awaitable, Callable
+from itertools import takewhile
 from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
@@ -101,7 +101,7 @@ class CopyForm(Dialog[Callable[[], object]]):
             return
         # A field cannot hold a name with a control character. A pattern can stand for one.
         typable = [path for path in found if printable(path) == path]
-        common = os.path.commonprefix(typable)  # noqa: RUF071 (by character is what is wanted)
+        common = _common_start(typable)
         if field.value == text and len(common) > len(text):
             field.value = common
             field.action_end()
@@ -110,3 +110,8 @@ class CopyForm(Dialog[Callable[[], object]]):
         names.insert(0, f"{len(found):,} names:")
         listed = "  ".join(names) if found else "Nothing starts with that."
         self._note.update(plain(listed * (len(found) != 1), "$muted"))
+
+
+def _common_start(texts: list[str]) -> str:
+    columns = zip(*texts, strict=False)
+    return "".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, columns))
