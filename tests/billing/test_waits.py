@@ -43,6 +43,6 @@ async def test_a_call_has_a_bound_besides_that_on_each_read(desk, network, monke
     key = (await desk.open()).key.session
     monkeypatch.setattr(agentcore, "_LONGEST_CALL_SECONDS", 0.05)
     network.frozen = True
-    with pytest.raises(UserError, match=r"may still be running\. The service did not answer"):
-        async with asyncio.timeout(4):
-            await desk.workspace.ending.stop(key)
+    aws = await desk.workspace.gateway.aws()
+    with pytest.raises(UserError, match="did not answer in time"):
+        await aws.sessions.stop(desk.roster.sessions[key])
