@@ -1,3 +1,3 @@
 """A session manager for Amazon Bedrock AgentCore's interactive shells."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
