@@ -1,0 +1,287 @@
+"""What the server sends. It begins with a `Greeting`, and ends with `Done` or one of its kin."""
+
+from typing import Literal
+
+from agentcore_tui.control.wire import Message
+
+
+class Greeting(Message):
+    """The request has been taken. If a connection ends without one, nothing was done."""
+
+    version: str
+
+
+class Working(Message):
+    """Sent now and then, so that a long wait can be told from a server that has hung."""
+
+
+class Note(Message):
+    """Something to tell the user."""
+
+    text: str
+    level: int = 0
+
+
+class Question(Message):
+    """Going on would cost something. Answered with `Answer`."""
+
+    title: str
+    body: list[str]
+    label: str
+
+
+class SecretQuestion(Message):
+    """An MFA code or a bearer token is needed. Answered with `Answer`."""
+
+    title: str
+    explanation: str
+
+
+class InputWanted(Message):
+    """Answered with `Input`."""
+
+
+# The last message.
+
+
+class Done(Message):
+    pass
+
+
+class Failed(Message):
+    cause: str
+    """The name of a class in `errors`."""
+    text: str
+
+
+class Restarting(Message):
+    """The client is to connect again, and send these bytes as its request."""
+
+    data: bytes = b""
+
+
+# Results.
+
+
+class ShellInfo(Message):
+    """A shell, with the fields of `ls --json`."""
+
+    target: str
+    session_id: str
+    shell_id: str
+    name: str
+    state: str
+    since: str
+    probably_gone: bool
+    kept: bool
+    doubt: str | None
+    note: str | None
+    session_name: str
+    qualifier: str | None
+    profile: str | None
+    region: str
+
+
+class SessionInfo(Message):
+    """A session, with the fields of `sessions --json`."""
+
+    name: str
+    target: str
+    session_id: str
+    state: str
+    shells: int
+    uptime_seconds: int | None
+    idle_seconds: int | None
+    kept: bool
+    kept_until: str | None
+    attention: str | None
+    qualifier: str | None
+    profile: str | None
+    region: str
+
+
+class TargetInfo(Message):
+    """A harness or a runtime, with the fields of `targets --json`."""
+
+    name: str
+    kind: str
+    status: str
+    arn: str
+
+
+class Targets(Message):
+    targets: list[TargetInfo]
+    problem: str | None = None
+    """Why one kind is missing."""
+
+
+class ServerStatus(Message):
+    """The running server, with the fields of `server status --json`."""
+
+    pid: int
+    version: str
+    uptime_seconds: int
+    socket: str
+    windows: int
+    shells: int
+    """How many are connected, or on their way."""
+    kept_sessions: int
+    unread_shells: int
+    copies: int
+    forwards: int
+
+
+class Event(Message):
+    """A change. `text` is the new state, the mark of attention, or the notice."""
+
+    kind: Literal["shell", "session", "attention", "notice"]
+    text: str | None
+    session: str | None = None
+    session_id: str | None = None
+    shell: str | None = None
+    shell_id: str | None = None
+
+
+class Started(Message):
+    """What follows is live. `data` is the emulator's state, if that was asked for."""
+
+    data: bytes = b""
+
+
+class Output(Message):
+    data: bytes = b""
+    stream: Literal["stdout", "stderr"] = "stdout"
+
+
+class Gap(Message):
+    """Output is missing or repeated here."""
+
+    text: str
+
+
+class Resized(Message):
+    columns: int
+    rows: int
+
+
+class Finished(Message):
+    """A command, a shell or a window has ended."""
+
+    exit_code: int | None = None
+    problem: str | None = None
+    """Why the status or the output is not simply the command's own."""
+    timed_out: bool = False
+
+
+class Url(Message):
+    url: str
+
+
+class CopyProgress(Message):
+    """How far a copy has got. `total_bytes` is None until everything has been listed."""
+
+    done_files: int
+    total_files: int
+    done_bytes: int
+    total_bytes: int | None
+
+
+class Copied(Message):
+    files: int
+    size: int
+    """In bytes."""
+    paths: list[str]
+    """Where each source went."""
+
+
+class ForwardedPort(Message):
+    local: int
+    remote: int
+
+
+class Forwarded(Message):
+    ports: list[ForwardedPort]
+
+
+class Finding(Message):
+    """One check of `doctor`."""
+
+    check: str
+    status: Literal["ok", "skipped", "warning", "failed"]
+    detail: str
+    fix: str = ""
+
+
+class Probing(Message):
+    kind: str
+    region: str
+
+
+class Observation(Message):
+    """What the probe saw. A `value` of None is unknown, and `note` says why."""
+
+    name: str
+    """The local service has a setting of this name."""
+    value: bool | int | None
+    note: str = ""
+
+
+# For a client that is a terminal.
+
+
+class EnterTerminal(Message):
+    """Make the terminal raw, and relay its input and its size."""
+
+
+class Draw(Message):
+    data: bytes = b""
+    wants_receipt: bool = False
+
+
+class SetUndo(Message):
+    """What would put the terminal's modes back, should the server die."""
+
+    data: bytes = b""
+
+
+class StopReading(Message):
+    """Leave further input in the terminal. Answered with `Seen`."""
+
+
+class LeaveTerminal(Message):
+    """Give the terminal its old settings back."""
+
+
+class CopyText(Message):
+    """Put text on the desktop's clipboard. Answered with `Answer`, which is None if it failed."""
+
+    text: str
+
+
+class OpenLink(Message):
+    url: str
+
+
+TerminalReply = EnterTerminal | Draw | SetUndo | StopReading | LeaveTerminal | CopyText | OpenLink
+Result = (
+    ShellInfo
+    | SessionInfo
+    | Targets
+    | ServerStatus
+    | Event
+    | Started
+    | Output
+    | Gap
+    | Resized
+    | Finished
+    | Url
+    | CopyProgress
+    | Copied
+    | Forwarded
+    | Finding
+    | Probing
+    | Observation
+    | InputWanted
+)
+Ending = Done | Failed | Restarting
+Reply = Greeting | Working | Note | Question | SecretQuestion | Result | TerminalReply | Ending

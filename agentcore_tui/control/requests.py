@@ -1,0 +1,325 @@
+"""What a client sends. A connection carries a `Hello`, one request, and then only `FollowUp`s."""
+
+from typing import Literal
+
+from agentcore_tui.control.wire import Message
+
+
+class Hello(Message):
+    """Who is calling. The server uses this login, folder and umask for the request."""
+
+    protocol: int
+    version: str
+    variables: list[str]
+    """Each is NAME=VALUE."""
+    folder: str
+    umask: int
+    profile: str | None = None
+    region: str | None = None
+    token_command: str | None = None
+    log_file: str | None = None
+    can_confirm: bool = False
+    can_give_secret: bool = False
+
+    def __repr__(self) -> str:
+        return "Hello(…)"  # Its variables hold credentials.
+
+
+class SessionId(Message):
+    target: str
+    session_id: str
+
+
+class ShellId(Message):
+    session: SessionId
+    shell_id: str
+
+
+class Address(Message):
+    """A target or a session as the user names it, and which shell of it is meant."""
+
+    target: str
+    session_id: str | None = None
+    shell_id: str | None = None
+    qualifier: str | None = None
+    auth: str | None = None
+
+
+# The roster.
+
+
+class Find(Message):
+    """Answered with the `ShellInfo` or `SessionInfo` of the one thing that has this name."""
+
+    name: str
+    what: Literal["shell", "session", "shell or session"]
+
+
+class Rename(Message):
+    subject: SessionId | ShellId
+    name: str
+
+
+class Forget(Message):
+    subject: SessionId | ShellId
+    yes: bool = False
+
+
+class Prune(Message):
+    stored: bool = False
+    yes: bool = False
+
+
+class Subscribe(Message):
+    """Answered with `Started`, and then with an `Event` for each change."""
+
+
+# Sessions.
+
+
+class ListTargets(Message):
+    """Answered with `Targets`."""
+
+
+class Keep(Message):
+    session: SessionId
+    seconds: float | None = None
+
+
+class TakeUpKeeping(Message):
+    """Asks for nothing but what every request does: to carry on for a server that was killed."""
+
+
+class LetGo(Message):
+    session: SessionId
+
+
+class Stop(Message):
+    sessions: list[SessionId | str]
+    everything: bool = False
+    target: str | None = None
+    qualifier: str | None = None
+    yes: bool = False
+
+
+class Exec(Message):
+    """Answered with `Output`, and then `Finished`."""
+
+    address: Address
+    command: str
+    timeout: int | None = None
+    output: Literal["exact", "merged", "text"] = "exact"
+    has_input: bool = False
+    yes: bool = False
+
+
+class Presign(Message):
+    """Answered with `Url`."""
+
+    address: Address
+    seconds: int
+    yes: bool = False
+
+
+class CopyPath(Message):
+    text: str
+    session: SessionId | None = None
+    """Where the path is. Without one it is read as `cp` does, which takes SESSION:PATH."""
+    is_local: bool = False
+
+
+class Copy(Message):
+    """Answered with `CopyProgress` now and then, and last with `Copied`."""
+
+    sources: list[CopyPath]
+    destination: CopyPath
+    recursive: bool = False
+    yes: bool = False
+
+
+class Forward(Message):
+    """Answered with `Forwarded`. It lasts as long as the connection."""
+
+    session: SessionId
+    ports: list[str]
+    yes: bool = False
+
+
+class Examine(Message):
+    """Answered with a `Finding` for each check."""
+
+    target: str | None = None
+
+
+class Probe(Message):
+    """Answered with `Probing`, and then with an `Observation` for each trial."""
+
+    target: str
+    is_long: bool = False
+    yes: bool = False
+
+
+# Shells.
+
+
+class NewShell(Message):
+    """Answered with `ShellInfo`."""
+
+    address: Address
+    name: str | None = None
+    yes: bool = False
+
+
+class Run(Message):
+    """Answered with `Output`, and then `Finished`."""
+
+    shell: ShellId
+    command: str
+    deadline: float | None = None
+    """In seconds since the epoch."""
+    is_plain: bool = False
+
+
+class RunProgress(Message):
+    tag: str
+    held: str
+    has_started: bool
+    had_gap: bool
+
+
+class ResumeRun(Message):
+    """Goes on with a `Run` after a restart. Only a server writes one."""
+
+    run: Run
+    after: str
+    progress: RunProgress
+    gap: str | None = None
+    unfinished_text: str = ""
+    status: int | None = None
+    """Set if the command ended while the last server was detaching."""
+
+
+class Send(Message):
+    shell: ShellId
+    text: str
+    keys: list[str]
+
+
+class Capture(Message):
+    """Answered with `Output`."""
+
+    shell: ShellId
+    scrollback: bool = False
+    styled: bool = False
+
+
+class AwaitPrompt(Message):
+    shell: ShellId
+
+
+class Follow(Message):
+    """Answered with `Started`, and then with `Output`, `Gap`, `Resized` and `Finished`."""
+
+    shell: ShellId
+    first: Literal["nothing", "screen", "scrollback"] = "nothing"
+    """What `Started` holds of the text so far."""
+    after: str | None = None
+    """After a restart: the id of the server whose last output this is to follow."""
+
+
+class Detach(Message):
+    shell: ShellId
+
+
+class Kill(Message):
+    shell: ShellId
+    yes: bool = False
+
+
+# Terminals.
+
+
+class Layout(Message):
+    """A window's place, which it takes up again after a restart."""
+
+    front: ShellId | None
+    panes: list[ShellId]
+    places: list[str]
+
+
+class Window(Message):
+    """Runs the app on the caller's terminal. Answered with `Finished`."""
+
+    columns: int
+    rows: int
+    address: Address | None = None
+    layout: Layout | None = None
+
+
+class Attach(Message):
+    """Passes one shell to the caller's terminal. Answered with `Finished`."""
+
+    columns: int
+    rows: int
+    address: Address
+    has_terminal: bool = True
+    yes: bool = False
+    after: str | None = None
+    """After a restart: the id of the server whose last output this is to follow."""
+
+
+# The server. Every version understands these.
+
+
+class AskStatus(Message):
+    """Answered with `ServerStatus`."""
+
+
+class ShutDown(Message):
+    pass
+
+
+class GiveWay(Message):
+    """A new server asks for all that this one holds, which then exits."""
+
+
+RosterRequest = Find | Rename | Forget | Prune | Subscribe
+SessionRequest = ListTargets | Keep | TakeUpKeeping | LetGo | Stop | Exec | Presign | Copy | Forward
+ShellRequest = NewShell | Run | ResumeRun | Send | Capture | AwaitPrompt | Follow | Detach | Kill
+ServerRequest = AskStatus | ShutDown | GiveWay
+WorkRequest = RosterRequest | SessionRequest | ShellRequest | Examine | Probe | Window | Attach
+Request = WorkRequest | ServerRequest
+
+
+# What a client sends while its request runs.
+
+
+class Answer(Message):
+    """To a question. None declines."""
+
+    text: str | None = None
+
+
+class Cancel(Message):
+    """The user has interrupted. The server tidies up, and ends the request."""
+
+
+class Input(Message):
+    """Keys from a terminal, or the answer to `InputWanted`, where no bytes are the end."""
+
+    data: bytes = b""
+    problem: str | None = None
+
+
+class Resize(Message):
+    columns: int
+    rows: int
+    was_stopped: bool = False
+    """The client was stopped, and others may have done anything to its screen meanwhile."""
+
+
+class Seen(Message):
+    """The terminal shows what asked for a receipt, and all that was typed before has been sent."""
+
+
+FollowUp = Answer | Cancel | Input | Resize | Seen
