@@ -7,6 +7,7 @@ import threading
 import traceback
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import Context
 from pathlib import Path
 from time import perf_counter
 from typing import Any, ParamSpec, TypeVar
@@ -62,8 +63,23 @@ class Slices:
 def spawn(
     work: Coroutine[Any, Any, T], on_fault: Callable[[], None] | None = None
 ) -> asyncio.Task[T]:
-    """Start a task that nobody awaits. If it raises, that is reported and `on_fault` is called."""
+    """Start a task that nobody awaits. If it raises, that is reported and `on_fault` is called.
 
+    It inherits no context variables, since it may outlive the window whose key began it.
+    """
+    return _reporting_faults(asyncio.create_task(work, context=Context()), on_fault)
+
+
+def spawn_in_window(
+    work: Coroutine[Any, Any, T], on_fault: Callable[[], None] | None = None
+) -> asyncio.Task[T]:
+    """As `spawn`, for work that uses widgets. Textual finds their app in a context variable."""
+    return _reporting_faults(asyncio.create_task(work), on_fault)
+
+
+def _reporting_faults(
+    task: asyncio.Task[T], on_fault: Callable[[], None] | None
+) -> asyncio.Task[T]:
     def finish(task: asyncio.Task[T]) -> None:
         _running.discard(task)
         if not task.cancelled() and (error := task.exception()):
@@ -71,7 +87,6 @@ def spawn(
             if on_fault:
                 on_fault()
 
-    task = asyncio.create_task(work)
     _running.add(task)
     task.add_done_callback(finish)
     return task
@@ -101,12 +116,20 @@ def on_fault(tell: Callable[[str], None]) -> None:
 
     def handle(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         error = context.get("exception")
-        frames = traceback.extract_tb(error.__traceback__ if error else None)
-        places = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames]
-        log.warning("%s at %s", type(error).__name__, " > ".join(places))
-        fault = " at ".join([type(error).__name__, *places[-1:]])
+        log.warning("%s at %s", type(error).__name__, " > ".join(_places(error)))
+        fault = describe_fault(error)
         if context.get("is_ours") and fault not in told:
             told.add(fault)
             tell(fault)
 
     asyncio.get_running_loop().set_exception_handler(handle)
+
+
+def describe_fault(error: BaseException | None) -> str:
+    """Name a fault by its type and where it was raised."""
+    return " at ".join([type(error).__name__, *_places(error)[-1:]])
+
+
+def _places(error: BaseException | None) -> list[str]:
+    frames = traceback.extract_tb(error.__traceback__ if error else None)
+    return [f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames]

@@ -1,7 +1,6 @@
 """The optional config file."""
 
 import difflib
-import os
 import re
 import shlex
 import tomllib
@@ -11,7 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agentcore_tui.model import Arn, UserError
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Arn
 from agentcore_tui.text import printable
 
 THEMES = ("auto", "dark", "light")
@@ -73,7 +73,7 @@ def _command(value: Any) -> tuple[str, ...] | None:
         return None
     if not isinstance(words, list) or not all(isinstance(w, str) and "\0" not in w for w in words):
         return None
-    return (*map(os.path.expanduser, words[:1]), *words[1:])
+    return tuple(words)
 
 
 def _token_commands(value: Any) -> dict[str, str] | None:

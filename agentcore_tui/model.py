@@ -8,11 +8,8 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from functools import lru_cache
 
+from agentcore_tui.errors import UserError
 from agentcore_tui.text import printable, trimmed
-
-
-class UserError(Exception):
-    """Something the user can put right. The message names the cause and the next step."""
 
 
 class Kind(StrEnum):
@@ -186,8 +183,8 @@ class SessionRecord:
     """Whether a replay holds output that was already received. None until that is learnt."""
     vm_likely_started_at: float | None = None
     """The VM's earlier start, unless it was replaced while nothing of ours was attached."""
-    kept_by: str | None = None
-    """The running instance that keeps its VM awake."""
+    is_kept: bool = False
+    """The server is keeping its VM awake."""
     keep_off: bool = False
     """The user has let it go."""
     keep_until: float | None = None
@@ -253,7 +250,7 @@ def most_pressing(marks: Iterable[Attention | None]) -> Attention | None:
     return next((mark for mark in Attention if mark in present), None)
 
 
-class Errand(StrEnum):
+class HelperPurpose(StrEnum):
     """What a helper shell is for."""
 
     COPY = "copying files"
@@ -272,8 +269,8 @@ class ShellRecord:
     name: str | None = None
     started: bool = False
     """A connection to it has succeeded, so a new shell under its id means it was lost."""
-    holder: str | None = None
-    """The running instance that is connected to it, or connecting."""
+    is_held: bool = False
+    """The server is connected to it, or connecting."""
     position: int | None = None
     """Its place in the tab order."""
     modes: str | None = None
@@ -282,17 +279,15 @@ class ShellRecord:
     doubt: Doubt | None = None
     paste_is_open: bool = False
     """Its program may have had the start of a bracketed paste, and not the end."""
-    screen_at: str | None = None
-    """The running instance that has its latest screen in memory."""
     in_background: bool = False
-    """It is held with no window on it, so a window may take it without asking."""
+    """It is held, and no window or `attach` has claimed it."""
     was_in_front: bool = False
     marks_prompts: bool = False
     attention: Attention | None = None
-    """As its holder last saw it."""
+    """As the server last saw it."""
     pane: str | None = None
     """Its place among a window's panes."""
-    errand: Errand | None = None
+    purpose: HelperPurpose | None = None
     """Set for a helper, which takes a slot but is no shell of the user's."""
 
     @property

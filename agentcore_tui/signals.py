@@ -1,6 +1,7 @@
 """Telling listeners of a change, without knowing who they are."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Generic, ParamSpec
 
 from agentcore_tui.background import contained
@@ -19,6 +20,14 @@ class Signal(Generic[P]):
 
     def disconnect(self, listener: Callable[P, object]) -> None:
         self._listeners = [other for other in self._listeners if other != listener]
+
+    @contextlib.contextmanager
+    def connected(self, listener: Callable[P, object]) -> Iterator[None]:
+        self.connect(listener)
+        try:
+            yield
+        finally:
+            self.disconnect(listener)
 
     def send(self, *args: P.args, **kwargs: P.kwargs) -> None:
         for listener in self._listeners:

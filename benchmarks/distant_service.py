@@ -11,8 +11,8 @@ from unittest import mock
 
 from agentcore_tui.local import LocalService
 from tests.support.fault_proxy import FaultProxy
-from tests.support.instances import end_instances
 from tests.support.isolation import isolated_environment
+from tests.support.servers import end_instances
 
 ROUND_TRIP_SECONDS = 0.020
 

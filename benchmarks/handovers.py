@@ -17,8 +17,8 @@ from unittest import mock
 from agentcore_tui.local import LocalService, Settings
 from benchmarks.soak import SERVICES
 from tests.support.fault_proxy import FaultProxy
-from tests.support.instances import end_instances, instances, write_config
 from tests.support.isolation import isolated_environment
+from tests.support.servers import end_instances, instances, write_config
 from tests.support.terminal import COMMAND, PREFIX, Terminal
 from tests.support.waiting import until
 

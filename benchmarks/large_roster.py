@@ -7,8 +7,8 @@ import time
 import uuid
 from time import perf_counter
 
-from agentcore_tui.cli import places
 from agentcore_tui.clock import Clock
+from agentcore_tui.control import places
 from agentcore_tui.model import SessionKey, SessionRecord, ShellKey, ShellRecord, parse_arn
 from agentcore_tui.roster import Roster
 from benchmarks.distant_service import distant_service

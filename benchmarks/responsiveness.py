@@ -17,7 +17,7 @@ from time import perf_counter
 
 import agentcore_tui
 from benchmarks.distant_service import distant_service
-from tests.support.instances import instances
+from tests.support.servers import instances
 from tests.support.terminal import COMMAND, PREFIX, Terminal
 
 SIZE = 150, 44

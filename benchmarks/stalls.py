@@ -5,8 +5,8 @@ import sys
 import tempfile
 from random import Random
 
-from agentcore_tui.cli import places
 from agentcore_tui.config import LONGEST_SCROLLBACK
+from agentcore_tui.control import places
 from benchmarks.in_process import app_with_a_shell
 from benchmarks.responsiveness import SIZE, report
 from benchmarks.scrollback import coloured_line

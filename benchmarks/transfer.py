@@ -15,7 +15,7 @@ from time import perf_counter, sleep
 
 from benchmarks.distant_service import distant_service
 from benchmarks.responsiveness import SIZE, report, typing_times
-from tests.support.instances import write_config
+from tests.support.servers import write_config
 from tests.support.terminal import COMMAND, PREFIX, Terminal
 
 ROUND_TRIP = 0.050

@@ -9,8 +9,8 @@ from unittest import mock
 from agentcore_tui.local import LocalService
 from scripts.picture import save_picture
 from tests.support.fault_proxy import FaultProxy
-from tests.support.instances import end_instances
 from tests.support.isolation import isolated_environment
+from tests.support.servers import end_instances
 from tests.support.terminal import COMMAND, ESCAPE, PREFIX, Terminal
 
 ROOT = Path(__file__).parent.parent

@@ -7,20 +7,20 @@ from unittest import mock
 
 import pytest
 
-from agentcore_tui.cli import places
+from agentcore_tui.control import places
 from agentcore_tui.local import LocalService
 from agentcore_tui.workspace.held.replays import Replays
 from tests.support.clock import SkippingClock
-from tests.support.desk import Desk
+from tests.support.desk import Desk, LocalServer
 from tests.support.fault_proxy import FaultProxy
-from tests.support.instances import end_instances, write_config
 from tests.support.isolation import isolated_environment
+from tests.support.servers import end_server, write_config
 from tests.support.terminal import COMMAND, Terminal
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, request):
-    """Every test gets a home folder of its own and no route to AWS, and leaves no keeper."""
+    """Every test gets a home folder of its own and no route to AWS, and leaves no server."""
     folder = tmp_path / "home"
     folder.mkdir()
     with mock.patch.dict(os.environ, isolated_environment(folder), clear=True):
@@ -28,7 +28,7 @@ def home(tmp_path, request):
             # Most tests count connections and commands, and expect quitting to detach.
             write_config("keep = false")
         yield folder
-        end_instances()
+        end_server()
 
 
 @pytest.fixture
@@ -65,20 +65,21 @@ def trial():
 
 @pytest.fixture
 async def new_desk(service, network, clock, request, monkeypatch):
-    """Starts the app in this process, on the injected clock."""
+    """Opens a window on a server in this process, on the injected clock."""
     if "trial" not in request.fixturenames:
         # Most tests count connections, or break one as soon as they see a prompt.
         monkeypatch.setattr(Replays, "claim_trial", lambda _: False)
-    desks, crashes = [], []
+    desks, crashes, server = [], [], LocalServer(places.state_folder(), clock)
     asyncio.get_running_loop().set_exception_handler(lambda _, context: crashes.append(context))
 
     def start(**options):
-        desks.append(Desk(service, places.state_folder(), clock, **options))
+        desks.append(Desk(service, server, **options))
         return desks[-1]
 
     yield start
     for desk in reversed(desks):
         await desk.quit()
+    await server.end()
     assert crashes == []
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from agentcore_tui.model import Auth, Kind, SessionKey, SessionRecord, UserError, parse_arn
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Auth, Kind, SessionKey, SessionRecord, parse_arn
 from agentcore_tui.workspace.addresses import Unlisted, open_command, read_pasted
 from agentcore_tui.workspace.request import Request
 

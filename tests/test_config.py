@@ -1,7 +1,8 @@
 import pytest
 
 from agentcore_tui.config import Config, load_config
-from agentcore_tui.model import UserError, parse_arn, parse_duration
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import parse_arn, parse_duration
 
 EVERYTHING = """prefix = ["Ctrl+A", "F5"]
 theme = "light"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.instances import instances
+from tests.support.servers import instances
 from tests.support.terminal import COMMAND, PREFIX
 from tests.support.waiting import until
 

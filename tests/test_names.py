@@ -5,13 +5,13 @@ import json
 
 import pytest
 
+from agentcore_tui.errors import UserError
 from agentcore_tui.model import (
     SessionKey,
     SessionRecord,
     ShellKey,
     ShellRecord,
     ShellState,
-    UserError,
     parse_arn,
 )
 from agentcore_tui.roster import Roster, names

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from agentcore_tui.clock import Clock
+from agentcore_tui.errors import RosterError
 from agentcore_tui.model import (
     Auth,
     Doubt,
@@ -19,7 +20,7 @@ from agentcore_tui.model import (
     ShellState,
     parse_arn,
 )
-from agentcore_tui.roster import Roster, RosterError, Standing, store
+from agentcore_tui.roster import Roster, Standing, store
 
 ARN = parse_arn("arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/agent-abcdefghij")[0]
 SESSION = SessionRecord(
@@ -128,7 +129,7 @@ async def test_an_instance_cannot_release_a_shell_that_another_took(roster, new_
     await other.sync()
     roster.mark_detached(SHELL.key)
     await roster.sync()
-    assert roster.shell(SHELL.key).holder == other.instance
+    assert roster.shell(SHELL.key).is_held == other.instance
     await other.close()
     await roster.sync()
     assert roster.slots(SESSION.key).detached == [roster.shell(SHELL.key)]
@@ -139,7 +140,7 @@ async def test_a_claim_takes_a_shell_only_from_the_holder_that_was_known(roster,
     other = new_roster()
     other.claim(SHELL.key)
     await other.sync()
-    for standing in (Standing.ELSEWHERE, Standing.HERE):
+    for standing in (Standing.ELSEWHERE, Standing.ATTACHED):
         roster.claim(SHELL.key)
         await roster.sync()
         assert roster.slots(SESSION.key).standing(roster.shell(SHELL.key)) is standing

@@ -18,12 +18,13 @@ from agentcore_tui.aws.api.sessions import SessionCalls
 from agentcore_tui.aws.auth import profiles, signing
 from agentcore_tui.aws.auth.identity import Identity
 from agentcore_tui.aws.auth.login_program import Notify
+from agentcore_tui.aws.auth.mfa_memory import MfaMemory
 from agentcore_tui.aws.auth.secret_source import AskSecret, SecretSource
 from agentcore_tui.aws.auth.tokens import TokenSource
 from agentcore_tui.aws.link.socket import ShellSocket, Upgrade
 from agentcore_tui.aws.network import Route, network_failure, route_to
-from agentcore_tui.background import off_loop
 from agentcore_tui.clock import Clock
+from agentcore_tui.environment import Environment
 from agentcore_tui.model import (
     DEFAULT_ENDPOINT,
     Arn,
@@ -49,12 +50,17 @@ _LONGEST_CALL_SECONDS = 120.0
 class AgentCore:
     def __init__(
         self,
+        environment: Environment,
         clock: Clock,
+        mfa_memory: MfaMemory,
         ask: AskSecret,
         token_command: Callable[[Arn], str | None],
         notify: Notify,
     ) -> None:
+        self._environment = environment
+        self._off_loop = environment.off_loop
         self._clock = clock
+        self._mfa_memory = mfa_memory
         self._ask = ask
         self._notify = notify
         self._token_command = token_command
@@ -65,14 +71,18 @@ class AgentCore:
 
     def identity(self, profile: str | None, region: str | None) -> Identity:
         if profile not in self._identities:
-            self._identities[profile] = Identity(profile, self._clock, self._ask, self._notify)
+            self._identities[profile] = Identity(
+                profile, self._environment, self._clock, self._mfa_memory, self._ask, self._notify
+            )
         self._identities[profile].fallback_region = region
         return self._identities[profile]
 
     def tokens(self, arn: Arn) -> TokenSource:
         if arn not in self._tokens:
             command = self._token_command(arn)
-            self._tokens[arn] = TokenSource(arn.name, command, self._clock, self._ask, self._notify)
+            self._tokens[arn] = TokenSource(
+                arn.name, command, self._environment, self._clock, self._ask, self._notify
+            )
         return self._tokens[arn]
 
     def secrets_of(self, session: SessionRecord) -> Identity | TokenSource:
@@ -90,24 +100,24 @@ class AgentCore:
             source.try_afresh()
 
     async def profile_names(self) -> list[str]:
-        return await off_loop(profiles.available_profiles)
+        return await self._off_loop(profiles.available_profiles)
 
     async def default_region(self, profile: str | None) -> str | None:
-        return await off_loop(lambda: profiles.region_of(profiles.new_session(profile)))
+        return await self._off_loop(lambda: profiles.region_of(profiles.new_session(profile)))
 
     async def profile_region(self, profile: str | None) -> str | None:
-        return await off_loop(profiles.own_region, profile)
+        return await self._off_loop(profiles.own_region, profile)
 
     async def check_profile(self, profile: str | None) -> None:
-        await off_loop(profiles.new_session, profile)
+        await self._off_loop(profiles.new_session, profile)
 
     async def route(self, profile: str | None, region: str, endpoint: str | None = None) -> Route:
         """The way to the shell service: at `endpoint`, or where the settings point today."""
         plan = ClientPlan(DATA_PLANE, profile, region, endpoint)
         if plan not in self._endpoints:
-            self._endpoints[plan] = await off_loop(find_endpoint, plan)
+            self._endpoints[plan] = await self._off_loop(find_endpoint, plan)
         # Not remembered, since the system's proxy changes with the network.
-        return await off_loop(route_to, *self._endpoints[plan])
+        return await self._off_loop(route_to, *self._endpoints[plan])
 
     async def knock(self, route: Route) -> Failure | None:
         """Why the endpoint cannot be reached, if it cannot. No credentials are sent."""
@@ -204,7 +214,7 @@ class AgentCore:
 
         try:
             async with asyncio.timeout(None if plan.is_stream else _LONGEST_CALL_SECONDS):
-                return await off_loop(run)
+                return await self._off_loop(run)
         except TimeoutError:
             raise FailureError(NO_ANSWER) from None
         except FailureError as error:

@@ -1,7 +1,4 @@
-"""The command line: parse, wire up, print.
-
-Commands import what they need when they run, so that `--help` and `ls` stay quick.
-"""
+"""The command line: parse, call the API, print."""
 
 from agentcore_tui.cli.root import main
 

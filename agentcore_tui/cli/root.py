@@ -1,33 +1,49 @@
-"""The `agentcore-tui` command and its subcommands."""
+"""The `agentcore-tui` command."""
 
-import gc
+import signal
 import sys
+from importlib import import_module
 
 import click
 
-from agentcore_tui import __version__
-from agentcore_tui.cli import (
-    doctor_command,
-    exec_command,
-    roster_commands,
-    script_commands,
-    serve_command,
-    session_commands,
-    shell_commands,
-    transfer_commands,
-)
 from agentcore_tui.cli.options import Options, examples, shared_options
-from agentcore_tui.cli.output import OWN_FAILURE, ReaderLeftError, say
-from agentcore_tui.model import UserError
+from agentcore_tui.cli.printing.lines import OWN_FAILURE, ReaderLeftError, say
+from agentcore_tui.errors import UserError
+from agentcore_tui.version import VERSION
 
 PROGRAM = "agentcore-tui"
-_INTERRUPTED = 130
 _BROKEN_PIPE = 141
-# At the default of 700, collecting takes a good part of the time to the first paint.
-ALLOCATIONS_A_COLLECTION = 50_000
+# The subcommands in each module of `commands`.
+_MODULES = {
+    "shells": ("open", "attach", "url", "targets"),
+    "execute": ("exec",),
+    "transfer": ("cp", "forward"),
+    "scripting": ("new", "run", "send", "capture", "wait"),
+    "roster": ("ls", "keep", "rename", "kill", "forget"),
+    "sessions": ("sessions", "stop", "prune"),
+    "server": ("server",),
+    "doctor": ("doctor",),
+    "serve": ("serve",),
+    "completion": ("completion",),
+}
+_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULE_OF)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # An unknown name loads them all, so that click can suggest one.
+        for module in [_MODULE_OF[cmd_name]] if cmd_name in _MODULE_OF else _MODULES:
+            for command in vars(import_module(f"agentcore_tui.cli.commands.{module}")).values():
+                if isinstance(command, click.Command) and command.name in _MODULES[module]:
+                    self.add_command(command)
+        return super().get_command(ctx, cmd_name)
 
 
 @click.group(
+    cls=_LazyGroup,
     invoke_without_command=True,
     subcommand_metavar="[COMMAND ...]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -39,7 +55,7 @@ ALLOCATIONS_A_COLLECTION = 50_000
 )
 @click.option("--demo", is_flag=True, help="Try the app with shells on this computer, no AWS.")
 @shared_options
-@click.version_option(__version__, prog_name=PROGRAM, message="%(prog)s %(version)s")
+@click.version_option(VERSION, prog_name=PROGRAM, message="%(prog)s %(version)s")
 def root(options: Options, demo: bool) -> None:
     """A session manager for Amazon Bedrock AgentCore's interactive shells.
 
@@ -54,57 +70,23 @@ def root(options: Options, demo: bool) -> None:
 
         run_demo(options)
     elif not subcommand:
-        from agentcore_tui.cli.beginning import begin_window
+        from agentcore_tui.api.terminal import open_window
 
-        beginning = begin_window()
-        from agentcore_tui.cli.launch import launch
-
-        launch(beginning, options)
-
-
-@click.command(epilog=examples('eval "$(agentcore-tui completion bash)"'))
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print the script that completes commands and roster names."""
-    from click.shell_completion import get_completion_class
-
-    completer = get_completion_class(shell)
-    assert completer
-    click.echo(completer(root, {}, PROGRAM, "_AGENTCORE_TUI_COMPLETE").source())
-
-
-for command in (
-    shell_commands.open_shell,
-    shell_commands.attach,
-    exec_command.execute,
-    transfer_commands.copy_files,
-    transfer_commands.forward,
-    script_commands.new,
-    script_commands.run,
-    script_commands.send,
-    script_commands.capture,
-    script_commands.wait,
-    shell_commands.url,
-    shell_commands.targets,
-    roster_commands.list_shells,
-    session_commands.sessions,
-    roster_commands.keep,
-    roster_commands.rename,
-    roster_commands.kill,
-    session_commands.stop,
-    roster_commands.forget,
-    session_commands.prune,
-    doctor_command.doctor,
-    serve_command.serve,
-    completion,
-):
-    root.add_command(command)
+        open_window(options.client().caller)
 
 
 def main() -> None:
-    gc.set_threshold(ALLOCATIONS_A_COLLECTION)
+    signals: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        signals.append(number)
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, interrupt)
     # Not from click, which has not yet reached the subcommand when an option before it is bad.
-    subcommand = next((word for word in sys.argv[1:] if word in root.commands), None)
+    subcommand = next((word for word in sys.argv[1:] if word in _MODULE_OF), None)
     passes_on_status = subcommand in ("attach", "exec", "run")
     try:
         sys.exit(root.main(prog_name=PROGRAM, standalone_mode=False))
@@ -118,6 +100,6 @@ def main() -> None:
         status = error.exit_code
     except ReaderLeftError:
         sys.exit(_BROKEN_PIPE)
-    except click.Abort:
-        sys.exit(_INTERRUPTED)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(128 + (signals[0] if signals else signal.SIGINT))
     sys.exit(OWN_FAILURE if passes_on_status else status)

@@ -1,26 +1,18 @@
 """Checking each thing that a connection depends on, without opening a shell."""
 
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from typing import Literal
 
-from agentcore_tui.model import Kind, UserError, parse_arn
+from agentcore_tui.control.replies import Finding
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Kind, parse_arn
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.protocol.limits import CONNECTION_SECONDS
 from agentcore_tui.text import counted, duration
 from agentcore_tui.workspace.directory import NO_REGION
-from agentcore_tui.workspace.gateway import profile_label
 from agentcore_tui.workspace.workspace import Workspace
 
 Status = Literal["ok", "skipped", "warning", "failed"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    status: Status
-    detail: str
-    fix: str = ""
 
 
 def _from_failure(check: str, status: Status, failure: Failure) -> Finding:
@@ -65,7 +57,10 @@ async def _credentials(workspace: Workspace, *, optional: bool) -> Finding:
         await identity.get()
     except FailureError as error:
         return _from_failure("credentials", "warning" if optional else "failed", error.failure)
-    detail, expiry = f"{profile_label(profile)} (source: {identity.method})", identity.expiry
+    detail, expiry = (
+        f"{workspace.profiles.label(profile)} (source: {identity.method})",
+        identity.expiry,
+    )
     if expiry is None:
         return Finding("credentials", "ok", f"{detail}; they state no expiry")
     left = expiry.at - workspace.clock.now()

@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 import re
 from collections.abc import AsyncGenerator
-from dataclasses import dataclass
 
 from agentcore_tui.aws.link.recorder import Recorder
-from agentcore_tui.model import Auth, Kind, SessionRecord, ShellKey, UserError
+from agentcore_tui.control.replies import Observation
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Auth, Kind, SessionRecord, ShellKey
 from agentcore_tui.protocol import frames
 from agentcore_tui.protocol.command import in_bash
 from agentcore_tui.protocol.failures import Cause, FailureError
@@ -20,15 +21,6 @@ _ANSWER_SECONDS = 20.0
 _SETTLE_SECONDS = 1.0
 _LONGEST_IDLE_TO_WAIT_OUT = 90
 _MORE_THAN_A_REPLAY = 400_000
-
-
-@dataclass(frozen=True)
-class Observation:
-    name: str
-    """The local service has a setting of this name."""
-    value: bool | int | None
-    note: str = ""
-    """Why there is no value, where there is none."""
 
 
 class _HangUpError(Exception):
@@ -57,7 +49,7 @@ async def probe(
     workspace: Workspace, request: Request, *, is_patient: bool = False
 ) -> AsyncGenerator[Observation, None]:
     """`is_patient`: wait out the idle time-out several times, however long it is."""
-    async with workspace.errands.borrowed_session(request) as session:
+    async with workspace.one_offs.borrowed_session(request) as session:
         run = _Probe(workspace, request, session, is_patient)
         try:
             steps = run.replay, run.overflow, run.commands, run.limits, run.idling, run.stopping
@@ -183,7 +175,7 @@ class _Probe:
                 "runtime_limit_across_sessions", None, "the target is a harness"
             )
             return [replaced, await self._eviction(), not_tried]
-        async with self._workspace.errands.borrowed_session(self._request) as second:
+        async with self._workspace.one_offs.borrowed_session(self._request) as second:
             shared = not await self._opens(ATTACHED_SHELLS, second)
         not_tried = Observation("evict_first_made", None, "the target is a runtime")
         return [replaced, not_tried, Observation("runtime_limit_across_sessions", shared)]

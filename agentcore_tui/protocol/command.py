@@ -12,7 +12,8 @@ import secrets
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from agentcore_tui.model import Kind, UserError
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Kind
 
 LONGEST_COMMAND_BYTES = 65_536
 SHORTEN_IT = "Shorten it, or build a script in the VM with several commands and --session-id."

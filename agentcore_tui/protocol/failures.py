@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from agentcore_tui.model import UserError
+from agentcore_tui.errors import UserError
 from agentcore_tui.text import printable
 
 
@@ -53,6 +53,11 @@ class Failure:
     detail: str = ""
     """The words of the service, or of the library that failed."""
     request_id: str | None = None
+
+    @property
+    def needs_login(self) -> bool:
+        """Only new credentials, a token or an MFA code can help."""
+        return self.recovery is Recovery.NEW_CREDENTIALS or self.cause is Cause.CANCELLED
 
     @property
     def went_unanswered(self) -> bool:

@@ -34,18 +34,20 @@ class OutputStream:
         self._found: Continuity | None = None
         """What the present connection has shown so far."""
         self.service_confirms = True
-        self.was_handed_over = False
-        """The next connection took over from the last, which was read to its end."""
+        self.was_left_cleanly = False
+        """The last server read its connection to the end, a moment before the next one is made."""
         self.unanswered_attempts = 0
         """The service may have accepted any of these, and sent its replay into the void."""
 
-    def carry_on_from(self, other: "OutputStream") -> None:
-        """Take up where another process has left the same shell."""
-        self._splicer, self._expected = other._splicer, Expectation.EXISTING
-        self.contact_at, self.service_confirms = other.contact_at, other.service_confirms
-        in_flight = Loss.IN_FLIGHT if other.unanswered_attempts else None
-        self.possible_loss = other.possible_loss or in_flight
-        self.was_handed_over = other.was_handed_over
+    def carry_on(self, tail: bytes, *, has_all_output: bool) -> None:
+        """Take up from the last server, whose `tail` and `has_all_output` these were."""
+        self._splicer.start_over(from_birth=has_all_output)
+        self._splicer.record(tail)
+
+    @property
+    def has_all_output(self) -> bool:
+        """Whether `tail` goes back to the shell's first byte."""
+        return self._splicer.holds_everything
 
     def record(self, output: bytes) -> None:
         self._splicer.record(output)
@@ -71,7 +73,7 @@ class OutputStream:
         renewed: bool,
         repeats: bool | None,
     ) -> Resumption:
-        renewed, self.was_handed_over = renewed or self.was_handed_over, False
+        renewed, self.was_left_cleanly = renewed or self.was_left_cleanly, False
         # Only the same shell could have been taken from the connection that was renewed.
         reconnected = True if renewed and greeting.reconnected is None else greeting.reconnected
         found = continuity(self._expected, reconnected)

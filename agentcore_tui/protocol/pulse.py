@@ -36,7 +36,7 @@ _COUNT_DAEMONS = (
 _REPORT = re.compile(r"terminals=(\d+) jobs=(\d+) vm=([\w-]{0,64})", re.ASCII)
 
 
-class Report(NamedTuple):
+class PulseReport(NamedTuple):
     terminals: int = 0
     jobs: int = 0
     vm_id: str = ""
@@ -51,6 +51,6 @@ def new_pulse() -> str:
     )
 
 
-def read_report(output: str) -> Report:
+def read_report(output: str) -> PulseReport:
     found = _REPORT.search(output)
-    return Report(int(found[1]), int(found[2]), found[3]) if found else Report()
+    return PulseReport(int(found[1]), int(found[2]), found[3]) if found else PulseReport()

@@ -32,7 +32,7 @@ class Splicer:
     def start_over(self, *, from_birth: bool) -> None:
         """Forget what was received. `from_birth`: what comes next is the shell's first output."""
         self._tail = bytearray()
-        self._holds_everything = from_birth
+        self.holds_everything = from_birth
 
     @property
     def tail(self) -> bytes:
@@ -42,11 +42,11 @@ class Splicer:
         self._tail += output
         if len(self._tail) > REPLAY_BYTES:
             del self._tail[:-REPLAY_BYTES]
-            self._holds_everything = False
+            self.holds_everything = False
 
     def shows_repeating(self, replay: bytes) -> bool | None:
         """Whether a whole replay proves that the service repeats, or that it does not."""
-        if not (self._holds_everything and self._tail):
+        if not (self.holds_everything and self._tail):
             return None
         if replay.startswith(self._tail):
             return True
@@ -59,7 +59,7 @@ class Splicer:
         if repeats is False or not tail or not replay:
             return Splice()
         has_room = len(replay) < FULL_BUFFER
-        if repeats and has_room and self._holds_everything and replay.startswith(tail):
+        if repeats and has_room and self.holds_everything and replay.startswith(tail):
             return Splice(len(tail), reaches_back=True)
         if not complete and replay in tail:
             # It was cut off before it reached anything new, and will be sent again.

@@ -13,12 +13,13 @@ class RunReader:
     """Gives the output as the command wrote it, wherever the chunks happen to end."""
 
     def __init__(self, tag: str) -> None:
+        self.tag = tag
         self._tag = tag.encode()
         self._start = b"\x1b]133;C;%s;%s\x07" % (MARK.encode(), self._tag)
         self._end = re.compile(rb"\x1b\]133;D;(\d+);%s\x07" % self._tag)
-        self._held = b""
-        self._has_started = False
-        self._had_gap = False
+        self.held = b""
+        self.has_started = False
+        self.had_gap = False
         self.is_over = False
         self.status: int | None = None
         """None if a gap has swallowed all sign of the run."""
@@ -27,34 +28,34 @@ class RunReader:
 
     def note_gap(self) -> None:
         """Either mark may be lost, so the next prompt now ends the run too."""
-        self._had_gap = True
-        if not self._has_started:
-            self._held = b""
+        self.had_gap = True
+        if not self.has_started:
+            self.held = b""
 
     def feed(self, data: bytes) -> bytes:
-        data, self._held = self._held + data, b""
-        if not self._has_started:
+        data, self.held = self.held + data, b""
+        if not self.has_started:
             _, start, after = data.partition(self._start)
             if start:
-                data, self._has_started = after, True
-            elif not self._had_gap:
-                self._held = data[-_LONGEST_MARK:]
+                data, self.has_started = after, True
+            elif not self.had_gap:
+                self.held = data[-_LONGEST_MARK:]
                 return b""
         if end := self._end.search(data):
             self.is_over, self.status, self.rest = True, int(end[1]), data[end.end() :]
             data = data[: end.start()].removesuffix(_VERBOSE_ECHO)
-        elif self._had_gap and (prompt := _PROMPT.search(data)):
+        elif self.had_gap and (prompt := _PROMPT.search(data)):
             self.is_over, self.rest = True, data[prompt.end() :]
             self.status = int(prompt[2]) if prompt[1] == self._tag else None
             data = data[: data.rfind(b"\r", 0, prompt.start()) + 1].rstrip(b"\r")
         else:
             at = _start_of_unfinished(data)
-            data, self._held = data[:at], data[at:]
+            data, self.held = data[:at], data[at:]
         return data.replace(b"\r\n", b"\n")  # The terminal driver put a CR before each LF.
 
     def finish(self) -> bytes:
-        held, self._held = self._held, b""
-        return held.replace(b"\r\n", b"\n") if self._has_started else b""
+        held, self.held = self.held, b""
+        return held.replace(b"\r\n", b"\n") if self.has_started else b""
 
 
 def _start_of_unfinished(data: bytes) -> int:

@@ -117,7 +117,7 @@ def _learn_from_loss(roster: Roster, shell: ShellRecord, attempt: Attempt) -> No
         started = min([attempt.at, *(other.created_at for other in attached)])
         roster.vm_replaced(key, started, may_be_older=True)
     for peer in peers:
-        if peer.holder or peer.doubt is Doubt.OTHER_CLIENT:
+        if peer.is_held or peer.doubt is Doubt.OTHER_CLIENT:
             continue
         if attempt.vm_seemed_stopped or shell.doubt is peer.doubt is Doubt.MAYBE_GONE:
             roster.mark_expired(peer.key)
@@ -132,7 +132,7 @@ def _besides(shells: list[ShellRecord], key: ShellKey) -> list[ShellRecord]:
 def _record_eviction(roster: Roster, key: SessionKey) -> None:
     slots = roster.slots(key)
     # Shells that are still to connect have pushed nothing out yet.
-    waiting = sum(not shell.started for shell in slots.taken if shell.holder)
+    waiting = sum(not shell.started for shell in slots.taken if shell.is_held)
     if len(slots.taken) - waiting > slots.capacity and slots.eviction_candidates:
         likeliest, *others = slots.eviction_candidates
         doubt = Doubt.MAYBE_EVICTED if others else None

@@ -27,7 +27,7 @@ def is_unreported(session: SessionRecord) -> bool:
 def briefly(slots: Slots) -> str:
     """Empty if it is not kept."""
     session = slots.session
-    if not session.kept_by or slots.why_stopped:
+    if not session.is_kept or slots.why_stopped:
         return ""
     if session.refuses_commands:
         return "kept?"

@@ -1,6 +1,5 @@
 """The roster's records in memory, and the three ways to change them."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,22 +8,17 @@ from agentcore_tui.model import Arn, SessionKey, SessionRecord, ShellKey, ShellR
 
 @dataclass(frozen=True)
 class Add:
-    """Unless another instance just has."""
+    """Adds a record, unless there is one with its key."""
 
     record: SessionRecord | ShellRecord
 
 
 @dataclass(frozen=True)
 class Change:
-    """Of the named fields alone, so that instances never undo each other's changes."""
+    """Changes the named fields of a record."""
 
     key: SessionKey | ShellKey
     fields: dict[str, Any]
-    holders: Collection[str | None] | None = None
-    """If given, a shell that any other running instance holds is left alone."""
-
-    def spares(self, holder: str | None) -> bool:
-        return self.holders is not None and holder is not None and holder not in self.holders
 
 
 @dataclass(frozen=True)
@@ -64,7 +58,7 @@ class Records:
         match write:
             case Add(record) if not found:
                 self.put(record)
-            case Change(_, fields) if found and not write.spares(getattr(found, "holder", None)):
+            case Change(_, fields) if found:
                 self.put(replace(found, **fields))
             case Remove(ShellKey(session, shell_id)) if found:
                 del self.shells[session][shell_id]

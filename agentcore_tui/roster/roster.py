@@ -1,11 +1,13 @@
 """The roster's one writer. Every change to it is one of the transitions here."""
 
+import contextlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from agentcore_tui.clock import Clock
+from agentcore_tui.errors import NameTakenError, NotFoundError
 from agentcore_tui.model import (
     Arn,
     Attention,
@@ -17,10 +19,10 @@ from agentcore_tui.model import (
     ShellRecord,
     ShellState,
     TargetDetails,
-    UserError,
 )
-from agentcore_tui.protocol.pulse import Report
+from agentcore_tui.protocol.pulse import PulseReport
 from agentcore_tui.roster import namesakes
+from agentcore_tui.roster.database import Database
 from agentcore_tui.roster.records import Add, Change, Remove, Write
 from agentcore_tui.roster.slots import Slots
 from agentcore_tui.roster.store import Store
@@ -37,15 +39,45 @@ class Roster:
     Only `rename` can fail. A transition for a record that has been removed does nothing.
     """
 
-    def __init__(self, folder: Path, clock: Clock) -> None:
-        self._store = store = Store(folder)
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store = store
         self._clock = clock
-        self.instance = store.instance
-        self.sync, self.require_saved = store.sync, store.require_saved
-        self.close, self.close_unchanged = store.close, store.close_unchanged
-        self.reloaded, self.troubled = store.reloaded, store.troubled
+        self.sync, self.retry, self.require_saved = store.sync, store.retry, store.require_saved
+        self.close, self.troubled = store.close, store.troubled
         self.changed: Signal[[]] = Signal()
-        self.reloaded.connect(self.changed.send)
+
+    @classmethod
+    def open(cls, folder: Path, clock: Clock) -> "Roster":
+        """Open it for writing, as only the server may."""
+        database = Database(folder)
+        try:
+            roster = cls(Store(database.read(), database), clock)
+        except BaseException:
+            database.close()
+            raise
+        roster._release_all()
+        return roster
+
+    @classmethod
+    def copy_of(cls, folder: Path, *, is_served: bool) -> "Roster":
+        """Read it as it is now, and leave the file as it is. `is_served`: a server is running."""
+        with contextlib.closing(Database(folder, is_copy=True)) as database:
+            roster = cls(Store(database.read(), None), Clock())
+        if not is_served:
+            roster._release_all()
+        return roster
+
+    def _release_all(self) -> None:
+        """Undo what a server that has died was doing."""
+        for session in list(self.sessions.values()):
+            if session.is_kept:
+                self.keeping_dropped(session.key)
+            for shell in self.shells_of(session.key):
+                if shell.state is ShellState.ATTACHED:
+                    since = max(shell.changed_at, session.active_at or 0)
+                    self._change(shell.key, state=ShellState.DETACHED, changed_at=since)
+                if shell.is_held:
+                    self._change(shell.key, is_held=False)
 
     # Reading.
 
@@ -73,7 +105,7 @@ class Roster:
     def require_shell(self, key: ShellKey) -> ShellRecord:
         if shell := self.shell(key):
             return shell
-        raise UserError("That shell is no longer in the roster.")
+        raise NotFoundError("That shell is no longer in the roster.")
 
     def shells_of(self, session: SessionKey) -> list[ShellRecord]:
         """Oldest first."""
@@ -82,31 +114,32 @@ class Roster:
     def all_shells(self) -> Iterator[ShellRecord]:
         """The user's, without helpers."""
         for shells in self._store.records.shells.values():
-            yield from (shell for shell in shells.values() if not shell.errand)
+            yield from (shell for shell in shells.values() if not shell.purpose)
 
     def slots(self, key: SessionKey) -> Slots:
         if key not in self.sessions:
-            raise UserError("That session is no longer in the roster.")
-        return Slots(self.sessions[key], self.shells_of(key), self.instance, self._clock.now())
+            raise NotFoundError("That session is no longer in the roster.")
+        return Slots(self.sessions[key], self.shells_of(key), self._clock.now())
 
     def all_slots(self) -> list[Slots]:
         """Most recently used first."""
         return sorted(map(self.slots, self.sessions), key=lambda slots: -slots.session.used_at)
 
-    def is_held_elsewhere(self, shell: ShellRecord) -> bool:
-        return shell.holder not in (None, self.instance)
-
-    def is_kept_here(self, key: SessionKey) -> bool:
+    def is_kept(self, key: SessionKey) -> bool:
         session = self.sessions.get(key)
-        return session is not None and session.kept_by == self.instance
+        return session is not None and session.is_kept
 
     def require_free_name(self, name: str, within: SessionKey | None = None) -> None:
-        """Raise UserError if a living session has this name, or a living shell `within` one."""
+        """Raise if a living session has this name, or a living shell `within` one."""
         name = namesakes.cleaned(name)
         if within is None and self._living_sessions_called(name):
-            raise UserError(f"A session is called '{name}' already. Stop it, or choose another.")
+            raise NameTakenError(
+                f"A session is called '{name}' already. Stop it, or choose another."
+            )
         if within and any(shell.label == name for shell in self.slots(within).alive):
-            raise UserError(f"A shell of that session is called '{name}' already. Choose another.")
+            raise NameTakenError(
+                f"A shell of that session is called '{name}' already. Choose another."
+            )
 
     def _living_sessions_called(self, name: str) -> list[SessionKey]:
         called = (session.key for session in self.sessions.values() if session.label == name)
@@ -133,7 +166,7 @@ class Roster:
             self.remove(key)
 
     def rename(self, key: SessionKey | ShellKey, name: str) -> None:
-        """Name it, or with "" bring back its automatic name. Raises UserError if that is taken."""
+        """Name it, or with "" bring back its automatic name. Raises if that name is taken."""
         if record := self._store.records.find(key):
             renamed = replace(record, name=namesakes.cleaned(name) or None)
             if renamed.label != record.label:
@@ -217,17 +250,23 @@ class Roster:
         self._change(key, keep_off=True, keep_until=None)
         self.keeping_ended(key)
 
+    def keep_undone(self, before: SessionRecord) -> None:
+        """Put back what the user had wanted, since the new wish cannot be met."""
+        self._change(before.key, keep_off=before.keep_off, keep_until=before.keep_until)
+        if not before.is_kept:
+            self._change(before.key, is_kept=False, pulsed_at=before.pulsed_at)
+
     def keeping_began(self, key: SessionKey, awake_at: float | None) -> None:
-        self._change(key, kept_by=self.instance, pulsed_at=awake_at)
+        self._change(key, is_kept=True, pulsed_at=awake_at)
 
     def keeping_dropped(self, key: SessionKey) -> None:
-        """This instance is leaving, and another may take it up."""
-        self._change(key, kept_by=None)
+        """The server is ending, and the next may take it up."""
+        self._change(key, is_kept=False)
 
     def keeping_ended(self, key: SessionKey) -> None:
-        self._change(key, kept_by=None, pulsed_at=None, idle_until=None, is_busy=False)
+        self._change(key, is_kept=False, pulsed_at=None, idle_until=None, is_busy=False)
 
-    def pulse_answered(self, key: SessionKey, sent_at: float, report: Report) -> None:
+    def pulse_answered(self, key: SessionKey, sent_at: float, report: PulseReport) -> None:
         if session := self.sessions.get(key):
             shows_shells = session.shows_shells or bool(report.terminals)
             cannot_tell = not (shows_shells and report.vm_id) and bool(self.slots(key).living)
@@ -260,59 +299,61 @@ class Roster:
         if (session := self.sessions.get(key)) and session.idle_until != until:
             self._change(key, idle_until=until)
 
-    # A shell that this instance holds. One that another has since taken is left alone.
+    # A shell's connection, and its place in the windows.
 
     def claim(self, key: ShellKey) -> None:
-        """Take a shell from the holder that the user knows of, and from no other."""
-        if shell := self.shell(key):
-            self._write(Change(key, {"holder": self.instance}, (self.instance, shell.holder)))
+        self._change(key, is_held=True)
 
     def mark_connecting(self, key: ShellKey) -> None:
-        self._enter(key, ShellState.DETACHED, holder=self.instance, note=None)
+        self._enter(key, ShellState.DETACHED, is_held=True, note=None)
 
     def mark_attached(self, key: ShellKey) -> None:
-        self._enter(key, ShellState.ATTACHED, holder=self.instance, note=None)
+        self._enter(key, ShellState.ATTACHED, is_held=True, note=None)
 
     def mark_detached(self, key: ShellKey) -> None:
         """One that is listed as finished stays so."""
         shell = self.shell(key)
         if shell and shell.state.holds_slot:
-            self._enter(key, ShellState.DETACHED, holder=None)
+            self._enter(key, ShellState.DETACHED, is_held=False)
         else:
-            self._change_ours(key, holder=None)
+            self._change(key, is_held=False)
 
     def mark_taken(self, key: ShellKey) -> None:
-        self._enter(key, ShellState.DETACHED, holder=None, doubt=Doubt.OTHER_CLIENT)
-        self._change_ours(key, in_background=False)
+        self._enter(key, ShellState.DETACHED, is_held=False, doubt=Doubt.OTHER_CLIENT)
+        self._change(key, in_background=False)
 
     def mark_finished(self, key: ShellKey, state: ShellState, note: str | None = None) -> None:
-        self._enter(key, state, holder=None, note=note)
+        self._enter(key, state, is_held=False, note=note)
         self.trim_history(key.session)
 
     def save_modes(self, key: ShellKey, modes: str, *, paste_is_open: bool) -> None:
-        self._change_ours(key, modes=modes, paste_is_open=paste_is_open)
+        self._change(key, modes=modes, paste_is_open=paste_is_open)
 
     def save_tab_order(self, keys: Sequence[ShellKey]) -> None:
         for position, key in enumerate(keys):
             if (shell := self.shell(key)) and shell.position != position:
-                self._change_ours(key, position=position)
+                self._change(key, position=position)
 
     def leave_tab_order(self, key: ShellKey) -> None:
-        self._change_ours(key, position=None, in_background=False, pane=None, attention=None)
+        self._change(key, position=None, in_background=False, pane=None, attention=None)
 
     def save_pane(self, key: ShellKey, pane: str | None) -> None:
         if (shell := self.shell(key)) and shell.pane != pane:
-            self._change_ours(key, pane=pane)
+            self._change(key, pane=pane)
 
     def save_attention(self, key: ShellKey, attention: Attention | None) -> None:
         if (shell := self.shell(key)) and shell.attention is not attention:
-            self._change_ours(key, attention=attention)
+            self._change(key, attention=attention)
 
-    def set_background(self, key: ShellKey, *, in_background: bool, in_front: bool = False) -> None:
-        self._change_ours(key, in_background=in_background, was_in_front=in_front)
+    def set_background(self, key: ShellKey, *, in_background: bool) -> None:
+        if (shell := self.shell(key)) and shell.in_background != in_background:
+            self._change(key, in_background=in_background)
 
-    def screen_is_here(self, key: ShellKey) -> None:
-        self._change_ours(key, screen_at=self.instance)
+    def left_in_front(self, key: ShellKey | None) -> None:
+        """A window is closing, and the next one is to show this shell."""
+        for shell in list(self.all_shells()):
+            if shell.was_in_front != (shell.key == key):
+                self._change(shell.key, was_in_front=shell.key == key)
 
     def prompts_marked(self, key: ShellKey) -> None:
         self._change(key, marks_prompts=True)
@@ -363,10 +404,7 @@ class Roster:
     def _enter(self, key: ShellKey, state: ShellState, **fields: Any) -> None:
         if shell := self.shell(key):
             since = shell.changed_at if state is shell.state else self._clock.now()
-            self._change_ours(key, state=state, changed_at=since, **fields)
-
-    def _change_ours(self, key: ShellKey, **fields: Any) -> None:
-        self._write(Change(key, fields, holders=(self.instance,)))
+            self._change(key, state=state, changed_at=since, **fields)
 
     def _change(self, key: SessionKey | ShellKey, **fields: Any) -> None:
         self._write(Change(key, fields))

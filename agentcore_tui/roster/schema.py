@@ -9,7 +9,7 @@ from agentcore_tui.model import (
     Attention,
     Auth,
     Doubt,
-    Errand,
+    HelperPurpose,
     SessionKey,
     SessionRecord,
     ShellKey,
@@ -88,8 +88,15 @@ ALTER TABLE shells ADD COLUMN pane TEXT;
 ALTER TABLE sessions ADD COLUMN default_name TEXT;
 ALTER TABLE sessions ADD COLUMN busy_at REAL;
 """
+# `holder`, `screen_at` and `kept_by` named processes, and are no longer read. They stay because
+# SQLite before 3.35 cannot drop a column.
+_FORMAT_6 = """
+ALTER TABLE shells ADD COLUMN is_held INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN is_kept INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE shells RENAME COLUMN errand TO purpose;
+"""
 # Each takes the roster from the format before it. A new roster goes through them all.
-MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5)
+MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5, _FORMAT_6)
 SCHEMA_VERSION = len(MIGRATIONS)
 
 sqlite3.register_adapter(Storage, lambda storage: json.dumps(asdict(storage)))
@@ -108,11 +115,13 @@ def _pop_session_key(columns: dict[str, Any]) -> SessionKey:
 
 def session_from(row: sqlite3.Row) -> SessionRecord:
     columns = dict(row)
+    del columns["kept_by"]
     columns["auth"] = columns["auth"] and Auth(columns["auth"])
     for flag in (
         "joined",
         "stopped",
         "lifecycle_assumed",
+        "is_kept",
         "keep_off",
         "is_busy",
         "shows_shells",
@@ -129,10 +138,18 @@ def session_from(row: sqlite3.Row) -> SessionRecord:
 
 def shell_from(row: sqlite3.Row) -> ShellRecord:
     columns = dict(row)
+    del columns["holder"], columns["screen_at"]
     columns["state"] = ShellState(columns["state"])
-    for flag in ("started", "paste_is_open", "in_background", "was_in_front", "marks_prompts"):
+    for flag in (
+        "started",
+        "is_held",
+        "paste_is_open",
+        "in_background",
+        "was_in_front",
+        "marks_prompts",
+    ):
         columns[flag] = bool(columns[flag])
     columns["doubt"] = columns["doubt"] and Doubt(columns["doubt"])
-    columns["errand"] = columns["errand"] and Errand(columns["errand"])
+    columns["purpose"] = columns["purpose"] and HelperPurpose(columns["purpose"])
     columns["attention"] = columns["attention"] and Attention(columns["attention"])
     return ShellRecord(ShellKey(_pop_session_key(columns), columns.pop("shell_id")), **columns)

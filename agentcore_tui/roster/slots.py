@@ -12,8 +12,8 @@ MAY_BE_RUNNING = "may be running"
 
 
 class Standing(Enum):
-    HERE = "here"
-    ELSEWHERE = "other window"
+    ATTACHED = "attached"
+    """Connected, and a window or `attach` has it."""
     KEPT = "kept"
     """Connected, with no window on it. To the user it is detached."""
     DETACHED = "detached"
@@ -27,7 +27,6 @@ class Slots:
 
     session: SessionRecord
     shells: list[ShellRecord]
-    instance: str
     now: float
 
     @cached_property
@@ -37,7 +36,7 @@ class Slots:
 
     @cached_property
     def living(self) -> list[ShellRecord]:
-        return [shell for shell in self.taken if not shell.errand]
+        return [shell for shell in self.taken if not shell.purpose]
 
     @cached_property
     def alive(self) -> list[ShellRecord]:
@@ -46,12 +45,12 @@ class Slots:
 
     @property
     def helpers(self) -> list[ShellRecord]:
-        return [shell for shell in self.taken if shell.errand]
+        return [shell for shell in self.taken if shell.purpose]
 
     @cached_property
     def history(self) -> list[ShellRecord]:
         """The finished ones, latest first."""
-        finished = [each for each in self.shells if not (each.state.holds_slot or each.errand)]
+        finished = [each for each in self.shells if not (each.state.holds_slot or each.purpose)]
         return sorted(finished, key=lambda shell: -shell.changed_at)
 
     @property
@@ -60,17 +59,17 @@ class Slots:
 
     @property
     def held(self) -> list[ShellRecord]:
-        """Attached, or on the way there, in any window."""
-        return [shell for shell in self.living if shell.holder]
+        """Connected, or on the way there."""
+        return [shell for shell in self.living if shell.is_held]
 
     @property
     def places_left(self) -> int:
         """How many more can be attached."""
-        return ATTACHED_SHELLS - sum(bool(shell.holder) for shell in self.taken)
+        return ATTACHED_SHELLS - sum(shell.is_held for shell in self.taken)
 
     @property
     def detached(self) -> list[ShellRecord]:
-        return [shell for shell in self.living if not shell.holder]
+        return [shell for shell in self.living if not shell.is_held]
 
     @property
     def any_attached(self) -> bool:
@@ -80,6 +79,19 @@ class Slots:
     def is_watched(self) -> bool:
         """A window has one of its shells."""
         return any(not shell.in_background for shell in self.held)
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        """It has a shell, or a time that the user gave, and was neither let go nor stopped."""
+        session = self.session
+        has_reason = bool(self.living) or (session.keep_until or 0) > self.now
+        return has_reason and not (session.keep_off or session.stopped)
+
+    @property
+    def is_orphan(self) -> bool:
+        """A server that was keeping it has ended, and it is not too late to carry on."""
+        was_kept = self.session.pulsed_at is not None and not self.session.is_kept
+        return was_kept and self.is_worth_keeping and not self.why_stopped
 
     @property
     def is_shared(self) -> bool:
@@ -95,7 +107,7 @@ class Slots:
     def vm_state(self) -> str:
         if self.why_stopped:
             return "stopped" if self.session.stopped else "probably stopped"
-        if self.any_attached or self.session.kept_by:
+        if self.any_attached or self.session.is_kept:
             return "running"
         return "never started" if self.never_started else MAY_BE_RUNNING
 
@@ -109,8 +121,8 @@ class Slots:
 
     @property
     def outlook(self) -> str:
-        is_kept = self.session.kept_by and not self.why_stopped
-        stays_awake = self.any_attached or bool(is_kept)
+        is_kept = self.session.is_kept and not self.why_stopped
+        stays_awake = self.any_attached or is_kept
         return deadlines.outlook(
             self.session, self.now, attached=stays_awake, shared=self.is_shared
         )
@@ -122,7 +134,7 @@ class Slots:
     @property
     def eviction_candidates(self) -> list[ShellRecord]:
         """Who goes to make room. "Oldest" may mean first detached or first made: likelier first."""
-        detached = [shell for shell in self.taken if not shell.holder]
+        detached = [shell for shell in self.taken if not shell.is_held]
         if self.session.key.arn.kind is Kind.RUNTIME or not detached or self.why_stopped:
             return []
         first_detached = min(detached, key=lambda shell: shell.changed_at)
@@ -132,8 +144,8 @@ class Slots:
     def standing(self, shell: ShellRecord) -> Standing:
         if not shell.state.holds_slot:
             return Standing.FINISHED
-        if shell.holder and shell.in_background:
+        if shell.is_held and shell.in_background:
             return Standing.KEPT
-        if shell.holder:
-            return Standing.HERE if shell.holder == self.instance else Standing.ELSEWHERE
+        if shell.is_held:
+            return Standing.ATTACHED
         return Standing.PROBABLY_GONE if self.why_stopped else Standing.DETACHED

@@ -15,9 +15,7 @@ from agentcore_tui.protocol.outbox import PasteProgress, Undelivered
 from agentcore_tui.protocol.prompts import run_line
 from agentcore_tui.protocol.run_reader import RunReader
 from agentcore_tui.shell import notices
-from agentcore_tui.shell.backlog import Backlog
 from agentcore_tui.shell.inputs import FocusChange, Input, Pasted, Reported, Typed
-from agentcore_tui.shell.memory import ShellMemory
 from agentcore_tui.shell.prompt_watch import PromptWatch
 from agentcore_tui.shell.pump import OutputQueue, Pump
 from agentcore_tui.shell.reflowing import GradualReflow
@@ -58,9 +56,9 @@ class AttachedShell:
         self.last_arrival: Arrival | None = None
         self.arrived_at = 0.0
         self.keys_are_waiting = False
-        self.backlog = Backlog()
-        self._prompt_watch = PromptWatch(emulator.prompt)
-        self._run: RunReader | None = None
+        self.sized_by: Subscriber | None = None
+        self.prompt_watch = PromptWatch(emulator.prompt)
+        self.run: RunReader | None = None
         self._answers_queries = True
         self._input = self.link.input
         self.clock = clock
@@ -85,6 +83,11 @@ class AttachedShell:
         return self.link.state.phase
 
     @property
+    def has_screen(self) -> bool:
+        """Whether it has ever been connected, here or in the last server."""
+        return self.last_arrival is not None
+
+    @property
     def is_repainting(self) -> bool:
         """Output now is probably just the repaint that we provoked."""
         return self.clock.monotonic() < self._repaints_until
@@ -100,17 +103,19 @@ class AttachedShell:
     @property
     def is_at_prompt(self) -> bool:
         """Certainly, by its marks."""
-        is_current = self.phase is Phase.ATTACHED and not self._queue and not self._run
-        return is_current and self._prompt_watch.is_certain(self.emulator.prompt, self.clock.now())
+        is_current = self.phase is Phase.ATTACHED and not self._queue and not self.run
+        return is_current and self.prompt_watch.is_certain(self.emulator.prompt, self.clock.now())
 
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
-        """Gives the function that unsubscribes it."""
-
-        def unsubscribe() -> None:
-            self._subscribers = tuple(each for each in self._subscribers if each is not subscriber)
-
+        """Add a subscriber, and return the function that removes it."""
         self._subscribers += (subscriber,)
-        return unsubscribe
+        return partial(self.unsubscribe, subscriber)
+
+    def unsubscribe(self, subscriber: Subscriber) -> None:
+        self._subscribers = tuple(each for each in self._subscribers if each is not subscriber)
+        if self.sized_by is subscriber:
+            self.sized_by = None
+            self._status_changed()  # So that another view gives it its size.
 
     def send(self, sent: Input) -> None:
         match sent:
@@ -142,33 +147,11 @@ class AttachedShell:
         """
         self.send(Typed(run_line(command, tag)))
         self._note_input(ends_line=True, is_one_line=True)
-        self._run, self._answers_queries = RunReader(tag), False
+        self.run, self._answers_queries = RunReader(tag), False
 
     async def delivered(self) -> bool:
         """Wait until the service has all that was sent so far, and say whether it does."""
         return await self._input.delivered()
-
-    def remember(self) -> ShellMemory:
-        self.catch_up()
-        return ShellMemory(
-            self.emulator.export_state(),
-            self.link.stream,
-            self.last_arrival,
-            self.notices,
-            self._prompt_watch,
-            self.backlog,
-            self.paste_may_be_open,
-            self._run,
-        )
-
-    def preview(self, emulator_state: bytes) -> None:
-        """Show another process's screen, while it still has the shell."""
-        size = self.emulator.columns, self.emulator.rows
-        self.catch_up()
-        self.emulator.import_state(emulator_state)
-        self._reflow.resize(*size)
-        self._publish(lambda each: each.screen_replaced())
-        self._show()
 
     def queue_saved_screen(self, saved: mmap) -> None:
         """Show an earlier run's screen ahead of any output, and close it. The pump feeds it."""
@@ -183,18 +166,14 @@ class AttachedShell:
         self._queue.then(saved.close)
         self._queue.then(self._show)
 
-    def carry_on_from(self, memory: ShellMemory) -> None:
-        """Take up where another process has left off."""
-        self.preview(memory.emulator)
-        self.link.stream.carry_on_from(memory.stream)
-        self.last_arrival, self.notices = memory.last_arrival, memory.notices
-        self._prompt_watch, self.backlog = memory.prompt_watch, memory.backlog
-        self._run, self._answers_queries = memory.run, not memory.run
+    def carry_on(self, emulator_state: bytes, run: RunReader | None) -> None:
+        """Take up the last server's screen, and the run that it was following."""
+        self.emulator.import_state(emulator_state)
+        self.link.resize(self.emulator.columns, self.emulator.rows)
+        self.last_arrival = Arrival(Continuity.SAME, Expectation.EXISTING, asked_for=False)
+        self.run, self._answers_queries = run, not run
         self._program_thinks_focused = None
-        if memory.paste_may_be_open and not self.paste_may_be_open:
-            self.end_earlier_paste()
         self._publish(lambda each: each.carried_on())
-        self._status_changed()
 
     def cancel_paste(self) -> None:
         self._input.cancel_paste()
@@ -202,6 +181,12 @@ class AttachedShell:
     def end_earlier_paste(self) -> None:
         """Before any other input, close a paste that an earlier run left open."""
         self._input.outbox.close_open_paste()
+
+    def fit(self, view: Subscriber, size: tuple[int, int], *, takes_over: bool = False) -> None:
+        """Take a view's size, unless another view has set it. One that is typed into takes over."""
+        if takes_over or self.sized_by in (None, view):
+            self.sized_by = view
+            self.resize(*size)
 
     def resize(self, columns: int, rows: int) -> None:
         if (columns, rows) != (self.emulator.columns, self.emulator.rows):
@@ -220,7 +205,7 @@ class AttachedShell:
     # What the link calls.
 
     def output(self, data: bytes, *, stale: bool = False) -> None:
-        if run := self._run:
+        if run := self.run:
             run.feed(data)
             self._pass_on(data[: len(data) - len(run.rest)], stale=stale)
             if run.is_over:
@@ -300,15 +285,14 @@ class AttachedShell:
         if not data:
             return
         self._queue.put(data, stale=stale)
-        self.backlog.add(data)
-        in_run = bool(self._run)
+        in_run = bool(self.run)
         self._publish(
             lambda each: each.output(data, stale=stale or (in_run and each.is_real_terminal))
         )
 
     def _forget_run(self) -> None:
-        if self._run:
-            self._run = None
+        if self.run:
+            self.run = None
             self._queue.then(self._answer_again)
 
     def _answer_again(self) -> None:
@@ -319,7 +303,7 @@ class AttachedShell:
 
     def _note_input(self, *, ends_line: bool = False, is_one_line: bool = False) -> None:
         prompt, now = self.emulator.prompt, self.clock.now()
-        self._prompt_watch = PromptWatch(prompt, now, ends_line, is_one_line)
+        self.prompt_watch = PromptWatch(prompt, now, ends_line, is_one_line)
 
     def _abandon(self, notice: Notice) -> None:
         self._publish(lambda each: each.input_abandoned(notice))
@@ -345,9 +329,8 @@ class AttachedShell:
     def _mark_gap(self, text: str, *, cuts_output: bool) -> None:
         if cuts_output:
             self._queue.then(self.emulator.resynchronise)
-        if self._run:
-            self._run.note_gap()
-        self.backlog.gap_at = self.backlog.offset
+        if self.run:
+            self.run.note_gap()
         self._publish(lambda each: each.gap(text, cuts_output=cuts_output))
         self._queue.then(partial(self.emulator.mark_gap, text))
         self._queue.then(self._show)

@@ -12,8 +12,10 @@ ProgramRequest = Bell | Notification | ClipboardWrite
 class Subscriber:
     """Override what you need. A fault in one subscriber harms neither the shell nor the others."""
 
-    is_real_terminal = False
-    """It shows the output itself, and answers its queries and requests in the emulator's stead."""
+    @property
+    def is_real_terminal(self) -> bool:
+        """It shows the output itself, and answers queries and requests in the emulator's stead."""
+        return False
 
     def input_sent(self, sent: Input) -> None:
         """From anyone: a view, a script or the mouse."""
@@ -27,11 +29,8 @@ class Subscriber:
     def gap(self, text: str, *, cuts_output: bool) -> None:
         """Output is missing or repeated: just here if `cuts_output`, or else a little earlier."""
 
-    def screen_replaced(self) -> None:
-        """The emulator now holds what another process had, so every line has a new number."""
-
     def carried_on(self) -> None:
-        """That was the other process's last word. The next output follows on from it."""
+        """The emulator now holds what the last server had."""
 
     def screen_changed(self) -> None:
         """The emulator has something new to show, and is between the program's frames."""

@@ -83,6 +83,10 @@ class Emulator(Lines):
         """A view of the text with a place of its own."""
         return Reader(self._screen)
 
+    @property
+    def scrollback_limit(self) -> int:
+        return self._screen.scrollback.limit
+
     def grow_scrollback(self, lines: int, *, at_most: int) -> None:
         scrollback = self._screen.scrollback
         scrollback.raise_limit(min(scrollback.limit + lines, at_most))

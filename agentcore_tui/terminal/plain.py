@@ -18,6 +18,12 @@ class PlainText:
     def feed(self, data: bytes) -> bytes:
         return self._plain(self._decoder.decode(data))
 
+    @property
+    def unfinished(self) -> bytes:
+        """What waits for more. Fed to another `PlainText`, it lets that one carry on."""
+        sequence = self._tokeniser.held.encode(errors="surrogateescape")
+        return sequence + self._decoder.getstate()[0]
+
     def finish(self) -> bytes:
         """Give the text that was waiting for more."""
         return self._plain(self._decoder.decode(b"", final=True) + "\0")

@@ -4,7 +4,7 @@ import asyncio
 import socket
 from functools import partial
 
-from agentcore_tui.model import Errand, Level, Notice, SessionKey
+from agentcore_tui.model import HelperPurpose, Level, Notice, SessionKey
 from agentcore_tui.protocol.quoting import quoted
 from agentcore_tui.transfer import vm
 from agentcore_tui.transfer.listening import listen
@@ -43,7 +43,7 @@ class Forwarding:
     """A port listens from the moment it is added. Its connections wait until `run` is ready."""
 
     def __init__(self, workspace: Workspace, session: SessionKey) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self._session = session
         self._listeners: dict[Ports, list[socket.socket]] = {}
         self._servers: dict[Ports, list[asyncio.Task[None]]] = {}
@@ -82,14 +82,16 @@ class Forwarding:
 
     async def run(self) -> None:
         """Until cancelled, or until it raises UserError."""
-        async with running(self._workspace, self._session, Errand.FORWARD, _relay()) as program:
-            self._program, self._relay = program, _LocalRelay(program, self._workspace)
+        async with running(
+            self.workspace, self._session, HelperPurpose.FORWARD, _relay()
+        ) as program:
+            self._program, self._relay = program, _LocalRelay(program, self.workspace)
             try:
                 while True:
                     self._relay.feed(await program.read())
                     if self._relay.is_ready and not self.is_ready.is_set():
                         self.is_ready.set()
-                        self._workspace.changed.send()
+                        self.workspace.changed.send()
             except ValueError:
                 raise HelperError("The VM's python3 printed something of its own.") from None
             finally:

@@ -1,22 +1,25 @@
-"""The copies and forwards that a window runs in the background."""
+"""The copies and forwards that windows have begun. They outlive their window."""
 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import shlex
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from agentcore_tui.background import spawn
-from agentcore_tui.model import Level, Notice, SessionKey, UserError
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Level, Notice, SessionKey
 from agentcore_tui.text import counted
+from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:  # None of these is needed for the first paint.
     from agentcore_tui.transfer.files.copying import CopyRequest
-    from agentcore_tui.transfer.files.report import Report
+    from agentcore_tui.transfer.files.report import CopyReport
     from agentcore_tui.transfer.files.typed_paths import VmBrowser
     from agentcore_tui.transfer.forwarding import Forwarding
     from agentcore_tui.transfer.ports import Ports
@@ -29,7 +32,7 @@ _CLOSING_SECONDS = 6.0
 class CopyJob:
     session: SessionKey
     request: CopyRequest
-    report: Report
+    report: CopyReport
     task: asyncio.Task[None] | None = None
 
     @property
@@ -54,12 +57,13 @@ class Uploaded:
 
 
 class Jobs:
-    def __init__(self, workspace: Workspace, upload_hint: str) -> None:
-        self._workspace = workspace
-        self._notify = workspace.frontend.notify
-        self._upload_hint = upload_hint
+    """Each uses the login of the window that began it, and reports there while that lasts."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
         self._tasks: set[asyncio.Task[None]] = set()
         self._forwarding_tasks: dict[SessionKey, asyncio.Task[None]] = {}
+        self._of_commands: list[Forwarding] = []
         self.copies: list[CopyJob] = []
         self.forwardings: dict[SessionKey, Forwarding] = {}
         self.uploaded: Uploaded | None = None
@@ -67,19 +71,38 @@ class Jobs:
         self.failed_download: CopyRequest | None = None
         """The latest one, for the user to correct. Only the VM could tell that it was mistyped."""
 
-    def copy(self, browser: VmBrowser, request: CopyRequest) -> None:
-        """In the session and from the folder in which `browser` looks."""
-        from agentcore_tui.transfer.files.report import Report
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._tasks)
 
-        job = CopyJob(browser.session, request, Report())
+    @property
+    def all_forwardings(self) -> list[Forwarding]:
+        return [*self.forwardings.values(), *self._of_commands]
+
+    @contextlib.contextmanager
+    def counting(self, forwarding: Forwarding) -> Iterator[None]:
+        """Count a command's own forwarding in the server's status."""
+        self._of_commands.append(forwarding)
+        try:
+            yield
+        finally:
+            self._of_commands.remove(forwarding)
+
+    def copy(self, browser: VmBrowser, request: CopyRequest, upload_hint: str) -> None:
+        """Copy in the session, and from the folder, in which `browser` looks."""
+        from agentcore_tui.transfer.files.report import CopyReport
+
+        job = CopyJob(browser.session, request, CopyReport())
         self.copies.append(job)
         self.failed_download = None
-        job.task = self._start(self._copy(job, browser), lambda: self.copies.remove(job))
+        job.task = self._start(
+            self._copy(job, browser, upload_hint), lambda: self.copies.remove(job)
+        )
 
-    def forward(self, session: SessionKey, ports: Ports) -> Ports:
+    def forward(self, workspace: Workspace, session: SessionKey, ports: Ports) -> Ports:
         from agentcore_tui.transfer.forwarding import Forwarding
 
-        forwarding = self.forwardings.get(session) or Forwarding(self._workspace, session)
+        forwarding = self.forwardings.get(session) or Forwarding(workspace, session)
         ports = forwarding.add(ports)
         if session not in self.forwardings:
             self.forwardings[session] = forwarding
@@ -94,11 +117,9 @@ class Jobs:
                 self._forwarding_tasks.pop(session).cancel()
 
     async def close(self) -> None:
-        """They belong to the window, and end with it."""
         for job in self.copies:
             job.cancel()
         for session, forwarding in list(self.forwardings.items()):
-            self._notify(Notice(f"Stopped forwarding {forwarding}."))
             for ports in forwarding.ports:
                 self.stop_forwarding(session, ports)
         if self._tasks:
@@ -111,50 +132,56 @@ class Jobs:
         def finish(task: asyncio.Task[None]) -> None:
             self._tasks.remove(task)
             afterwards()
-            self._workspace.changed.send()
+            self._core.changed.send()
 
         self._tasks.add(task := spawn(work))
         task.add_done_callback(finish)
         return task
 
-    async def _copy(self, job: CopyJob, browser: VmBrowser) -> None:
+    async def _copy(self, job: CopyJob, browser: VmBrowser, upload_hint: str) -> None:
         from agentcore_tui.transfer.files.copying import copy
         from agentcore_tui.transfer.files.vm_side import vm_side
 
-        report = job.report
+        report, workspace = job.report, browser.workspace
+        notify = workspace.frontend.notify
         try:
             await browser.closed()  # It may have the last free slot.
-            async with vm_side(self._workspace, job.session, browser.folder) as vm:
-                await copy(vm, job.request, report)
+            async with vm_side(workspace, job.session, browser.folder) as vm:
+                await copy(vm, job.request, report, workspace.caller.environment)
         except UserError as error:
             self.failed_download = None if job.request.is_upload else job.request
-            self._notify(Notice(f"{job.name} was not copied. {error} {report.so_far}", Level.ERROR))
+            notify(Notice(f"{job.name} was not copied. {error} {report.so_far}", Level.ERROR))
         except asyncio.CancelledError:
-            self._notify(Notice(f"Cancelled copying {job.name}. {report.so_far}", Level.WARNING))
+            notify(Notice(f"Cancelled copying {job.name}. {report.so_far}", Level.WARNING))
             raise
         else:
-            self._tell_of(job)
+            notify(self._conclude(job, upload_hint))
 
-    def _tell_of(self, job: CopyJob) -> None:
+    def _conclude(self, job: CopyJob, upload_hint: str) -> Notice:
         report, is_upload = job.report, job.request.is_upload
         if problems := report.problems:
             self.failed_download = None if is_upload else job.request
             more = len(problems) - _MOST_PROBLEMS_TOLD
-            said = [*problems[:_MOST_PROBLEMS_TOLD], *[f"{more:,} more failed too."] * (more > 0)]
-            self._notify(Notice(f"{' '.join(said)} Copied: {report.summary}.", Level.ERROR))
-            return
+            said = [
+                *problems[:_MOST_PROBLEMS_TOLD],
+            ]
+            if more > 0:
+                said.append(f"{more:,} more failed too.")
+            return Notice(f"{' '.join(said)} Copied: {report.summary}.", Level.ERROR)
         place = report.targets[0] if len(report.targets) == 1 else report.targets[0].parent
         said = [f"Downloaded {place} ({report.summary})."]
         if is_upload:
-            self.uploaded = Uploaded(job.session, report.targets, self._workspace.clock.now())
-            said = [f"Uploaded {job.name}.", self._upload_hint]
-        self._notify(Notice(" ".join(said + report.remarks)))
+            self.uploaded = Uploaded(job.session, report.targets, self._core.clock.now())
+            said = [f"Uploaded {job.name}.", upload_hint]
+        return Notice(" ".join(said + report.remarks))
 
     async def _forward(self, session: SessionKey, forwarding: Forwarding) -> None:
         try:
             await forwarding.run()
         except UserError as error:
-            self._notify(Notice(f"Not forwarding {forwarding}. {error}", Level.ERROR))
+            forwarding.workspace.frontend.notify(
+                Notice(f"Not forwarding {forwarding}. {error}", Level.ERROR)
+            )
         finally:
             forwarding.close()
             if self.forwardings.get(session) is forwarding:

@@ -4,7 +4,7 @@ import errno
 import os
 import socket
 
-from agentcore_tui.model import UserError
+from agentcore_tui.errors import UserError
 from agentcore_tui.transfer.ports import ANY_FREE_PORT, LOOPBACK, Ports
 
 _NO_IPV6 = errno.EAFNOSUPPORT, errno.EPROTONOSUPPORT, errno.EADDRNOTAVAIL

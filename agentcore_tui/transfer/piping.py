@@ -3,16 +3,18 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from agentcore_tui.background import off_loop
-from agentcore_tui.model import Errand, SessionKey, UserError
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import HelperPurpose, SessionKey
 from agentcore_tui.protocol.channel.wire import Stream
 from agentcore_tui.transfer.program import HelperError, RemoteProgram, running
-from agentcore_tui.workspace.operations.command_run import RunResult
+from agentcore_tui.workspace.operations.command_run import RunResult, Write
 from agentcore_tui.workspace.workspace import Workspace
 
 # Linux takes no longer argument.
 _LONGEST_COMMAND_BYTES = 131_000
 _STREAM_NAMES = {Stream.OUTPUT: "stdout", Stream.ERRORS: "stderr"}
+
+Read = Callable[[], Awaitable[bytes]]
 
 
 def check_command(line: bytes) -> None:
@@ -29,12 +31,12 @@ async def run_with_input(
     workspace: Workspace,
     session: SessionKey,
     line: bytes,
-    read: Callable[[], bytes],
-    write: Callable[[str, bytes], None],
+    read: Read,
+    write: Write,
     timeout: float | None,
 ) -> RunResult:
-    """`read` and `write` may block. It raises only if the command did not start."""
-    async with running(workspace, session, Errand.EXEC, line) as program:
+    """Run a command, and pass its streams on. It raises only if the command did not start."""
+    async with running(workspace, session, HelperPurpose.EXEC, line) as program:
         feeding = asyncio.create_task(_feed(program, read))
         work: Awaitable[None] = _pass_on(program, write)
         try:
@@ -51,9 +53,9 @@ async def run_with_input(
         return RunResult(program.status)
 
 
-async def _feed(program: RemoteProgram, read: Callable[[], bytes]) -> None:
+async def _feed(program: RemoteProgram, read: Read) -> None:
     try:
-        while data := await off_loop(read):
+        while data := await read():
             await program.write(data)
         program.close_input()
     except OSError as error:  # Ending its input would pass a part for the whole.
@@ -62,6 +64,6 @@ async def _feed(program: RemoteProgram, read: Callable[[], bytes]) -> None:
         pass  # The reader of its output reports this.
 
 
-async def _pass_on(program: RemoteProgram, write: Callable[[str, bytes], None]) -> None:
+async def _pass_on(program: RemoteProgram, write: Write) -> None:
     while frame := await program.next_frame():
-        await off_loop(write, _STREAM_NAMES[frame.stream], frame.data)
+        await write(_STREAM_NAMES[frame.stream], frame.data)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from agentcore_tui.model import UserError
+from agentcore_tui.errors import UserError
 from agentcore_tui.text import printable, trimmed
 
 LOOPBACK = "127.0.0.1"

@@ -8,7 +8,8 @@ from time import monotonic
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import Errand, Level, Notice, SessionKey, UserError
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import HelperPurpose, Level, Notice, SessionKey
 from agentcore_tui.protocol.channel.end import ChannelEnd
 from agentcore_tui.protocol.channel.wire import Frame, Stream
 from agentcore_tui.protocol.quoting import quoted
@@ -187,10 +188,10 @@ class RemoteProgram:
 
 @contextlib.asynccontextmanager
 async def running(
-    workspace: Workspace, session: SessionKey, errand: Errand, code: bytes
+    workspace: Workspace, session: SessionKey, purpose: HelperPurpose, code: bytes
 ) -> AsyncIterator[RemoteProgram]:
     """Run `code` in bash. It goes over the channel, so AWS does not log it."""
-    helper = await workspace.helpers.open(session, errand)
+    helper = await workspace.helpers.open(session, purpose, workspace.gateway)
     program = RemoteProgram(helper, code, workspace.clock, workspace.frontend.notify)
     try:
         await program.started()

@@ -5,6 +5,9 @@ import sys
 from collections.abc import Container
 from dataclasses import dataclass
 
+from agentcore_tui.errors import UserError
+from agentcore_tui.text import printable
+
 
 @dataclass(frozen=True)
 class Key:
@@ -140,3 +143,25 @@ def key_label(name: str) -> str:
     """How a key is written for the user: `Ctrl+]`, `F12`, `Space`, `d`."""
     special = {" ": "Space", "escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
     return special.get(name) or (name if len(name) == 1 else name.title())
+
+
+_OTHER_NAMES = {
+    "esc": "escape",
+    "return": "enter",
+    "del": "delete",
+    "pgup": "pageup",
+    "pgdn": "pagedown",
+}
+
+
+def parse_key_name(given: str) -> str:
+    """Return the name that `encode_key` takes for a key as people write it, such as `C-c`."""
+    name = given if len(given) == 1 else "".join(given.lower().split())
+    name = re.sub(r"^(control|ctrl|c)[+-](?=.)|^\^(?=.)", "ctrl+", name)
+    name = re.sub(r"^(alt|meta|m)[+-](?=.)", "alt+", _OTHER_NAMES.get(name, name))
+    if encode_key(name, application_cursor=False) is None:
+        raise UserError(
+            f"'{printable(given)}' is not a key. Use one such as enter, escape, tab, backspace, "
+            "up, pagedown, f5, ctrl+c or alt+b."
+        )
+    return name

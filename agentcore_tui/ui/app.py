@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.resources import files
 
 from textual.app import App
 from textual.geometry import Offset
 
-from agentcore_tui.background import spawn
+from agentcore_tui.background import spawn_in_window
 from agentcore_tui.model import Notice
-from agentcore_tui.roster.census import Census
 from agentcore_tui.transfer.jobs import Jobs
-from agentcore_tui.tty.device import Tty, TtyHandlers
 from agentcore_tui.tty.modes import OuterModes
+from agentcore_tui.tty.terminal import Terminal
 from agentcore_tui.tty.tokens import Token
 from agentcore_tui.tty.traits import COLOR_QUERIES, THEME_CHANGE, Traits
 from agentcore_tui.ui import themes
@@ -39,26 +39,28 @@ from agentcore_tui.workspace.workspace import Workspace
 
 
 class AgentCoreApp(RawInputApp, inherit_bindings=False):
-    CSS_PATH = "app.tcss"
+    # Read now, since an upgrade may replace the files under a running server.
+    CSS = files(__package__).joinpath("app.tcss").read_text(encoding="utf-8")
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
 
     def __init__(
         self,
         workspace: Workspace,
-        *,
+        jobs: Jobs,
+        terminal: Terminal,
         first_steps: Sequence[Step] = (),
+        *,
         is_demo: bool = False,
-        open_tty: Callable[[TtyHandlers], Tty] = Tty,
     ) -> None:
-        super().__init__(open_tty)
+        with workspace.caller.environment.applied():  # Textual reads NO_COLOR and COLORTERM.
+            super().__init__(terminal)
         self.animation_level = "none"
         self._first_steps = first_steps
         self._traits = Traits()
         tabs = Tabs(workspace)
         keymap = Keymap(ACTIONS, workspace.config.prefix)
-        jobs = Jobs(workspace, f"{keymap.keys_for('type_path')} types the path.")
-        messages, census = Messages(workspace.clock), Census(workspace.roster, workspace.clock)
+        messages, census = Messages(workspace.clock), workspace.core.census
         self.state = WindowState(workspace, tabs, keymap, messages, jobs, census, is_demo)
         self.main = MainScreen(self.state)
         self.frontend = tabs.desktop = AppFrontend(self, self.state, self.main)
@@ -72,15 +74,15 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         self._learn(b"")
 
     async def serve(self) -> None:
-        """Run until the user quits, as the workspace's frontend."""
+        """Run until the user quits, as its caller's frontend."""
         with self.state.workspace.frontend.on_top(self.frontend):
             try:
                 await self.run_async()
             finally:
                 self.state.tabs.close()
                 self.state.workspace.changed.disconnect(self.main.sync_soon)
+                self.state.workspace.directory.close()
                 self.frontend.decline_secrets()
-        await self.state.jobs.close()
         if crash := self.crash:
             raise crash
 
@@ -92,18 +94,19 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         asyncio.get_running_loop().set_task_factory(None)
 
     def on_mount(self) -> None:
-        spawn(self._begin())
+        spawn_in_window(self._begin())
 
     async def _begin(self) -> None:
         """Once the terminal has its size, and the first paint is out."""
         workspace = self.state.workspace
         await laid_out(self)
         await settle(self, self.main.panes)
+        self.state.tabs.add_those_open()
         for step in self._first_steps:
             await self.context.attempt(step)
             await settle(self)
+        self.state.tabs.claim_all()
         self.router.gate.open()
-        workspace.start()
         workspace.directory.browse(workspace.directory.profile, workspace.directory.region)
 
     @property
@@ -125,6 +128,9 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
 
     def take_token(self, token: Token) -> None:
         self.router.gate.take(token)
+
+    async def input_is_idle(self) -> None:
+        await self.router.gate.idle.wait()
 
     def terminal_wishes(self) -> tuple[OuterModes, Offset | None]:
         main, config = self.main, self.state.workspace.config
@@ -191,7 +197,7 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         await self.context.attempt(partial(shells.join_session, self.context, message.text))
 
     def on_sidebar_unfolded(self, message: Sidebar.Unfolded) -> None:
-        spawn(self.state.workspace.directory.endpoints(message.arn))
+        spawn_in_window(self.state.workspace.directory.endpoints(message.arn))
 
     def on_sidebar_tried_to_quit(self) -> None:
         self.frontend.notify(Notice(f"To quit, press {self.state.keymap.prefix_label} and then q."))

@@ -1,26 +1,15 @@
-"""The clipboard, notifications and the browser."""
+"""Putting text on the user's clipboard, and sending notifications."""
 
 import base64
-import contextlib
-import os
-import subprocess
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from agentcore_tui.background import Slices, off_loop, spawn
+from agentcore_tui.background import Slices, spawn_in_window
 from agentcore_tui.text import fit_for_clipboard, printable
+from agentcore_tui.tty.terminal import Terminal
 
 _LONGEST_NOTIFICATION = 240
-_COPY_SECONDS = 3
 _CLIPBOARD_START = "\x1b]52;c;"
 CHARACTERS_AT_ONCE = 1 << 17
-# The variable that says there is a clipboard to reach, the command, and the encoding it reads.
-_COPIERS = (
-    ("WAYLAND_DISPLAY", ["wl-copy"], "utf-8"),
-    ("DISPLAY", ["xclip", "-selection", "clipboard"], "utf-8"),
-    ("DISPLAY", ["xsel", "--clipboard", "--input"], "utf-8"),
-    ("WSL_DISTRO_NAME", ["clip.exe"], "utf-16-le"),
-)
 
 
 def clipboard_sequence(text: str) -> str:
@@ -57,11 +46,11 @@ def notification_sequence(text: str) -> str:
     return f"\x1b]9;{printable(text)[:_LONGEST_NOTIFICATION]}\x1b\\"
 
 
-def clipboard_advice() -> str:
+def clipboard_advice(variables: Mapping[str, str]) -> str:
     """For when only OSC 52 could be tried."""
-    if os.environ.get("TMUX"):
+    if variables.get("TMUX"):
         return "tmux needs `set -g set-clipboard on`."
-    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    has_display = variables.get("DISPLAY") or variables.get("WAYLAND_DISPLAY")
     other_way = ", or install xclip or wl-clipboard" if has_display else ""
     return f"If nothing pastes, allow OSC 52 in the terminal's settings{other_way}."
 
@@ -69,50 +58,20 @@ def clipboard_advice() -> str:
 class SystemClipboard:
     """For terminals that ignore OSC 52. One copy runs at a time, and the latest text wins."""
 
-    def __init__(self) -> None:
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
         self._latest: tuple[str, Callable[[bool], None]] | None = None
 
     def copy(self, text: str, report: Callable[[bool], None]) -> None:
         """`report` hears whether the clipboard took it."""
         is_busy, self._latest = self._latest, (text, report)
         if not is_busy:
-            spawn(self._copy_until_current())
+            spawn_in_window(self._copy_until_current())
 
     async def _copy_until_current(self) -> None:
         while request := self._latest:
             text, report = request
-            is_copied = await off_loop(_copy, text)
+            is_copied = await self._terminal.copy(text)
             if self._latest is request:
                 self._latest = None
                 report(is_copied)
-
-
-def _copy(text: str) -> bool:
-    copiers = [(command, encoding) for name, command, encoding in _COPIERS if os.environ.get(name)]
-    if sys.platform == "darwin" and not os.environ.get("SSH_CONNECTION"):
-        copiers.insert(0, (["pbcopy"], "utf-8"))
-    for command, encoding in copiers:
-        with contextlib.suppress(OSError, subprocess.SubprocessError):
-            subprocess.run(
-                command,
-                input=text.encode(encoding, errors="replace"),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                timeout=_COPY_SECONDS,
-                check=True,
-            )
-            return True
-    return False
-
-
-def open_in_browser(url: str) -> None:
-    # In a process with no terminal, or a text-mode browser would take over ours.
-    command = [sys.executable, "-I", "-m", "webbrowser", "-t", "--", url]
-    nowhere = subprocess.DEVNULL
-    spawn(
-        off_loop(
-            lambda: subprocess.run(
-                command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True
-            )
-        )
-    )

@@ -9,17 +9,20 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
+from rich.color import ColorSystem
 from textual import events
 from textual.app import App
 from textual.driver import Driver
 from textual.geometry import Offset, Region, Size
+from textual.screen import Screen
 from textual.widget import Widget
 
-from agentcore_tui.tty.device import Tty, TtyHandlers
 from agentcore_tui.tty.modes import OuterModes
 from agentcore_tui.tty.reader import TokenReader
+from agentcore_tui.tty.terminal import Terminal, TerminalHandlers
 from agentcore_tui.tty.tokens import Token
 from agentcore_tui.tty.traits import QUERIES
+from agentcore_tui.ui.color_depth import reduced
 
 # The alternate screen, no wrapping, bracketed paste, and reports of focus and of the theme.
 _ENTER = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[?25l"
@@ -32,9 +35,13 @@ _END_FRAME = "\x1b[?2026l"
 class RawInputApp(App[None], inherit_bindings=False):
     """An app that takes its input as tokens, and keeps a crash for its caller to report."""
 
-    def __init__(self, open_tty: Callable[[TtyHandlers], Tty]) -> None:
+    def __init__(self, terminal: Terminal) -> None:
         super().__init__(driver_class=RawDriver, ansi_color=True)
-        self.open_tty = open_tty
+        self.terminal = terminal
+        # Rich keeps a style's escape codes on the style, which all windows share. So each draws in
+        # true colour, and the driver reduces that to what its own terminal can show.
+        self.color_system = self.console._color_system or ColorSystem.TRUECOLOR
+        self.console._color_system = ColorSystem.TRUECOLOR
 
     @property
     def crash(self) -> BaseException | None:
@@ -46,6 +53,9 @@ class RawInputApp(App[None], inherit_bindings=False):
         return self._driver
 
     def take_token(self, token: Token) -> None:
+        raise NotImplementedError
+
+    async def input_is_idle(self) -> None:
         raise NotImplementedError
 
     def terminal_wishes(self) -> tuple[OuterModes, Offset | None]:
@@ -96,6 +106,14 @@ class RawInputApp(App[None], inherit_bindings=False):
                 break
         return False
 
+    def _load_screen_css(self, screen: Screen[Any]) -> None:
+        """Take a screen's `STYLES`, which unlike a `CSS_PATH` needs no file to be there still."""
+        styles, place = getattr(screen, "STYLES", None), ("", "STYLES")
+        if styles and not self.stylesheet.has_source(*place):
+            self.stylesheet.add_source(styles, read_from=place)
+            self.stylesheet.reparse()
+            self.stylesheet.update(self)
+
     def _set_pointer_shape(self, shape: str) -> None:
         """The user's terminal would keep it after we have left."""
 
@@ -110,19 +128,21 @@ class RawDriver(Driver):
     def start_application_mode(self) -> None:
         app = self._app
         self.reader = TokenReader(lambda token: app.guarded(app.take_token, token))
-        self._tty = app.open_tty(
-            TtyHandlers(
-                on_input=self.reader.feed,
-                on_resize=self._announce_size,
-                on_hangup=app.exit,
-                on_resume=lambda: app.guarded(self._resume),
-            )
-        )
+        self._tty = app.terminal
         self._modes = OuterModes()
         self._frame: list[str] = []
         self._cursor: Offset | None = None
         self._is_active = True
-        self._tty.start()
+        self._tty.start(
+            TerminalHandlers(
+                on_input=self.reader.feed,
+                on_resize=lambda: app.guarded(self._announce_size),
+                on_hangup=lambda: app.guarded(app.exit),
+                on_resume=lambda: app.guarded(self._resume),
+                until_idle=app.input_is_idle,
+            )
+        )
+        self._tty.set_undo(_LEAVE.encode())
         self.send(_ENTER + QUERIES)
         self._announce_size()
 
@@ -149,15 +169,13 @@ class RawDriver(Driver):
             frame, self._frame, self._cursor = "".join(self._frame), [], cursor
             if cursor is not None:
                 frame += f"\x1b[{cursor.y + 1};{cursor.x + 1}H\x1b[?25h"
-            self.send(_BEGIN_FRAME + frame + _END_FRAME, on_seen)
+            self.send(_BEGIN_FRAME + reduced(frame, self._app.color_system) + _END_FRAME, on_seen)
 
     def disable_input(self) -> None:
         self._tty.stop_reading()
 
     def stop_application_mode(self) -> None:
         if self._is_active:
-            self._set_modes(OuterModes())
-            self.send(_LEAVE)
             self._is_active = False
             self._tty.restore()
 
@@ -165,6 +183,7 @@ class RawDriver(Driver):
         if modes != self._modes:
             self.send(modes.changes_from(self._modes))
             self._modes = modes
+            self._tty.set_undo((OuterModes().changes_from(modes) + _LEAVE).encode())
 
     def _resume(self) -> None:
         self._set_modes(OuterModes())  # In case they are still on: the kitty flags are a stack.

@@ -1,9 +1,10 @@
 """The app as the workspace and the actions reach the user: messages, secrets, bell, clipboard."""
 
 import asyncio
+from functools import partial
 
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.background import off_loop, spawn
+from agentcore_tui.background import spawn_in_window
 from agentcore_tui.model import Attention, Level, Notice, ShellKey
 from agentcore_tui.text import counted, printable
 from agentcore_tui.ui import desktop
@@ -27,7 +28,7 @@ class AppFrontend(Frontend):
         self._state = state
         self._screen = screen
         self._clock = state.workspace.clock
-        self._clipboard = desktop.SystemClipboard()
+        self._clipboard = desktop.SystemClipboard(app.terminal)
         self._open_secrets: list[SecretRequest] = []
         self._expects_prompt_until = 0.0
         self._rang_at = float("-inf")
@@ -35,16 +36,23 @@ class AppFrontend(Frontend):
         self._long_copy: asyncio.Task[None] | None = None
         self.last_copy = ""
 
+    @property
+    def can_ask(self) -> bool:
+        return True
+
     def notify(self, notice: Notice) -> None:
         message = self._state.messages.record(notice)
         if self._state.tabs.focused or notice.level is Level.INFO or not self._app.is_running:
             self._state.messages.show(message)
         else:  # There is no output for a toast to cover.
-            self._app.notify(
-                printable(notice.text),
-                severity="error" if notice.level is Level.ERROR else "warning",
-                timeout=message.seconds,
-                markup=False,
+            self._app.guarded(
+                partial(
+                    self._app.notify,
+                    printable(notice.text),
+                    severity="error" if notice.level is Level.ERROR else "warning",
+                    timeout=message.seconds,
+                    markup=False,
+                )
             )
         self._screen.sync_soon()
 
@@ -63,21 +71,19 @@ class AppFrontend(Frontend):
             what = _CALLS.get(None if words else tab.marks.attention, "needs you")
             text = f"Shell {tab.label} of session {session.label} {what}. {words}".strip()
             self._app.raw_driver.send(desktop.notification_sequence(text))
-            if command := state.workspace.config.notify_command:
-                spawn(self._run_notify_command(command, text))
-
-    async def _run_notify_command(self, command: tuple[str, ...], text: str) -> None:
-        from agentcore_tui.keeper.notifying import run_notify_command
-
-        if problem := await off_loop(run_notify_command, command, text):
-            self._state.workspace.frontend.notify(Notice(problem, Level.WARNING))
+            state.workspace.core.audience.run_notify_command(state.workspace.caller, text)
 
     def expect_prompt(self) -> None:
         """The user has just asked for something that may need a secret."""
         self._expects_prompt_until = self._clock.monotonic() + _EXPECT_PROMPT_SECONDS
 
     async def ask_secret(self, title: str, explanation: str) -> str | None:
-        request, view = SecretRequest(title, explanation), self._screen.typing_view
+        request = SecretRequest(title, explanation)
+        self._app.guarded(self._put, request)
+        return await asyncio.shield(request.answer)
+
+    def _put(self, request: SecretRequest) -> None:
+        view, title = self._screen.typing_view, request.title
         is_typing = view and view.shell and view.shell.phase is not Phase.OPENING
         is_unexpected = is_typing and self._clock.monotonic() >= self._expects_prompt_until
         if is_unexpected or self._is_choosing:
@@ -89,7 +95,6 @@ class AppFrontend(Frontend):
             self.ring()
         else:
             self._app.call_later(self._open_prompt, request)
-        return await asyncio.shield(request.answer)
 
     @property
     def _is_choosing(self) -> bool:
@@ -134,6 +139,9 @@ class AppFrontend(Frontend):
             Prompt(request.title, request.explanation, accept, masked=True), closed
         )
 
+    def open_link(self, url: str) -> None:
+        self._app.terminal.open_link(url)
+
     def copy(self, text: str, what: str = "") -> None:
         def copy_prepared(text: str, sequence: str) -> None:
             self.last_copy = text or self.last_copy
@@ -145,7 +153,7 @@ class AppFrontend(Frontend):
         if self._long_copy:
             self._long_copy.cancel()
         if len(text) > desktop.CHARACTERS_AT_ONCE:
-            self._long_copy = spawn(copy_in_slices())
+            self._long_copy = spawn_in_window(copy_in_slices())
         else:
             copy_prepared(*desktop.prepare_copy(text))
 
@@ -159,8 +167,9 @@ class AppFrontend(Frontend):
         what = what or counted(len(text), "character")
 
         def announce(is_copied: bool) -> None:
+            advice = desktop.clipboard_advice(self._state.workspace.caller.environment.variables)
             # A terminal never says whether it took the text.
-            unsure = f"{sent} {what} to the terminal's clipboard. {desktop.clipboard_advice()}"
+            unsure = f"{sent} {what} to the terminal's clipboard. {advice}"
             self.notify(Notice(copied.format(what) if is_copied else unsure))
 
         self._app.raw_driver.send(sequence)

@@ -2,7 +2,8 @@
 
 from typing import Protocol
 
-from agentcore_tui.model import Level, Notice, SessionKey, ShellKey, UserError
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Level, Notice, SessionKey, ShellKey
 from agentcore_tui.shell import AttachedShell, FocusChange, ProgramRequest, Subscriber
 from agentcore_tui.terminal import ClipboardWrite, Notification
 from agentcore_tui.ui.tiling import Tiling
@@ -40,18 +41,16 @@ class Tab(Subscriber):
     def is_focused(self) -> bool:
         return self._tabs.focused is self
 
-    def carried_on(self) -> None:
-        if self in self._tabs.visible:
-            self.marks.attention = None
-
     def requested(self, request: ProgramRequest) -> None:
         desktop = self._tabs.desktop
+        if not self._tabs.has_claimed(self.key):
+            return  # The server tells of it instead.
         if not isinstance(request, ClipboardWrite):
             desktop.ring()
             desktop.call_for(self.key, request.text if isinstance(request, Notification) else "")
         elif self.is_focused:
             desktop.copy_for_program(request.text)
-        else:
+        elif not self._tabs.is_in_front_elsewhere(self.key):
             self.shell.tell(Notice("Ignored a clipboard write while hidden", Level.WARNING))
 
 
@@ -64,6 +63,9 @@ class Tabs:
         self._roster = workspace.roster
         self._shells = workspace.shells
         self._clock = workspace.clock
+        self._viewers = workspace.core.viewers
+        assert workspace.caller.viewer
+        self._viewer = workspace.caller.viewer
         self.label_of = workspace.shells.label_of
         self._changed = workspace.changed
         self._by_recency: dict[ShellKey, Tab] = {}
@@ -75,13 +77,32 @@ class Tabs:
         """Call `retile` after changing it."""
         self.visible: list[Tab] = []
         self.is_broadcasting = False
-        workspace.shells.opened.connect(self._add)
-        workspace.shells.closing.connect(self._remove)
-        workspace.shells.came_to_rest.connect(self._announce)
-        workspace.changed.connect(self._keep_a_session_selected)
+
+    def add_those_open(self) -> None:
+        """Make a tab for each shell that is open, and follow the changes from now on."""
+        for shell in reversed(self._shells.all_open):
+            self._add(shell)
+        self._shells.opened.connect(self._add)
+        self._shells.closing.connect(self._remove)
+        self._shells.came_to_rest.connect(self._announce)
+
+    def claim_all(self) -> None:
+        """Finish the window's start. Shells that scripts open later are claimed only if shown."""
+        for key in self._by_recency:
+            self._viewers.claim(self._viewer, key)
+        self._changed.connect(self._keep_a_session_selected)
+
+    def has_claimed(self, key: ShellKey) -> bool:
+        return key in self._viewer.claimed
+
+    def is_in_front_elsewhere(self, key: ShellKey) -> bool:
+        return key in self._viewers.in_front
 
     def close(self) -> None:
-        """The window is going. The shells may carry on without it."""
+        """Leave the window's layout for the next one. The shells may carry on without it."""
+        if self.focused:
+            self._roster.left_in_front(self.focused.key)
+            self.tiling.save()
         self._shells.opened.disconnect(self._add)
         self._shells.closing.disconnect(self._remove)
         self._shells.came_to_rest.disconnect(self._announce)
@@ -128,7 +149,7 @@ class Tabs:
             self.focus(self._by_recency[self.tiling.current])
 
     def set_window_focus(self, has_focus: bool) -> None:
-        self.window_has_focus = self._shells.is_watched = has_focus
+        self.window_has_focus = has_focus
         self._note_who_is_in_view()
         self._changed.send()
         if self.focused:
@@ -158,10 +179,11 @@ class Tabs:
         visible = [self._by_recency[key] for key in keys]
         self.is_broadcasting &= set(visible) == set(self.visible)
         self.visible = visible
-        self._shells.in_view = self.focused.key if self.focused else None
-        self._shells.beside = set(keys)
+        self._viewer.in_front = self.focused.key if self.focused else None
+        self._viewer.in_view = set(keys) if self.window_has_focus else set()
         for tab in visible:
-            tab.marks.attention = None
+            tab.marks.clear()
+            self._viewers.claim(self._viewer, tab.key)
 
     def _add(self, shell: AttachedShell) -> None:
         self._by_recency = {
@@ -181,7 +203,8 @@ class Tabs:
             self.retile()
 
     def _announce(self, shell: AttachedShell) -> None:
-        self.desktop.call_for(shell.key, "")
+        if self.has_claimed(shell.key):
+            self.desktop.call_for(shell.key, "")
 
     def _keep_a_session_selected(self) -> None:
         if self.focused:

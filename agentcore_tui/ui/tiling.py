@@ -81,17 +81,30 @@ class Tiling:
 
     def restore(self, available: list[ShellKey], wanted: ShellKey) -> None:
         """Take up the panes that `wanted` had in another window, unless there are some here."""
+        if len(self.keys) > 1:
+            return
         records = filter(None, map(self._roster.shell, available))
         for tree in splits.rebuilt({it.key: it.pane for it in records if it.pane}).values():
-            if isinstance(tree, Split) and wanted in splits.leaves(tree) and len(self.keys) < 2:
+            if isinstance(tree, Split) and wanted in splits.leaves(tree):
                 self._swap(self._root, tree)
                 self.current = wanted
+
+    @property
+    def places(self) -> dict[ShellKey, str]:
+        """Each pane's place, as the roster stores it. A pane on its own has none."""
+        return splits.places(self._root, self._name) if isinstance(self._root, Split) else {}
+
+    def save(self) -> None:
+        """Store this window's panes, in place of any that another window gave the same shells."""
+        places = self.places
+        for key in self.keys:
+            self._roster.save_pane(key, places.get(key))
 
     def _swap(self, old: Node | None, new: Node) -> None:
         before = self.keys
         self._root = splits.swapped(self._root, old, new) if self._root and old else new
         if len(before) > 1 or isinstance(self._root, Split):
-            places = splits.places(self._root, self._name) if isinstance(self._root, Split) else {}
+            places = self.places
             for key in {*before, *places}:
                 self._roster.save_pane(key, places.get(key))
         self.is_zoomed &= isinstance(self._root, Split)

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from agentcore_tui.errors import UserError
 from agentcore_tui.model import (
     Arn,
     Auth,
     Kind,
     SessionRecord,
-    UserError,
     parse_arn,
     parse_qualifier,
     parse_region,

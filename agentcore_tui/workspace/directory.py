@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import DEFAULT_ENDPOINT, Arn, Kind, Target, UserError, parse_arn
+from agentcore_tui.errors import AmbiguousNameError, NotFoundError, UserError
+from agentcore_tui.model import DEFAULT_ENDPOINT, Arn, Kind, Target, parse_arn
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.text import printable, trimmed
 from agentcore_tui.workspace.gateway import Gateway, managed_runtime_name, refuse_runtime_of
@@ -132,7 +133,7 @@ class Directory:
                 raise UserError(
                     f"Cannot look up '{printable(name)}' in {region}. {error} "
                     "An ARN needs no look-up."
-                ) from None
+                ) from error
             targets = []
         matches = [t.arn for t in targets if name in (t.name, t.arn.resource_id)]
         if len(matches) != 1:
@@ -158,7 +159,9 @@ class Directory:
             return matches[0].arn, None
         if matches:
             arns = " or ".join(str(target.arn) for target in matches)
-            raise UserError(f"Several targets are called '{printable(name)}'. Give {arns}.")
+            raise AmbiguousNameError(
+                f"Several targets are called '{printable(name)}'. Give {arns}."
+            )
         for harness in self.listings[Kind.HARNESS].targets:
             if name.partition("-")[0] == managed_runtime_name(harness):
                 raise refuse_runtime_of(harness)
@@ -167,8 +170,8 @@ class Directory:
                 raise UserError(
                     f"Cannot look up '{printable(name)}'. {FailureError(listing.failure)} "
                     "An ARN needs no look-up."
-                )
-        raise UserError(
+                ) from FailureError(listing.failure)
+        raise NotFoundError(
             f"There is no harness or runtime called '{printable(name)}' in {self.region}. "
             "`agentcore-tui targets` lists them."
         )

@@ -9,12 +9,13 @@ from agentcore_tui.model import Notice
 class Frontend:
     """One that shows nothing and knows no secret. Real ones override what they can do."""
 
+    @property
+    def can_ask(self) -> bool:
+        """Whether `ask_secret` reaches somebody."""
+        return False
+
     def notify(self, notice: Notice) -> None:
         """Say something without interrupting."""
-
-    def alert(self, notice: Notice) -> None:
-        """Say something that must not be missed, even if nobody is looking. It may be stored."""
-        self.notify(notice)
 
     def ring(self) -> None:
         """Ring the terminal's bell."""
@@ -24,7 +25,7 @@ class Frontend:
 
 
 class FrontendStack(Frontend):
-    """A command's own frontend, or the one that has borrowed its terminal for a while."""
+    """Reaches a caller by its present frontend, and by the bottom one once it has gone."""
 
     def __init__(self, bottom: Frontend) -> None:
         self._stack = [bottom]
@@ -37,11 +38,16 @@ class FrontendStack(Frontend):
         finally:
             self._stack.remove(frontend)
 
+    @property
+    def is_present(self) -> bool:
+        return len(self._stack) > 1
+
+    @property
+    def can_ask(self) -> bool:
+        return self._stack[-1].can_ask
+
     def notify(self, notice: Notice) -> None:
         self._stack[-1].notify(notice)
-
-    def alert(self, notice: Notice) -> None:
-        self._stack[-1].alert(notice)
 
     def ring(self) -> None:
         self._stack[-1].ring()

@@ -1,16 +1,14 @@
-"""The way to AWS, opened only when first needed, and each session's settings for using it."""
+"""One caller's way to AWS, and each session's settings for using it."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
-import importlib
-import os
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from agentcore_tui.background import off_loop, spawn
+from agentcore_tui.aws.auth import TOKEN_VARIABLE
+from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import (
     Arn,
@@ -24,7 +22,9 @@ from agentcore_tui.model import (
 )
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.roster import Roster
-from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.caller import Caller
+from agentcore_tui.workspace.login import Login
+from agentcore_tui.workspace.profiles import Profiles, aws_files
 
 if TYPE_CHECKING:
     from agentcore_tui.aws.agentcore import AgentCore
@@ -39,45 +39,6 @@ _MANAGED_PREFIX = "harness_"
 FORGOTTEN = Failure(Cause.ENDED, Recovery.NONE, "This shell was removed from the roster.")
 
 
-def effective_profile(named: str | None) -> str | None:
-    """The profile that botocore would use, or None where exported variables come first.
-
-    Naming a profile to botocore turns those variables off, so None is the only way to keep them.
-    """
-    if named or _exports("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE"):
-        return named
-    profile = _profile_in_environment() or "default"
-    if _exports("AWS_ROLE_ARN", "AWS_ROLE_SESSION_NAME"):
-        from agentcore_tui.aws.auth.profile_files import plain_settings
-
-        if "web_identity_token_file" in (plain_settings(profile) or {}):
-            return None
-    return profile
-
-
-def _exports(*variables: str) -> bool:
-    return any(map(os.environ.get, variables))
-
-
-def require_profile(named: str | None) -> None:
-    """Raise UserError if the profile that the user or the environment names does not exist."""
-    if profile := named or _profile_in_environment():
-        from agentcore_tui.aws.auth.profile_files import plain_settings
-
-        if plain_settings(profile) is None:
-            from agentcore_tui.aws.auth.profiles import new_session
-
-            new_session(profile)
-
-
-def _profile_in_environment() -> str | None:
-    return os.environ.get("AWS_DEFAULT_PROFILE") or os.environ.get("AWS_PROFILE")
-
-
-def profile_label(profile: str | None) -> str:
-    return profile or ("env keys" if _exports("AWS_ACCESS_KEY_ID") else "environment")
-
-
 def managed_runtime_name(harness: Target) -> str:
     """The name is all that marks a runtime as a harness's in a list."""
     return _MANAGED_PREFIX + harness.name
@@ -90,36 +51,45 @@ def refuse_runtime_of(harness: Target) -> FailureError:
 
 
 class Gateway:
-    """Loads the AWS clients, and settles how each session signs in."""
+    """Settles how each session signs in with a caller's login."""
 
-    def __init__(
-        self,
-        roster: Roster,
-        clock: Clock,
-        frontend: Frontend,
-        token_command: Callable[[Arn], str | None],
-    ) -> None:
+    def __init__(self, roster: Roster, clock: Clock, caller: Caller, login: Login) -> None:
+        self.caller = caller
+        self.login = login
+        self.profiles = Profiles(caller.environment)
         self._roster = roster
         self._clock = clock
-        self._settings = clock, frontend.ask_secret, token_command, frontend.notify
         self._described: dict[SessionKey, asyncio.Task[TargetDetails | None]] = {}
         self._proposed: dict[SessionKey, SessionRecord] = {}
-        self._aws: AgentCore | None = None
 
     async def aws(self) -> AgentCore:
-        if self._aws is None:
-            service = await off_loop(importlib.import_module, "agentcore_tui.aws.agentcore")
-            self._aws = self._aws or service.AgentCore(*self._settings)
-        return self._aws
+        return await self.login.aws(self.caller)
 
     def try_afresh(self) -> None:
-        if self._aws:
-            self._aws.try_afresh()
+        if self.login.loaded:
+            self.login.loaded.try_afresh()
+
+    def may_stand_in(self, session: SessionRecord, other: Gateway | None) -> bool:
+        """Whether this caller signs in to the session as the same identity that `other` does."""
+        environment = self.caller.environment
+        if session.auth is Auth.BEARER:
+            has_token = environment.variables.get(TOKEN_VARIABLE) or self.caller.viewer
+            return bool(has_token or self.login.token_command(session.key.arn))
+        if session.profile is None:
+            return self.profiles.effective(None) is None
+        return other is None or aws_files(environment) == aws_files(other.caller.environment)
+
+    def given_token_variables(self, session: SessionRecord) -> dict[str, str]:
+        """Return the token that the user typed for a session, as if they had exported it."""
+        aws = self.login.loaded if session.auth is Auth.BEARER else None
+        token = aws.tokens(session.key.arn).given_token if aws else None
+        return {TOKEN_VARIABLE: token} if token else {}
 
     def login_status(self, key: SessionKey) -> str | None:
         """What the session's credential process or token command is doing, if it is running."""
         session = self._proposed.get(key) or self._roster.sessions.get(key)
-        return self._aws.login_status(session.profile, key.arn) if self._aws and session else None
+        aws = self.login.loaded
+        return aws.login_status(session.profile, key.arn) if aws and session else None
 
     async def refuse_managed_runtime(self, profile: str | None, arn: Arn) -> None:
         """Raise with the harness's ARN, if `arn` is the runtime of one that can be listed."""
@@ -140,6 +110,10 @@ class Gateway:
 
     def withdraw_proposal(self, key: SessionKey) -> None:
         self._proposed.pop(key, None)
+
+    def as_proposed(self, stored: SessionRecord) -> SessionRecord:
+        wanted = self._proposed.get(stored.key, stored)
+        return replace(stored, profile=wanted.profile, auth=wanted.auth or stored.auth)
 
     async def settle(self, session: SessionRecord) -> SessionRecord:
         """`session` with its endpoint and way of authenticating filled in."""
@@ -177,11 +151,8 @@ class Gateway:
         aws = await self.aws()
         if shell.session not in self._roster.sessions:
             raise FailureError(FORGOTTEN)
-        stored = self._roster.sessions[shell.session]
-        wanted = self._proposed.get(shell.session, stored)
-        session = await self.settle(
-            replace(stored, profile=wanted.profile, auth=wanted.auth or stored.auth)
-        )
+        wanted = self.as_proposed(self._roster.sessions[shell.session])
+        session = await self.settle(wanted)
         connect = await aws.sign(session, shell)
         is_guess = not (wanted.auth or self._roster.sessions.get(session.key, session).auth)
 

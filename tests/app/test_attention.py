@@ -3,14 +3,14 @@
 import json
 
 import pytest
-
 from agentcore_tui.cli.lookup import read_roster
+
 from agentcore_tui.model import Attention
 from agentcore_tui.roster.overview import overviews
 from agentcore_tui.terminal import Notification
 from agentcore_tui.workspace.held.marks import QUIET_SECONDS
 from tests.support.desk import transcript
-from tests.support.instances import write_config
+from tests.support.servers import write_config
 from tests.support.terminal import PREFIX
 from tests.support.waiting import until
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from agentcore_tui.cli import places
+from agentcore_tui.control import places
 from agentcore_tui.local import TARGET_SECRET
 from tests.support.desk import shell_requests
 from tests.support.programs import needs

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from agentcore_tui.ui import splits
-from tests.support.instances import write_config
 from tests.support.programs import needs
+from tests.support.servers import write_config
 from tests.support.terminal import DOWN, ESCAPE, LEFT, PREFIX, UP
 from tests.support.waiting import PATIENCE, until
 

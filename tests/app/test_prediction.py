@@ -13,8 +13,8 @@ from agentcore_tui.ui.widgets.terminal.prediction.line import keys_in
 from agentcore_tui.ui.widgets.terminal.prediction.local_echo import LocalEcho
 from agentcore_tui.ui.widgets.terminal.prediction.predictor import Predictor
 from tests.support.desk import transcript
-from tests.support.instances import write_config
 from tests.support.programs import needs
+from tests.support.servers import write_config
 from tests.support.terminal import ESCAPE, LEFT, RIGHT, UP
 from tests.support.waiting import until
 

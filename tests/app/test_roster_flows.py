@@ -5,8 +5,8 @@ import stat
 import pytest
 
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.cli import places
 from agentcore_tui.config import Config
+from agentcore_tui.control import places
 from tests.support.desk import shell_requests, transcript
 from tests.support.terminal import DOWN, UP
 from tests.support.waiting import until

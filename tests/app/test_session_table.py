@@ -4,11 +4,11 @@ import json
 import re
 
 import pytest
-
 from agentcore_tui.cli.lookup import read_roster
+
 from agentcore_tui.roster.nicknames import nickname
 from agentcore_tui.roster.overview import overviews
-from tests.support.instances import write_config
+from tests.support.servers import write_config
 from tests.support.terminal import DOWN, ESCAPE, PREFIX
 from tests.support.waiting import until
 

@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from agentcore_tui.cli import places
+from agentcore_tui.control import places
 from agentcore_tui.shell import Typed
 from agentcore_tui.ui.widgets.terminal.finder import NEWER
 from agentcore_tui.ui.widgets.terminal.view import TerminalView

@@ -26,7 +26,7 @@ class TestWithNoReport:
         assert "as it does not report what runs in it" in desk.workspace.keeping.describe(key)
         for _ in range(2):
             await next_pulse(desk)
-        assert session_of(desk).kept_by
+        assert session_of(desk).is_kept
         desk.clock.advance(2 * HOUR)
         assert "For 8h it has not reported" in await why_keeping_ended(desk)
 

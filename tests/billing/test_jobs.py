@@ -43,7 +43,7 @@ async def test_a_successor_from_the_same_snapshot_is_not_kept(desk, service):
     desk.workspace.keeping.wish_kept(key, 14_400)
     await detach(desk)
     await next_pulse(desk)
-    assert session_of(desk).kept_by
+    assert session_of(desk).is_kept
     await service.stop_vm(key.session_id)
     await next_pulse(desk)
     assert "Keeping it started another" in await why_keeping_ended(desk)

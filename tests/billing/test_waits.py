@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from agentcore_tui.aws import agentcore
-from agentcore_tui.model import UserError
+from agentcore_tui.errors import UserError
 from agentcore_tui.shell import Typed
 from tests.support.waiting import until
 

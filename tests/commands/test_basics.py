@@ -5,9 +5,8 @@ import sys
 
 import pytest
 
-from agentcore_tui import __version__
-from agentcore_tui.cli import places
 from agentcore_tui.cli.root import root
+from agentcore_tui.control import places
 
 ARN = "arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/agent-abcdefghij"
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pytest
 import trustme
 
-from agentcore_tui.cli import places
+from agentcore_tui.control import places
 from agentcore_tui.diagnostics.probe import probe
 from agentcore_tui.local import Settings
 from agentcore_tui.model import parse_arn

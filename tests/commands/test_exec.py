@@ -225,7 +225,7 @@ def run_in(desk, line, timeout, **fields):
     """On the injected clock. Gives the task, and the list that output is added to."""
     request = Request(parse_arn(desk.service.arn("support_agent"))[0], **fields)
     command, heard = prepare(line, Kind.HARNESS, Output.EXACT, timeout), []
-    work = desk.workspace.errands.run_command(request, command, lambda _, data: heard.append(data))
+    work = desk.workspace.one_offs.run_command(request, command, lambda _, data: heard.append(data))
     return asyncio.create_task(work), heard
 
 

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.cli import places
 from agentcore_tui.config import Config
+from agentcore_tui.control import places
 from tests.support.desk import notices, shell_requests, transcript
 from tests.support.programs import needs
 from tests.support.waiting import until

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.cli import places
+from agentcore_tui.control import places
 from agentcore_tui.terminal import InputModes
 from tests.support.desk import shell_requests
 from tests.support.terminal import PREFIX
@@ -139,7 +139,7 @@ async def test_windows_see_each_other_and_ask_before_taking(new_desk, service):
     await second.runs("echo x$((6*7))", "x42")
     await first.says("Another client has this shell", "other window")
     await first.detach()
-    assert first.roster.shell(second.tab.key).holder == second.roster.instance
+    assert first.roster.shell(second.tab.key).is_held == second.roster.instance
 
 
 async def test_a_window_that_was_offline_does_not_take_back_what_another_took(new_desk, network):

@@ -1,21 +1,21 @@
 """The real app in this process, on a terminal in memory, so that a test can move its clock."""
 
 import asyncio
-import contextlib
-from functools import partial
+import os
 
-from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.config import Config
-from agentcore_tui.keeper.keeper import Keeper
-from agentcore_tui.keeper.server import ControlServer
+from agentcore_tui.api import desktop
+from agentcore_tui.environment import Environment
 from agentcore_tui.model import parse_arn
+from agentcore_tui.server.server import Server
 from agentcore_tui.terminal import Emulator, Reply
 from agentcore_tui.tty.keys import first_keystroke
 from agentcore_tui.tty.tokens import Keys, Tokenizer
 from agentcore_tui.ui.app import AgentCoreApp
 from agentcore_tui.ui.input.gate import laid_out, settle
-from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.caller import Caller
+from agentcore_tui.workspace.frontend import FrontendStack
 from agentcore_tui.workspace.request import Request
+from agentcore_tui.workspace.viewers import Viewer
 from agentcore_tui.workspace.workspace import Workspace
 from tests.support.terminal import PREFIX, Screen
 from tests.support.waiting import PATIENCE, until
@@ -31,10 +31,11 @@ class MemoryTty:
         self.drained = asyncio.Event()
         self.drained.set()
         self.handlers = None
+        self.undo = b""
+        self.links = []
 
-    def open(self, handlers):
+    def start(self, handlers):
         self.handlers = handlers
-        return self
 
     @property
     def size(self):
@@ -51,35 +52,91 @@ class MemoryTty:
         if on_seen:
             on_seen()
 
-    def start(self):
+    def set_undo(self, sequence):
+        self.undo = sequence
+
+    def stop_reading(self):
         pass
 
-    stop_reading = restore = start
+    def restore(self):
+        self.write(self.undo)
+
+    async def copy(self, text):
+        return await asyncio.to_thread(desktop.copy, text)
+
+    def open_link(self, url):
+        self.links.append(url)
+        desktop.open_in_browser(url)
+
+
+class LocalServer:
+    """The real server in this process. It starts with the first window, and ends with the last."""
+
+    def __init__(self, folder, clock):
+        self.folder = folder
+        self.clock = clock
+        self.server = None
+        self.windows = 0
+        self._turn = asyncio.Lock()
+
+    async def start(self):
+        async with self._turn:
+            if not self.server:
+                server = Server(self.folder, self.clock)
+                server.exits_when_idle = False
+                self.server = await server.__aenter__()
+                self._ending = asyncio.create_task(self._end_when_told(server))
+        return self.server
+
+    async def _end_when_told(self, server):
+        await server.ended.wait()
+        async with self._turn:
+            self.server = None
+            await server.__aexit__()
+
+    async def end(self):
+        if self.server:
+            self.server.ended.set()
+            await self._ending
+
+    async def exit_when_idle(self):
+        self.server.exits_when_idle = True
+        await asyncio.shield(self._ending)
 
 
 class Desk(Screen):
     """Input is taken in order. Await it to wait until the app has dealt with it, and painted."""
 
-    def __init__(self, service, folder, clock, *, size=(120, 40), config=None, **options):
+    def __init__(self, service, server, *, size=(120, 40), config=None, **options):
         self.service = service
-        self.clock = clock
+        self.server = server
+        self.clock = server.clock
         self.has_quit = False
         self.tty = MemoryTty(size)
-        self.workspace = Workspace(
-            folder, config or Config(keep=False), Frontend(), clock=clock, **options
-        )
-        self.roster = self.workspace.roster
-        first_steps = [self.workspace.opening.take_back_tabs]
-        self.app = AgentCoreApp(self.workspace, first_steps=first_steps, open_tty=self.tty.open)
-        self.server = ControlServer(self.workspace)
-        self._serving = contextlib.AsyncExitStack()
-        self._running = asyncio.create_task(self._serve())
         self.keeping = None
         self._turn = asyncio.Lock()
+        self._has_begun = asyncio.Event()
+        environment = Environment(dict(os.environ), os.getcwd(), 0o022)  # noqa: PTH109
+        server.windows += 1
+        self._running = asyncio.create_task(
+            self._serve(environment, config or Config(keep=False), options)
+        )
 
-    async def _serve(self):
-        await self._serving.enter_async_context(self.server.serving())
-        await self.app.serve()
+    async def _serve(self, environment, config, options):
+        holdings = (await self.server.start()).holdings
+        core = self.core = holdings.core
+        caller = Caller(environment, config, FrontendStack(core.audience), **options)
+        self.workspace, self.roster = Workspace(core, caller), core.roster
+        self.workspace.offer_login()
+        caller.viewer = Viewer(caller.frontend, is_window=True)
+        first_steps = [self.workspace.opening.take_back_tabs]
+        self.app = AgentCoreApp(self.workspace, holdings.jobs, self.tty, first_steps)
+        self._has_begun.set()
+        with core.viewers.present(caller.viewer):
+            await self.app.serve()
+        caller.viewer = None
+        core.keeping.review()
+        core.unattended.review()
 
     @property
     def lines(self):
@@ -115,7 +172,7 @@ class Desk(Screen):
 
     def attempt(self, step):
         """Run an operation as if the user had asked for it."""
-        return self._in_turn(self.app.context.attempt, step)
+        return self._in_turn(lambda: self.app.context.attempt(step))
 
     def resize(self, columns, rows):
         async def resize():
@@ -131,6 +188,7 @@ class Desk(Screen):
     def _in_turn(self, step, *arguments):
         async def run():
             async with self._turn, asyncio.timeout(PATIENCE):
+                await self._until(self._has_begun)
                 await self._idle()
                 with self.app.active():
                     await step(*arguments)
@@ -139,9 +197,12 @@ class Desk(Screen):
         return asyncio.create_task(run())
 
     async def _idle(self):
-        idle = asyncio.create_task(self.app.router.gate.idle.wait())
-        await asyncio.wait([idle, self._running], return_when=asyncio.FIRST_COMPLETED)
-        idle.cancel()
+        await self._until(self.app.router.gate.idle)
+
+    async def _until(self, event):
+        waiting = asyncio.create_task(event.wait())
+        await asyncio.wait([waiting, self._running], return_when=asyncio.FIRST_COMPLETED)
+        waiting.cancel()
         if self._running.done():
             self._running.result()
 
@@ -207,7 +268,7 @@ class Desk(Screen):
 
     async def request(self, target="support_agent", **fields):
         request = Request(parse_arn(self.service.arn(target))[0], **fields)
-        await self.attempt(partial(self.workspace.opening.open_request, request))
+        await self.attempt(lambda: self.workspace.opening.open_request(request))
         return self.tab
 
     async def open(self, target="support_agent", **fields):
@@ -273,37 +334,24 @@ class Desk(Screen):
         return self.clock.monotonic() - started
 
     async def leave(self):
-        """Quit the app, and carry on as the keeper. `keeping` is done when that has ended."""
+        """Quit the app, and leave the server on its own. `keeping` is done when that has exited."""
         await self._close_app()
-        keeper = Keeper(self.workspace, self.server)
-        keeper.take_over()
-
-        async def keep():
-            try:
-                await keeper.run()
-            finally:
-                await self._close()
-
-        self.keeping = asyncio.create_task(keep())
+        self.keeping = asyncio.create_task(self.server.exit_when_idle())
         await self.roster.sync()
 
     async def quit(self):
-        if self.keeping:
-            self.keeping.cancel()
-            await asyncio.wait([self.keeping])
-        elif not self.has_quit:
+        """The last window takes the server with it, as if the computer had been restarted."""
+        if not self.has_quit:
             await self._close_app()
-            await self._close()
+        if not self.server.windows:
+            await self.server.end()
 
     async def _close_app(self):
         self.has_quit = True
+        self.server.windows -= 1
         await self.ready()
         self.app.exit()
         await asyncio.wait_for(self._running, PATIENCE)
-
-    async def _close(self):
-        await self._serving.aclose()
-        await self.workspace.close()
 
 
 def transcript(tab):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from agentcore_tui import __version__
 from agentcore_tui.terminal import Bell, ClipboardWrite, Emulator, Notification, Reply
 from tests.terminal.helpers import replies, terminal
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from agentcore_tui.cli import places
 from agentcore_tui.config import Config
+from agentcore_tui.control import places
 from agentcore_tui.model import parse_arn
 from agentcore_tui.transfer.files.copying import CopyRequest, copy
-from agentcore_tui.transfer.files.report import Report
+from agentcore_tui.transfer.files.report import CopyReport
 from agentcore_tui.transfer.files.vm_side import vm_side
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.request import Request
@@ -49,7 +49,7 @@ class Dev(Frontend):
 
     async def copy(self, *paths, is_upload, recursive=True, report=None):
         *sources, destination = map(str, paths)
-        report = report or Report()
+        report = report or CopyReport()
         async with vm_side(self.workspace, self.key) as vm:
             await copy(vm, CopyRequest(sources, destination, is_upload, recursive), report)
         return report

@@ -9,7 +9,7 @@ import pytest
 from agentcore_tui.transfer.files import changes
 from agentcore_tui.transfer.files.changes import Changes
 from agentcore_tui.transfer.files.plan import Planner
-from agentcore_tui.transfer.files.report import Report
+from agentcore_tui.transfer.files.report import CopyReport
 from agentcore_tui.transfer.files.side import BATCH_BYTES
 
 FIRST, SECOND = (Random(seed).randbytes(5_000_000) for seed in (1, 2))
@@ -30,7 +30,7 @@ def way(request, dev, here, monkeypatch):
     )
 
 
-class Interrupted(Report):
+class Interrupted(CopyReport):
     """Makes a change as soon as the first bytes have been carried."""
 
     def __init__(self, change):

@@ -9,9 +9,9 @@ from random import Random
 
 import pytest
 
-from agentcore_tui.model import UserError
+from agentcore_tui.errors import UserError
 from agentcore_tui.transfer.files.local_side import LocalSide
-from agentcore_tui.transfer.files.report import Report
+from agentcore_tui.transfer.files.report import CopyReport
 from agentcore_tui.transfer.files.side import Status
 from agentcore_tui.transfer.files.vm_side import VmSide
 from tests.support.programs import needs
@@ -221,7 +221,7 @@ async def test_a_copy_resumes_through_cuts_and_the_hour(
     dev = await new_dev("search_agent" if repeats else "support_agent")
     source, destination = sides(dev, here, is_upload)
     (source / "big").write_bytes(content := Random(2).randbytes(12_000_000))
-    report = Report()
+    report = CopyReport()
     copying = asyncio.create_task(dev.copy("big", ".", is_upload=is_upload, report=report))
     await until(lambda: report.done_bytes > 1_000_000)
     network.reset("helper-")
@@ -240,7 +240,7 @@ async def test_a_cancelled_copy_leaves_the_old_file_and_nothing_else(dev, here, 
     with (source / "big").open("wb") as file:
         file.truncate(2**30)
     (destination / "big").write_text("old")
-    report = Report()
+    report = CopyReport()
     copying = asyncio.create_task(dev.copy("big", ".", is_upload=is_upload, report=report))
     await until(lambda: report.done_bytes)
     assert (destination / "big").read_text() == "old"
@@ -254,7 +254,7 @@ async def test_a_cancelled_copy_leaves_the_old_file_and_nothing_else(dev, here, 
 async def test_cancelling_many_small_files_leaves_no_staging_folder(dev, here, done_bytes):
     for number in range(900):
         (here / f"f{number}").write_bytes(bytes(100))
-    report = Report()
+    report = CopyReport()
     copying = asyncio.create_task(dev.upload(".", "", report=report))
     await until(lambda: report.done_bytes >= done_bytes)
     copying.cancel()

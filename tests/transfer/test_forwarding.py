@@ -13,7 +13,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from agentcore_tui.model import UserError
+from agentcore_tui.errors import UserError
 from agentcore_tui.transfer import forwarding as forwarding_module
 from agentcore_tui.transfer.forwarding import Forwarding
 from agentcore_tui.transfer.ports import Ports, parse_ports, port_in_vm, reaching_here

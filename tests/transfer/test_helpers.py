@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.model import Errand, UserError
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import HelperPurpose
 from agentcore_tui.protocol.limits import CONNECTION_SECONDS
 from agentcore_tui.transfer.program import HelperError, running
 from agentcore_tui.workspace.outcomes import Done
@@ -25,7 +26,7 @@ async def add_shells(dev, count, *, detached):
 
 
 def cat(dev):
-    return running(dev.workspace, dev.key, Errand.EXEC, b"cat")
+    return running(dev.workspace, dev.key, HelperPurpose.EXEC, b"cat")
 
 
 async def echoes(program, data=b"ping"):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from agentcore_tui.model import UserError
+from agentcore_tui.errors import UserError
 from agentcore_tui.transfer.files.typed_paths import local_sources
 from agentcore_tui.ui import desktop
 from tests.support.terminal import PREFIX

@@ -14,11 +14,11 @@ from botocore.eventstream import ParserError
 from botocore.session import Session
 from urllib3.exceptions import HTTPError
 
-from agentcore_tui import __version__
 from agentcore_tui.aws.auth import profiles
 from agentcore_tui.aws.network import network_failure, route_to
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.protocol.policy import Refusal, after_refusal
+from agentcore_tui.version import VERSION
 
 DATA_PLANE = "bedrock-agentcore"
 CONTROL_PLANE = "bedrock-agentcore-control"
@@ -71,7 +71,7 @@ def open_client(plan: ClientPlan, secret: Secret) -> Iterator[Any]:
         read_timeout=plan.read_seconds,
         retries={"mode": "standard", "total_max_attempts": plan.attempts},
         proxies=None if route.proxy else {},
-        user_agent_extra=f"agentcore-tui/{__version__}",
+        user_agent_extra=f"agentcore-tui/{VERSION}",
     )
     session = profiles.new_session(plan.profile)
     if isinstance(secret, str):

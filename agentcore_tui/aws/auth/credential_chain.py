@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from subprocess import CompletedProcess
 from typing import Any
 
 from botocore import credentials
 from botocore.session import Session
+from botocore.utils import JSONFileCache
 
 from agentcore_tui.aws.auth.cli_cache import CliCache
 
@@ -31,7 +33,8 @@ def find_credentials(
         credential_sourcer=credentials.CanonicalNameCredentialSourcer(sources),
         profile_provider_builder=builder,
     )
-    providers = _replacing(chain.providers, assume_role, builder.process_provider(profile))
+    ours = [each for each in builder.providers(profile) if each.METHOD in ("custom-process", "sso")]
+    providers = _replacing(chain.providers, assume_role, *ours)
     return credentials.CredentialResolver(providers).load_credentials()
 
 
@@ -39,7 +42,9 @@ class _ProfileProviders(credentials.ProfileProviderBuilder):
     """Those that a role's `source_profile` is read with."""
 
     def __init__(self, session: Session, run: RunProcess) -> None:
-        super().__init__(session)
+        # botocore's default is under the HOME that the process had when it was imported.
+        tokens: Any = JSONFileCache(str(Path("~/.aws/sso/cache").expanduser()))
+        super().__init__(session, sso_token_cache=tokens)
         self._read_config = lambda: session.full_config
         # botocore would run a process twice over if its keys have under 15 minutes left.
         self._run_once = functools.cache(lambda *command: _Finished(run(list(command))))

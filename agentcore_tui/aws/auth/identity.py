@@ -7,15 +7,17 @@ from dataclasses import replace
 
 from botocore import exceptions as errors
 from botocore.credentials import Credentials, ReadOnlyCredentials, RefreshableCredentials
+from botocore.session import Session
 
 from agentcore_tui.aws.auth import profiles
 from agentcore_tui.aws.auth.cli_cache import CliCache
 from agentcore_tui.aws.auth.credential_chain import find_credentials
-from agentcore_tui.aws.auth.login_method import LoginMethod, login_method
+from agentcore_tui.aws.auth.login_method import LoginMethod, login_method, settings_digest
 from agentcore_tui.aws.auth.login_program import LoginProgram, Notify
+from agentcore_tui.aws.auth.mfa_memory import BoughtKeys, MfaMemory
 from agentcore_tui.aws.auth.secret_source import AskSecret, Expiry, SecretSource
-from agentcore_tui.background import off_loop
 from agentcore_tui.clock import Clock
+from agentcore_tui.environment import Environment
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 
 _RENEW_AHEAD_SECONDS = 900
@@ -30,9 +32,19 @@ _BAD_SETTINGS = (
 
 
 class Identity(SecretSource[ReadOnlyCredentials]):
-    def __init__(self, profile: str | None, clock: Clock, ask: AskSecret, notify: Notify) -> None:
+    def __init__(
+        self,
+        profile: str | None,
+        environment: Environment,
+        clock: Clock,
+        mfa_memory: MfaMemory,
+        ask: AskSecret,
+        notify: Notify,
+    ) -> None:
         super().__init__(clock)
         self.profile = profile
+        self._environment = environment
+        self._mfa_memory = mfa_memory
         self._ask = ask
         self._keys: ReadOnlyCredentials | None = None
         self._refused_keys: set[str | None] = set()
@@ -40,7 +52,7 @@ class Identity(SecretSource[ReadOnlyCredentials]):
         self._expiry: Expiry | None = None
         self._renew_at = math.inf
         of_profile = f" of profile {profile}" if profile else ""
-        self.program = LoginProgram(f"the credential_process{of_profile}", notify)
+        self.program = LoginProgram(f"the credential_process{of_profile}", environment, notify)
         self.method: str | None = None
         self.fallback_region: str | None = None
         """Where to assume a role if the profile names no region."""
@@ -91,7 +103,7 @@ class Identity(SecretSource[ReadOnlyCredentials]):
     async def _search(self) -> tuple[ReadOnlyCredentials, int | None]:
         """Keys from the AWS files as they are now, and the seconds that they have left."""
         try:
-            return await off_loop(self._resolve, asyncio.get_running_loop())
+            return await self._environment.off_loop(self._resolve, asyncio.get_running_loop())
         except FailureError as error:
             failure = error.failure
         # Providers raise whatever their files, processes and services lead to.
@@ -108,6 +120,23 @@ class Identity(SecretSource[ReadOnlyCredentials]):
         self._login = login_method(
             session, reads_environment=not (self.profile and session.profile)
         )
+        if not self._login.asks_for_mfa:
+            return self._find(session, loop)
+        entries, digest = self._mfa_memory.entries, settings_digest(session)
+        if (known := entries.get(digest)) and known.access_key not in self._refused_keys:
+            seconds = int(known.expires_at - self._clock.now())
+            if seconds > _RENEW_AHEAD_WITH_MFA_SECONDS:
+                self.method = "assume-role"
+                return ReadOnlyCredentials(*known[:3]), seconds
+        keys, left = self._find(session, loop)
+        if left is not None:
+            secrets = str(keys.access_key), str(keys.secret_key), keys.token
+            entries[digest] = BoughtKeys(*secrets, self._clock.now() + left)
+        return keys, left
+
+    def _find(
+        self, session: Session, loop: asyncio.AbstractEventLoop
+    ) -> tuple[ReadOnlyCredentials, int | None]:
         credentials = find_credentials(
             session,
             lambda prompt: self._ask_for_mfa(session.profile or "default", prompt, loop),

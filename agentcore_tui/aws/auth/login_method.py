@@ -1,11 +1,14 @@
 """How the user logs in to a profile, which the last of its source profiles decides."""
 
+import hashlib
 import os
 import shlex
 from dataclasses import dataclass
 from typing import Any
 
 from botocore.session import Session
+
+_SOURCE_VARIABLES = "HOME", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,9 @@ class LoginMethod:
 
 def login_method(session: Session, *, reads_environment: bool) -> LoginMethod:
     if reads_environment and os.environ.get("AWS_ACCESS_KEY_ID"):
-        return LoginMethod("They are exported keys: export new ones and restart agentcore-tui.")
+        return LoginMethod(
+            "They are exported keys: export new ones, and run any agentcore-tui command there."
+        )
     lineage = _lineage(session)
     source, settings = [*lineage.items()][-1]
     option = f"--profile {shlex.quote(source)}"
@@ -52,3 +57,9 @@ def _lineage(session: Session) -> dict[str, dict[str, Any]]:
         if "role_arn" in settings:
             name = settings.get("source_profile", name)
     return lineage
+
+
+def settings_digest(session: Session) -> str:
+    """Digest all that a profile's keys come from: its settings, its sources', and the exports."""
+    exports = sorted(item for item in os.environ.items() if item[0] in _SOURCE_VARIABLES)
+    return hashlib.sha256(repr((_lineage(session), exports)).encode()).hexdigest()

@@ -10,6 +10,7 @@ import subprocess
 import time
 from collections.abc import Callable
 
+from agentcore_tui.environment import Environment
 from agentcore_tui.model import Level, Notice
 from agentcore_tui.text import duration
 
@@ -25,8 +26,9 @@ _MOST_NOTICES = 8
 
 
 class LoginProgram:
-    def __init__(self, name: str, notify: Notify) -> None:
+    def __init__(self, name: str, environment: Environment, notify: Notify) -> None:
         self._name = name
+        self._environment = environment
         self._notify = notify
         self.status: str | None = None
         """While it keeps us waiting: that it does, and what it has said."""
@@ -38,7 +40,12 @@ class LoginProgram:
         pipe = subprocess.PIPE
         # In a session of its own it has no terminal to open.
         process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, start_new_session=True
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+            **self._environment.child_options,
         )
 
         def end() -> None:

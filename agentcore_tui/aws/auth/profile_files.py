@@ -9,7 +9,7 @@ from botocore.exceptions import BotoCoreError
 
 
 def plain_settings(profile: str) -> dict[str, Any] | None:
-    """Not finding it is no verdict: `profiles.new_session` gives that, with the reason."""
+    """Return a profile's settings. If it is not found, `profiles.new_session` can say why."""
     found = []
     with contextlib.suppress(BotoCoreError, KeyError):
         config = configloader.load_config(os.environ.get("AWS_CONFIG_FILE", "~/.aws/config"))

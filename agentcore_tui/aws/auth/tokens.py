@@ -3,36 +3,49 @@
 import asyncio
 import base64
 import json
-import os
 import re
 
+from agentcore_tui.aws.auth import TOKEN_VARIABLE
 from agentcore_tui.aws.auth.login_program import LoginProgram, Notify
 from agentcore_tui.aws.auth.secret_source import AskSecret, Expiry, SecretSource
 from agentcore_tui.background import off_loop
 from agentcore_tui.clock import Clock
+from agentcore_tui.environment import Environment
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.text import trimmed
 
-TOKEN_VARIABLE = "AGENTCORE_TUI_BEARER_TOKEN"
 # The service refuses a token in its last minute, and its clock may be ahead of ours.
 _RENEW_AHEAD_SECONDS = 120
 
 
 class TokenSource(SecretSource[str]):
     def __init__(
-        self, target_name: str, command: str | None, clock: Clock, ask: AskSecret, notify: Notify
+        self,
+        target_name: str,
+        command: str | None,
+        environment: Environment,
+        clock: Clock,
+        ask: AskSecret,
+        notify: Notify,
     ) -> None:
         super().__init__(clock)
         self._target_name = target_name
         self._command = command
         self._ask = ask
-        self._token = None if command else os.environ.get(TOKEN_VARIABLE, "").strip() or None
+        self._token = (
+            None if command else environment.variables.get(TOKEN_VARIABLE, "").strip() or None
+        )
         self._was_refused = False
-        self.program = LoginProgram(f"the token command for {target_name}", notify)
+        self.program = LoginProgram(f"the token command for {target_name}", environment, notify)
 
     @property
     def is_configured(self) -> bool:
         return bool(self._command or self._token)
+
+    @property
+    def given_token(self) -> str | None:
+        """The present one, unless a command can print it again."""
+        return None if self._command else self._token
 
     @property
     def advice(self) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -134,6 +133,18 @@ class Link:
             self.asked_at = self.input.typed_at = self._clock.now()
             self._restart(Phase.OPENING)
 
+    def resume(self, *, asked_at: float, typed_at: float) -> None:
+        """Connect where the last server was connected. Nobody asked, so it starts no VM."""
+        self.asked_at, self.input.typed_at = asked_at, typed_at
+        self._restart(Phase.OPENING)
+
+    def rest(
+        self, phase: Phase, failure: Failure | None = None, exit: frames.Exited | None = None
+    ) -> None:
+        """Give a detached link the reason why it is not connected."""
+        if self.phase is Phase.DETACHED:
+            self._enter(phase, failure, exit=exit)
+
     def retry_now(self) -> None:
         if self.phase.is_active and self.phase is not Phase.ATTACHED and not self._connection:
             self._retries = 0
@@ -190,10 +201,6 @@ class Link:
     async def answers_now(self) -> bool:
         """After a sleep, what was just read may have been sent long ago. A round trip is proof."""
         return self._connection is not None and await self._connection.fence(ANSWER_SECONDS)
-
-    def expecting_takeover(self) -> AbstractContextManager[None]:
-        """Another process of ours is about to connect, and a renewal would take the shell back."""
-        return self._renewal.put_off() if self._renewal else nullcontext()
 
     def resize(self, columns: int, rows: int) -> None:
         self._size = columns, rows

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -51,7 +50,6 @@ class Renewal:
         self._on_failure = on_failure
         self._clock = clock
         self._connecting = False
-        self._hindrances = 0
         self._may_land_until = 0.0
         self._successor: ShellSocket | None = None
         self.due_at = connection.opened_at + EARLIEST_SECONDS + random.uniform(0, STAGGER_SECONDS)
@@ -73,14 +71,6 @@ class Renewal:
         self._task.cancel()
         if self._successor:
             self._successor.abort()
-
-    @contextlib.contextmanager
-    def put_off(self) -> Iterator[None]:
-        self._hindrances += 1
-        try:
-            yield
-        finally:
-            self._hindrances -= 1
 
     def start_trial(self) -> None:
         """Renew at a new shell's first prompt, while all that it has printed is known."""
@@ -126,7 +116,7 @@ class Renewal:
         release_input = connection.hold_input_briefly()
         try:
             # This shows that no input is in flight, and that the VM is there to be reached.
-            if not await connection.fence(ANSWER_SECONDS) or self._hindrances:
+            if not await connection.fence(ANSWER_SECONDS):
                 return
             self._connecting = True
             try:

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
-from agentcore_tui import __version__
 from agentcore_tui.aws.network import Route, network_failure
 from agentcore_tui.protocol import frames
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.protocol.policy import NETWORK_DIED, after_refusal, read_refusal
+from agentcore_tui.version import VERSION
 
 # Reaching the host is quick even when the session behind it is cold.
 _REACH_SECONDS = 10
@@ -57,7 +57,7 @@ class ShellSocket:
                 await _Connect(
                     upgrade.url,
                     additional_headers=upgrade.headers,
-                    user_agent_header=f"agentcore-tui/{__version__}",
+                    user_agent_header=f"agentcore-tui/{VERSION}",
                     proxy=route.proxy,
                     compression=None,
                     max_queue=_QUEUED_MESSAGES,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from agentcore_tui.protocol.channel import window, wire
 from agentcore_tui.protocol.channel.window import Window
-from agentcore_tui.protocol.channel.wire import Frame, Report
+from agentcore_tui.protocol.channel.wire import ControlLine, Frame
 
 # Each costs the VM a few processes, so beyond a few, small writes wait and go together.
 _MOST_FRAMES, _MOST_SMALL_FRAMES = 32, 8
@@ -74,7 +74,7 @@ class ChannelEnd:
     def receive(self, output: bytes) -> None:
         for line in self._lines.feed(output):
             self.lines_heard += 1
-            if isinstance(line, Report):
+            if isinstance(line, ControlLine):
                 self._take_report(line)
             elif line.offset == self._received and line.offset < self.consumed + window.LARGEST:
                 self._unread.append(line)
@@ -136,7 +136,7 @@ class ChannelEnd:
         del self._unframed[:size]
         return payload
 
-    def _take_report(self, report: Report) -> None:
+    def _take_report(self, report: ControlLine) -> None:
         numbers = [int(word) for word in report.words if word.isdigit()]
         match report.verb, numbers:
             case "ready", [] if not self.is_running:

@@ -34,12 +34,12 @@ class Frame(NamedTuple):
     data: bytes
 
 
-class Report(NamedTuple):
+class ControlLine(NamedTuple):
     verb: str
     words: list[str]
 
 
-DAMAGED = Report("lost", [])
+DAMAGED = ControlLine("lost", [])
 
 
 def span(payload: bytes) -> int:
@@ -80,7 +80,7 @@ class LineReader:
     def forget_partial_line(self) -> None:
         self._held.clear()
 
-    def feed(self, output: bytes) -> Iterator[Frame | Report]:
+    def feed(self, output: bytes) -> Iterator[Frame | ControlLine]:
         *ended, rest = output.split(b"\n")
         for end in ended:
             line, self._held = bytes(self._held + end), bytearray()
@@ -90,7 +90,7 @@ class LineReader:
             self._held += rest
 
 
-def _parse(line: bytes) -> Frame | Report:
+def _parse(line: bytes) -> Frame | ControlLine:
     if head := _FRAME.match(line):
         payload, check = line[head.end() : -_CHECK_BYTES], line[-_CHECK_BYTES:]
         if check.startswith(checksum(payload)):
@@ -101,5 +101,5 @@ def _parse(line: bytes) -> Frame | Report:
                 return DAMAGED
             return Frame(Stream(head[1]), offset, offset + span(payload), content)
     elif report := _REPORT.fullmatch(line):
-        return Report(report[1].decode(), report[2].decode().split())
+        return ControlLine(report[1].decode(), report[2].decode().split())
     return DAMAGED

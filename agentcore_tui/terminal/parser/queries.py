@@ -2,10 +2,10 @@
 
 from pyte.modes import DECOM
 
-from agentcore_tui import __version__
 from agentcore_tui.terminal.cells import sgr
 from agentcore_tui.terminal.cells.pen import unpack
 from agentcore_tui.terminal.screen.screen import Screen
+from agentcore_tui.version import VERSION
 
 _REPORT_SIZE, _SAVE_TITLE, _RESTORE_TITLE = 18, 22, 23
 _ICON_NAME_ONLY = 1
@@ -31,7 +31,7 @@ def tertiary_attributes(screen: Screen, request: int = 0) -> None:
 
 def version(screen: Screen, request: int = 0) -> None:
     if not request:
-        screen.events.reply(f"\x1bP>|agentcore-tui({__version__})\x1b\\")
+        screen.events.reply(f"\x1bP>|agentcore-tui({VERSION})\x1b\\")
 
 
 def device_status(screen: Screen, request: int = 0) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Sequence
 
-from agentcore_tui.transfer.files.report import Report
+from agentcore_tui.transfer.files.report import CopyReport
 from agentcore_tui.transfer.files.side import Item, PathError, Side, Status
 
 # A file is read again once it has been left alone for one pause.
@@ -14,7 +14,7 @@ _PAUSE_SECONDS, _MOST_PAUSES = 0.25, 8
 class Changes:
     """Compares each source with how it was listed, and gathers those that must be read again."""
 
-    def __init__(self, source: Side, destination: Side, report: Report) -> None:
+    def __init__(self, source: Side, destination: Side, report: CopyReport) -> None:
         self._source = source
         self._destination = destination
         self._report = report

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from agentcore_tui.environment import Environment
 from agentcore_tui.transfer.files.changes import Changes
 from agentcore_tui.transfer.files.download import Download
 from agentcore_tui.transfer.files.local_side import LocalSide
 from agentcore_tui.transfer.files.plan import Planner
-from agentcore_tui.transfer.files.report import Report
+from agentcore_tui.transfer.files.report import CopyReport
 from agentcore_tui.transfer.files.side import Item, Side
 from agentcore_tui.transfer.files.upload import Upload
 from agentcore_tui.transfer.files.vm_side import VmSide
@@ -23,9 +24,11 @@ class CopyRequest:
     recursive: bool = True
 
 
-async def copy(vm: VmSide, request: CopyRequest, report: Report) -> None:
+async def copy(
+    vm: VmSide, request: CopyRequest, report: CopyReport, environment: Environment
+) -> None:
     """A file that cannot be copied is noted in `report`. What ends the whole copy raises."""
-    local = LocalSide()
+    local = LocalSide(environment)
     sides: tuple[Side, Side] = (local, vm) if request.is_upload else (vm, local)
     source, destination = sides
     planner = Planner(source, destination, report, request.recursive, request.is_upload)

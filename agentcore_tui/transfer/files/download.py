@@ -11,7 +11,7 @@ from agentcore_tui.protocol.channel.wire import checksum
 from agentcore_tui.transfer.files.arriving import Arriving
 from agentcore_tui.transfer.files.changes import Changes
 from agentcore_tui.transfer.files.local_side import LocalSide, on_disk, reason
-from agentcore_tui.transfer.files.report import DAMAGED, Report
+from agentcore_tui.transfer.files.report import DAMAGED, CopyReport
 from agentcore_tui.transfer.files.requests import SEPARATOR, Reply, command
 from agentcore_tui.transfer.files.side import BATCH_BYTES, Item, PathError, batches
 from agentcore_tui.transfer.files.vm_side import VmSide, checksums, descriptions
@@ -27,7 +27,7 @@ class _Batch:
 
 
 class Download:
-    def __init__(self, local: LocalSide, vm: VmSide, changes: Changes, report: Report) -> None:
+    def __init__(self, local: LocalSide, vm: VmSide, changes: Changes, report: CopyReport) -> None:
         self._changes = changes
         self._vm = vm
         self._local = local

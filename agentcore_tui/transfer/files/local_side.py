@@ -5,11 +5,13 @@ import contextlib
 import hashlib
 import os
 import secrets
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, TypeVar
 
 from agentcore_tui.background import off_loop
+from agentcore_tui.environment import Environment
 from agentcore_tui.text import printable
 from agentcore_tui.transfer.files.side import (
     TEMPORARY_PREFIX,
@@ -45,19 +47,23 @@ def open_source(path: PurePosixPath) -> BinaryIO:
 
 
 class LocalSide:
-    def __init__(self) -> None:
-        self.umask = os.umask(0o077)
-        os.umask(self.umask)
+    """Relative paths start from the caller's folder, and new files get its umask."""
+
+    def __init__(self, environment: Environment) -> None:
+        self.umask = environment.umask
+        self._folder = PurePosixPath(environment.folder)
 
     def name(self, path: PurePosixPath | str) -> str:
-        return printable(str(path))
+        place = PurePosixPath(path)
+        is_inside = place.is_relative_to(self._folder) and self._folder != self._folder.parent
+        return printable(str(place.relative_to(self._folder) if is_inside else path))
 
     async def locate(self, text: str) -> PurePosixPath:
-        return PurePosixPath(text)
+        return self._folder / text
 
     async def matches(self, text: str) -> list[PurePosixPath]:
-        """Patterns are left to the user's shell."""
-        return [PurePosixPath(text)]
+        """Return just the path, since patterns are left to the user's shell."""
+        return [self._folder / text]
 
     async def status(self, path: PurePosixPath, *, follow: bool) -> Status:
         try:
@@ -102,7 +108,7 @@ class LocalSide:
         return await off_loop(lambda: list(map(read, paths)))
 
     async def make_folders(self, folders: Sequence[Item]) -> Reasons:
-        return await _for_each(folders, lambda item: Path(item.target).mkdir(item.permissions))
+        return await _for_each(folders, _make_folder)
 
     async def make_links(self, links: Sequence[tuple[Item, str]]) -> Reasons:
         texts = dict(links)
@@ -119,6 +125,14 @@ class LocalSide:
 
     async def set_times(self, folders: Sequence[Item]) -> None:
         await _for_each(folders, lambda item: os.utime(item.target, (item.status.modified_at,) * 2))
+
+
+def _make_folder(item: Item) -> None:
+    folder = Path(item.target)
+    folder.mkdir(item.permissions)
+    # The server's own umask is stricter than the caller's. Some file systems have no permissions.
+    with contextlib.suppress(PermissionError):
+        folder.chmod(folder.stat().st_mode & stat.S_ISGID | item.permissions)
 
 
 async def _for_each(items: Sequence[Item], step: Callable[[Item], None]) -> Reasons:

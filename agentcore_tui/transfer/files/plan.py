@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from agentcore_tui.model import UserError
-from agentcore_tui.transfer.files.report import Report
+from agentcore_tui.errors import UserError
+from agentcore_tui.transfer.files.report import CopyReport
 from agentcore_tui.transfer.files.side import UNREADABLE, Item, PathError, Side, Status
 
 _NOT_NAMES = ("", ".", "..")
@@ -24,7 +24,7 @@ class Plan:
 class Planner:
     source: Side
     destination: Side
-    report: Report
+    report: CopyReport
     recursive: bool
     is_upload: bool
 

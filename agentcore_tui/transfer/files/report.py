@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from agentcore_tui.model import UserError
+from agentcore_tui.errors import UserError
 from agentcore_tui.text import byte_size, counted
 
 DAMAGED = "The copy does not match its checksum"
@@ -13,7 +13,7 @@ _DISK_FULL = {os.strerror(errno.ENOSPC), "Disk quota exceeded", os.strerror(errn
 
 
 @dataclass
-class Report:
+class CopyReport:
     total_bytes: int | None = None
     """None until everything has been listed."""
     done_bytes: int = 0

@@ -6,30 +6,26 @@ import glob
 import os
 import shlex
 from collections.abc import Iterable
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from agentcore_tui.background import off_loop, spawn
-from agentcore_tui.model import SessionKey, UserError
+from agentcore_tui.environment import Environment
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import SessionKey
 from agentcore_tui.text import printable, trimmed
 from agentcore_tui.transfer.files.vm_side import VmSide, vm_side
 from agentcore_tui.workspace.workspace import Workspace
 
 
-def local_path(text: str) -> str:
-    """As text, since a `Path` would drop the slash at the end that says it is a folder."""
-    return os.path.expanduser(text)  # noqa: PTH111
-
-
-def local_sources(text: str) -> list[str]:
+def local_sources(text: str, environment: Environment) -> list[str]:
     """One name as it stands; or else names quoted as a terminal drops them, URLs or patterns."""
     if not text.strip():
         raise UserError("Give a file or a folder. Tab completes its name.")
-    for whole in map(local_path, (text, text.strip(), trimmed(text))):
-        if os.path.lexists(whole):
+    for whole in map(environment.expand, (text, text.strip(), trimmed(text))):
+        if os.path.lexists(environment.path(whole)):
             return [whole]
     try:
-        found = [_matching(word) for word in shlex.split(text)]
+        found = [_matching(word, environment) for word in shlex.split(text)]
     except ValueError:
         found = []
     if not (found and all(found)):
@@ -37,14 +33,16 @@ def local_sources(text: str) -> list[str]:
     return [path for paths in found for path in paths]
 
 
-def _matching(word: str) -> list[str]:
-    path = unquote(urlsplit(word).path) if word.startswith("file://") else local_path(word)
-    return [path] if os.path.lexists(path) else sorted(glob.glob(path))  # noqa: PTH207
+def _matching(word: str, environment: Environment) -> list[str]:
+    path = unquote(urlsplit(word).path) if word.startswith("file://") else environment.expand(word)
+    if os.path.lexists(environment.path(path)):
+        return [path]
+    return sorted(glob.glob(path, root_dir=environment.folder))  # noqa: PTH207
 
 
-async def complete_locally(text: str) -> list[str]:
+async def complete_locally(environment: Environment, text: str) -> list[str]:
     def names() -> list[str]:
-        with contextlib.suppress(OSError), os.scandir(local_path(_folder(text)) or Path()) as found:
+        with contextlib.suppress(OSError), os.scandir(environment.path(_folder(text))) as found:
             return [entry.name + "/" * entry.is_dir() for entry in found]
         return []
 
@@ -55,7 +53,7 @@ class VmBrowser:
     """Completes paths in a VM. Its helper starts at the first completion, and ends at `close`."""
 
     def __init__(self, workspace: Workspace, session: SessionKey, folder: str | None) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self.session = session
         self.folder = folder
         self._found: asyncio.Future[VmSide | UserError] = asyncio.Future()
@@ -79,7 +77,7 @@ class VmBrowser:
 
     async def _stay(self) -> None:
         try:
-            async with vm_side(self._workspace, self.session, self.folder) as vm:
+            async with vm_side(self.workspace, self.session, self.folder) as vm:
                 self._found.set_result(vm)
                 await asyncio.Future()
         except UserError as error:

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from agentcore_tui.background import off_loop
 from agentcore_tui.transfer.files.changes import Changes
 from agentcore_tui.transfer.files.local_side import LocalSide, open_source, reason
-from agentcore_tui.transfer.files.report import DAMAGED, Report
+from agentcore_tui.transfer.files.report import DAMAGED, CopyReport
 from agentcore_tui.transfer.files.requests import Reply, command, side_by_side
 from agentcore_tui.transfer.files.side import TEMPORARY_PREFIX, Item, batches
 from agentcore_tui.transfer.files.vm_side import (
@@ -58,7 +58,7 @@ class _Batch:
 class Upload:
     """Sending never waits for a reply. Each is dealt with once it is there."""
 
-    def __init__(self, local: LocalSide, vm: VmSide, changes: Changes, report: Report) -> None:
+    def __init__(self, local: LocalSide, vm: VmSide, changes: Changes, report: CopyReport) -> None:
         self._changes = changes
         self._local = local
         self._vm = vm

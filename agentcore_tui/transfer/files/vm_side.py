@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import TypeVar
 
-from agentcore_tui.model import Errand, SessionKey
+from agentcore_tui.model import HelperPurpose, SessionKey
 from agentcore_tui.text import printable
 from agentcore_tui.transfer.files.requests import SEPARATOR, SERVER, Reply, Requests, command
 from agentcore_tui.transfer.files.side import BATCH_FILES, Item, PathError, Reasons, Status
@@ -140,7 +140,7 @@ async def vm_side(
 ) -> AsyncIterator[VmSide]:
     """Relative paths start from `folder`, or else from the home folder."""
     label = workspace.roster.slots(session).session.label
-    async with running(workspace, session, Errand.COPY, SERVER) as program:
+    async with running(workspace, session, HelperPurpose.COPY, SERVER) as program:
         with contextlib.closing(Requests(program)) as requests:
             if not (greeting := _GREETING.fullmatch((await requests.ask(b"greet")).content)):
                 raise HelperError("The VM did not say where its home folder is.")

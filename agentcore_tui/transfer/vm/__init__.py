@@ -2,9 +2,12 @@
 
 from importlib.resources import files
 
+# Read now, since an upgrade may replace the files under a running server.
+_SOURCES = {each.name: each.read_bytes() for each in files(__name__).iterdir() if each.is_file()}
+
 
 def source(name: str) -> bytes:
-    return files(__name__).joinpath(name).read_bytes()
+    return _SOURCES[name]
 
 
 def script(name: str) -> bytes:

@@ -5,7 +5,6 @@ from functools import partial
 from agentcore_tui.model import parse_region
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.screens.dialog import Choice
-from agentcore_tui.workspace.gateway import effective_profile, profile_label
 
 
 async def pick_profile(context: Context) -> object:
@@ -19,13 +18,13 @@ async def pick_profile(context: Context) -> object:
         directory.browse(profile, region or directory.region)
 
     names: list[str | None] = [*await aws.profile_names()]
-    if effective_profile(None) is None:
+    if context.workspace.profiles.effective(None) is None:
         names.insert(0, None)
     choices = [
         Choice(
-            profile_label(name),
+            context.workspace.profiles.label(name),
             partial(switch, name),
-            detail="in use" * (name == directory.profile),
+            detail="in use" if name == directory.profile else "",
         )
         for name in names
     ]

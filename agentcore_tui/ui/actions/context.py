@@ -4,8 +4,9 @@ import inspect
 from collections.abc import Callable
 from functools import partial
 
-from agentcore_tui.background import report_fault, spawn
-from agentcore_tui.model import Level, Notice, UserError
+from agentcore_tui.background import report_fault, spawn_in_window
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Level, Notice
 from agentcore_tui.ui.frontend import AppFrontend
 from agentcore_tui.ui.keymap import Action, Needs, Subject
 from agentcore_tui.ui.screens.dialog import Choice, Dialog
@@ -46,7 +47,6 @@ class Context:
 
     async def attempt(self, step: Step) -> None:
         """Do something for the user, and show what came of it. Later keys wait for it."""
-        await self.workspace.roster.sync()
         try:
             outcome = step()
             await self._present(await outcome if inspect.isawaitable(outcome) else outcome)
@@ -54,7 +54,8 @@ class Context:
             self.notify(Notice(str(error), Level.ERROR))
         except Exception as error:
             report_fault(error)
-        self.screen.sync()
+        if self.screen.is_running:
+            self.screen.sync()
 
     def go_to(self, tab: Tab) -> None:
         self.tabs.focus(tab)
@@ -75,7 +76,7 @@ class Context:
             case Pending(work, notice):
                 if notice:
                     self.notify(notice)
-                spawn(self.attempt(work))
+                self.workspace.core.see_through(spawn_in_window(self.attempt(work)))
             case Confirm() | NoRoom() | Choose():
                 await self._present(_question(outcome))
             case None | Done() | Opened():

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from agentcore_tui.model import Arn, Attention, Notice, SessionKey, UserError
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Arn, Attention, Notice, SessionKey
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.tabs import Tab

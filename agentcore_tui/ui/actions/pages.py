@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from agentcore_tui.model import DEFAULT_ENDPOINT, ShellKey
 from agentcore_tui.text import duration
 from agentcore_tui.tty.keys import key_label
-from agentcore_tui.ui import looks
+from agentcore_tui.ui import badges
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.keymap import TAB_KEYS
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.widgets.terminal.copy_keys import COPY_KEYS
 from agentcore_tui.workspace.addresses import open_command
-from agentcore_tui.workspace.gateway import profile_label
 
 if TYPE_CHECKING:
     from agentcore_tui.ui.screens.sheet import SheetRow
@@ -41,7 +40,7 @@ def show_help(context: Context) -> object:
         *((" ".join(map(key_label, key.keys)), key.label.capitalize()) for key in COPY_KEYS),
         ("Mouse", "Drag, or click two or three times, to copy"),
         "The roster, which shows only shells known to this machine:",
-        *looks.LEGEND,
+        *badges.LEGEND,
     ]
     return Sheet("Help", rows)
 
@@ -64,7 +63,10 @@ def show_details(context: Context, key: ShellKey) -> object:
         ("Shell id", key.shell_id),
         ("Qualifier", session.qualifier or DEFAULT_ENDPOINT),
         ("Endpoint", session.endpoint or "not connected yet"),
-        ("Signs in by", f"{session.auth or 'not settled'}, {profile_label(session.profile)}"),
+        (
+            "Signs in by",
+            f"{session.auth or 'not settled'}, {context.workspace.profiles.label(session.profile)}",
+        ),
         ("Round trip", f"{link.round_trip * 1000:.0f} ms" if link and link.round_trip else "none"),
         ("Reconnects", str(link.reconnects if link else 0)),
         ("Request id", (link and link.request_id) or "none in this run"),

@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from agentcore_tui.model import ShellKey, UserError
-from agentcore_tui.ui import looks
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import ShellKey
+from agentcore_tui.ui import badges
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.screens.dialog import Choice
 from agentcore_tui.ui.tabs import Tab
@@ -35,8 +36,8 @@ def split_with_tab(context: Context, _: Tab) -> object:
         return Question(tab.label, [], choices, harmless=True, suggests_first=True)
 
     def detail(tab: Tab) -> str:
-        look = looks.of_tab(tab, context.workspace.clock.now())
-        return f"{look.glyph} {sessions[tab.key.session].label}"
+        badge = badges.of_tab(tab, context.workspace.clock.now())
+        return f"{badge.glyph} {sessions[tab.key.session].label}"
 
     choices = [
         Choice(tab.label, partial(ask_where, tab), detail=detail(tab))

@@ -9,11 +9,11 @@ from collections.abc import Awaitable, Iterator
 from functools import partial
 from pathlib import Path
 
-from agentcore_tui.model import Notice, UserError
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Notice
 from agentcore_tui.shell import Pasted
 from agentcore_tui.terminal import Lines
 from agentcore_tui.text import trimmed
-from agentcore_tui.ui import desktop
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.transfers import forward_link
 from agentcore_tui.ui.new_file import NewFile
@@ -53,13 +53,15 @@ def pick_link(context: Context, tab: Tab) -> object:
     def offer(url: str) -> object:
         if not (port := port_in_vm(url)):
             choices = [
-                Choice("Open in the browser", partial(desktop.open_in_browser, url), "o"),
+                Choice("Open in the browser", partial(context.frontend.open_link, url), "o"),
                 Choice("Copy", partial(copy, url), "c"),
             ]
             return Question("Link", [url], choices, harmless=True)
         forward = partial(forward_link, context, tab.key.session, url, port)
         choices = [
-            Choice("Forward the port, and open it", partial(forward, desktop.open_in_browser), "o"),
+            Choice(
+                "Forward the port, and open it", partial(forward, context.frontend.open_link), "o"
+            ),
             Choice("Forward the port, and copy the link", partial(forward, copy), "f"),
             Choice("Copy it as it is", partial(copy, url), "c"),
         ]
@@ -80,7 +82,7 @@ def save_scrollback(context: Context, tab: Tab) -> object:
     suggestion = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}.txt"
 
     def save(text: str) -> object:
-        path = Path(os.path.expanduser(trimmed(text) or suggestion))  # noqa: PTH111
+        path = context.workspace.caller.environment.path(trimmed(text) or suggestion)
         path = path / suggestion if os.path.isdir(path) else path  # noqa: PTH112
         with _failing_as(path):
             file = NewFile(path)
@@ -92,7 +94,7 @@ def save_scrollback(context: Context, tab: Tab) -> object:
 async def _write(lines: Lines, file: NewFile, path: Path) -> Done:
     with _failing_as(path):
         await file.write(lines.transcript_pieces())
-    return Done(Notice(f"Saved to {path.absolute()}"))
+    return Done(Notice(f"Saved to {path}"))
 
 
 async def _briefly(saving: Awaitable[Done]) -> Outcome:

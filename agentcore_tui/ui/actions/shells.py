@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from agentcore_tui.background import spawn
+from agentcore_tui.background import spawn_in_window
 from agentcore_tui.model import DEFAULT_ENDPOINT, Arn, SessionKey, ShellKey
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.navigation import show_session
@@ -37,7 +37,7 @@ def stop_session(context: Context, session: SessionKey) -> Outcome:
 
 
 def toggle_keeping(context: Context, session: SessionKey) -> Outcome:
-    return context.workspace.keeping.toggle(session)
+    return context.workspace.keeping.toggle(session, context.workspace.gateway)
 
 
 def forget(context: Context, key: SessionKey | ShellKey) -> Outcome:
@@ -60,7 +60,7 @@ async def new_session(context: Context, arn: Arn) -> object:
     from agentcore_tui.ui.screens.question import Question
 
     directory = context.workspace.directory
-    await asyncio.wait([spawn(directory.endpoints(arn))], timeout=_LIST_ENDPOINTS_SECONDS)
+    await asyncio.wait([spawn_in_window(directory.endpoints(arn))], timeout=_LIST_ENDPOINTS_SECONDS)
     start = partial(context.workspace.opening.new_session, arn)
     if others := directory.other_endpoints.get(arn):
         choices = [Choice(DEFAULT_ENDPOINT, start, detail=_NEW_VM)]

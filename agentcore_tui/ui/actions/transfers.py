@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentcore_tui.model import Notice, SessionKey, UserError
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Notice, SessionKey
 from agentcore_tui.shell import Pasted
 from agentcore_tui.text import printable
 from agentcore_tui.ui.actions.context import Context
@@ -48,7 +48,9 @@ def _copy_form(context: Context, session: SessionKey, *, is_upload: bool) -> obj
     tab, label = context.tabs.focused, context.workspace.roster.slots(session).session.label
     folder = tab.shell.emulator.working_directory if tab and tab.key.session == session else None
     browser = typed_paths.VmBrowser(context.workspace, session, folder or None)
-    here = f"this computer, in {Path().absolute()}", typed_paths.complete_locally
+    environment = context.workspace.caller.environment
+    complete_here = partial(typed_paths.complete_locally, environment)
+    here = f"this computer, in {environment.folder}", complete_here
     there = f"{label}, in {folder or 'its home folder'}", browser.complete
     (origin, complete_source), (end, complete_target) = (here, there)[:: 1 if is_upload else -1]
 
@@ -58,13 +60,17 @@ def _copy_form(context: Context, session: SessionKey, *, is_upload: bool) -> obj
     def accept(source: str, destination: str) -> None:
         destination = destination.strip() or "."
         if is_upload:
-            request = CopyRequest(typed_paths.local_sources(source), destination, is_upload)
+            request = CopyRequest(
+                typed_paths.local_sources(source, environment), destination, is_upload
+            )
         elif source.strip():
-            place = typed_paths.local_path(destination)
+            place = environment.expand(destination)
             request = CopyRequest([source.strip()], place, is_upload)
         else:
             raise UserError("Give a file, a folder or a pattern. Tab completes a name.")
-        context.state.jobs.copy(browser, request)
+        context.state.jobs.copy(
+            browser, request, f"{context.state.keymap.keys_for('type_path')} types the path."
+        )
 
     return CopyForm(
         "Upload" if is_upload else "Download",
@@ -120,7 +126,7 @@ def _ask_for_port(context: Context, session: SessionKey) -> object:
     from agentcore_tui.ui.screens.prompt import Prompt
 
     def accept(text: str) -> Done:
-        ports = context.state.jobs.forward(session, parse_ports(text))
+        ports = context.state.jobs.forward(context.workspace, session, parse_ports(text))
         return Done(Notice(f"Forwarding {LOOPBACK}:{ports.local} to port {ports.remote}."))
 
     explanation = "The VM's port, such as 3000; or 8080:3000 to reach it at 8080 here."
@@ -144,9 +150,9 @@ def forward_link(
         known = jobs.forwardings[session].ports if session in jobs.forwardings else []
         if not (ports := next((each for each in known if each.remote == port), None)):
             try:
-                ports = jobs.forward(session, Ports(port, port))
+                ports = jobs.forward(context.workspace, session, Ports(port, port))
             except UserError:
-                ports = jobs.forward(session, Ports(ANY_FREE_PORT, port))
+                ports = jobs.forward(context.workspace, session, Ports(ANY_FREE_PORT, port))
         return use(reaching_here(url, ports.local))
 
     return with_helper(context, session, forward)

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from textual.app import App
 from textual.message_pump import MessagePump
 
-from agentcore_tui.background import spawn
+from agentcore_tui.background import spawn_in_window
 from agentcore_tui.tty.tokens import Token
 
 
@@ -38,7 +38,7 @@ class InputGate:
         return self._taken
 
     def open(self) -> None:
-        spawn(self._drain(None))
+        spawn_in_window(self._drain(None))
 
     def take(self, token: Token) -> None:
         self.received += 1
@@ -48,7 +48,7 @@ class InputGate:
         self._taken += 1
         if rest := self._route_at_once(token):
             self.idle.clear()
-            spawn(self._drain(rest))
+            spawn_in_window(self._drain(rest))
 
     async def _drain(self, first: Token | None) -> None:
         try:

@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup
 from textual.widgets import Button, Input, Static
 
-from agentcore_tui.model import UserError
+from agentcore_tui.errors import UserError
 from agentcore_tui.text import printable
 from agentcore_tui.ui.content import hint, plain
 from agentcore_tui.ui.screens.dialog import Dialog

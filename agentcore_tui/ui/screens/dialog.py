@@ -1,7 +1,7 @@
 """What every dialog has in common."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from importlib.resources import files
 from typing import ClassVar, NamedTuple, TypeVar
 
 from textual import events
@@ -28,7 +28,7 @@ class Choice(NamedTuple):
 class Dialog(ModalScreen[T | None]):
     """A titled box. It is dismissed with its answer, or with None if the user cancels."""
 
-    CSS_PATH = Path(__file__).with_name("dialogs.tcss")
+    STYLES = files(__package__).joinpath("dialogs.tcss").read_text(encoding="utf-8")
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(",".join(CANCEL_KEYS), "cancel", priority=True)
     ]

@@ -7,7 +7,7 @@ from textual.containers import HorizontalGroup
 from textual.widgets import Button, Static
 
 from agentcore_tui.background import report_fault
-from agentcore_tui.model import UserError
+from agentcore_tui.errors import UserError
 from agentcore_tui.ui.content import hint, plain
 from agentcore_tui.ui.screens.dialog import Dialog
 from agentcore_tui.ui.widgets.field import Field

@@ -18,7 +18,7 @@ from agentcore_tui.text import printable
 from agentcore_tui.ui.content import hint, plain, spread
 from agentcore_tui.ui.screens.dialog import Dialog
 from agentcore_tui.ui.widgets.field import Field
-from agentcore_tui.workspace.gateway import profile_label
+from agentcore_tui.workspace.profiles import Profiles
 from agentcore_tui.workspace.workspace import Workspace
 
 _REFRESH_SECONDS = 1.0
@@ -192,7 +192,8 @@ class SessionTable(Dialog[Callable[[], object]]):
 
     def _wanted_rows(self, *, afresh: bool) -> list[Overview]:
         words = self._filter.value.casefold().split()
-        rows = [row for row in overviews(self._workspace.roster) if _matches(row, words)]
+        every, profiles = overviews(self._workspace.roster), self._workspace.profiles
+        rows = [row for row in every if _matches(row, words, profiles)]
         if not afresh:  # Rows must not move from under a user who is marking them.
             places = {row.session.key: at for at, row in enumerate(self._rows)}
             if all(row.session.key in places for row in rows):
@@ -245,7 +246,11 @@ class SessionTable(Dialog[Callable[[], object]]):
         words, count = "None matches the filter." if self._filter.value else "There are none.", ""
         if row := self._current:
             session = row.session
-            where = profile_label(session.profile), session.key.arn.region, row.state
+            where = (
+                self._workspace.profiles.label(session.profile),
+                session.key.arn.region,
+                row.state,
+            )
             words = " · ".join([*where, session.key.session_id])
             count = f" {self._table.cursor_row + 1:,}/{len(self._rows):,} "
         if marked := sum(row.session.key in self._marked for row in self._rows):
@@ -253,8 +258,8 @@ class SessionTable(Dialog[Callable[[], object]]):
         self._detail.update(spread(plain(words, "$muted"), plain(count), sum(self._widths)))
 
 
-def _matches(row: Overview, words: list[str]) -> bool:
+def _matches(row: Overview, words: list[str], profiles: Profiles) -> bool:
     session = row.session
-    about = (profile_label(session.profile), session.key.arn.region, session.key.session_id)
+    about = profiles.label(session.profile), session.key.arn.region, session.key.session_id
     text = " ".join([*row.cells[:3], row.cells[-1], *about]).casefold() if words else ""
     return all(word in text for word in words)

@@ -4,10 +4,9 @@ from textual.content import Content
 
 from agentcore_tui.model import most_pressing
 from agentcore_tui.text import counted
-from agentcore_tui.ui import looks
+from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import NOTHING, clickable, joined, plain, spread
 from agentcore_tui.ui.widgets.view import StateView
-from agentcore_tui.workspace.gateway import profile_label
 
 _DOT = plain(" · ", "$rule")
 _NAME = plain(" agentcore-tui  ", "$accent bold")
@@ -31,7 +30,9 @@ class Header(StateView):
         )
         own = session and (session.profile, session.key.arn.account, session.key.arn.region)
         account = directory.account or (own[1] if own and own[0] == directory.profile else None)
-        profile = clickable(plain(profile_label(directory.profile)), "app.perform('profile')")
+        profile = clickable(
+            plain(workspace.profiles.label(directory.profile)), "app.perform('profile')"
+        )
         region = clickable(plain(directory.region or "no region"), "app.perform('region')")
         place = [plain(account, "$muted"), region] if account else [region]
         if self.state.is_demo:
@@ -40,7 +41,9 @@ class Header(StateView):
         left, right = _NAME + joined(_DOT, [profile, *place]), NOTHING
         if own and own != (directory.profile, account, directory.region):
             # The shell in view is not where the sidebar points, and the shell matters more.
-            right = plain(f"session: {profile_label(own[0])} · {own[1]} · {own[2]} ", "$warning")
+            right = plain(
+                f"session: {workspace.profiles.label(own[0])} · {own[1]} · {own[2]} ", "$warning"
+            )
             if left.cell_length + right.cell_length >= width:
                 left = plain(" ") + joined(_DOT, [profile, region])
         return left, right
@@ -54,9 +57,9 @@ class Header(StateView):
         waiting = self.state.tabs.waiting
         if not (attention := most_pressing(tab.marks.attention for tab in waiting)):
             return NOTHING
-        look = looks.of_attention(attention)
+        badge = badges.of_attention(attention)
         is_alike = all(tab.marks.attention is attention for tab in waiting)
-        words = look.words if is_alike else "waiting"
+        words = badge.words if is_alike else "waiting"
         words = words.replace("needs", "need") if len(waiting) > 1 else words
-        mark = plain(f" {look.glyph} {len(waiting)} {words} ", f"{look.style} bold")
+        mark = plain(f" {badge.glyph} {len(waiting)} {words} ", f"{badge.style} bold")
         return clickable(mark, "app.perform('attention')")

@@ -4,7 +4,7 @@ from textual.content import Content
 
 from agentcore_tui.text import byte_size
 from agentcore_tui.transfer.jobs import CopyJob
-from agentcore_tui.ui import looks
+from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import clickable, hint, plain, shortened
 from agentcore_tui.ui.state import WindowState
 
@@ -29,7 +29,7 @@ def job_parts(state: WindowState) -> list[Content]:
         where = f" to {record.label}" if record and session != selected else ""
         words = plain(f"{forwarding} forwarded{where}", "$accent")
         if not forwarding.is_connected:
-            words = plain(f"{looks.CONNECTING} {forwarding}{where}", "$warning")
+            words = plain(f"{badges.CONNECTING} {forwarding}{where}", "$warning")
         parts.append(words if where else clickable(words, "app.perform_on_session('forward')"))
     return parts
 

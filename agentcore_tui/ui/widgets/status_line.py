@@ -7,7 +7,7 @@ from agentcore_tui.model import Level
 from agentcore_tui.roster import kept
 from agentcore_tui.text import byte_size, counted
 from agentcore_tui.tty.keys import key_label
-from agentcore_tui.ui import looks
+from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import (
     LEVEL_GLYPHS,
     LEVEL_STYLES,
@@ -70,7 +70,7 @@ class StatusLine(StateView):
             progress = f"Pasting: {byte_size(paste.delivered)} of {byte_size(paste.total)}"
             return plain(progress, "$accent") + _GAP + hint("Esc", "cancel", "app.cancel_paste")
         if state.waiting_secrets:
-            needed = f"{looks.ATTENTION} {state.waiting_secrets[0].title} needed"
+            needed = f"{badges.ATTENTION} {state.waiting_secrets[0].title} needed"
             enter = hint(state.keymap.keys_for("attention"), "enter it", "app.perform('attention')")
             return plain(needed, "$warning") + _GAP + enter
         if message := state.messages.current:
@@ -88,10 +88,10 @@ class StatusLine(StateView):
 
     def _connection(self, tab: Tab, width: int) -> Content:
         workspace, shell = self.state.workspace, tab.shell
-        look = looks.of_tab(tab, workspace.clock.now())
+        badge = badges.of_tab(tab, workspace.clock.now())
         is_attached = shell.phase is Phase.ATTACHED
         is_well = is_attached and not shell.keys_are_waiting
-        parts = [plain("connected" if is_well else look.words, look.style)]
+        parts = [plain("connected" if is_well else badge.words, badge.style)]
         if second := shell.notices.second_in_view:
             index = shell.notices.unread.index(second)
             return parts[0] + notice_content(second.notice, index, width - parts[0].cell_length)

@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.style import Style
 
-from agentcore_tui.ui import looks
+from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import NOTHING, clickable, joined, plain, shortened
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.ui.widgets.view import StateView
@@ -49,8 +49,8 @@ class TabBar(StateView):
         return joined(plain("│", "$rule"), [*cells, _ADD])
 
     def _cell(self, number: int, tab: Tab, label_size: int) -> Content:
-        look = looks.of_tab(tab, self.state.workspace.clock.now())
-        digit, glyph = plain(str(number % 10), "$muted"), plain(look.glyph, look.style)
+        badge = badges.of_tab(tab, self.state.workspace.clock.now())
+        digit, glyph = plain(str(number % 10), "$muted"), plain(badge.glyph, badge.style)
         gap = plain(" " * (label_size >= _SHORTEST_PADDED))
         label = shortened(plain(tab.label), label_size)
         cell = joined(gap, [NOTHING, digit, label, glyph, NOTHING])

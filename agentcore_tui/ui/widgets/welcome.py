@@ -33,14 +33,14 @@ class Welcome(StateView):
             plain(f"No shell is attached here. {slots.outlook and slots.outlook + '.'}", "$muted"),
             NOTHING,
         ]
-        if slots.session.kept_by:
+        if slots.session.is_kept:
             lines.insert(2, plain(workspace.keeping.describe(key), "$muted"))
         if waiting := workspace.opening.reattachable(key):
             label = f"Reattach {counted(len(waiting), 'shell')}"
             lines.append(self._offer("reattach_session", label))
         lines.append(self._offer("new_shell"))
         if not slots.why_stopped and workspace.config.keep:
-            label = " Let it go" if slots.session.kept_by else " Keep it awake"
+            label = " Let it go" if slots.session.is_kept else " Keep it awake"
             action = "app.perform_on_session('keep')"
             lines.append(hint(self.state.keymap.keys_for("keep"), label, action))
         if not slots.why_stopped:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
-from functools import partial
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING
 
 from agentcore_tui.aws.link.state import Activity
 from agentcore_tui.clock import Clock
+from agentcore_tui.errors import RosterError
 from agentcore_tui.model import ShellKey
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
-from agentcore_tui.roster import Roster, RosterError, evidence
+from agentcore_tui.roster import Roster, evidence
 from agentcore_tui.workspace.gateway import Gateway
-from agentcore_tui.workspace.held.objections import explained, objection
+from agentcore_tui.workspace.held.reconnect_guard import explained, reason_not_to_connect
+from agentcore_tui.workspace.session_gateways import SessionGateways
 
 if TYPE_CHECKING:
     from agentcore_tui.aws.link.renewal import Connect
-    from agentcore_tui.workspace.held.handover import Taker
+    from agentcore_tui.aws.link.socket import ShellSocket
 
 
 class ShellDialer:
@@ -24,22 +26,23 @@ class ShellDialer:
         self,
         key: ShellKey,
         roster: Roster,
-        gateway: Gateway,
+        gateways: SessionGateways,
         clock: Clock,
         wait_turn: Callable[[ShellKey], Awaitable[None]] | None = None,
     ) -> None:
         self._key = key
         self._roster = roster
-        self._gateway = gateway
+        self._gateways = gateways
         self._clock = clock
         self._wait_turn = wait_turn
-        self.taker: Taker | None = None
-        """Set for a shell that has a screen, which another instance may hand over."""
+        self._asked_by: Gateway | None = None
+        """The caller whose login the next connection uses. Later ones use the session's."""
         self._attempt: evidence.Attempt | None = None
         self._suspects_new_vm = False
 
-    def start_afresh(self, last_failure: Failure | None) -> None:
-        """The user has asked for a connection."""
+    def start_afresh(self, last_failure: Failure | None, asked_by: Gateway | None) -> None:
+        """Begin a connection that was asked for."""
+        self._asked_by = asked_by
         self._suspects_new_vm = bool(last_failure and last_failure.cause is Cause.GONE)
 
     def take_attempt(self) -> evidence.Attempt | None:
@@ -52,24 +55,54 @@ class ShellDialer:
             await self._wait_turn(self._key)
 
     async def check(self, activity: Activity) -> None:
-        await self._roster.sync()
         if (shell := self._roster.shell(self._key)) and not shell.started:
             await self._require_written_down()
-        if reason := objection(self._roster, self._key, activity, self._clock.now()):
+        if reason := reason_not_to_connect(self._roster, self._key, activity, self._clock.now()):
             raise FailureError(reason)
 
     def explain(self, closing: Failure) -> Failure:
         return explained(self._roster, self._key, closing, self._clock.now())
 
     async def sign(self) -> Connect:
-        if self.taker:
-            await self.taker.preview()
-        connect, session = await self._gateway.sign(self._key), self._key.session
+        session = self._key.session
+        gateway = self._asked_by or self._gateways.of(session)
+        with self._noting_refusal(gateway):
+            connect = await gateway.sign(self._key)
         if session in self._roster.sessions:
             self._attempt = evidence.begin_attempt(
                 self._roster, session, self._clock.now(), suspect=self._suspects_new_vm
             )
-        return partial(self.taker.connect, connect) if self.taker else connect
+
+        async def connect_and_adopt() -> ShellSocket:
+            with self._noting_refusal(gateway):
+                socket = await connect()
+            self._asked_by = None
+            self._gateways.adopt(session, gateway)
+            return socket
+
+        return connect_and_adopt
+
+    @contextlib.contextmanager
+    def _noting_refusal(self, gateway: Gateway) -> Iterator[None]:
+        if not self._asked_by:
+            with self._gateways.attempt(self._key.session, gateway):
+                yield
+            return
+        try:
+            yield
+        except FailureError as error:
+            if gateway.caller.viewer and error.failure.cause in (Cause.CREDENTIALS, Cause.TOKEN):
+                self._wait_with_the_session(gateway, error.failure)
+            raise
+
+    def _wait_with_the_session(self, gateway: Gateway, failure: Failure) -> None:
+        """Let a newer login of the same identity serve a window, which cannot export new keys."""
+        key = self._key.session
+        session, current = self._roster.sessions.get(key), self._gateways.find(key)
+        if current is None:
+            self._gateways.adopt(key, gateway, failure)
+        if current is None or (session and current.may_stand_in(session, gateway)):
+            self._asked_by = None
 
     async def _require_written_down(self) -> None:
         """A shell whose ids are only in memory could never be found after a crash."""

@@ -23,9 +23,18 @@ _MOST_PROMPT_LINES = 3
 
 @dataclass
 class Marks:
-    """Whoever shows the shell clears them. They go along in a handover."""
+    """Whoever shows the shell clears them."""
 
     attention: Attention | None = None
+    unread_since: float | None = None
+    """When it last printed, if neither a person nor a script has seen that."""
+
+    @property
+    def is_unread(self) -> bool:
+        return self.unread_since is not None
+
+    def clear(self) -> None:
+        self.attention = self.unread_since = None
 
 
 class Marker(Subscriber):
@@ -41,7 +50,7 @@ class Marker(Subscriber):
         self._clock = clock
         self._is_in_view = is_in_view
         self._on_change = on_change
-        self.output_at = self._resized_at = 0.0
+        self.output_at = self._resized_at = self._read_at = 0.0
         self._tail = b""
         self._was_busy = False
         self._patience = QUIET_SECONDS
@@ -49,6 +58,10 @@ class Marker(Subscriber):
     def output(self, data: bytes, *, stale: bool) -> None:
         link = self._shell.link
         answers_within = (link.round_trip or 0) + _ECHO_SECONDS
+        # The prompt that follows a script's command is no news.
+        is_trailing = link.input.typed_at <= self._read_at > self._clock.now() - answers_within
+        if not (is_trailing or self._is_in_view()):
+            self.marks.unread_since = self._clock.now()
         if self._shell.is_repainting or self._clock.now() < self._resized_at + answers_within:
             return
         before, self.output_at = self.output_at, self._clock.now()
@@ -69,7 +82,12 @@ class Marker(Subscriber):
 
     def carried_on(self) -> None:
         self.output_at, self._was_busy = self._clock.now(), True
-        self.resized()  # It had its size from another window.
+        self._tail = self._shell.link.stream.tail[-_TAIL_BYTES:]
+
+    def note_read(self, *, clears_attention: bool) -> None:
+        self.marks.unread_since, self._read_at = None, self._clock.now()
+        if clears_attention:
+            self._mark(None)
 
     def requested(self, request: ProgramRequest) -> None:
         if isinstance(request, Notification):

@@ -21,14 +21,13 @@ from agentcore_tui.terminal import Lines
 class SavedScreens:
     """Files are written and removed in order, by a thread."""
 
-    def __init__(self, folder: Path, *, enabled: bool) -> None:
+    def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._enabled = enabled
+        self.is_wanted = True
+        """As the latest caller's config says. Otherwise every saved screen is removed."""
         self._turn = asyncio.Lock()
 
     async def save(self, record: ShellRecord, shell: AttachedShell) -> None:
-        if not self._enabled:
-            return
         shell.catch_up()
         stream = shell.link.stream
         ending = {
@@ -52,8 +51,6 @@ class SavedScreens:
             Path(file.name).replace(self._folder / (stem + suffix))
 
     def restore(self, record: ShellRecord, shell: AttachedShell) -> None:
-        if not self._enabled:
-            return
         path = self._folder / _stem(record.key)
         with contextlib.suppress(OSError):
             tail = path.with_suffix(".tail").read_bytes()
@@ -67,7 +64,7 @@ class SavedScreens:
     async def keep_only(self, shells: Callable[[], Iterable[ShellRecord]]) -> None:
         """Remove the screens of all but the living among `shells`."""
         async with self._turn:
-            if self._enabled:
+            if self.is_wanted:
                 await off_loop(self._remove_others, list(shells()))
             else:
                 await off_loop(shutil.rmtree, self._folder, ignore_errors=True)

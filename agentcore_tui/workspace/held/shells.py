@@ -1,11 +1,15 @@
-"""The shells that this process holds: those that are open, and those detached in this run."""
+"""The shells that the server holds: those that are open, and those detached since it started."""
 
 import asyncio
+import contextlib
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
+from agentcore_tui.config import Config
 from agentcore_tui.model import Level, Notice, SessionKey, ShellKey, ShellState
 from agentcore_tui.protocol.arrival import Expectation
 from agentcore_tui.roster import Roster
@@ -14,56 +18,63 @@ from agentcore_tui.shell.pump import Pump
 from agentcore_tui.signals import Signal
 from agentcore_tui.terminal import Emulator
 from agentcore_tui.tty.traits import Traits
-from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.audience import Audience
+from agentcore_tui.workspace.caller import SIZE_FOR_SCRIPTS
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.dialer import ShellDialer
 from agentcore_tui.workspace.held.marks import Marker, Marks
+from agentcore_tui.workspace.held.reconnect_guard import LET_GO
 from agentcore_tui.workspace.held.replays import Replays
 from agentcore_tui.workspace.held.saved_screens import SavedScreens
 from agentcore_tui.workspace.held.tracker import Tracker
+from agentcore_tui.workspace.session_gateways import SessionGateways
+from agentcore_tui.workspace.viewers import Viewers
 
+UNREAD_SECONDS = 7 * 86_400
+# So that a script's next command finds the shell connected, even in a session that is not kept.
+_LINGER_SECONDS = 3.0
 _QUIT_SECONDS = 0.9
 _HEAD_START_SECONDS = 1.0
 _TURN_SECONDS = 0.05
 
 
+@dataclass
+class _Held:
+    shell: AttachedShell
+    tracker: Tracker
+    marker: Marker
+    saves_screen: bool
+    expected_until: float = 0
+    """Until then, by the monotonic clock, a script or a window is likely to come back for it."""
+    detaches_after_use: bool = False
+
+
 class HeldShells:
-    """An open shell is one that the user asked to see. A detached one keeps its screen here."""
+    """An open shell has a tab in every window. A detached one keeps its screen here."""
 
     def __init__(
         self,
         roster: Roster,
-        gateway: Gateway,
+        gateways: SessionGateways,
+        viewers: Viewers,
         screens: SavedScreens,
+        audience: Audience,
         clock: Clock,
-        frontend: Frontend,
-        *,
-        scrollback: int,
     ) -> None:
         self._roster = roster
-        self._gateway = gateway
+        self._gateways = gateways
+        self._viewers = viewers
         self._screens = screens
+        self._audience = audience
         self._clock = clock
-        self._frontend = frontend
-        self._scrollback = scrollback
         self._pump = Pump()
         self._traits = Traits()
-        self._trackers: dict[ShellKey, Tracker] = {}
-        self._markers: dict[ShellKey, Marker] = {}
+        self._held: dict[ShellKey, _Held] = {}
         self._open: dict[SessionKey, list[AttachedShell]] = {}
+        self._users = Counter[ShellKey]()
         self._replay_trials: set[SessionKey] = set()
         self._putting_away: set[asyncio.Task[None]] = set()
-        self._is_tidy = False
-        self.default_size = 80, 24
-        """The size of a shell that no view has shown yet."""
-        self.in_view: ShellKey | None = None
-        """It reconnects first, and shows its own failures."""
-        self.is_watched = True
-        """Not while the user is in another window."""
-        self.beside: set[ShellKey] = set()
-        """The others that are on the screen."""
-        self.in_background = False
-        """No window is on these shells any more."""
+        self.is_tidy = False
         self.sessions_used: set[SessionKey] = set()
         self.created: Signal[[AttachedShell]] = Signal()
         self.opened: Signal[[AttachedShell]] = Signal()
@@ -71,180 +82,278 @@ class HeldShells:
         self.came_to_rest: Signal[[AttachedShell]] = Signal()
         """A hidden shell has finished its command, or gone quiet."""
         self.changed: Signal[[]] = Signal()
-        roster.reloaded.connect(self._roster_reloaded)
-        roster.changed.connect(self._roster_changed)
+        roster.changed.connect(self._note_untidy)
+        viewers.claims_changed.connect(self._note_claims)
+
+    # Reading.
 
     def find(self, key: ShellKey) -> AttachedShell | None:
-        return self._trackers[key].shell if key in self._trackers else None
+        return self._held[key].shell if key in self._held else None
 
     @property
     def all_open(self) -> list[AttachedShell]:
         return [shell for shells in self._open.values() for shell in shells]
 
+    @property
+    def all_held(self) -> list[AttachedShell]:
+        """The open ones in the order of their tabs, and then the others."""
+        return list(dict.fromkeys([*self.all_open, *(held.shell for held in self._held.values())]))
+
+    @property
+    def unread(self) -> list[AttachedShell]:
+        """Those with output that nobody has seen, which is kept even after their VM has gone."""
+        return [held.shell for held in self._held.values() if self._is_unread(held)]
+
     def open_in(self, session: SessionKey) -> list[AttachedShell]:
-        """In the order of their tabs."""
+        """Return a session's open shells, in the order of their tabs."""
         return list(self._open.get(session, ()))
 
     def is_open(self, key: ShellKey) -> bool:
         return self.find(key) in self._open.get(key.session, ())
 
     def held_in(self, session: SessionKey) -> list[AttachedShell]:
-        """Open or not."""
-        return [tracker.shell for key, tracker in self._trackers.items() if key.session == session]
+        """Return a session's shells, open or not."""
+        return [held.shell for key, held in self._held.items() if key.session == session]
 
     def marks_of(self, shell: AttachedShell) -> Marks:
-        return self._markers[shell.key].marks
+        return self._held[shell.key].marker.marks
+
+    def saves_screen(self, key: ShellKey) -> bool:
+        return self._held[key].saves_screen
 
     def label_of(self, key: ShellKey) -> str:
-        if not (tracker := self._trackers.get(key)):
+        if not (held := self._held.get(key)):
             return self._roster.require_shell(key).label
-        record = tracker.record
-        return record.name or tracker.shell.emulator.title.strip() or record.default_name
+        record = held.tracker.record
+        return record.name or held.shell.emulator.title.strip() or record.default_name
 
-    def adopt_traits(self, traits: Traits) -> None:
-        """Programs that ask about their terminal are told of the user's."""
-        self._traits = traits
-        for tracker in self._trackers.values():
-            self._share_traits(tracker.shell)
+    # Opening.
 
-    def hold(self, key: ShellKey, expected: Expectation) -> AttachedShell:
-        """The shell from earlier in this run, or a new one. It is neither open nor connected."""
-        self.sessions_used.add(key.session)
+    def hold(self, key: ShellKey, expected: Expectation, config: Config) -> AttachedShell:
+        """Return the shell that is held already, or a new one. It is neither open nor connected."""
         if (shell := self.find(key)) and not shell.phase.is_over:
             return shell
-        from agentcore_tui.workspace.held.handover import Taker  # Not for the first paint.
-
         self.close(key)
+        shell = self._make(key, expected, config.scrollback, config.save_screens)
+        if config.save_screens:
+            self._screens.restore(self._roster.require_shell(key), shell)
+        return shell
+
+    def hold_blank(
+        self, key: ShellKey, expected: Expectation, *, saves_screen: bool
+    ) -> AttachedShell:
+        """Hold a shell whose screen, and whose limit of scrollback, the last server passes on."""
+        return self._make(key, expected, 0, saves_screen)
+
+    def open(self, key: ShellKey, expected: Expectation, gateway: Gateway) -> None:
+        """Open and connect a shell for a caller. Whether that is wise has been settled."""
+        caller = gateway.caller
+        if not self.is_open(key):
+            shell = self.hold(key, expected, caller.config)
+            if shell.sized_by is None and (caller.viewer or not shell.has_screen):
+                shell.resize(*caller.size)
+            self.give_tab(key)
+            self._roster.mark_used(key.session)
+        if caller.viewer:
+            self._viewers.claim(caller.viewer, key)
+        else:
+            self.expect_back(key, _LINGER_SECONDS)
+        self.connect(key, gateway)
+
+    def show_unconnected(self, key: ShellKey) -> None:
+        """Give a held shell a tab, so that its screen can be read without starting a VM."""
+        self._held[key].shell.link.rest(Phase.PAUSED, LET_GO)
+        self.give_tab(key)
+
+    def give_tab(self, key: ShellKey) -> None:
+        held = self._held[key]
+        held.detaches_after_use = False
+        self._open.setdefault(key.session, []).append(held.shell)
+        self.opened.send(held.shell)
+        self._save_order(key.session)
+
+    def connect(self, key: ShellKey, gateway: Gateway | None) -> None:
+        """Connect a held shell, or take it back: with a caller's login, or else its session's."""
+        if gateway:
+            gateway.try_afresh()
+        self._held[key].tracker.connect(gateway)
+        self._note_claim(key)
+
+    def resume(self, key: ShellKey, *, asked_at: float, typed_at: float) -> None:
+        """Connect a shell that the last server had connected."""
+        self._held[key].shell.link.resume(asked_at=asked_at, typed_at=typed_at)
+        self._note_claim(key)
+
+    async def make_place(self, session: SessionKey) -> None:
+        """If all that may be attached are, detach the quietest that nobody is using."""
+        if session not in self._roster.sessions or self._roster.slots(session).places_left > 0:
+            return
+        spare = [
+            shell
+            for shell in self.open_in(session)
+            if shell.phase is Phase.ATTACHED
+            and not (self.is_in_use(shell.key) or self._viewers.is_claimed(shell.key))
+        ]
+        if quietest := min(spare, key=lambda shell: shell.link.busy_at, default=None):
+            self.close(quietest.key, keeps_place=True)
+            await quietest.link.settled(_QUIT_SECONDS)
+
+    def move_tab(self, key: ShellKey, step: int) -> None:
+        shells = self._open[key.session]
+        place = shells.index(self._held[key].shell)
+        shells.insert((place + step) % len(shells), shells.pop(place))
+        self._save_order(key.session)
+
+    def adopt_traits(self, traits: Traits) -> None:
+        """Tell programs that ask about their terminal of this one."""
+        self._traits = traits
+        for held in self._held.values():
+            self._share_traits(held.shell)
+
+    # Use by scripts and `attach`.
+
+    @contextlib.contextmanager
+    def using(self, key: ShellKey, *, lingers: bool = True) -> Iterator[None]:
+        """Keep a shell connected, even if a window closes its tab meanwhile."""
+        self._users[key] += 1
+        try:
+            yield
+        finally:
+            self._users -= Counter([key])
+            self.expect_back(key, _LINGER_SECONDS if lingers else 0)
+            held = self._held.get(key)
+            if held and held.detaches_after_use and not self.is_in_use(key):
+                self._detach(held)
+
+    def is_in_use(self, key: ShellKey) -> bool:
+        return key in self._users
+
+    def expect_back(self, key: ShellKey, seconds: float) -> None:
+        if held := self._held.get(key):
+            held.expected_until = self._clock.monotonic() + seconds
+
+    def is_expected_back(self, key: ShellKey) -> bool:
+        return self._clock.monotonic() < self._held[key].expected_until
+
+    def note_read(self, key: ShellKey, *, clears_attention: bool = False) -> None:
+        """Record that a script has had the shell's output."""
+        if held := self._held.get(key):
+            held.marker.note_read(clears_attention=clears_attention)
+            self._note_untidy()
+
+    # Closing.
+
+    def close(
+        self, key: ShellKey, *, keeps_place: bool = False, spares_users: bool = False
+    ) -> None:
+        """Close a shell's tabs, and detach it. `keeps_place`: the next window may take it back."""
+        if not self.is_open(key):
+            return
+        held = self._held[key]
+        self.closing.send(held.shell)
+        self._open[key.session].remove(held.shell)
+        self._viewers.release(key)
+        if spares_users and self.is_in_use(key):
+            held.detaches_after_use = True
+            self._note_claim(key)
+        else:
+            self._detach(held)
+        if not keeps_place:
+            held.marker.marks.unread_since = None
+            self._roster.leave_tab_order(key)
+        self.changed.send()
+
+    def forget(self, key: SessionKey | ShellKey) -> None:
+        """Drop a record and what is held of it, telling the service nothing."""
+        session = key.session if isinstance(key, ShellKey) else key
+        for shell in self.held_in(session):
+            if key in (shell.key, session):
+                self.close(shell.key)
+                if shell.phase.is_active:
+                    shell.link.detach()
+        self._roster.forget(key)
+
+    async def settled(self) -> None:
+        """Wait briefly until the shells that were just closed have been detached and saved."""
+        closed = (shell for shell in self.all_held if not shell.phase.is_active)
+        await asyncio.gather(*(shell.link.settled(_QUIT_SECONDS) for shell in closed))
+        await asyncio.gather(*self._putting_away, return_exceptions=True)
+
+    async def detach_all(self) -> None:
+        for held in self._held.values():
+            if held.shell.phase.is_active:
+                held.shell.send(FocusChange(False))
+                held.shell.link.detach()
+        await self.settled()
+        for shell in self.all_open:
+            await self._put_away(self._held[shell.key])
+        await self.tidy()
+
+    # What the monitor calls.
+
+    def review(self) -> None:
+        """Bring the roster and the marks up to date."""
+        for key, held in self._held.items():
+            if held.shell.phase is Phase.ATTACHED:
+                held.tracker.keep_current()
+                if held.marker.has_come_to_rest():
+                    self.came_to_rest.send(held.shell)
+                self._roster.vm_was_busy(key.session, held.marker.output_at)
+            if held.shell.phase.is_active or self.is_open(key):
+                self._roster.save_attention(key, held.marker.marks.attention)
+            elif held.marker.marks.is_unread and not self._is_unread(held):
+                held.marker.marks.clear()
+                self._note_untidy()
+
+    async def tidy(self) -> None:
+        """Let go of what belongs to shells that are no more."""
+        self.is_tidy = True
+        for key, held in list(self._held.items()):
+            record = self._roster.shell(key)
+            is_in_use = self.is_open(key) or held.shell.phase.is_active or self.is_in_use(key)
+            if not (is_in_use or self._is_unread(held) or (record and record.state.holds_slot)):
+                del self._held[key]
+        await self._screens.keep_only(self._roster.all_shells)
+
+    # Inside.
+
+    def _make(
+        self, key: ShellKey, expected: Expectation, scrollback: int, saves_screen: bool
+    ) -> AttachedShell:
         roster, clock = self._roster, self._clock
-        dialer = ShellDialer(key, roster, self._gateway, clock, self._wait_turn)
-        emulator = Emulator(*self.default_size, scrollback=self._scrollback)
+        self.sessions_used.add(key.session)
+        dialer = ShellDialer(key, roster, self._gateways, clock, self._wait_turn)
+        emulator = Emulator(*SIZE_FOR_SCRIPTS, scrollback=scrollback)
         replays = Replays(roster, key.session, self._replay_trials)
         shell = AttachedShell(
             key, expected, emulator, dialer=dialer, replays=replays, pump=self._pump, clock=clock
         )
         self._share_traits(shell)
-        self._screens.restore(roster.require_shell(key), shell)
-        self._trackers[key] = Tracker(shell, dialer, roster, clock)
-        marker = Marker(shell, clock, lambda: self._is_in_view(key), self.changed.send)
-        self._markers[key], dialer.taker = marker, Taker(shell, marker.marks, roster)
+        tracker = Tracker(shell, dialer, roster, clock)
+        marker = Marker(shell, clock, lambda: self._viewers.is_in_view(key), self.changed.send)
+        self._held[key] = _Held(shell, tracker, marker, saves_screen)
         shell.subscribe(marker)
-        shell.subscribe(_Housekeeper(shell, self, self._frontend))
+        shell.subscribe(_Housekeeper(shell, self, self._audience))
         self.created.send(shell)
         return shell
 
-    def connect(self, key: ShellKey) -> None:
-        """Connect a held shell, or take it back, because the user asked."""
-        self._gateway.try_afresh()
-        self._trackers[key].connect()
-        self._note_whether_seen(key)
+    def _is_unread(self, held: _Held) -> bool:
+        since = held.marker.marks.unread_since
+        is_recent = since is not None and self._clock.now() - since < UNREAD_SECONDS
+        return is_recent and self._roster.shell(held.shell.key) is not None
 
-    def open(self, key: ShellKey, expected: Expectation) -> None:
-        """Open and connect a shell. Whether that is wise has been settled."""
-        if not self.is_open(key):
-            shell = self.hold(key, expected)
-            shell.resize(*self.default_size)
-            self._open.setdefault(key.session, []).append(shell)
-            self.opened.send(shell)
-            self._roster.mark_used(key.session)
-        self.connect(key)
-        self._save_order(key.session)
+    def _note_untidy(self) -> None:
+        self.is_tidy = False
 
-    def move_tab(self, key: ShellKey, step: int) -> None:
-        shells = self._open[key.session]
-        place = shells.index(self._trackers[key].shell)
-        shells.insert((place + step) % len(shells), shells.pop(place))
-        self._save_order(key.session)
+    def _note_claims(self) -> None:
+        for key, held in self._held.items():
+            if held.shell.phase.is_active:
+                self._note_claim(key)
+                if key not in self._viewers.in_front:
+                    held.shell.send(FocusChange(False))
 
-    def move_to_background(self) -> None:
-        """The window has gone. Its shells stay as they are, for the next window to take."""
-        in_front, self.in_view, self.in_background = self.in_view, None, True
-        self.beside = set()
-        for shell in self.all_open:
-            shell.send(FocusChange(False))
-            self._roster.set_background(
-                shell.key, in_background=True, in_front=shell.key == in_front
-            )
-
-    def close(self, key: ShellKey, *, keeps_place: bool = False) -> None:
-        """Detach an open shell, leaving it running. `keeps_place`: it stays among the tabs."""
-        if not self.is_open(key):
-            return
-        tracker = self._trackers[key]
-        self.closing.send(tracker.shell)
-        self._open[key.session].remove(tracker.shell)
-        self._gateway.withdraw_proposal(key.session)
-        tracker.shell.link.detach()
-        if not keeps_place:
-            self._roster.leave_tab_order(key)
-        self.changed.send()
-
-        async def put_away() -> None:
-            await tracker.shell.link.settled()
-            if not self.is_open(key):
-                await self._put_away(tracker)
-
-        task = spawn(put_away())
-        self._putting_away.add(task)
-        task.add_done_callback(self._putting_away.discard)
-
-    def forget(self, key: SessionKey | ShellKey) -> None:
-        """Drop a record and what is held of it, telling the service nothing."""
-        session = key.session if isinstance(key, ShellKey) else key
-        for shell in self.open_in(session):
-            if key in (shell.key, session):
-                self.close(shell.key)
-        self._roster.forget(key)
-
-    async def detach_all(self) -> None:
-        shells = [tracker.shell for tracker in self._trackers.values()]
-        for shell in shells:
-            shell.send(FocusChange(False))
-            shell.link.detach()
-        await asyncio.gather(*(shell.link.settled(_QUIT_SECONDS) for shell in shells))
-        for tracker in [self._trackers[shell.key] for shell in self.all_open]:
-            await self._put_away(tracker)
-        await asyncio.gather(*self._putting_away, return_exceptions=True)
-        await self._roster.sync()
-        await self.tidy()
-
-    def keep_roster_current(self) -> None:
-        for key, tracker in self._trackers.items():
-            if tracker.shell.phase is Phase.ATTACHED:
-                if tracker.record.holder is None:  # Another claimed it, and failed to connect.
-                    tracker.link_changed()
-                    self._note_whether_seen(key)
-                    self._save_order(key.session)
-                tracker.keep_current()
-
-    def review_marks(self) -> None:
-        for shell in self.all_open:
-            marker = self._markers[shell.key]
-            if marker.has_come_to_rest():
-                self.came_to_rest.send(shell)
-            self._roster.vm_was_busy(shell.key.session, marker.output_at)
-            self._roster.save_attention(shell.key, marker.marks.attention)
-
-    async def tidy(self) -> None:
-        """Let go of what belongs to shells that are no more."""
-        if self._is_tidy:
-            return
-        self._is_tidy = True
-        for key, tracker in list(self._trackers.items()):
-            record = self._roster.shell(key)
-            is_in_use = self.is_open(key) or tracker.shell.phase.is_active
-            if not (is_in_use or (record and record.state.holds_slot)):
-                del self._trackers[key], self._markers[key]
-        await self._screens.keep_only(self._roster.all_shells)
-
-    def _roster_reloaded(self) -> None:
-        for tracker in self._trackers.values():
-            tracker.roster_reloaded()
-
-    def _roster_changed(self) -> None:
-        self._is_tidy = False
-
-    def _is_in_view(self, key: ShellKey) -> bool:
-        return self.is_watched and (key == self.in_view or key in self.beside)
+    def _note_claim(self, key: ShellKey) -> None:
+        self._roster.set_background(key, in_background=not self._viewers.is_claimed(key))
 
     def _share_traits(self, shell: AttachedShell) -> None:
         emulator, traits = shell.emulator, self._traits
@@ -254,32 +363,43 @@ class HeldShells:
         ):
             shell.send(Reported(news.data))
 
-    def _note_whether_seen(self, key: ShellKey) -> None:
-        is_unseen = self.in_background or not self.is_open(key)
-        self._roster.set_background(key, in_background=is_unseen)
-
     def _save_order(self, session: SessionKey) -> None:
         self._roster.save_tab_order([shell.key for shell in self.open_in(session)])
 
-    async def _put_away(self, tracker: Tracker) -> None:
-        if tracker.record.state is ShellState.REFUSED:
-            self._roster.forget(tracker.record.key)
-        elif tracker.record.state.holds_slot:
-            tracker.shell.catch_up()
-            tracker.save_modes()
+    def _detach(self, held: _Held) -> None:
+        held.detaches_after_use = False
+        held.shell.link.detach()
+
+        async def put_away() -> None:
+            await held.shell.link.settled()
+            if not self.is_open(held.shell.key):
+                await self._put_away(held)
+
+        self._putting_away.add(task := spawn(put_away()))
+        task.add_done_callback(self._putting_away.discard)
+
+    async def _put_away(self, held: _Held) -> None:
+        record = held.tracker.record
+        if record.state is ShellState.REFUSED:
+            self._roster.forget(record.key)
+        elif record.state.holds_slot:
+            held.shell.catch_up()
+            held.tracker.save_modes()
             try:
-                await self._screens.save(tracker.record, tracker.shell)
+                if held.saves_screen:
+                    await self._screens.save(held.tracker.record, held.shell)
             except OSError as error:
-                self._frontend.notify(Notice(f"Could not save the screen: {error}", Level.WARNING))
-        self._is_tidy = False
+                self._audience.notify(Notice(f"Could not save the screen: {error}", Level.WARNING))
+        self._note_untidy()
 
     async def _wait_turn(self, key: ShellKey) -> None:
+        """Let the shells that have the keys reconnect first."""
         for _ in range(int(_HEAD_START_SECONDS / _TURN_SECONDS)):
-            if self.in_view in (key, None):
+            if key in self._viewers.in_front or not self._viewers.in_front:
                 return
-            await asyncio.sleep(_TURN_SECONDS)  # It may notice the same fault a moment later.
-            visible = self.in_view and self.find(self.in_view)
-            if not visible or visible.phase is not Phase.RECONNECTING:
+            await asyncio.sleep(_TURN_SECONDS)  # They may notice the same fault a moment later.
+            in_front = filter(None, map(self.find, self._viewers.in_front))
+            if not any(shell.phase is Phase.RECONNECTING for shell in in_front):
                 return
 
 
@@ -287,7 +407,7 @@ class HeldShells:
 class _Housekeeper(Subscriber):
     shell: AttachedShell
     shells: HeldShells
-    frontend: Frontend
+    audience: Audience
 
     def link_changed(self) -> None:
         if self.shell.phase is Phase.KILLED:
@@ -298,4 +418,4 @@ class _Housekeeper(Subscriber):
 
     def input_abandoned(self, notice: Notice) -> None:
         label = self.shells.label_of(self.shell.key)
-        self.frontend.notify(Notice(f"{label}: {notice.text}.", notice.level))
+        self.audience.notify(Notice(f"{label}: {notice.text}.", notice.level))

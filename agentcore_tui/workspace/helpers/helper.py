@@ -17,6 +17,7 @@ from agentcore_tui.roster import Roster, evidence
 from agentcore_tui.signals import Signal
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.dialer import ShellDialer
+from agentcore_tui.workspace.session_gateways import SessionGateways
 
 # Wide, so that a line editor does not wrap the line that starts it.
 _SIZE = 1000, 24
@@ -44,11 +45,19 @@ class _UnsplicedReplays:
 class Helper:
     """A terminal with no emulator. What is sent may be lost, and what comes may be repeated."""
 
-    def __init__(self, key: ShellKey, roster: Roster, gateway: Gateway, clock: Clock) -> None:
+    def __init__(
+        self,
+        key: ShellKey,
+        roster: Roster,
+        gateways: SessionGateways,
+        clock: Clock,
+        asked_by: Gateway | None,
+    ) -> None:
         self.key = key
         self._roster = roster
         self._clock = clock
-        self._dialer = ShellDialer(key, roster, gateway, clock)
+        self._dialer = ShellDialer(key, roster, gateways, clock)
+        self._dialer.start_afresh(None, asked_by)
         expected = Expectation.EXISTING if roster.require_shell(key).started else Expectation.NEW
         self.link = Link(key, expected, self._dialer, self, _UnsplicedReplays(), clock, _SIZE, BULK)
         self.heard: Signal[[bytes]] = Signal()

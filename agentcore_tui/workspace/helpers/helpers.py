@@ -6,19 +6,19 @@ import asyncio
 import secrets
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import Doubt, Errand, SessionKey, ShellKey, ShellRecord, UserError
+from agentcore_tui.errors import NoRoomError, UserError
+from agentcore_tui.model import Doubt, HelperPurpose, SessionKey, ShellKey, ShellRecord
+from agentcore_tui.protocol.channel.wire import farewell
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
 from agentcore_tui.roster import Roster, Slots, deadlines
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.helpers.helper import Helper
 from agentcore_tui.workspace.outcomes import Confirm, Done, Option
-
-if TYPE_CHECKING:
-    from agentcore_tui.workspace.helpers.helper import Helper
+from agentcore_tui.workspace.session_gateways import SessionGateways
 
 _RETRY_SECONDS = 60.0
 _CLOSING_SECONDS = 5.0
@@ -27,10 +27,12 @@ _NEW_VM = "Connecting to a stopped session starts a new billed VM, with none of 
 
 
 class Helpers:
-    def __init__(self, roster: Roster, shells: HeldShells, gateway: Gateway, clock: Clock) -> None:
+    def __init__(
+        self, roster: Roster, shells: HeldShells, gateways: SessionGateways, clock: Clock
+    ) -> None:
         self._roster = roster
         self._shells = shells
-        self._gateway = gateway
+        self._gateways = gateways
         self._clock = clock
         self._at_work: list[Helper] = []
         self._allowed: set[SessionKey] = set()
@@ -47,40 +49,44 @@ class Helpers:
         self._allowed.add(session)
         return Done()
 
-    async def open(self, session: SessionKey, errand: Errand) -> Helper:
+    async def open(self, session: SessionKey, purpose: HelperPurpose, gateway: Gateway) -> Helper:
         """It starts to connect. Whoever opens one must `end` it."""
         roster, now = self._roster, self._clock.now()
-        await roster.sync()
         if (why := _why_stopped(roster.slots(session))) and session not in self._allowed:
             raise UserError(f"{why} {_NEW_VM} Begin again if you want that.")
         if _why_no_room(roster.slots(session), wanted=1):
-            await self._sweep(session)
+            await self._sweep(session, gateway)
+            await self._shells.make_place(session)
         key = ShellKey(session, f"helper-{secrets.token_hex(8)}")
-        roster.add(ShellRecord(key, "helper", created_at=now, changed_at=now, errand=errand))
+        roster.add(ShellRecord(key, "helper", created_at=now, changed_at=now, purpose=purpose))
         roster.claim(key)
         try:
-            # Written down before counting, so that two commands cannot both take the last slot.
-            await roster.require_saved()
-            await roster.sync()
             if reason := _why_no_room(roster.slots(session), wanted=0):
-                raise UserError(reason)
+                raise NoRoomError(reason)
+            await roster.require_saved()
         except BaseException:
             roster.remove(key)
             raise
-        self._gateway.try_afresh()
-        helper = self._connect(key)
+        gateway.try_afresh()
+        helper = self._connect(key, gateway)
         helper.connected.connect(lambda: self._sweep_soon(session))
         helper.connected.connect(lambda: self._allowed.discard(session))
         self._at_work.append(helper)
         return helper
 
-    async def end(self, helper: Helper, farewell: bytes) -> None:
+    async def end(self, helper: Helper, last_input: bytes) -> None:
         self._at_work.remove(helper)
-        await helper.end(farewell)
+        await helper.end(last_input)
 
     def wake(self) -> None:
         for helper in self._at_work:
             helper.link.wake()
+
+    def retry(self, session: SessionKey) -> None:
+        for helper in self._at_work:
+            failure = helper.link.state.failure
+            if helper.key.session == session and failure and failure.needs_login:
+                helper.link.retry_now()
 
     def review(self) -> None:
         """Sweep wherever a VM is certainly running, so that connecting starts none."""
@@ -96,22 +102,20 @@ class Helpers:
             await asyncio.wait(sweeps)
 
     def _just_pulsed(self) -> Iterable[SessionKey]:
-        for key in filter(self._roster.is_kept_here, self._shells.sessions_used):
+        for key in filter(self._roster.is_kept, self._shells.sessions_used):
             session = self._roster.sessions[key]
             if session.vm_id and self._clock.now() - (session.pulsed_at or 0) < _JUST_NOW_SECONDS:
                 yield key
 
-    def _connect(self, key: ShellKey) -> Helper:
-        from agentcore_tui.workspace.helpers.helper import Helper  # Not for the first paint.
-
-        helper = Helper(key, self._roster, self._gateway, self._clock)
+    def _connect(self, key: ShellKey, asked_by: Gateway | None) -> Helper:
+        helper = Helper(key, self._roster, self._gateways, self._clock, asked_by)
         helper.link.open()
         return helper
 
     def _leftovers(self, session: SessionKey) -> list[ShellRecord]:
         ours = {helper.key for helper in self._at_work}
         shells = self._roster.shells_of(session)
-        return [each for each in shells if each.errand and not (each.holder or each.key in ours)]
+        return [each for each in shells if each.purpose and not (each.is_held or each.key in ours)]
 
     def _sweep_soon(self, session: SessionKey) -> None:
         task, began_at = self._sweeps.get(session, (None, 0.0))
@@ -119,9 +123,7 @@ class Helpers:
         if is_due and self._leftovers(session):
             self._sweeps[session] = spawn(self._sweep(session)), self._clock.now()
 
-    async def _sweep(self, session: SessionKey) -> None:
-        from agentcore_tui.protocol.channel.wire import farewell
-
+    async def _sweep(self, session: SessionKey, asked_by: Gateway | None = None) -> None:
         for record in self._leftovers(session):
             if record not in self._leftovers(session):
                 continue
@@ -131,7 +133,7 @@ class Helpers:
                 self._roster.remove(record.key)
             elif slots.places_left > 0:
                 self._roster.claim(record.key)
-                helper = self._connect(record.key)
+                helper = self._connect(record.key, asked_by)
                 await helper.end(farewell(helper.tag), is_leftover=True)
 
 

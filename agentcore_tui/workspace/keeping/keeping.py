@@ -1,76 +1,83 @@
-"""Which sessions this instance keeps awake, and the user's say in that."""
+"""Which sessions are kept awake, and the user's say in that."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from agentcore_tui.clock import Clock
-from agentcore_tui.config import Config
-from agentcore_tui.model import Doubt, Level, Notice, SessionKey, UserError
+from agentcore_tui.errors import GoneError, UserError
+from agentcore_tui.model import Doubt, Level, Notice, SessionKey
 from agentcore_tui.protocol.arrival import Arrival, Continuity
+from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.roster import Roster, Slots, deadlines, kept
 from agentcore_tui.shell import AttachedShell, Subscriber
-from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.signals import Signal
+from agentcore_tui.workspace.audience import Audience
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.keeping.keep_alive import KeepAlive
 from agentcore_tui.workspace.outcomes import Done
-
-if TYPE_CHECKING:
-    from agentcore_tui.workspace.keeping.vigil import Vigil
+from agentcore_tui.workspace.session_gateways import SessionGateways
 
 
 class Keeping:
-    """Whoever last connected at the user's request keeps a session, as its login is known good."""
+    """Each session goes by the login and the config of whoever last connected to it or kept it."""
 
     def __init__(
         self,
         roster: Roster,
         shells: HeldShells,
-        gateway: Gateway,
+        gateways: SessionGateways,
+        audience: Audience,
         clock: Clock,
-        frontend: Frontend,
-        config: Config,
     ) -> None:
         self._roster = roster
         self._shells = shells
+        self._gateways = gateways
+        self._audience = audience
         self._clock = clock
-        self._config = config
-        self._parts = roster, shells, gateway, clock, frontend, config.keep_idle_minutes * 60
-        self._vigils: dict[SessionKey, Vigil] = {}
+        self._keep_alives: dict[SessionKey, KeepAlive] = {}
+        self._has_ended = False
+        self.was_let_go: Signal[[SessionKey]] = Signal()
         shells.created.connect(lambda shell: shell.subscribe(_ArrivalWatch(shell, self)))
+        for slots in roster.all_slots():
+            if slots.is_orphan:  # The next caller with a login for it takes it up.
+                shells.sessions_used.add(slots.session.key)
+                gateways.await_login(slots.session.key)
 
     @property
     def sessions(self) -> list[SessionKey]:
-        """Those that this instance keeps."""
-        return [key for key in self._vigils if self._roster.is_kept_here(key)]
+        return [key for key in self._keep_alives if self._roster.is_kept(key)]
 
     def describe(self, key: SessionKey) -> str:
-        return kept.in_full(self._roster.slots(key), self._config.keep_idle_minutes)
+        config = self._gateways.config_of(key)
+        return kept.in_full(self._roster.slots(key), config.keep_idle_minutes if config else None)
 
-    def wish_kept(self, key: SessionKey, seconds: float | None) -> Done:
-        """Record that the user wants it kept. Some running instance must then `take_up` it."""
+    def keep(self, key: SessionKey, gateway: Gateway, seconds: float | None = None) -> Done:
+        """Keep it because the user asked. `gateway` is used only if it has no login yet."""
         slots = self._roster.slots(key)
-        label = slots.session.label
-        if not self._config.keep:
-            raise UserError(
-                "Nothing is kept in the demo, or with `keep = false` in the config file."
-            )
-        if slots.why_stopped or slots.session.active_at is None:
-            why = slots.why_stopped or "was never reached"
-            raise UserError(f"The VM of {label} {why}. Keeping it would start a new billed one.")
-        if slots.living and all(shell.doubt is Doubt.MAYBE_GONE for shell in slots.living):
-            raise UserError(f"The VM of {label} may be gone. Attach one of its shells to find out.")
-        if not slots.living and not seconds:
-            raise UserError(f"Session {label} has no shell. Open one, or say how long with --for.")
-        self._roster.keep_wanted(key, seconds and slots.now + seconds)
-        return Done()
+        _require_keepable(slots, gateway, seconds)
+        if not self._is_on(key):
+            self._gateways.adopt(key, gateway)
+        self._roster.keep_wanted(key, slots.now + seconds if seconds else None)
+        self._take_up(key)
+        return Done(Notice(self.describe(key)))
 
-    def take_up(self, key: SessionKey) -> None:
-        session = self._roster.sessions[key]
-        if self._config.keep and not session.keep_off:
-            self._begin(key, max(session.pulsed_at or 0, session.active_at or 0))
+    async def keep_proven(self, key: SessionKey, gateway: Gateway, seconds: float | None) -> Done:
+        """Keep it with this login from now on, or raise if a pulse shows that it would not work."""
+        before = self._roster.slots(key).session
+        self.keep(key, gateway, seconds)
+        try:
+            await self._keep_alives[key].prove(gateway)
+        except FailureError as error:
+            self._roster.keep_undone(before)
+            raise UserError(f"Session {before.label} could not be kept. {error}") from error
+        if not self._roster.is_kept(key):
+            raise GoneError(f"Session {before.label} could not be kept. `ls` says why.")
+        return Done(Notice(self.describe(key)))
 
     def let_go(self, key: SessionKey) -> Done:
         self._roster.keep_refused(key)
+        self.review()
+        self.was_let_go.send(key)
         slots = self._roster.slots(key)
         fate = f"Its VM {slots.why_stopped}."
         if not slots.why_stopped:
@@ -78,76 +85,102 @@ class Keeping:
             fate = f"Its shells end when its VM idles out, {idle} after the last one detaches."
         return Done(Notice(f"Session {slots.session.label} is not kept. {fate}", Level.WARNING))
 
-    def toggle(self, key: SessionKey) -> Done:
-        if self._roster.slots(key).session.kept_by:
-            return self.let_go(key)
-        return self.keep(key)
-
-    def keep(self, key: SessionKey) -> Done:
-        self.wish_kept(key, None)
-        self.take_up(key)
-        return Done(Notice(self.describe(key)))
+    def toggle(self, key: SessionKey, gateway: Gateway) -> Done:
+        return self.let_go(key) if self._roster.is_kept(key) else self.keep(key, gateway)
 
     def note_use(self, key: SessionKey) -> None:
-        """A script is using one of its shells, so its idle time begins afresh."""
+        """Begin a session's idle time afresh, because a script is using one of its shells."""
         self._roster.set_idle_until(key, None)
-        if not self._roster.slots(key).session.kept_by:
-            self.take_up(key)
-        if key in self._vigils:
-            self._vigils[key].note_use()
+        if not self._roster.is_kept(key):
+            self._take_up(key)
+        if key in self._keep_alives:
+            self._keep_alives[key].note_use()
 
-    def adopt_orphans(self) -> None:
-        """Carry on for instances that were killed, wherever it is not too late."""
-        for slots in map(self._roster.slots, self._roster.sessions):
-            if self._is_orphan(slots) and not slots.why_stopped:
-                self._shells.sessions_used.add(slots.session.key)
+    def retry(self, key: SessionKey) -> None:
+        """Pulse now, because the session has another login to try."""
+        if key in self._keep_alives:
+            self._keep_alives[key].pulse_soon()
 
     def review(self) -> None:
         for key in self._shells.sessions_used:
             session = self._roster.sessions.get(key)
-            if session and self._config.keep and self._is_orphan(self._roster.slots(key)):
+            if session and not session.is_kept and self._is_on(key) and self._is_due_again(key):
                 self._begin(key, session.pulsed_at or self._clock.now())
-        for key, vigil in list(self._vigils.items()):
-            if self._roster.is_kept_here(key):
-                vigil.review()
+        for key, keep_alive in list(self._keep_alives.items()):
+            if self._roster.is_kept(key):
+                keep_alive.review()
             else:
-                self._vigils.pop(key).close()
+                self._keep_alives.pop(key).close()
+
+    def end_all(self) -> list[Notice]:
+        """Stop keeping for good, and say what that means."""
+        sessions = [self._roster.sessions[key] for key in self.sessions]
+        for session in sessions:
+            self._roster.keeping_ended(session.key)
+        self.drop_all()
+        if not sessions:
+            return []
+        names = ", ".join(session.label for session in sessions)
+        return [Notice(f"No longer kept awake: {names}. {deadlines.idle_warning(sessions)}")]
 
     def drop_all(self) -> None:
-        """This process is ending."""
+        """Stop keeping, and leave the sessions for the next server to take up."""
+        self._has_ended = True
         for key in self.sessions:
             self._roster.keeping_dropped(key)
-        while self._vigils:
-            self._vigils.popitem()[1].close()
+        while self._keep_alives:
+            self._keep_alives.popitem()[1].close()
 
     def note_arrival(self, shell: AttachedShell, arrival: Arrival) -> None:
         key, session = shell.key.session, self._roster.sessions.get(shell.key.session)
-        if not (session and arrival.asked_for and self._config.keep):
+        if not (session and arrival.asked_for and self._is_on(key)):
             return
         if self._shells.is_open(shell.key):
-            if arrival.continuity is not Continuity.SAME and not self._roster.is_kept_here(key):
+            if arrival.continuity is not Continuity.SAME and not session.is_kept:
                 self._roster.vm_id_doubted(key)
-            if not session.keep_off and not self._roster.is_kept_here(key):
+            if not (session.keep_off or session.is_kept):
                 self._begin(key, self._clock.now())
-        elif arrival.continuity is Continuity.REPLACED and self._roster.is_kept_here(key):
-            self._vigils[key].found_shells_gone()
+        elif arrival.continuity is Continuity.REPLACED and session.is_kept:
+            self._keep_alives[key].found_shells_gone()
+
+    def _is_on(self, key: SessionKey) -> bool:
+        config = self._gateways.config_of(key)
+        return bool(config and config.keep and not self._has_ended)
+
+    def _take_up(self, key: SessionKey) -> None:
+        session = self._roster.sessions[key]
+        if self._is_on(key) and not session.keep_off:
+            self._begin(key, max(session.pulsed_at or 0, session.active_at or 0))
 
     def _begin(self, key: SessionKey, awake_at: float | None) -> None:
-        from agentcore_tui.workspace.keeping.vigil import Vigil  # Not for the first paint.
-
-        if earlier := self._vigils.pop(key, None):
+        if earlier := self._keep_alives.pop(key, None):
             earlier.close()
+        self._shells.sessions_used.add(key)
         self._roster.keeping_began(key, awake_at)
-        self._vigils[key] = Vigil(key, *self._parts)
+        self._keep_alives[key] = KeepAlive(
+            key, self._roster, self._shells, self._gateways, self._audience, self._clock
+        )
 
-    def _is_orphan(self, slots: Slots) -> bool:
-        """Its keeper has died, or a connection of ours has outlasted the reason to give it up."""
-        session = slots.session
-        if session.kept_by or session.keep_off or session.stopped or not slots.living:
-            return False
-        links = (shell.link for shell in self._shells.open_in(session.key))
-        is_back = any(link.is_in_touch for link in links)
-        return bool(session.pulsed_at) or (is_back and not self._shells.in_background)
+    def _is_due_again(self, key: SessionKey) -> bool:
+        """Its last server has ended, or a window's connection outlasted the reason to give up."""
+        slots = self._roster.slots(key)
+        if slots.is_orphan:
+            return True
+        is_back = any(shell.link.is_in_touch for shell in self._shells.open_in(key))
+        return is_back and slots.is_watched and slots.is_worth_keeping
+
+
+def _require_keepable(slots: Slots, gateway: Gateway, seconds: float | None) -> None:
+    label = slots.session.label
+    if not gateway.caller.config.keep:
+        raise UserError("Nothing is kept in the demo, or with `keep = false` in the config file.")
+    if slots.why_stopped or slots.session.active_at is None:
+        why = slots.why_stopped or "was never reached"
+        raise GoneError(f"The VM of {label} {why}. Keeping it would start a new billed one.")
+    if slots.living and all(shell.doubt is Doubt.MAYBE_GONE for shell in slots.living):
+        raise GoneError(f"The VM of {label} may be gone. Attach one of its shells to find out.")
+    if not slots.living and not seconds:
+        raise UserError(f"Session {label} has no shell. Open one, or say how long with --for.")
 
 
 @dataclass

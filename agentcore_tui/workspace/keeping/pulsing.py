@@ -32,7 +32,7 @@ class _Listener:
 
 async def send_pulse(
     gateway: Gateway, clock: Clock, session: SessionRecord, deadline: float
-) -> pulse.Report:
+) -> pulse.PulseReport:
     """One attempt. After `deadline` the VM may have stopped, so nothing is sent."""
     from agentcore_tui.protocol.command import in_bash
 

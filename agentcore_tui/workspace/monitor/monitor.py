@@ -1,8 +1,7 @@
-"""The once-a-second look around: sleep, deadlines, credentials and other windows."""
+"""The once-a-second look around: sleep, deadlines, credentials and shells that nobody is using."""
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import contained, spawn
@@ -11,12 +10,14 @@ from agentcore_tui.model import Level, Notice, SessionKey
 from agentcore_tui.protocol.arrival import Continuity
 from agentcore_tui.roster import Roster, deadlines
 from agentcore_tui.shell import AttachedShell
+from agentcore_tui.signals import Signal
 from agentcore_tui.text import duration
-from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.audience import Audience
 from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.held.unattended import Unattended
 from agentcore_tui.workspace.helpers.helpers import Helpers
 from agentcore_tui.workspace.keeping.keeping import Keeping
-from agentcore_tui.workspace.monitor.logins import Logins
+from agentcore_tui.workspace.monitor.login_warnings import LoginWarnings
 
 TICK_SECONDS = 1.0
 _SLEPT_SECONDS = 5.0
@@ -31,31 +32,34 @@ class Monitor:
         roster: Roster,
         shells: HeldShells,
         helpers: Helpers,
-        logins: Logins,
+        warnings: LoginWarnings,
         keeping: Keeping,
+        unattended: Unattended,
+        audience: Audience,
         clock: Clock,
-        frontend: Frontend,
-        on_tick: Callable[[], None],
     ) -> None:
         self._roster = roster
         self._shells = shells
         self._helpers = helpers
         self._clock = clock
-        self._frontend = frontend
+        self._audience = audience
+        self.ticked: Signal[[]] = Signal()
         self._steps = (
-            shells.keep_roster_current,
-            shells.review_marks,
+            shells.review,
             keeping.review,
+            unattended.review,
             helpers.review,
-            logins.look_ahead,
+            warnings.look_ahead,
             self._summarise_wake,
             self._warn_of_lifetimes,
-            on_tick,
+            roster.retry,
+            self._tidy,
+            self.ticked.send,
         )
         self._warned: set[tuple[SessionKey, float, int]] = set()
         self._woken: list[AttachedShell] = []
         self._woke_at = self._slept = 0.0
-        self._looking_at_disk: asyncio.Task[None] | None = None
+        self._tidying: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
         while True:
@@ -65,13 +69,11 @@ class Monitor:
             for step in self._steps:
                 with contained():
                     step()
-            # Beside the tick, which must be waiting whenever the computer goes to sleep.
-            if not self._looking_at_disk or self._looking_at_disk.done():
-                self._looking_at_disk = spawn(self._look_at_disk())
 
-    async def _look_at_disk(self) -> None:
-        await self._roster.sync()
-        await self._shells.tidy()
+    def _tidy(self) -> None:
+        # Beside the tick, which must be waiting whenever the computer goes to sleep.
+        if not self._shells.is_tidy and (not self._tidying or self._tidying.done()):
+            self._tidying = spawn(self._shells.tidy())
 
     async def _wait_a_tick(self) -> float:
         """Give the seconds for which this process did not run meanwhile."""
@@ -100,7 +102,7 @@ class Monitor:
         ]
         level = Level.INFO if outcomes.keys() == {_ALL_WELL} else Level.WARNING
         text = f"Woke after {duration(self._slept)}. Tabs: {', '.join(parts)}."
-        self._frontend.notify(Notice(text, level))
+        self._audience.remark(Notice(text, level))
 
     def _outcome(self, shell: AttachedShell) -> str | None:
         """What the sleep did to a shell, or None while that is not known."""
@@ -134,5 +136,4 @@ class Monitor:
                     f"Session {slots.session.label}: its VM {stops} "
                     f"{duration(ends - now + 30)}, ending its shells. Copy out what you need."
                 )
-                self._frontend.alert(Notice(text, Level.WARNING))
-                self._frontend.ring()
+                self._audience.alert(key, Notice(text, Level.WARNING), rings=True)

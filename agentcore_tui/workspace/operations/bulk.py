@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from agentcore_tui.model import Level, Notice, SessionKey, SessionRecord, UserError
-from agentcore_tui.roster import Roster, Slots, Standing, deadlines
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Level, Notice, SessionKey, SessionRecord
+from agentcore_tui.roster import Roster, Slots, deadlines
+from agentcore_tui.roster.storage import what_outlives
 from agentcore_tui.text import counted
+from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.shells import HeldShells
 from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.operations.ending import Ending
-from agentcore_tui.workspace.operations.stopping import what_outlives
 from agentcore_tui.workspace.outcomes import Confirm, Done, Option, Outcome, Pending
 
 _STOPS_AT_ONCE = 8
@@ -18,10 +20,11 @@ _STOPS_AT_ONCE = 8
 
 class Bulk:
     def __init__(
-        self, roster: Roster, shells: HeldShells, ending: Ending, keeping: Keeping
+        self, roster: Roster, shells: HeldShells, gateway: Gateway, ending: Ending, keeping: Keeping
     ) -> None:
         self._roster = roster
         self._shells = shells
+        self._gateway = gateway
         self._ending = ending
         self._keeping = keeping
 
@@ -66,7 +69,7 @@ class Bulk:
         """Keep those that can be kept; or, if they all are, let them go."""
         if not (every := [it for it in map(self._roster.slots, keys) if it.may_be_running]):
             raise UserError("Only a session whose VM is running can be kept.")
-        if unkept := [slots for slots in every if not slots.session.kept_by]:
+        if unkept := [slots for slots in every if not slots.session.is_kept]:
             body = [f"{_names(unkept)}.", "A VM that is kept awake is billed."]
             keep = Option("Keep", partial(self._toggle, unkept, "Keeping"))
             return Confirm(f"Keep {counted(len(unkept), 'session')} awake?", body, keep)
@@ -78,10 +81,10 @@ class Bulk:
         failures = []
         for slots in every:
             try:
-                if slots.session.kept_by:
+                if slots.session.is_kept:
                     self._keeping.let_go(slots.session.key)
                 else:
-                    self._keeping.keep(slots.session.key)
+                    self._keeping.keep(slots.session.key, self._gateway)
             except UserError as error:
                 failures.append(str(error))
         done = f"{verb} {counted(len(every) - len(failures), 'session')}."
@@ -92,8 +95,6 @@ class Bulk:
         if len(keys) == 1:
             return self._ending.forget(keys[0])
         every = list(map(self._roster.slots, keys))
-        if used := list(filter(_is_used_elsewhere, every)):
-            raise UserError(f"Another window is using {_names(used)}. Detach there first.")
         body = [
             f"{_names(every)}.",
             "They leave this machine's roster. The service is told nothing.",
@@ -119,7 +120,6 @@ class Bulk:
         return Confirm("Drop the ids that may still reach stored files?", body, drop)
 
     async def _drop(self, every: list[Slots], verb: str, spared: Sequence[Slots] = ()) -> Done:
-        await self._roster.sync()
         known = [it.session for it in every if it.session.key in self._roster.sessions]
         fresh = [(it, self._roster.slots(it.key)) for it in known]
         if revived := [now for was, now in fresh if _is_revived(was, now)]:
@@ -142,14 +142,8 @@ def _is_over(slots: Slots) -> bool:
     return not slots.held and (is_certain or slots.session.stopped or slots.never_started)
 
 
-def _is_used_elsewhere(slots: Slots) -> bool:
-    return Standing.ELSEWHERE in map(slots.standing, slots.living)
-
-
 def _is_revived(was: SessionRecord, now: Slots) -> bool:
-    return _is_used_elsewhere(now) or (
-        deadlines.is_certainly_over(was, now.now) and not _is_over(now)
-    )
+    return deadlines.is_certainly_over(was, now.now) and not _is_over(now)
 
 
 def _names(every: Sequence[Slots]) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Auth, SessionRecord
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 _LOOK_SECONDS = 1.0
 _CHECK_FIRST = "Check what it did before you run it again."
 
+Write = Callable[[str, bytes], Coroutine[Any, Any, None]]
+"""Takes the name of a stream, and its next bytes."""
+
 
 @dataclass(frozen=True)
 class RunResult:
@@ -37,20 +40,21 @@ class _AbandonedError(Exception):
 
 
 class Run:
-    """`write` is called from another thread, with the name of a stream and its next bytes."""
+    """The command's output is read no faster than `write` takes it."""
 
     def __init__(
         self,
         gateway: Gateway,
         clock: Clock,
         command: Command,
-        write: Callable[[str, bytes], None],
+        write: Write,
     ) -> None:
         self._gateway = gateway
         self._clock = clock
         self._command = command
         self._timeout = command.timeout
         self._write = write
+        self._loop = asyncio.get_running_loop()
         self._readers = {name: StreamReader(command) for name in ("stdout", "stderr")}
         self._sent_at: float | None = None
         self._started_at: float | None = None
@@ -80,7 +84,7 @@ class Run:
                 vm_is_awake()
         self.has_ended = result.exit_code is not None or result.timed_out
         for name, reader in self._readers.items():
-            self._write(name, reader.finish())
+            await self._write(name, reader.finish())
         return RunResult(result.exit_code, result.timed_out, self._problem_with(result))
 
     async def _insist(
@@ -196,7 +200,7 @@ class Run:
             self._started_at = self._clock.monotonic()
         for name, reader in self._readers.items():
             if data := reader.feed(output.get(name, "")):
-                self._write(name, data)
+                asyncio.run_coroutine_threadsafe(self._write(name, data), self._loop).result()
         self._listening_since = self._clock.monotonic()
 
 

@@ -5,20 +5,20 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
+from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Auth, Level, Notice, SessionRecord
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.roster import Roster, names
+from agentcore_tui.roster.storage import what_outlives
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.operations import silence, stopping
 
-# An interrupt sooner than this belongs to the burst that ended the work.
-_INSIST_SECONDS = 5.0
 _REQUEST_LANDS_SECONDS = 2.0
 
 
 class Disposal:
-    """Carries on while the job is being interrupted."""
+    """It sees the stop through, even if its caller is interrupted or goes."""
 
     def __init__(
         self, roster: Roster, gateway: Gateway, clock: Clock, notify: Callable[[Notice], None]
@@ -29,25 +29,14 @@ class Disposal:
         self._notify = notify
 
     async def dispose_of(self, session: SessionRecord, *, in_flight: bool = False) -> None:
-        """`in_flight`: a request that starts the VM may still be on its way."""
-        began, interrupt = self._clock.monotonic(), None
-        work = asyncio.create_task(self._stop_and_forget(session, in_flight))
-        while not work.done():
-            try:
-                await asyncio.wait([work])
-            except asyncio.CancelledError as error:
-                if self._clock.monotonic() - began > _INSIST_SECONDS:
-                    work.cancel()
-                elif interrupt is None:
-                    wait = f"After {_INSIST_SECONDS:.0f} s, Ctrl+C leaves it running."
-                    self._notify(Notice(f"Stopping the VM first. {wait}"))
-                interrupt = error
-        if work.cancelled():
-            self._warn(session, "stopping it was interrupted.")
-        else:
-            work.result()
-        if interrupt:
-            raise interrupt
+        """Stop and forget it. `in_flight`: a request that starts the VM may still be on its way."""
+        work = spawn(self._stop_and_forget(session, in_flight))
+        try:
+            await asyncio.shield(work)
+        except asyncio.CancelledError:
+            self._notify(Notice("Stopping the VM first. It is stopped even if you leave now."))
+            await work
+            raise
 
     async def _stop_and_forget(self, session: SessionRecord, in_flight: bool) -> None:
         parts = self._roster, self._gateway, self._clock, session
@@ -60,7 +49,7 @@ class Disposal:
             self._warn(session, f"stopping it failed. {error}")
             return
         session = await self._with_storage(session)
-        remains = stopping.what_outlives(session)
+        remains = what_outlives(session)
         if remains:
             remains.append("So it stays in the roster.")
         else:

@@ -6,16 +6,18 @@ from functools import partial
 from agentcore_tui.aws.link.link import KILL_SECONDS
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import Doubt, Level, Notice, SessionKey, ShellKey, ShellState, UserError
+from agentcore_tui.errors import GoneError, UserError
+from agentcore_tui.model import Doubt, Level, Notice, SessionKey, ShellKey, ShellState
 from agentcore_tui.protocol.arrival import Continuity, Expectation
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
 from agentcore_tui.roster import Roster, Standing, deadlines, names
+from agentcore_tui.roster.storage import what_outlives
 from agentcore_tui.shell import AttachedShell
 from agentcore_tui.text import counted
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.gateway import Gateway
-from agentcore_tui.workspace.held.objections import SESSION_STOPPED
+from agentcore_tui.workspace.held.reconnect_guard import SESSION_STOPPED
 from agentcore_tui.workspace.held.shells import HeldShells
 from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.operations import stopping
@@ -58,10 +60,11 @@ class Ending:
     def detach(self, key: ShellKey) -> Outcome:
         shell = self._shells.find(key)
         was_attached = shell and shell.phase.is_active
-        self._shells.close(key)
+        self._shells.close(key, spares_users=True)
+        self._gateway.withdraw_proposal(key.session)
         if was_attached and key.session in self._roster.sessions:
             slots = self._roster.slots(key.session)
-            if not slots.is_watched and slots.session.kept_by:
+            if not slots.is_watched and slots.session.is_kept:
                 return Done(Notice(self._keeping.describe(key.session)))
             if not slots.held:
                 return Done(Notice(deadlines.idle_warning([slots.session]), Level.WARNING))
@@ -72,15 +75,15 @@ class Ending:
         if self._shells.is_open(key) and (shell is None or not shell.state.holds_slot):
             return self.detach(key)
         if shell is None or not (shell.state.holds_slot or shell.state in _INFERRED):
-            raise UserError("That shell has ended already.")
+            raise GoneError("That shell has ended already.")
         slots, name = self._roster.slots(key.session), self._shells.label_of(key)
         standing = slots.standing(shell)
-        if not shell.holder and deadlines.cannot_be_alive(shell, slots.session, slots.now):
+        if not shell.is_held and deadlines.cannot_be_alive(shell, slots.session, slots.now):
             why = "was stopped" if slots.session.stopped else "has passed its lifetime"
             gone = f"{name} is gone already: its VM {why}."
             forget = Option("Forget it", partial(self._forget, key, gone))
             return Confirm(f"Forget {name}?", [gone], forget)
-        if not shell.holder and slots.places_left <= 0:
+        if not shell.is_held and slots.places_left <= 0:
             raise UserError(
                 f"Ending a detached shell means attaching to it, and all {ATTACHED_SHELLS} slots "
                 "for attached shells are taken. Detach one first."
@@ -91,11 +94,11 @@ class Ending:
                 "make sure could evict another shell. End another first."
             )
         body, only_forget = ["This kills the shell and everything running in it."], None
-        if standing is Standing.ELSEWHERE:
-            body.append("Another window is using it.")
+        if self._shells.is_in_use(key):
+            body.append("`attach` or a script is using it.")
         elif shell.doubt is Doubt.OTHER_CLIENT:
             body.append("Another client may be using it.")
-        if slots.why_stopped and not shell.holder:
+        if slots.why_stopped and not shell.is_held:
             why = slots.why_stopped
             body.append(f"Its VM probably {why}. If so, connecting starts a billed one.")
             only_forget = Option("Only forget it", partial(self._forget, key))
@@ -110,11 +113,11 @@ class Ending:
         if (held := self._shells.find(key)) and held.phase.is_over:
             self._shells.close(key)
             return Done(Notice(f"{before.label} had ended already."))
-        shell = self._shells.hold(key, Expectation.EXISTING)
+        shell = self._shells.hold(key, Expectation.EXISTING, self._gateway.caller.config)
         name, last_arrival = self._shells.label_of(key), shell.last_arrival
         vm_was_running = roster.slots(key.session).any_attached
         if shell.phase is not Phase.ATTACHED:
-            self._shells.connect(key)
+            self._shells.connect(key, self._gateway)
         if (why_not := await _try_to_kill(shell)) is not None:
             if not self._shells.is_open(key):
                 shell.link.detach()
@@ -143,8 +146,8 @@ class Ending:
         session = key.session if isinstance(key, ShellKey) else key
         slots = self._roster.slots(session)
         kept = [shell for shell in slots.living if key in (shell.key, session)]
-        if any(slots.standing(shell) is Standing.ELSEWHERE for shell in kept):
-            raise UserError("Another window is using it. Detach it there first.")
+        if any(self._shells.is_in_use(shell.key) for shell in kept):
+            raise UserError("`attach` or a script is using it. End that first.")
         if isinstance(key, ShellKey) and not kept:
             return self._forget(key)
         body = ["It leaves this machine's roster. The service is told nothing."]
@@ -152,7 +155,7 @@ class Ending:
             body.append(
                 f"{counted(len(kept), 'shell')} will keep running, and nothing can list them."
             )
-        if key == session and (remains := stopping.what_outlives(slots.session)):
+        if key == session and (remains := what_outlives(slots.session)):
             body += [*remains, "Nothing else records that id."]
         forget = Option("Forget it", partial(self._forget, key))
         return Confirm(f"Forget {self._name(key)}?", body, forget)
@@ -166,7 +169,7 @@ class Ending:
         name = self._name(key)
         session = self._roster.slots(key.session if isinstance(key, ShellKey) else key).session
         self._shells.forget(key)
-        remains = [] if session.key in self._roster.sessions else stopping.what_outlives(session)
+        remains = [] if session.key in self._roster.sessions else what_outlives(session)
         text = " ".join([*why, f"Forgot {name}.", *remains])
 
         async def say_so_once_saved() -> Outcome:
@@ -191,7 +194,7 @@ class Ending:
             body.append("The VM's files are lost, except perhaps those on its mounts.")
         else:
             body.append("The VM's files are lost.")
-        body += stopping.what_outlives(slots.session)
+        body += what_outlives(slots.session)
         stop = Option("Stop it", partial(Pending, partial(self.stop, session)))
         return Confirm(f"Stop session {slots.session.label}?", body, stop)
 
@@ -204,14 +207,14 @@ class Ending:
         except FailureError as error:
             may_have = error.failure.may_have_taken_effect
             fate = "may still be running" if may_have else "was not stopped"
-            raise UserError(f"Session {session.label} {fate}. {error}") from None
+            raise UserError(f"Session {session.label} {fate}. {error}") from error
         except asyncio.CancelledError:
             text = f"Stopping was interrupted, so session {session.label} may still be running."
             self._frontend.notify(Notice(text, Level.WARNING))
             raise
         for shell in self._shells.open_in(key):
             shell.link.give_up(SESSION_STOPPED)
-        remains = stopping.what_outlives(self._roster.sessions.get(key, session))
+        remains = what_outlives(self._roster.sessions.get(key, session))
         text = f"Stopped session {session.label}."
         if not was_running:
             text = f"Session {session.label} was not found: it had stopped already."

@@ -6,6 +6,7 @@ from functools import partial
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.clock import Clock
+from agentcore_tui.errors import NoRoomError, UserError
 from agentcore_tui.model import (
     DEFAULT_ENDPOINT,
     Arn,
@@ -16,7 +17,6 @@ from agentcore_tui.model import (
     ShellKey,
     ShellRecord,
     ShellState,
-    UserError,
     new_session_id,
     new_shell_id,
 )
@@ -117,7 +117,9 @@ class Opening:
             self._require_place(session)
             key, record = self.record_shell(session, shell_id), self._roster.sessions[session]
             may_exist = shell_id and (record.joined or record.active_at)
-            self._shells.open(key, Expectation.EITHER if may_exist else Expectation.NEW)
+            self._shells.open(
+                key, Expectation.EITHER if may_exist else Expectation.NEW, self._gateway
+            )
             return Opened(key)
 
         self._require_place(session)
@@ -165,11 +167,13 @@ class Opening:
         slots, shell = self._roster.slots(key.session), self._roster.require_shell(key)
         name, standing = self._shells.label_of(key), slots.standing(shell)
         attach = partial(self._attach_or_swap, key)
-        if standing is Standing.ELSEWHERE or (
-            standing is Standing.DETACHED and shell.doubt is Doubt.OTHER_CLIENT
-        ):
-            holder = "Another window holds" if shell.holder else "Another client may hold"
-            body = [f"{holder} it, and will be disconnected."]
+        held = self._shells.find(key)
+        is_gone = standing in (Standing.PROBABLY_GONE, Standing.FINISHED)
+        if held and is_gone and held in self._shells.unread:
+            self._shells.show_unconnected(key)
+            return Opened(key)
+        if standing is Standing.DETACHED and shell.doubt is Doubt.OTHER_CLIENT:
+            body = ["Another client may hold it, and will be disconnected."]
             return Confirm(f"Take {name}?", body, Option("Take it", attach))
         if standing is Standing.PROBABLY_GONE:
             body = [f"Its VM {slots.why_stopped}.", _NEW_VM]
@@ -183,15 +187,12 @@ class Opening:
     def reattachable(self, session: SessionKey) -> list[ShellRecord]:
         """The detached shells that there is room for, in their last tab order."""
         slots = self._roster.slots(session)
-        in_windows = sum(not shell.in_background for shell in slots.held)
-        helping = sum(bool(helper.holder) for helper in slots.helpers)
-        room = ATTACHED_SHELLS - helping - max(in_windows, len(self._shells.open_in(session)))
+        helping = sum(helper.is_held for helper in slots.helpers)
+        room = ATTACHED_SHELLS - helping - len(self._shells.open_in(session))
         shells = [
             shell
             for shell in slots.living
-            if (not shell.holder or shell.in_background)
-            and shell.doubt is not Doubt.OTHER_CLIENT
-            and not self._shells.is_open(shell.key)
+            if shell.doubt is not Doubt.OTHER_CLIENT and not self._shells.is_open(shell.key)
         ]
         shells.sort(key=lambda shell: (shell.position is None, shell.position or 0))
         return shells[: max(room, 0)]
@@ -213,18 +214,27 @@ class Opening:
         return Confirm(title, body, Option("Connect anyway", attach_all))
 
     def take_back_tabs(self) -> Outcome:
-        """Open the shells that earlier windows, and scripts, have left in the background."""
-        left = {shell.key.session for shell in self._roster.all_shells() if shell.in_background}
-        opened = []
-        for slots in sorted(map(self._roster.slots, left), key=lambda slots: slots.session.used_at):
-            for shell in [] if slots.why_stopped else self.reattachable(slots.session.key):
-                if shell.in_background and shell.position is not None and slots.session.kept_by:
+        """Give a new window the tabs that earlier ones and scripts left, and go to the last one."""
+        for slots in reversed(self._roster.all_slots()):
+            if slots.session.pulsed_at and not slots.why_stopped:
+                for shell in filter(self._was_left_open, self.reattachable(slots.session.key)):
                     self._attach(shell.key)
-                    opened.append(shell)
-        if not opened:
-            return Done()
-        latest = [shell for shell in opened if shell.key.session == opened[-1].key.session]
-        return Opened(next((shell for shell in latest if shell.was_in_front), latest[0]).key)
+        for held in self._shells.unread:
+            key, has_place = held.key, self._roster.require_shell(held.key).position is not None
+            has_room = len(self._shells.open_in(key.session)) < ATTACHED_SHELLS
+            if has_place and has_room and not self._shells.is_open(key):
+                self._shells.show_unconnected(key)
+        tabs = filter(None, (self._roster.shell(shell.key) for shell in self._shells.all_open))
+        front = max(tabs, key=self._claim_to_the_front, default=None)
+        return Opened(front.key) if front else Done()
+
+    def _was_left_open(self, record: ShellRecord) -> bool:
+        held = self._shells.find(record.key)
+        is_usable = not record.doubt and (held is None or held.phase is Phase.DETACHED)
+        return record.position is not None and is_usable
+
+    def _claim_to_the_front(self, record: ShellRecord) -> tuple[bool, float]:
+        return record.was_in_front, self._roster.sessions[record.key.session].used_at
 
     def retry(self, shell: AttachedShell) -> None:
         """Connect an open shell now. One answer does for all the paused ones of its session."""
@@ -235,21 +245,23 @@ class Opening:
         siblings = self._shells.open_in(shell.key.session)
         paused = [other for other in siblings if other.phase is shell.phase is Phase.PAUSED]
         for other in dict.fromkeys([shell, *paused]):
-            self._shells.connect(other.key)
+            self._shells.connect(other.key, self._gateway)
 
     def _attach(self, key: ShellKey) -> Opened:
         started = self._roster.require_shell(key).started
-        self._shells.open(key, Expectation.EXISTING if started else Expectation.EITHER)
+        self._shells.open(
+            key, Expectation.EXISTING if started else Expectation.EITHER, self._gateway
+        )
         return Opened(key)
 
     def _attach_or_swap(self, key: ShellKey) -> Outcome:
         siblings, reason = self._shells.open_in(key.session), self._why_no_place(key.session)
         shell = self._roster.shell(key)
-        has_a_place = shell and (shell.state is ShellState.ATTACHED or shell.holder)
+        has_a_place = shell and (shell.state is ShellState.ATTACHED or shell.is_held)
         if reason is None or (has_a_place and len(siblings) < ATTACHED_SHELLS):
             return self._attach(key)
         if not siblings:
-            raise UserError(reason)
+            raise NoRoomError(reason)
 
         async def swap(other: AttachedShell) -> Outcome:
             self._shells.close(other.key)
@@ -268,7 +280,7 @@ class Opening:
         if session not in self._roster.sessions:
             return "This session is no longer in the roster. Join it again by its id."
         if (slots := self._roster.slots(session)).places_left <= 0:
-            also = "".join(f", and one is {each.errand}" for each in slots.helpers[:1])
+            also = "".join(f", and one is {each.purpose}" for each in slots.helpers[:1])
             return f"The service allows {most} attached shells a session{also}. Detach one first."
         if len(self._shells.open_in(session)) >= most:
             return f"A session has at most {most} tabs. Close one first."
@@ -276,4 +288,4 @@ class Opening:
 
     def _require_place(self, session: SessionKey) -> None:
         if reason := self._why_no_place(session):
-            raise UserError(reason)
+            raise NoRoomError(reason)

@@ -6,11 +6,12 @@ from collections import Counter
 from random import Random
 
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import SessionRecord, Storage
+from agentcore_tui.errors import RosterError
+from agentcore_tui.model import SessionRecord
 from agentcore_tui.protocol import policy
 from agentcore_tui.protocol.failures import FailureError, Recovery
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
-from agentcore_tui.roster import Roster, RosterError
+from agentcore_tui.roster import Roster
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.operations import silence
 
@@ -24,7 +25,7 @@ async def stop_vm(roster: Roster, gateway: Gateway, clock: Clock, session: Sessi
     key, retries, unanswered = session.key, Counter[Recovery](), 0
     give_up_at = clock.monotonic() + COLD_START_SECONDS
     while True:
-        # First, so that no link in any window answers the cut by reconnecting.
+        # First, so that no link answers the cut by reconnecting.
         roster.stop_requested(key)
         with contextlib.suppress(RosterError):  # The VM is billed whatever the disk does.
             await roster.require_saved()
@@ -59,20 +60,3 @@ async def _ask_to_stop(gateway: Gateway, clock: Clock, session: SessionRecord) -
         return call.result()
     finally:
         call.cancel()
-
-
-def what_outlives(session: SessionRecord) -> list[str]:
-    """A sentence for each thing that stopping the VM may not remove."""
-    storage, session_id = session.storage or Storage(), session.key.session_id
-    sentences = []
-    if storage.mounts:
-        sentences.append(
-            f"Files under {', '.join(storage.mounts)} may come back under the session id "
-            f"{session_id}. Session storage keeps nothing until the agent has been invoked."
-        )
-    if storage.has_volumes:
-        sentences.append(
-            "Its capacity provider keeps an instance and its volumes until you call "
-            f"DeleteCapacityProviderSession with the session id {session_id}."
-        )
-    return sentences

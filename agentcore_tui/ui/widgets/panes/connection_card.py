@@ -6,7 +6,7 @@ from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.protocol.failures import Failure, Recovery
 from agentcore_tui.text import duration
 from agentcore_tui.tty.keys import key_label
-from agentcore_tui.ui import looks
+from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import NOTHING, hint, plain
 from agentcore_tui.ui.keymap import RETRY_KEY
 from agentcore_tui.ui.tabs import Tab
@@ -23,16 +23,16 @@ class ConnectionCard(TabView):
         tab, now = self.tab, self.state.workspace.clock.now()
         self.display = bool(tab and self._is_due(tab))
         if tab and self.display:
-            state, look = tab.shell.state, looks.of_tab(tab, now)
-            words = look.words.capitalize()
+            state, badge = tab.shell.state, badges.of_tab(tab, now)
+            words = badge.words.capitalize()
             if state.phase is Phase.OPENING:
                 words = f"Connecting · {duration(now - state.since)}"
-            if self.border_title != f"{look.glyph} {words}":
-                self.border_title = plain(f"{look.glyph} {words}")
+            if self.border_title != f"{badge.glyph} {words}":
+                self.border_title = plain(f"{badge.glyph} {words}")
             emulator = tab.shell.emulator
             self.set_class(emulator.cursor.y >= emulator.rows // 2, "-above")
-            self.set_class(look.style == "$warning", "-warning")
-            self.set_class(look.style == "$error", "-error")
+            self.set_class(badge.style == "$warning", "-warning")
+            self.set_class(badge.style == "$error", "-error")
         super().sync()
 
     def _is_due(self, tab: Tab) -> bool:
@@ -52,7 +52,7 @@ class ConnectionCard(TabView):
     def _opening(self, tab: Tab) -> list[Content]:
         workspace, text = self.state.workspace, "What you type is kept for the shell."
         session = workspace.roster.sessions.get(tab.key.session)
-        if login := workspace.gateway.login_status(tab.key.session):
+        if login := self._login_status(tab):
             text = login
         elif session and (not session.active_at or workspace.roster.slots(session.key).why_stopped):
             text = f"A new VM can take a few minutes to start. {text}"
@@ -60,7 +60,7 @@ class ConnectionCard(TabView):
 
     def _trouble(self, tab: Tab, failure: Failure) -> list[Content]:
         phase, (summary, *rest) = tab.shell.phase, failure.lines
-        login = self.state.workspace.gateway.login_status(tab.key.session)
+        login = self._login_status(tab)
         if login and phase is Phase.RECONNECTING:
             rest = [login]
         label = _RETRY_LABELS.get(phase, "retry now")
@@ -70,6 +70,11 @@ class ConnectionCard(TabView):
             label += f" all {paused}"
         retry = hint(key_label(RETRY_KEY), label, "app.perform('retry')")
         return [plain(summary, "bold"), *map(plain, rest), retry + "  " + self._close("close tab")]
+
+    def _login_status(self, tab: Tab) -> str | None:
+        workspace, session = self.state.workspace, tab.key.session
+        gateways = filter(None, [workspace.gateway, workspace.core.gateways.find(session)])
+        return next(filter(None, (each.login_status(session) for each in gateways)), None)
 
     def _close(self, label: str) -> Content:
         return hint(self.state.keymap.keys_for("detach"), label, "app.perform('detach')")

@@ -102,7 +102,7 @@ class Panes(Widget):
         else:
             columns, rows = self.size
         if columns and rows > 1:
-            self._state.workspace.shells.default_size = columns, rows - 1
+            self._state.workspace.caller.size = columns, rows - 1
 
     def _assign(self, arrangement: Arrangement) -> dict[Widget, Region]:
         """Give each visible tab a pane, and return the regions.
@@ -122,6 +122,9 @@ class Panes(Widget):
         for pane in free:
             pane.show(None, self.size)
         return regions or {self._current: self.size.region}
+
+    def on_unmount(self) -> None:
+        self._viewports.close()
 
     def on_resize(self) -> None:
         self._state.tabs.tiling.area = self.size

@@ -4,7 +4,7 @@ from textual.content import Content
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.model import Notice
-from agentcore_tui.ui import looks
+from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import (
     LEVEL_GLYPHS,
     LEVEL_STYLES,
@@ -17,7 +17,7 @@ from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.ui.widgets.panes.grip import Grip
 from agentcore_tui.ui.widgets.view import TabView
 
-_CLOSE = clickable(plain(f" {looks.ENDED} ", "$muted"), "app.perform('close_pane')")
+_CLOSE = clickable(plain(f" {badges.ENDED} ", "$muted"), "app.perform('close_pane')")
 
 
 class PaneTitle(TabView, Grip):
@@ -42,7 +42,7 @@ class PaneTitle(TabView, Grip):
             name += f" · {record.label}"
         title = plain(f" {name} ", "$accent bold" if tab.is_focused else "$muted")
         if tabs.is_broadcasting:
-            return plain(f" {looks.NEXT_OUT} ALL PANES ", "$warning bold reverse") + title
+            return plain(f" {badges.NEXT_OUT} ALL PANES ", "$warning bold reverse") + title
         if len(tabs.visible) == 1:
             why = "zoomed" if tabs.tiling.is_zoomed else "no room for the others"
             alone = plain(f"· 1 of {len(tabs.tiling.keys)}, {why} ", "$warning")
@@ -54,7 +54,7 @@ class PaneTitle(TabView, Grip):
             exit = tab.shell.state.exit
             style = "$success bold" if exit and exit.status == 0 else "$error bold"
             close = plain(f"· {self.state.keymap.keys_for('detach')} closes ", "$muted")
-            ended = plain(f" {looks.ENDED} {str(exit)[:1].upper()}{str(exit)[1:]} ", style)
+            ended = plain(f" {badges.ENDED} {str(exit)[:1].upper()}{str(exit)[1:]} ", style)
             return shortened(ended + clickable(close, "app.perform('detach')"), width)
         unread = tab.shell.notices.unread
         return notice_content(unread[0].notice, 0, width) if unread and width > 2 else NOTHING

@@ -16,7 +16,7 @@ from agentcore_tui.model import (
 from agentcore_tui.protocol.failures import Cause
 from agentcore_tui.roster import kept
 from agentcore_tui.text import counted
-from agentcore_tui.ui import looks
+from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import Part, TwoColumns, plain
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tab
@@ -135,11 +135,11 @@ def _found_shells(state: WindowState, session: SessionKey, wanted: str) -> list[
     workspace, entries = state.workspace, []
     for shell in workspace.roster.shells_of(session):
         label = workspace.shells.label_of(shell.key)
-        if wanted in label.casefold() and shell.state.holds_slot and not shell.errand:
-            look = looks.of_entry(
+        if wanted in label.casefold() and shell.state.holds_slot and not shell.purpose:
+            badge = badges.of_entry(
                 workspace.roster.slots(session), shell, state.tabs.find(shell.key)
             )
-            glyph = (f"      {look.glyph} ", look.style)
+            glyph = (f"      {badge.glyph} ", badge.style)
             entries.append(_entry(FoundShellRow(shell.key), glyph, (label, "")))
     return entries
 
@@ -147,8 +147,8 @@ def _found_shells(state: WindowState, session: SessionKey, wanted: str) -> list[
 def _mark(tabs: Iterable[Tab]) -> Part | None:
     if not (attention := most_pressing(tab.marks.attention for tab in tabs)):
         return None
-    look = looks.of_attention(attention)
-    return f" {look.glyph}", f"{look.style} bold"
+    badge = badges.of_attention(attention)
+    return f" {badge.glyph}", f"{badge.style} bold"
 
 
 @lru_cache(maxsize=4096)
@@ -202,10 +202,10 @@ def shell_entries(state: WindowState) -> list[Entry]:
         return []
     slots, entries = workspace.roster.slots(session), []
     for shell in slots.living + slots.history:
-        look = looks.of_entry(slots, shell, state.tabs.find(shell.key))
+        badge = badges.of_entry(slots, shell, state.tabs.find(shell.key))
         name = (workspace.shells.label_of(shell.key), "" if shell.state.holds_slot else "$muted")
-        words = (f" {look.words}", "$warning" if look.style == "$warning" else "$muted")
-        glyph = (f"{look.glyph} ", look.style)
+        words = (f" {badge.words}", "$warning" if badge.style == "$warning" else "$muted")
+        glyph = (f"{badge.glyph} ", badge.style)
         entries.append(_entry(ShellRow(shell.key), glyph, name, right=words))
 
     def command(action: str, label: str) -> Entry:
@@ -221,6 +221,6 @@ def shell_entries(state: WindowState) -> list[Entry]:
 
 
 def _helper_entry(helper: ShellRecord) -> Entry:
-    glyph = (f"{looks.HELPER} ", "$accent" if helper.holder else "$muted")
-    words = f" {helper.errand}" if helper.holder else " left over"
+    glyph = (f"{badges.HELPER} ", "$accent" if helper.is_held else "$muted")
+    words = f" {helper.purpose}" if helper.is_held else " left over"
     return _entry(None, glyph, (helper.label, "$muted"), right=(words, "$muted"))

@@ -3,16 +3,15 @@
 from textual.content import Content
 
 from agentcore_tui.roster import Slots, Standing
-from agentcore_tui.ui import looks
+from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import NOTHING, Part, assembled, plain, shortened
 from agentcore_tui.ui.widgets.view import StateView
 
 _MARKS = {
-    Standing.HERE: (looks.ATTACHED, "$success"),
-    Standing.ELSEWHERE: (looks.ELSEWHERE, "$accent"),
-    Standing.KEPT: (looks.DETACHED, ""),
-    Standing.DETACHED: (looks.DETACHED, ""),
-    Standing.PROBABLY_GONE: (looks.GONE, "$muted"),
+    Standing.ATTACHED: (badges.ATTACHED, "$success"),
+    Standing.KEPT: (badges.DETACHED, ""),
+    Standing.DETACHED: (badges.DETACHED, ""),
+    Standing.PROBABLY_GONE: (badges.GONE, "$muted"),
 }
 
 
@@ -41,7 +40,9 @@ class SlotMap(StateView):
 def _marks(slots: Slots) -> list[Part]:
     standings = sorted(map(slots.standing, slots.living), key=list(_MARKS).index)
     marks = [_MARKS[standing] for standing in standings]
-    marks[:0] = [(looks.HELPER, "$accent" if each.holder else "$muted") for each in slots.helpers]
-    if looks.next_out(slots):
-        marks[-1] = (looks.NEXT_OUT, "$warning") if slots.is_full else (looks.DETACHED, "underline")
-    return [*marks, (looks.FREE * (slots.capacity - len(marks)), "$muted")]
+    marks[:0] = [(badges.HELPER, "$accent" if each.is_held else "$muted") for each in slots.helpers]
+    if badges.next_out(slots):
+        marks[-1] = (
+            (badges.NEXT_OUT, "$warning") if slots.is_full else (badges.DETACHED, "underline")
+        )
+    return [*marks, (badges.FREE * (slots.capacity - len(marks)), "$muted")]

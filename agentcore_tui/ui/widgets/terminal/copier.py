@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from agentcore_tui.background import Slices, spawn
+from agentcore_tui.background import Slices, spawn_in_window
 
 _ROWS_AT_ONCE = 256
 
@@ -25,7 +25,7 @@ class Copier:
         if is_short:  # At once, since the next key may paste it.
             self._on_copied("".join(first))
         else:
-            self._task = spawn(self._gather(first, rows))
+            self._task = spawn_in_window(self._gather(first, rows))
 
     async def _gather(self, block: list[str], rows: Iterator[str]) -> None:
         slices, blocks = Slices(), []

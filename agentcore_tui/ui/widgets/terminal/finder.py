@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 
-from agentcore_tui.background import Slices, spawn
-from agentcore_tui.model import UserError
+from agentcore_tui.background import Slices, spawn_in_window
+from agentcore_tui.errors import UserError
 from agentcore_tui.terminal import Position
 from agentcore_tui.text import printable
 from agentcore_tui.ui.widgets.terminal.viewport import Query, Stretch, Viewport
@@ -41,7 +41,7 @@ class Finder:
         self.cancel()
         self.settled.clear()
         self._columns = viewport.reader.columns
-        self._task = spawn(self._find(viewport, query, origin, direction), self.cancel)
+        self._task = spawn_in_window(self._find(viewport, query, origin, direction), self.cancel)
 
     def cancel(self) -> None:
         if self._task:

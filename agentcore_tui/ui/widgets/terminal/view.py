@@ -28,7 +28,20 @@ if TYPE_CHECKING:
 
 _HIGHLIGHTS = ("selection", "match", "current-match")
 
-Viewports = WeakKeyDictionary[AttachedShell, Viewport]
+
+class Viewports(WeakKeyDictionary[AttachedShell, Viewport]):
+    """One window's place in each shell that it has shown."""
+
+    def of(self, shell: AttachedShell) -> Viewport:
+        if shell not in self:
+            self[shell] = Viewport(shell.emulator)
+            shell.subscribe(self[shell])
+        return self[shell]
+
+    def close(self) -> None:
+        """Stop following the shells, which outlive the window."""
+        for shell, viewport in self.items():
+            shell.unsubscribe(viewport)
 
 
 class TerminalView(Widget, Subscriber, can_focus=True):
@@ -73,17 +86,21 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         self._cursor: Offset | None = None
         self._place: object = None
         self._planned_size: Size | None = None
+        self._own_app: RawInputApp | None = None
+        self._rows_above = 0
+        """How many are cut off, where another window has made the shell taller than this view."""
 
     @property
     def _raw_app(self) -> RawInputApp:
         return cast(RawInputApp, self.app)
 
     def on_mount(self) -> None:
-        app = self._raw_app
+        app = self._own_app = self._raw_app
         self._pacer = FramePacer(lambda: app.guarded(self._paint), app.raw_driver.drained)
         self.show(self._first_shell)
 
     def on_unmount(self) -> None:
+        self._own_app = None
         self._let_go()
         self._pacer.cancel()
 
@@ -102,10 +119,7 @@ class TerminalView(Widget, Subscriber, can_focus=True):
             self._let_go()
             self.shell = self.viewport = self._pointer = self._echo = None
             if shell:
-                if shell not in self._viewports:
-                    self._viewports[shell] = Viewport(shell.emulator)
-                    shell.subscribe(self._viewports[shell])
-                self.shell, self.viewport = shell, self._viewports[shell]
+                self.shell, self.viewport = shell, self._viewports.of(shell)
                 self._pointer = Pointer(shell, self.viewport)
                 self._echo = self._local_echo(shell)
                 self._unsubscribe = shell.subscribe(self)
@@ -142,11 +156,13 @@ class TerminalView(Widget, Subscriber, can_focus=True):
             self.finder.cancel()
             self.viewport.leave()
             self.screen_changed()
+        if self.shell.sized_by is not self and not isinstance(sent, Reported):
+            self._fit(takes_over=True)
         self.shell.send(sent)
 
     def take_mouse(self, mouse: Mouse, clicks: int) -> None:
         if self._pointer:
-            at = Offset(mouse.x, mouse.y) - self.content_region.offset
+            at = Offset(mouse.x, mouse.y + self._rows_above) - self.content_region.offset
             if rows := self._pointer.handle(mouse, at, clicks):
                 self._copier.start(rows)
             self.screen_changed()
@@ -180,9 +196,12 @@ class TerminalView(Widget, Subscriber, can_focus=True):
 
     def on_resize(self) -> None:
         """Resize the shell in view. Hidden ones follow when shown, so a drag reflows only one."""
+        self._fit()
+
+    def _fit(self, *, takes_over: bool = False) -> None:
         size = self._planned_size or self.size
         if self.shell and size.area:
-            self.shell.resize(*size)
+            self.shell.fit(self, (size.width, size.height), takes_over=takes_over)
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
@@ -191,9 +210,6 @@ class TerminalView(Widget, Subscriber, can_focus=True):
             self.screen_changed()
 
     # What the shell calls.
-
-    def screen_replaced(self) -> None:
-        self.finder.cancel()
 
     def renumbered(self) -> None:
         if self.viewport:
@@ -206,8 +222,10 @@ class TerminalView(Widget, Subscriber, can_focus=True):
     def screen_changed(self) -> None:
         if self.viewport and self.viewport.follow_screen_switch():
             self.finder.cancel()
-        if self.is_attached:
-            self._pacer.request(is_covered=not self.screen.is_active, is_in_front=self.is_in_front)
+        # The shell calls this from other windows' work too, where `self.app` is theirs.
+        if app := self._own_app:
+            is_covered = len(app.screen_stack) > 1
+            self._pacer.request(is_covered=is_covered, is_in_front=self.is_in_front)
 
     # Painting.
 
@@ -220,10 +238,15 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         guess = self._echo.guess if self._echo and viewport and viewport.is_plain else None
         old, self._strips = self._strips, self._row_strips.of(viewport, guess) if viewport else []
         cursor = viewport and viewport.cursor_in_view
+        height = self.size.height
+        self._rows_above = self._rows_to_cut(height, cursor[1] if cursor else None)
+        self._strips = self._strips[self._rows_above :]
         if cursor and guess:
             cursor = guess.x, cursor[1]
-        self._cursor = Offset(*cursor) if cursor else None
-        height = self.size.height
+        is_in_sight = cursor and cursor[0] < self.size.width
+        self._cursor = (
+            Offset(cursor[0], cursor[1] - self._rows_above) if cursor and is_in_sight else None
+        )
         if len(old) != len(self._strips):
             self.refresh()
         elif changed := [y for y, strip in enumerate(self._strips) if strip is not old[y]]:
@@ -233,6 +256,13 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         if place != self._place:
             self._place = place
             self.post_message(self.Moved())
+
+    def _rows_to_cut(self, height: int, cursor_row: int | None) -> int:
+        """Keep the cursor's row in view, and move no more than that takes."""
+        if not (self.shell and height) or self.shell.sized_by is self:
+            return 0
+        cut = min(self._rows_above, max(len(self._strips) - height, 0))
+        return cut if cursor_row is None else min(max(cut, cursor_row + 1 - height), cursor_row)
 
     def _palette(self) -> Palette:
         def style_of(role: str) -> Style:

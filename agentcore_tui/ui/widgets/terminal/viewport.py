@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentcore_tui.model import UserError
+from agentcore_tui.errors import UserError
 from agentcore_tui.shell import Subscriber
 from agentcore_tui.terminal import Emulator, Position
 
@@ -57,9 +57,6 @@ class Viewport(Subscriber):
     def _copy_place(self, other: "Viewport") -> None:
         self.reader.pinned_line = other.reader.pinned_line
         self.cursor, self.query, self.match = other.cursor, other.query, None
-
-    def screen_replaced(self) -> None:
-        self.leave()
 
     @property
     def is_plain(self) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.background import spawn
+from agentcore_tui.background import spawn_in_window
 from agentcore_tui.protocol.arrival import Arrival
 from agentcore_tui.shell import AttachedShell, Input, Subscriber, Typed
 from agentcore_tui.ui.widgets.terminal.prediction.line import UNKNOWN, Line, keys_in
@@ -63,16 +63,13 @@ class LocalEcho(Subscriber):
     def resized(self) -> None:
         self._start_afresh()
 
-    def screen_replaced(self) -> None:
-        self._start_afresh()
-
     def _start_afresh(self) -> None:
         self._predictor.start_afresh()
         self._on_change()
 
     def _watch_expiry(self) -> None:
         if self._predictor.expires_at is not None and (not self._expiry or self._expiry.done()):
-            self._expiry = spawn(self._expire())
+            self._expiry = spawn_in_window(self._expire())
 
     async def _expire(self) -> None:
         while (expires_at := self._predictor.expires_at) is not None:

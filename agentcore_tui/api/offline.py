@@ -1,0 +1,51 @@
+"""Reading the roster from its file, which needs no server."""
+
+import contextlib
+from functools import partial
+from typing import TYPE_CHECKING
+
+from agentcore_tui.api.caller import Caller
+from agentcore_tui.api.conversation import carry_out
+from agentcore_tui.control import replies, requests
+from agentcore_tui.control.places import ServerFiles
+from agentcore_tui.errors import UserError
+
+if TYPE_CHECKING:
+    from agentcore_tui.roster import Roster
+
+
+def read_roster(files: ServerFiles) -> "Roster":
+    """Return the roster as it is now. Nothing is written. It blocks."""
+    from agentcore_tui.roster import Roster
+
+    return Roster.copy_of(files.folder, is_served=files.server_pid() is not None)
+
+
+async def current_roster(caller: Caller) -> "Roster":
+    """Read the roster. If a server was killed while it kept sessions, another takes them up."""
+    read = partial(read_roster, caller.files)
+    roster = await caller.waiter.call(read)
+    if caller.files.server_pid() is None and any(slots.is_orphan for slots in roster.all_slots()):
+        with contextlib.suppress(UserError):
+            await carry_out(caller, requests.TakeUpKeeping())
+        roster = await caller.waiter.call(read)
+    return roster
+
+
+async def shells(caller: Caller) -> list[replies.ShellInfo]:
+    from agentcore_tui.control.describing import describe_shell
+
+    roster = await current_roster(caller)
+    return [
+        describe_shell(slots, shell)
+        for slots in roster.all_slots()
+        for shell in slots.living + slots.history
+    ]
+
+
+async def sessions(caller: Caller) -> list[replies.SessionInfo]:
+    from agentcore_tui.control.describing import describe_session
+    from agentcore_tui.roster.overview import overviews
+
+    roster = await current_roster(caller)
+    return list(map(describe_session, overviews(roster)))

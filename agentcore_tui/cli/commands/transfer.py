@@ -1,0 +1,62 @@
+"""`cp` and `forward`."""
+
+import contextlib
+
+import click
+
+from agentcore_tui.cli import completing
+from agentcore_tui.cli.options import Options, examples, shared_options, yes_option
+from agentcore_tui.cli.printing.lines import ReaderLeftError, is_terminal, print_line, say
+from agentcore_tui.errors import UserError
+
+
+@click.command(
+    "cp",
+    epilog=examples(
+        "agentcore-tui cp report.pdf dev:",
+        "agentcore-tui cp -r src dev:~/project/",
+        "agentcore-tui cp 'dev:logs/*.log' .",
+    ),
+)
+@click.argument("paths", metavar="SOURCE... DESTINATION", nargs=-1, type=click.Path(readable=False))
+@click.option("-r", "-R", "--recursive", is_flag=True, help="Copy folders, with all in them.")
+@yes_option
+@shared_options
+def copy_files(options: Options, paths: tuple[str, ...], recursive: bool, yes: bool) -> None:
+    """Copy files to or from a session's VM.
+
+    One side is SESSION:PATH, where a relative PATH starts from the home folder. As with scp,
+    sources go into a DESTINATION that is a folder, and otherwise the one source takes its name.
+    """
+    if len(paths) < 2:
+        raise click.UsageError("Give a source and a destination, such as `report.pdf dev:`.")
+    *sources, destination = paths
+    if not is_terminal("stderr"):
+        options.client().copy(sources, destination, recursive=recursive, yes=yes)
+        return
+    from agentcore_tui.cli.printing.progress import ProgressBar
+
+    with contextlib.closing(ProgressBar()) as bar:
+        client = options.client(on_notice=bar.print_above)
+        client.copy(sources, destination, recursive=recursive, on_progress=bar.show, yes=yes)
+
+
+@click.command(
+    epilog=examples("agentcore-tui forward dev 3000", "agentcore-tui forward dev 15432:5432 0:8080")
+)
+@click.argument("session", shell_complete=completing.session_names)
+@click.argument("ports", metavar="[LOCAL:]PORT...", nargs=-1, required=True)
+@yes_option
+@shared_options
+def forward(options: Options, session: str, ports: tuple[str, ...], yes: bool) -> None:
+    """Reach ports in a session's VM from this computer, until Ctrl+C.
+
+    Each listens on 127.0.0.1 and ::1, at LOCAL if that is given; 0 picks a free port. The VM needs
+    python3.
+    """
+    with options.client().session(session).forward(*ports, yes=yes) as forwarding:
+        with contextlib.suppress(UserError, ReaderLeftError):  # Nobody need be reading.
+            for each in forwarding.ports:
+                print_line(f"127.0.0.1:{each.local} -> {each.remote}")
+        say("Forwarding. Ctrl+C ends it.")
+        forwarding.wait()

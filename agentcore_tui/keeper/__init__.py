@@ -1,1 +1,0 @@
-"""Carrying on with no window, and answering other instances and scripts."""

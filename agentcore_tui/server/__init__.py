@@ -1,0 +1,1 @@
+"""The one process that holds every shell, and answers windows, commands and programs."""

@@ -1,0 +1,47 @@
+"""Setting Python up for a process that must answer keys at once, for days."""
+
+import asyncio
+import contextlib
+import gc
+import importlib
+import pkgutil
+import resource
+import sys
+
+from agentcore_tui.background import off_loop
+
+# At the default of 700, collecting takes a good part of the time to the first paint.
+_ALLOCATIONS_A_COLLECTION = 50_000
+# The default of 5 ms is how long a key could wait behind a background thread.
+_SWITCH_SECONDS = 0.001
+_OPEN_FILES = 8192
+_AFTER_FIRST_PAINT_SECONDS = 1.0
+_PACKAGE = "agentcore_tui"
+_NOT_THE_SERVERS = "cli", "local", "__main__"
+
+
+def tune() -> None:
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    # macOS starts a process at 256, and every shell, window and forwarded connection takes one.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        with contextlib.suppress(ValueError, OSError):
+            wanted = _OPEN_FILES if hard < 0 else min(_OPEN_FILES, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+async def load_everything() -> None:
+    """Load all our code soon, since an upgrade may replace or remove its files at any time."""
+    await asyncio.sleep(_AFTER_FIRST_PAINT_SECONDS)
+    await off_loop(_import_all, _PACKAGE)
+    gc.freeze()  # What was imported lives for ever, and going over it again would delay keys.
+
+
+def _import_all(package: str) -> None:
+    for found in pkgutil.iter_modules(importlib.import_module(package).__path__):
+        if found.name not in _NOT_THE_SERVERS:
+            name = f"{package}.{found.name}"
+            importlib.import_module(name)
+            if found.ispkg:
+                _import_all(name)

@@ -1,0 +1,74 @@
+"""What a server passes to its successor. These may gain fields with defaults, and lose none."""
+
+from agentcore_tui.control.requests import Hello, RunProgress, SessionId, ShellId
+from agentcore_tui.control.wire import Message
+
+
+class CarriedServer(Message):
+    server_id: str
+
+
+class CarriedKeys(Message):
+    """What an MFA code has bought."""
+
+    digest: str
+    access_key: str
+    secret_key: str
+    token: str | None
+    expires_at: float
+
+
+class CarriedSession(Message):
+    session: SessionId
+    login: Hello
+
+
+class CarriedForward(Message):
+    """One that a window began."""
+
+    session: SessionId
+    local: int
+    remote: int
+    login: Hello
+
+
+class CarriedNotice(Message):
+    text: str
+    level: int
+
+
+class CarriedInput(Message):
+    """When a shell was last typed into, and how many prompts and commands it had shown by then."""
+
+    at: float
+    prompts: int
+    commands: int
+    ends_line: bool
+    is_one_line: bool
+
+
+class CarriedShell(Message):
+    """`data` is its emulator's state, and then the last `tail_length` bytes that it printed."""
+
+    shell: ShellId
+    is_open: bool
+    phase: str
+    tail_length: int
+    asked_at: float
+    typed_at: float
+    contact_at: float | None
+    data: bytes = b""
+    why_not_connected: list[str] | None = None
+    exit_status: int | None = None
+    exit_signal: str | None = None
+    possible_loss: str | None = None
+    has_screen: bool = True
+    has_all_output: bool = False
+    service_confirms: bool = True
+    was_left_cleanly: bool = False
+    last_input: CarriedInput | None = None
+    run: RunProgress | None = None
+    notices: list[CarriedNotice] | None = None
+    attention: str | None = None
+    unread_since: float | None = None
+    saves_screen: bool = False

@@ -1,0 +1,50 @@
+"""What each shell has printed since a restart, kept until the clients that follow it are back."""
+
+import asyncio
+from collections.abc import Callable
+
+from agentcore_tui.model import ShellKey
+from agentcore_tui.shell import AttachedShell, Subscriber
+
+_KEPT_SECONDS = 30.0
+_MOST_BYTES = 8 * 2**20
+_MISSED = "output was missed while the server restarted"
+
+
+class _Recording(Subscriber):
+    def __init__(self) -> None:
+        self.steps: list[Callable[[Subscriber], None]] = []
+        self.size = 0
+
+    def output(self, data: bytes, *, stale: bool) -> None:
+        self.size += len(data)
+        if self.size <= _MOST_BYTES:
+            self.steps.append(lambda each: each.output(data, stale=stale))
+
+    def gap(self, text: str, *, cuts_output: bool) -> None:
+        self.steps.append(lambda each: each.gap(text, cuts_output=cuts_output))
+
+
+class Recordings:
+    def __init__(self) -> None:
+        self._recordings: dict[tuple[str, ShellKey], _Recording] = {}
+
+    def begin(self, shell: AttachedShell, after: str) -> None:
+        """`after` is the id of the server that had the shell until now."""
+        recording = self._recordings[after, shell.key] = _Recording()
+        unsubscribe = shell.subscribe(recording)
+
+        def end() -> None:
+            unsubscribe()
+            del self._recordings[after, shell.key]
+
+        asyncio.get_running_loop().call_later(_KEPT_SECONDS, end)
+
+    def play(self, shell: AttachedShell, after: str, follower: Subscriber) -> None:
+        """Give a follower all that it has missed, or else a gap."""
+        recording = self._recordings.get((after, shell.key))
+        for step in recording.steps if recording else ():
+            step(follower)
+        if not recording or recording.size > _MOST_BYTES:
+            follower.gap(_MISSED, cuts_output=True)
+            shell.link.force_repaint()  # So that a prompt shows its mark again.

@@ -1,0 +1,114 @@
+"""Giving each request its caller's workspace, and passing it to the function that answers it."""
+
+from typing import assert_never
+
+from agentcore_tui.control import requests
+from agentcore_tui.model import Notice
+from agentcore_tui.server import callers
+from agentcore_tui.server.call import Call
+from agentcore_tui.server.holdings import Holdings
+from agentcore_tui.server.requests import (
+    diagnosing,
+    events,
+    executing,
+    following,
+    roster,
+    sessions,
+    shells,
+    terminals,
+    transfers,
+)
+from agentcore_tui.server.requests.context import Context
+from agentcore_tui.workspace.workspace import Workspace
+
+# These work on what is connected already, or find faults in the settings themselves.
+_NEED_NO_PROFILE = (
+    requests.Find,
+    requests.Subscribe,
+    requests.Examine,
+    requests.TakeUpKeeping,
+    requests.ResumeRun,
+)
+
+
+async def handle(
+    holdings: Holdings,
+    call: Call,
+    hello: requests.Hello,
+    request: requests.WorkRequest,
+    news: Notice | None,
+) -> None:
+    core, is_lenient = holdings.core, isinstance(request, requests.Examine | requests.ResumeRun)
+    caller = callers.caller_of(
+        hello, core.audience, is_demo=holdings.is_demo, is_lenient=is_lenient
+    )
+    with caller.frontend.on_top(call), callers.logging_to(hello.log_file, caller.environment):
+        workspace = Workspace(core, caller)
+        context = Context(holdings, call, workspace, [news] if news else [])
+        if not isinstance(request, requests.Window):
+            context.tell_news()
+        if not isinstance(request, _NEED_NO_PROFILE):
+            await workspace.profiles.require(caller.profile)
+        workspace.offer_login()
+        try:
+            await _answer(context, request)
+        finally:
+            workspace.directory.close()
+
+
+async def _answer(context: Context, request: requests.WorkRequest) -> None:
+    match request:
+        case requests.Find():
+            roster.find(context, request)
+        case requests.Rename():
+            await roster.rename(context, request)
+        case requests.Forget():
+            await roster.forget(context, request)
+        case requests.Prune():
+            await roster.prune(context, request)
+        case requests.Subscribe():
+            await events.subscribe(context, request)
+        case requests.ListTargets():
+            await sessions.list_targets(context)
+        case requests.Keep():
+            await sessions.keep(context, request)
+        case requests.TakeUpKeeping():
+            pass  # Offering the login has done it.
+        case requests.LetGo():
+            await sessions.let_go(context, request)
+        case requests.Stop():
+            await sessions.stop(context, request)
+        case requests.Presign():
+            await sessions.presign(context, request)
+        case requests.Exec():
+            await executing.execute(context, request)
+        case requests.Copy():
+            await transfers.copy_files(context, request)
+        case requests.Forward():
+            await transfers.forward(context, request)
+        case requests.NewShell():
+            await shells.new_shell(context, request)
+        case requests.Send():
+            await shells.send(context, request)
+        case requests.Capture():
+            await shells.capture(context, request)
+        case requests.AwaitPrompt():
+            await shells.await_prompt(context, request)
+        case requests.Detach():
+            await shells.detach(context, request)
+        case requests.Kill():
+            await shells.kill(context, request)
+        case requests.Run() | requests.ResumeRun():
+            await following.run(context, request)
+        case requests.Follow():
+            await following.follow(context, request)
+        case requests.Examine():
+            await diagnosing.examine(context, request)
+        case requests.Probe():
+            await diagnosing.probe(context, request)
+        case requests.Window():
+            await terminals.window(context, request)
+        case requests.Attach():
+            await terminals.attach(context, request)
+        case _:
+            assert_never(request)

@@ -1,0 +1,165 @@
+"""`new`, `send`, `capture`, `wait --prompt`, `detach` and `kill`."""
+
+import asyncio
+import contextlib
+
+from agentcore_tui.background import off_loop
+from agentcore_tui.control import describing, replies, requests
+from agentcore_tui.errors import IncompleteError, NotAtPromptError, UserError
+from agentcore_tui.model import Attention, SessionKey, ShellKey
+from agentcore_tui.protocol import prompts
+from agentcore_tui.roster import Standing
+from agentcore_tui.server.requests import lookup, reaching
+from agentcore_tui.server.requests.context import Context
+from agentcore_tui.shell import AttachedShell, Typed
+from agentcore_tui.terminal import Lines
+from agentcore_tui.terminal.picture import as_lines
+from agentcore_tui.tty.keys import encode_key, parse_key_name
+from agentcore_tui.workspace.outcomes import when_opened
+from agentcore_tui.workspace.workspace import Workspace
+
+_FIRST_PROMPT_SECONDS = 60.0
+_FIRST_OUTPUT_SECONDS = 2.0
+_DETACH_SECONDS = 5.0
+_PIECE_BYTES = 256 * 1024
+
+
+async def new_shell(context: Context, request: requests.NewShell) -> None:
+    workspace, roster = context.workspace, context.workspace.roster
+    wanted, name = (
+        await lookup.request_for(workspace, request.address),
+        (request.name or "").strip(),
+    )
+    within = SessionKey(wanted.arn, wanted.session_id) if wanted.session_id else None
+
+    def take_name(key: ShellKey) -> None:
+        if name:
+            roster.rename(key, name)
+            if within is None:
+                roster.rename(key.session, name)
+
+    if within in roster.sessions and within:
+        await workspace.shells.make_place(within)
+    if name and (within is None or within in roster.sessions):
+        roster.require_free_name(name, within)  # Nothing waits between this and taking it.
+    outcome = when_opened(workspace.opening.open_request(wanted), take_name)
+    key = await context.call.carry_out(outcome, yes=request.yes)
+    shell = workspace.shells.find(key) if key else None
+    assert shell
+    try:
+        with workspace.shells.using(shell.key):
+            await _make_ready(workspace, shell)
+    except NotAtPromptError:
+        raise
+    except (UserError, asyncio.CancelledError):
+        await _take_back(workspace, shell, is_new_session=within is None)
+        raise
+    record = roster.require_shell(shell.key)
+    context.call.send(describing.describe_shell(roster.slots(shell.key.session), record))
+
+
+async def _make_ready(workspace: Workspace, shell: AttachedShell) -> None:
+    await reaching.until_connected(workspace, shell, may_retry=False)
+    workspace.keeping.note_use(shell.key.session)
+    workspace.roster.prompts_marked(shell.key)
+    # What is typed before the first prompt is echoed twice.
+    await reaching.until(shell, lambda: bool(shell.link.stream.tail), _FIRST_OUTPUT_SECONDS)
+    shell.send(Typed(prompts.SET_UP))
+    if not await reaching.at_prompt(shell, workspace.roster, _FIRST_PROMPT_SECONDS):
+        raise NotAtPromptError(
+            f"Shell {shell.key.shell_id} is open, but shows no bash prompt. {reaching.USE_SEND}."
+        )
+    workspace.shells.note_read(shell.key, clears_attention=True)
+    await workspace.roster.require_saved()
+
+
+async def _take_back(workspace: Workspace, shell: AttachedShell, *, is_new_session: bool) -> None:
+    """Undo a `new` that did not succeed. Nobody has its id, so it must leave no bill."""
+    key, may_have_started = shell.key, shell.link.may_have_started
+    session = workspace.roster.sessions.get(key.session)
+    if is_new_session and session and (may_have_started or session.active_at):
+        workspace.shells.close(key)
+        await workspace.one_offs.dispose_of(session, in_flight=session.active_at is None)
+    elif shell.last_arrival and shell.phase.is_active:
+        with contextlib.suppress(UserError):
+            await workspace.ending.kill(key)
+    elif may_have_started:
+        workspace.shells.close(key)
+    else:
+        workspace.shells.forget(key)
+
+
+async def send(context: Context, request: requests.Send) -> None:
+    names = list(map(parse_key_name, request.keys))
+    async with reaching.connected(context.workspace, describing.shell_key(request.shell)) as shell:
+        is_application = shell.emulator.modes.application_cursor
+        keys = [encode_key(name, application_cursor=is_application) for name in names]
+        # Apart, since a program may take an Enter that comes with its text for part of a paste.
+        for data in filter(None, [request.text.encode(errors="surrogateescape"), *keys]):
+            shell.send(Typed(data))
+            if not await shell.delivered():
+                raise IncompleteError(
+                    "The service did not confirm the keys, so they may not have arrived. They "
+                    "were not sent again. Look with `agentcore-tui capture` before you repeat them."
+                )
+
+
+async def capture(context: Context, request: requests.Capture) -> None:
+    workspace, key = context.workspace, describing.shell_key(request.shell)
+    async with contextlib.AsyncExitStack() as stack:
+        shell = final_screen(workspace, key)
+        shell = shell or await stack.enter_async_context(reaching.connected(workspace, key))
+        shell.catch_up()
+        text = await off_loop(_as_text, shell.emulator.frozen(), request)
+        for at in range(0, len(text), _PIECE_BYTES):
+            context.call.send(replies.Output(text[at : at + _PIECE_BYTES]))
+            await context.call.drained()
+        workspace.shells.note_read(key)
+
+
+def final_screen(workspace: Workspace, key: ShellKey) -> AttachedShell | None:
+    """Return a held shell to which connecting could add nothing, and might start a VM."""
+    shell, record = workspace.shells.find(key), workspace.roster.shell(key)
+    if not (shell and record) or shell.phase.is_active or not shell.has_screen:
+        return None
+    slots, marks = workspace.roster.slots(key.session), workspace.shells.marks_of(shell)
+    is_gone = slots.standing(record) in (Standing.FINISHED, Standing.PROBABLY_GONE) or record.doubt
+    is_let_go = marks.attention is Attention.FINISHED and not slots.session.is_kept
+    return shell if is_gone or is_let_go or shell.phase.is_over else None
+
+
+def _as_text(lines: Lines, request: requests.Capture) -> bytes:
+    if request.scrollback and not request.styled:
+        return lines.transcript().encode(errors="replace")
+    if request.scrollback:
+        lines.finish_reflow()
+    start = lines.first_line if request.scrollback else lines.top_line
+    text = as_lines(lines, start, lines.top_line + lines.rows, styled=request.styled).rstrip("\n")
+    return f"{text}\n".encode(errors="replace") if text else b""
+
+
+async def await_prompt(context: Context, request: requests.AwaitPrompt) -> None:
+    workspace, key = context.workspace, describing.shell_key(request.shell)
+    reaching.require_marks(workspace.roster, key)
+    async with reaching.connected(workspace, key) as shell:
+        context.call.resume = lambda: request
+        try:
+            await reaching.at_prompt(shell, workspace.roster, None)
+        except UserError:
+            await context.outlast_restart()
+            raise
+
+
+async def detach(context: Context, request: requests.Detach) -> None:
+    workspace, key = context.workspace, describing.shell_key(request.shell)
+    workspace.roster.require_shell(key)
+    await context.call.carry_out(workspace.ending.detach(key), yes=False)
+    if shell := workspace.shells.find(key):
+        await shell.link.settled(_DETACH_SECONDS)
+
+
+async def kill(context: Context, request: requests.Kill) -> None:
+    workspace, key = context.workspace, describing.shell_key(request.shell)
+    if not workspace.roster.require_shell(key).is_held:
+        await workspace.shells.make_place(key.session)
+    await context.call.carry_out(workspace.ending.end_shell(key), yes=request.yes)

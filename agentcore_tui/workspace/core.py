@@ -1,0 +1,103 @@
+"""All that the server holds, whoever asked for it. Each part is given only what it needs."""
+
+import asyncio
+from pathlib import Path
+
+from agentcore_tui.background import spawn
+from agentcore_tui.clock import Clock
+from agentcore_tui.errors import RosterError
+from agentcore_tui.model import Level, Notice, SessionKey
+from agentcore_tui.roster import Roster
+from agentcore_tui.roster.census import Census
+from agentcore_tui.signals import Signal
+from agentcore_tui.workspace.audience import Audience
+from agentcore_tui.workspace.held.saved_screens import SavedScreens
+from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.held.unattended import Unattended
+from agentcore_tui.workspace.helpers.helpers import Helpers
+from agentcore_tui.workspace.keeping.keeping import Keeping
+from agentcore_tui.workspace.login import Logins
+from agentcore_tui.workspace.monitor.login_warnings import LoginWarnings
+from agentcore_tui.workspace.monitor.monitor import Monitor
+from agentcore_tui.workspace.session_gateways import SessionGateways
+from agentcore_tui.workspace.viewers import Viewers
+
+
+class Core:
+    """The roster, the shells and their keeping. A caller reaches it through a `Workspace`."""
+
+    def __init__(self, state_folder: Path, clock: Clock) -> None:
+        self.folder = state_folder
+        self.clock = clock
+        self.changed: Signal[[]] = Signal()
+        """The roster, a listing, a shell's status, or just the time."""
+        self.unfinished: set[asyncio.Task[None]] = set()
+        """What windows have begun, such as a stop or a save, which outlives them."""
+        self.roster = roster = Roster.open(state_folder, clock)
+        self.census = Census(roster, clock)
+        self.logins = Logins(clock)
+        self.gateways = gateways = SessionGateways(roster)
+        self.viewers = viewers = Viewers()
+        self.audience = audience = Audience(state_folder, viewers, gateways, clock)
+        self.screens = SavedScreens(state_folder / "screens")
+        self.shells = shells = HeldShells(roster, gateways, viewers, self.screens, audience, clock)
+        self.unattended = unattended = Unattended(roster, shells, viewers, audience, clock)
+        self.keeping = keeping = Keeping(roster, shells, gateways, audience, clock)
+        self.helpers = helpers = Helpers(roster, shells, gateways, clock)
+        warnings = LoginWarnings(roster, shells, gateways, viewers, audience, clock)
+        self.monitor = Monitor(
+            roster, shells, helpers, warnings, keeping, unattended, audience, clock
+        )
+        self._monitoring: asyncio.Task[None] = spawn(self.monitor.run())
+        self.monitor.ticked.connect(self.changed.send)
+        roster.changed.connect(self.changed.send)
+        shells.changed.connect(self.changed.send)
+        roster.troubled.connect(self._report_trouble)
+        gateways.worth_retrying.connect(self._retry)
+        keeping.was_let_go.connect(unattended.let_go)
+
+    @property
+    def has_work(self) -> bool:
+        """Whether anything would be lost if the server exited now."""
+        return bool(
+            self.keeping.sessions
+            or self.shells.all_open
+            or self.shells.unread
+            or self.logins.mfa_memory
+            or self.audience.is_telling
+            or self.unfinished
+        )
+
+    def see_through(self, task: asyncio.Task[None]) -> None:
+        self.unfinished.add(task)
+        task.add_done_callback(self.unfinished.discard)
+
+    def stop_looking(self) -> None:
+        """End the once-a-second look around, and the keeping, which a later server may take up."""
+        self._monitoring.cancel()
+        self.keeping.drop_all()
+
+    async def close(self) -> None:
+        """Detach everything, keeping the tab order."""
+        self.stop_looking()
+        for task in self.unfinished:
+            task.cancel()
+        try:
+            await asyncio.gather(*self.unfinished, return_exceptions=True)
+            await self.helpers.close()
+            await self.shells.detach_all()
+        finally:
+            await self.roster.close()
+
+    def _retry(self, session: SessionKey) -> None:
+        if gateway := self.gateways.find(session):
+            gateway.try_afresh()
+        self.keeping.retry(session)
+        self.helpers.retry(session)
+        for shell in self.shells.held_in(session):
+            if (failure := shell.state.failure) and failure.needs_login:
+                shell.link.retry_now()
+
+    def _report_trouble(self, error: RosterError) -> None:
+        carry_on = " Open shells carry on." if self.shells.all_open else ""
+        self.audience.remark(Notice(f"{error}{carry_on}", Level.ERROR))

@@ -1,0 +1,122 @@
+"""Work in a session that needs no shell of ours: one command, or a URL for another client."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
+
+from agentcore_tui.clock import Clock
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Auth, Level, Notice, SessionRecord, ShellKey
+from agentcore_tui.protocol.arrival import Continuity
+from agentcore_tui.protocol.command import Command
+from agentcore_tui.roster import Roster, evidence, names
+from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.operations.command_run import Run, RunResult, Write
+from agentcore_tui.workspace.operations.disposal import Disposal
+from agentcore_tui.workspace.operations.opening import Opening
+from agentcore_tui.workspace.outcomes import Done, Outcome, Pending
+from agentcore_tui.workspace.request import Request
+
+
+class OneOffs:
+    def __init__(
+        self, roster: Roster, gateway: Gateway, opening: Opening, clock: Clock, frontend: Frontend
+    ) -> None:
+        self._roster = roster
+        self._gateway = gateway
+        self._opening = opening
+        self._clock = clock
+        self._frontend = frontend
+        self.dispose_of = Disposal(roster, gateway, clock, frontend.notify).dispose_of
+
+    @contextlib.asynccontextmanager
+    async def borrowed_session(self, request: Request) -> AsyncIterator[SessionRecord]:
+        """A new session of the request's target, which is stopped afterwards."""
+        session, _ = await self._settled_session(replace(request, session_id=None))
+        try:
+            yield session
+        finally:
+            await self.dispose_of(session)
+
+    async def run_command(self, request: Request, command: Command, write: Write) -> RunResult:
+        """Run in the session that `request` names, or in a new one that is stopped afterwards."""
+        roster, clock, known = self._roster, self._clock, set(self._roster.sessions)
+        session, attempt = await self._settled_session(request)
+        key, run = session.key, Run(self._gateway, clock, command, write)
+
+        def note_contact() -> None:
+            roster.vm_was_busy(key, clock.now())
+            record = roster.sessions.get(key)
+            if record and (record.active_at or 0) < attempt.at:
+                evidence.learn_from_contact(roster, key, attempt, Continuity.UNKNOWN, clock.now())
+            else:
+                roster.vm_heard(key, clock.now())
+
+        name = f"Session {session.label}"
+        if attempt.vm_seemed_stopped:
+            self._warn(f"{name} seems to have stopped; if so, this starts a new billed VM.")
+        elif session.joined and session.active_at is None:
+            self._warn(
+                f"Session {key.session_id} is new to this machine, which calls it "
+                f"{session.label}. It stays running, and billed."
+            )
+        try:
+            return await run.complete(session, note_contact)
+        finally:
+            if not run.may_have_started:
+                if key not in known:
+                    roster.remove(key)
+            elif request.session_id is None:
+                await self.dispose_of(session, in_flight=not run.has_started)
+            elif not run.has_ended:
+                note_contact()
+                self._warn(
+                    f"The command may still be running in session {session.label}, for up to "
+                    f"{command.timeout} s. {names.stop_command(roster, key)} stops the whole VM."
+                )
+
+    async def presign(
+        self, request: Request, seconds: int, deliver: Callable[[str], None]
+    ) -> Outcome:
+        """`deliver` gets the URL, once there is room for its shell."""
+        session, attempt = await self._settled_session(request)
+        if session.auth is Auth.BEARER:
+            if request.session_id is None:
+                self._roster.remove(session.key)
+            raise UserError(
+                f"{request.arn.name} takes a bearer token, and only AWS credentials can presign."
+            )
+
+        async def hand_out() -> Outcome:
+            key = self._opening.record_shell(session.key, request.shell_id)
+            url = await (await self._gateway.aws()).presign(session, key, seconds)
+            if attempt.vm_seemed_stopped:
+                # Whoever uses the URL starts another VM, to which the old deadlines do not apply.
+                now, found = self._clock.now(), Continuity.UNKNOWN
+                evidence.learn_from_contact(self._roster, session.key, attempt, found, now)
+            self._roster.hand_out(key)
+            await self._roster.require_saved()
+            deliver(url)
+            return Done()
+
+        if self._roster.shell(ShellKey(session.key, request.shell_id or "")):
+            return Pending(hand_out)
+        return self._opening.make_room(session.key, lambda: Pending(hand_out))
+
+    async def _settled_session(self, request: Request) -> tuple[SessionRecord, evidence.Attempt]:
+        """The request's session, written down first so that a crash cannot hide a running VM."""
+        session = self._opening.describe_session(request)
+        was_known = session.key in self._roster.sessions
+        self._roster.add(session)
+        try:
+            await self._roster.require_saved()
+            settled = await self._gateway.settle(session)
+        except BaseException:
+            if not was_known:
+                self._roster.remove(session.key)
+            raise
+        return settled, evidence.begin_attempt(self._roster, session.key, self._clock.now())
+
+    def _warn(self, text: str) -> None:
+        self._frontend.notify(Notice(text, Level.WARNING))

@@ -1,0 +1,291 @@
+"""Leaving the installed command in each way, and coming back."""
+
+import os
+import re
+import signal
+import stat
+import sys
+
+import pytest
+from agentcore_tui.roster.presence import socket_path
+
+from agentcore_tui.control import places
+from tests.support.servers import instances, write_config
+from tests.support.terminal import COMMAND, PREFIX
+from tests.support.waiting import until
+
+IDLE_SECONDS = 5
+JOB = "nohup sleep 999 >/dev/null 2>&1 & echo job$((1))"
+
+
+async def quit_app(app):
+    app.type(PREFIX + "q")
+    assert await app.exit_status() == 0
+
+
+async def outlasts_time_outs(service):
+    before = service.count("command")
+    await until(lambda: service.count("command") >= before + 6 or service.count("vm_stopped"))
+    assert (service.count("vm_started"), service.count("vm_stopped")) == (1, 0)
+
+
+@pytest.mark.parametrize("pings_count", [True, False])
+@pytest.mark.parametrize("way", ["detach", "quit", "hang up", "attach"])
+async def test_a_silent_job_outlives_each_way_of_leaving(
+    launch, open_app, service, cli, listed, way, pings_count
+):
+    service.settings.idle_seconds = IDLE_SECONDS
+    service.settings.pings_count_as_activity = pings_count
+    write_config("keep_idle_minutes = 0")
+    app = launch("attach", "support_agent") if way == "attach" else await open_app()
+    await app.runs(JOB, "job1")
+    if way == "hang up":
+        app.hang_up()
+        await until(lambda: app.process.poll() is not None)
+    elif way == "detach":
+        app.type(PREFIX + "d")
+        await app.shows("kept, busy")
+    else:
+        app.type(PREFIX + "q" * (way == "quit"))
+        assert await app.exit_status() == 0
+        await app.says("kept awake, and billed, while anything runs", "--off` lets it go")
+    await outlasts_time_outs(service)
+    (shell,) = await listed()
+    assert (shell["state"], shell["kept"], shell["probably_gone"]) == ("detached", True, False)
+    await cli("send", shell["shell_id"], "--enter", "jobs")
+    assert (await cli("wait", shell["shell_id"], "--for", "Running.*sleep")).returncode == 0
+
+
+async def test_an_idle_session_is_let_go_and_the_next_window_is_told(open_app, launch, service):
+    service.settings.idle_seconds = IDLE_SECONDS
+    write_config("keep_idle_minutes = 0.03")
+    await quit_app(await open_app())
+    await until(lambda: service.count("vm_stopped") and not instances())
+    assert service.count("vm_started") == 1
+    await launch().says("dev is no longer kept awake. Nothing ran in it")
+    assert not (places.state_folder() / "news.txt").exists()
+
+
+@pytest.mark.parametrize(
+    "ending", [("keep", "dev", "--off"), ("stop", "dev", "-y"), ("forget", "dev", "-y")]
+)
+async def test_letting_go_leaves_no_process_and_no_second_vm(open_app, cli, service, ending):
+    service.settings.idle_seconds = IDLE_SECONDS
+    app = await open_app()
+    await app.runs(JOB, "job1")
+    await quit_app(app)
+    (instance,) = instances()
+    assert (await cli(*ending)).returncode == 0
+    await until(lambda: service.count("vm_stopped") and not instances())
+    assert (service.count("vm_started"), socket_path(instance).parent.exists()) == (1, False)
+    assert not (places.state_folder() / "news.txt").exists()
+
+
+async def test_a_keeper_that_stood_still_past_the_time_out_starts_no_vm(open_app, cli, service):
+    service.settings.idle_seconds = IDLE_SECONDS
+    service.settings.pings_count_as_activity = False
+    app = await open_app()
+    await app.runs(JOB, "job1")
+    app.type(PREFIX + "d")
+    await app.shows("kept, busy")
+    await quit_app(app)
+    (pid,) = instances().values()
+    # Between two pulses: one that is already on its way cannot be called back.
+    before = service.count("command_ended")
+    await until(lambda: service.count("command_ended") > before)
+    os.kill(pid, signal.SIGSTOP)
+    await until(lambda: service.count("vm_stopped"))
+    os.kill(pid, signal.SIGCONT)
+    await until(lambda: not instances())
+    assert service.count("vm_started") == 1
+    assert "no longer kept awake" in (await cli("ls")).stderr
+
+
+async def test_tabs_come_back_with_all_that_was_printed(open_app, launch, service, cli, home):
+    app = await open_app()
+    await app.runs(f"{PREFIX}c{PREFIX}rbell\recho y$((6*7))", "y42")
+    wait = f"echo armed$((1)); until [ -e {home}/go ]; do sleep .1; done"
+    await app.runs(f"{wait}; printf '\\a'; touch {home}/rang", "armed1")
+    await app.runs(f"{PREFIX}c{PREFIX}rlog\recho earlier$((1))", "earlier1")
+    await app.runs(f"{wait}; seq -f n%09g 100000; touch {home}/done", "armed1")
+    await quit_app(app)
+    app = launch()
+    await app.shows("1 build ● │ 2 bell ● │ 3 log ●", "earlier1")
+    await until(lambda: len(instances()) == 1)
+    await quit_app(app)
+    (home / "go").touch()
+    await until(lambda: (home / "done").exists() and (home / "rang").exists())
+    app = launch()
+    await app.shows("1 build ● │ 2 bell ! │ 3 log ●", "n000100000", "needs you.")
+    text = (await cli("capture", "log", "--scrollback")).stdout
+    expected = "".join(f"n{number:09}\n" for number in range(1, 100_001))
+    assert 0 < text.index("earlier1\n") < text.index(expected)
+    assert (service.count("shell_started"), "may be" in text) == (3, False)
+
+
+@pytest.mark.parametrize("is_full_screen", [False, True])
+async def test_attach_gets_the_screen_and_the_scrollback(open_app, launch, is_full_screen):
+    app = await open_app()
+    await app.runs("seq -f n%g 100", "n100")
+    if is_full_screen:
+        await app.runs(r"printf '\e[?1049h\e[Hfull%s' 1; read; printf '\e[?1049l'", "full1")
+    await quit_app(app)
+    terminal = launch("attach", "build")
+    if is_full_screen:
+        await terminal.shows("full1")
+        await terminal.runs("", "n100")
+    await terminal.runs("echo y$((6*7))", "y42")
+    text = terminal.emulator.transcript()
+    assert "x42\n~ $ seq -f n%g 100\nn1\n" in text
+    assert re.search(r"n100\n(~ \$ printf.*\n)?~ \$ echo y.*\ny42", text), text
+
+
+async def test_a_detached_shell_is_really_detached_and_keeps_its_screen(
+    open_app, launch, service, listed
+):
+    app = await open_app()
+    app.type(PREFIX + "d")
+    await app.shows("Reattach 1 shell")
+    await quit_app(app)
+    (shell,) = await listed()
+    assert not service.shell(shell["session_id"], shell["shell_id"]).attached
+    app = launch()
+    await app.shows("Reattach 1 shell")
+    app.type("R")
+    await app.shows("x42", "connected")
+
+
+async def test_the_keeper_leaves_one_slot_free_and_all_ten_tabs_return(
+    open_app, launch, service, listed
+):
+    service.settings.replace_at_limit = False
+    app = await open_app()
+    for number in range(2, 11):
+        await app.runs(f"{PREFIX}cecho tab$(({number})).", f"tab{number}.")
+    await quit_app(app)
+    ids = [(shell["session_id"], shell["shell_id"]) for shell in await listed()]
+    await until(lambda: sum(service.shell(*each).attached for each in ids) == 9)
+    app = launch()
+    await app.shows("tab10.")
+    await until(lambda: len(instances()) == 1)
+    for key, text in zip("123456789", ["x42", *(f"tab{n}." for n in range(2, 10))], strict=True):
+        app.type(PREFIX + key)
+        await app.shows(text, "connected")
+
+
+async def test_nothing_typed_or_printed_reaches_the_disk_and_the_socket_is_private(
+    open_app, service, home
+):
+    app = await open_app()
+    await app.runs(r"printf '\e]2;sec%s\a\e]9;sec%s\a' ret ret; echo sec''ret", "│secret")
+    await quit_app(app)
+    (instance,) = instances()
+    assert stat.S_IMODE(socket_path(instance).parent.stat().st_mode) == 0o700
+    stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert b"secret" not in stored
+    assert service.secret_access_key.encode() not in stored
+
+
+async def test_a_finished_job_and_a_bell_run_the_notify_command(open_app, service, home):
+    service.settings.idle_seconds = IDLE_SECONDS
+    script = f"import sys; print(sys.argv[1:], file=open('{home}/told', 'a'))"
+    write_config(f"notify_command = ['{sys.executable}', '-c', \"{script}\"]")
+    app = await open_app()
+    os.mkfifo(home / "go")
+    await app.runs(rf"echo y$((6*7)); cat {home}/go; printf '\e]9;$(touch no) done\a'", "y42")
+    await quit_app(app)
+    before = service.count("command_ended")
+    await until(lambda: service.count("command_ended") >= before + 2)
+    (home / "go").write_text("")
+    await until(lambda: (home / "told").exists() and "finished" in (home / "told").read_text())
+    assert (home / "told").read_text().splitlines() == [
+        "['Shell build of session dev needs you. $(touch no) done']",
+        "['What was running in session dev has finished.']",
+    ]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+async def test_a_signal_to_end_leaves_no_keeper(open_app, listed, number):
+    app = await open_app()
+    app.process.send_signal(number)
+    await app.exit_status()
+    await until(lambda: not instances())
+    assert [(shell["state"], shell["kept"]) for shell in await listed()] == [("detached", False)]
+
+
+async def test_the_app_comes_back_from_a_stop(launch, service):
+    bash = launch("--norc", "-i", command=("env", "PS1=local> ", "bash"))
+    interrupt = await bash.start_job([COMMAND, "open", service.arn("support_agent")])
+    await bash.runs("echo x$((6*7))", "x42")
+    await interrupt()
+    await bash.shows("HARNESSES", "x42")
+    await bash.runs("echo y$((6*7))", "y42")
+    bash.type(PREFIX + "q")
+    await bash.says("lets it go")
+    await bash.runs("echo status$?.", "status0.")
+
+
+async def test_a_killed_keeper_loses_no_shell(open_app, launch, listed):
+    app = await open_app()
+    await app.runs("mine=7; echo y$((6*7))", "y42")
+    await quit_app(app)
+    (pid,) = instances().values()
+    os.kill(pid, signal.SIGKILL)
+    await until(lambda: not instances())
+    assert [(shell["state"], shell["kept"]) for shell in await listed()] == [("detached", False)]
+    await launch("attach", "build").runs("echo mine=$mine.", "mine=7.")
+
+
+async def test_a_hung_keeper_blocks_no_command_and_loses_no_shell(open_app, launch, cli):
+    await quit_app(await open_app())
+    (pid,) = instances().values()
+    os.kill(pid, signal.SIGSTOP)
+    result = await cli("send", "build", "x")
+    assert (result.returncode, "does not answer" in result.stderr) == (1, True)
+    app = launch()
+    await app.says("does not answer")
+    await app.runs("echo y$((6*7))", "y42")
+    os.kill(pid, signal.SIGCONT)
+    await until(lambda: pid not in instances().values())
+    await app.runs("echo z$((6*7))", "z42")
+
+
+async def test_a_keeper_of_another_version_is_named_and_loses_no_shell(launch, cli, service):
+    script = (
+        "import agentcore_tui as a; from agentcore_tui.cli import main; a.__version__ = '9'; main()"
+    )
+    other = launch(
+        "attach", "support_agent", "--shell-id", "b", command=(sys.executable, "-c", script)
+    )
+    await other.runs("mine=7; echo x$((6*7))", "x42")
+    other.type(PREFIX)
+    assert await other.exit_status() == 0
+    assert "another version" in (await cli("capture", "b")).stderr
+    terminal = launch("attach", "b")
+    await terminal.says("another version")
+    await terminal.runs("echo mine=$mine.", "mine=7.")
+
+
+async def test_with_keeping_off_quitting_detaches_and_leaves_nothing(open_app, cli, service):
+    write_config("keep = false")
+    app = await open_app()
+    await quit_app(app)
+    assert (instances(), service.count("command")) == ({}, 0)
+    assert "keep = false" in (await cli("keep", "dev")).stderr
+
+
+async def test_the_next_window_takes_up_a_killed_keepers_session(open_app, launch, cli):
+    await quit_app(await open_app())
+    (pid,) = instances().values()
+    os.kill(pid, signal.SIGKILL)
+    await until(lambda: not instances())
+    assert "`agentcore-tui keep dev` starts one" in (await cli("ls")).stderr
+    await launch().says("Session dev is kept awake")
+
+
+async def test_keys_that_have_not_arrived_are_named_on_leaving(open_app, network):
+    app = await open_app()
+    network.stall()
+    app.type("late")
+    await quit_app(app)
+    await app.says("build: Your last keys may not have arrived yet")
