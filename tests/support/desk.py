@@ -4,6 +4,8 @@ import asyncio
 import os
 
 from agentcore_tui.api import desktop
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.config import Config
 from agentcore_tui.environment import Environment
 from agentcore_tui.model import parse_arn
 from agentcore_tui.server.server import Server
