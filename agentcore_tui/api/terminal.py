@@ -15,8 +15,8 @@ from agentcore_tui.errors import UserError
 
 def open_window(caller: Caller, address: requests.Address | None = None) -> None:
     """Run the app until the user quits."""
-    require_terminal("The app")
-    run_blocking(_relay(caller, requests.Window(*terminal_size(), address)))
+    request = requests.Window(*terminal_size(), address, has_terminal=_has_terminal())
+    run_blocking(_relay(caller, request))
 
 
 def attach(caller: Caller, address: requests.Address, *, yes: bool) -> int | None:

@@ -254,6 +254,7 @@ class Window(Message):
     rows: int
     address: Address | None = None
     layout: Layout | None = None
+    has_terminal: bool = True
 
 
 class Attach(Message):

@@ -41,6 +41,8 @@ async def window(context: Context, request: requests.Window) -> None:
         workspace.opening.describe_session(wanted)  # To refuse before the screen changes.
         workspace.directory.region = wanted.arn.region
         steps.append(partial(_open, workspace, wanted, address))
+    if not request.has_terminal:
+        raise UserError("The app needs a terminal. In a script, use `agentcore-tui exec`.")
     if holdings.is_demo:
         prefix = key_label(workspace.config.prefix[0])
         context.news.append(Notice(f"Try it: {prefix} s and Enter reattaches a shell."))
