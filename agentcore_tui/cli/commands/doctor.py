@@ -1,10 +1,10 @@
 """`doctor`."""
 
 import contextlib
-import itertools
 import locale
 import os
 import sys
+from collections.abc import Iterator
 
 import click
 
@@ -59,7 +59,7 @@ def doctor(
 def _examine(client: Client, target: str | None, as_json: bool) -> bool:
     """Print the findings, and say whether any check failed."""
     findings = []
-    for finding in itertools.chain([_terminal()], client.doctor(target)):
+    for finding in _findings(client, target):
         findings.append(finding)
         if not as_json:
             color = None if os.environ.get("NO_COLOR") else _COLORS[finding.status]
@@ -70,6 +70,19 @@ def _examine(client: Client, target: str | None, as_json: bool) -> bool:
     if as_json:
         print_json([finding.as_dict() for finding in findings])
     return any(finding.status == "failed" for finding in findings)
+
+
+def _findings(client: Client, target: str | None) -> Iterator[Finding]:
+    """Give the checks of this computer first, beginning with the config, and then those of AWS."""
+    found, before_config = client.doctor(target), []
+    for finding in found:
+        if finding.check == "config":
+            yield finding
+            break
+        before_config.append(finding)
+    yield from before_config
+    yield _terminal()
+    yield from found
 
 
 def _terminal() -> Finding:
