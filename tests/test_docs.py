@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.servers import instances
+from tests.support.servers import server_pid
 from tests.support.terminal import COMMAND, PREFIX
 from tests.support.waiting import until
 
@@ -133,4 +133,4 @@ async def test_an_example_works_twice(example, folder, service, launch):
         if re.search(r"\bOK\b", example):
             assert "OK" in printed
         if not expected:
-            await until(lambda: not instances(), lambda: "a keeper stayed, with nothing to keep")
+            await until(lambda: not server_pid(), lambda: "the server stayed, with nothing to hold")

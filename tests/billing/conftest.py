@@ -6,4 +6,6 @@ from agentcore_tui.config import Config
 @pytest.fixture
 async def desk(new_desk):
     """The app with the default config, which keeps sessions awake."""
-    return new_desk(config=Config())
+    desk = new_desk(config=Config())
+    await desk.ready()
+    return desk

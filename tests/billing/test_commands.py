@@ -63,11 +63,15 @@ async def test_beats_keep_a_silent_stream_alive(desk, service, home, monkeypatch
     events, written, hear = [], [], Run.heard
     monkeypatch.setattr(Run, "heard", lambda run, event: (hear(run, event), events.append(event)))
     line = f"until [ -e {home}/go ]; do sleep 0.05; done; echo done"
+
+    async def write(_, data):
+        written.append(data)
+
     running = asyncio.create_task(
         desk.workspace.one_offs.run_command(
             Request(parse_arn(service.arn("search_agent"))[0]),
             prepare(line, Kind.RUNTIME, output, 3000),
-            lambda _, data: written.append(data),
+            write,
         )
     )
     await until(lambda: events)

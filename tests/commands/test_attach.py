@@ -4,6 +4,7 @@ import shlex
 import pytest
 
 from agentcore_tui.terminal import InputModes
+from tests.support.servers import kill_server
 from tests.support.terminal import PREFIX
 from tests.support.waiting import until
 
@@ -46,6 +47,7 @@ async def test_queries_in_an_old_replay_are_filtered_out(launch, service, tmp_pa
     )
     terminal.type(PREFIX)
     await terminal.exit_status()
+    kill_server()  # To a server that had the shell a moment ago, no replay is old.
     produced = service.shell(*IDS).bytes_produced
     gate.touch()
     await until(lambda: service.shell(*IDS).bytes_produced > produced)

@@ -7,6 +7,7 @@ import pytest
 
 from agentcore_tui.cli.root import root
 from agentcore_tui.control import places
+from agentcore_tui.version import VERSION
 
 ARN = "arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/agent-abcdefghij"
 
@@ -53,7 +54,7 @@ async def test_a_busy_port(cli):
 
 
 async def test_version_and_an_empty_roster(cli):
-    assert (await cli("--version")).stdout == f"agentcore-tui {__version__}\n"
+    assert (await cli("--version")).stdout == f"agentcore-tui {VERSION}\n"
     assert json.loads((await cli("ls", "--json")).stdout) == []
     assert (await cli("ls")).stdout == ""
 

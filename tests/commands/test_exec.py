@@ -4,18 +4,23 @@ import signal
 
 import pytest
 
-from agentcore_tui.cli import lookup
+from agentcore_tui.api import offline
 from agentcore_tui.model import Kind, parse_arn
 from agentcore_tui.protocol.command import Output, prepare
 from agentcore_tui.workspace.operations import silence
 from agentcore_tui.workspace.operations.command_run import RunResult
 from agentcore_tui.workspace.request import Request
 from tests.support.isolation import DEAD_LOOPBACK_ENDPOINT
+from tests.support.servers import server_files
 from tests.support.terminal import COMMAND
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("network")
 OPERATION = "InvokeAgentRuntimeCommand"
+
+
+def read_roster():
+    return offline.read_roster(server_files())
 
 
 def attempts(service):
@@ -29,7 +34,7 @@ async def test_one_argument_is_a_shell_line(cli, service, target):
         "exec", target, "--", line, env={"AGENTCORE_TUI_BEARER_TOKEN": service.bearer_token}
     )
     assert (result.stdout, result.stderr, result.returncode) == ("OUT\n", "é\n", 7)
-    assert (service.count("vm_stopped"), lookup.read_roster().sessions) == (1, {})
+    assert (service.count("vm_stopped"), read_roster().sessions) == (1, {})
 
 
 @pytest.mark.parametrize("target", ["support_agent", "search_agent"])
@@ -49,7 +54,7 @@ async def test_a_named_session_is_left_running_and_listed(cli, service):
     session = "--session-id", "s" * 33
     await cli("exec", "support_agent", *session, "--", "echo kept > file")
     assert (await cli("exec", "support_agent", *session, "--", "cat file")).stdout == "kept\n"
-    assert (service.count("vm_stopped"), len(lookup.read_roster().sessions)) == (0, 1)
+    assert (service.count("vm_stopped"), len(read_roster().sessions)) == (0, 1)
 
 
 async def test_a_time_out(cli):
@@ -92,7 +97,7 @@ async def test_a_vm_that_cannot_be_stopped_is_reported_and_kept(cli, service):
     service.denied = {"StopRuntimeSession"}
     result = await cli("exec", "support_agent", "--", "true")
     assert (result.returncode, "may still be running" in result.stderr) == (0, True)
-    assert len(lookup.read_roster().sessions) == 1
+    assert len(read_roster().sessions) == 1
 
 
 @pytest.mark.parametrize(
@@ -133,7 +138,7 @@ async def test_a_command_that_was_never_sent_leaves_nothing(cli):
     env = {"AWS_ENDPOINT_URL_BEDROCK_AGENTCORE": DEAD_LOOPBACK_ENDPOINT}
     result = await cli("exec", "support_agent", "--json", "--", "true", env=env)
     assert "Cannot reach" in json.loads(result.stdout)["error"]
-    assert ("may" in result.stderr, lookup.read_roster().sessions) == (False, {})
+    assert ("may" in result.stderr, read_roster().sessions) == (False, {})
 
 
 async def test_a_platform_error_is_named(cli, service):
@@ -149,7 +154,7 @@ async def test_an_interrupt_says_that_the_command_may_run_on(launch, service, ki
     await terminal.shows("early")
     terminal.type("\x03")
     assert await terminal.exit_status() == 130
-    (session,) = lookup.read_roster().sessions.values()
+    (session,) = read_roster().sessions.values()
     await terminal.says(f"{'s' * 33} is new", f"may still be running in session {session.label}")
     await until(lambda: service.count("command_ended") == kills)
 
@@ -215,7 +220,7 @@ async def test_an_interrupt_during_a_cold_start_stops_the_vm_once_it_can(launch,
 async def test_a_session_with_volumes_stays_in_the_roster(cli, service, options):
     service.settings.storage = "volume"
     result = await cli("exec", "search_agent", *options, "--", "true")
-    (key,) = lookup.read_roster().sessions
+    (key,) = read_roster().sessions
     words = f"DeleteCapacityProviderSession with the session id {key.session_id}"
     assert (words in result.stderr, words in (await cli("ls")).stderr) == (True, True)
     assert words in (await cli("forget", key.session_id, "-y")).stderr
@@ -225,8 +230,11 @@ def run_in(desk, line, timeout, **fields):
     """On the injected clock. Gives the task, and the list that output is added to."""
     request = Request(parse_arn(desk.service.arn("support_agent"))[0], **fields)
     command, heard = prepare(line, Kind.HARNESS, Output.EXACT, timeout), []
-    work = desk.workspace.one_offs.run_command(request, command, lambda _, data: heard.append(data))
-    return asyncio.create_task(work), heard
+
+    async def hear(_, data):
+        heard.append(data)
+
+    return asyncio.create_task(desk.workspace.one_offs.run_command(request, command, hear)), heard
 
 
 @pytest.mark.parametrize("from_the_start", [True, False])
@@ -263,7 +271,7 @@ async def test_a_long_command_keeps_the_session_s_shells_alive(desk, service, cl
     await until(lambda: heard)
     for _ in range(3):
         clock.advance(600)
-        await until(lambda: lookup.read_roster().sessions[session].active_at > clock.now() - 60)
+        await until(lambda: read_roster().sessions[session].active_at > clock.now() - 60)
         assert desk.roster.slots(session).why_stopped is None
     running.cancel()
     await asyncio.wait([running])

@@ -153,7 +153,7 @@ async def test_an_sso_login_is_not_followed_by_a_second_notice(new_desk, issuer,
         await desk.reaches(Phase.WAITING, tab)
     log_in_to_sso(home, token="next")
     for tab in (first, second):
-        desk.workspace.shells.connect(tab.key)
+        desk.workspace.shells.connect(tab.key, desk.workspace.gateway)
         await desk.reconnects(tab=tab)
     assert ["aws sso login --profile dev" in notice.text for notice in told] == [True]
 

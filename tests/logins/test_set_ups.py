@@ -104,7 +104,9 @@ def set_up(issuer, home):
 
 
 async def our_keys(new_desk, profile):
-    workspace = new_desk(profile=profile).workspace
+    desk = new_desk(profile=profile)
+    await desk.ready()
+    workspace = desk.workspace
     workspace.directory.close()
     aws = await workspace.gateway.aws()
     return await aws.identity(workspace.directory.profile, "us-west-2").get()

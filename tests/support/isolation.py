@@ -2,6 +2,8 @@
 
 import os
 
+from agentcore_tui.environment import Environment
+
 DEAD_LOOPBACK_ENDPOINT = "http://127.0.0.1:9"
 
 
@@ -20,3 +22,8 @@ def isolated_environment(home):
         "AWS_SECRET_ACCESS_KEY": "dummy",
         "AWS_ENDPOINT_URL": DEAD_LOOPBACK_ENDPOINT,
     }
+
+
+def present_environment():
+    """What a caller would bring if it began now."""
+    return Environment(dict(os.environ), os.getcwd(), 0o022)  # noqa: PTH109

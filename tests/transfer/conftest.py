@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import os
 import shutil
 from pathlib import Path
@@ -11,19 +12,26 @@ from agentcore_tui.model import parse_arn
 from agentcore_tui.transfer.files.copying import CopyRequest, copy
 from agentcore_tui.transfer.files.report import CopyReport
 from agentcore_tui.transfer.files.vm_side import vm_side
-from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.caller import Caller
+from agentcore_tui.workspace.frontend import Frontend, FrontendStack
 from agentcore_tui.workspace.request import Request
+from agentcore_tui.workspace.viewers import Viewer
 from agentcore_tui.workspace.workspace import Workspace
+from tests.support.desk import LocalServer
+from tests.support.isolation import present_environment
 from tests.support.waiting import until
 
 
 class Dev(Frontend):
-    """A session called dev with one shell, held by a workspace with no window."""
+    """A session called dev with one shell, held by a server in this process with no window."""
 
-    def __init__(self, service, clock):
+    def __init__(self, service, core):
         self.service = service
         self.said = []
-        self.workspace = Workspace(places.state_folder(), Config(keep=False), self, clock=clock)
+        caller = Caller(present_environment(), Config(keep=False), FrontendStack(self))
+        caller.viewer = self.viewer = Viewer(caller.frontend, is_window=False)
+        self.workspace = Workspace(core, caller)
+        self.workspace.offer_login()
         self.roster = self.workspace.roster
 
     def notify(self, notice):
@@ -32,6 +40,7 @@ class Dev(Frontend):
     async def start(self, target="support_agent"):
         request = Request(parse_arn(self.service.arn(target))[0])
         self.shell = self.workspace.shells.find(self.workspace.opening.open_request(request).key)
+        self.workspace.core.viewers.claim(self.viewer, self.shell.key)
         self.key = self.shell.key.session
         self.roster.rename(self.key, "dev")
         await until(
@@ -51,7 +60,8 @@ class Dev(Frontend):
         *sources, destination = map(str, paths)
         report = report or CopyReport()
         async with vm_side(self.workspace, self.key) as vm:
-            await copy(vm, CopyRequest(sources, destination, is_upload, recursive), report)
+            request = CopyRequest(sources, destination, is_upload, recursive)
+            await copy(vm, request, report, present_environment())
         return report
 
     def upload(self, *paths, **options):
@@ -63,16 +73,18 @@ class Dev(Frontend):
 
 @pytest.fixture
 async def new_dev(service, network, clock):
-    made, crashes = [], []
+    crashes, server = [], LocalServer(places.state_folder(), clock)
     asyncio.get_running_loop().set_exception_handler(lambda _, context: crashes.append(context))
 
-    def start(*target):
-        made.append(Dev(service, clock))
-        return made[-1].start(*target)
+    async def start(*target):
+        core = (await server.start()).holdings.core
+        dev = Dev(service, core)
+        viewing.enter_context(core.viewers.present(dev.viewer))
+        return await dev.start(*target)
 
-    yield start
-    for each in made:
-        await each.workspace.close()
+    with contextlib.ExitStack() as viewing:
+        yield start
+    await server.end()
     assert (crashes, service.count("violation")) == ([], 0)
 
 

@@ -14,6 +14,7 @@ from agentcore_tui.transfer.files.local_side import LocalSide
 from agentcore_tui.transfer.files.report import CopyReport
 from agentcore_tui.transfer.files.side import Status
 from agentcore_tui.transfer.files.vm_side import VmSide
+from tests.support.isolation import present_environment
 from tests.support.programs import needs
 from tests.support.waiting import until
 
@@ -343,5 +344,7 @@ async def test_what_cannot_be_read_or_written_here_is_named(dev, here):
     assert (await dev.upload("/proc/sys/vm/drop_caches", "")).problems == [
         "Cannot read /proc/sys/vm/drop_caches: Permission denied."
     ]
-    assert await LocalSide().walk(PurePosixPath("/no/such/folder")) == [("", Status(0, 0, 0))]
+    assert await LocalSide(present_environment()).walk(PurePosixPath("/no/such/folder")) == [
+        ("", Status(0, 0, 0))
+    ]
     assert [path.name for path in dev.home.iterdir()] == ["f"]

@@ -1,8 +1,10 @@
 """A helper's slot: it evicts nothing, starts no VM unasked, and is always ended."""
 
 import asyncio
+import json
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +14,7 @@ from agentcore_tui.model import HelperPurpose
 from agentcore_tui.protocol.limits import CONNECTION_SECONDS
 from agentcore_tui.transfer.program import HelperError, running
 from agentcore_tui.workspace.outcomes import Done
+from tests.support.servers import kill_server
 from tests.support.terminal import COMMAND
 from tests.support.waiting import until
 
@@ -88,16 +91,31 @@ async def test_a_noisy_bashrc_does_no_harm_and_keeps_no_history(dev, bashrc, tmp
     assert [path.name for path in dev.home.iterdir()] == ["f"]
 
 
-async def test_one_left_by_a_crash_is_ended_and_tidied_at_the_next_chance(dev, tmp_path):
+async def test_that_of_a_killed_command_is_ended_and_tidied(dev, tmp_path):
     with (tmp_path / "big").open("wb") as file:
         file.truncate(2**30)
     with subprocess.Popen([COMMAND, "cp", tmp_path / "big", "dev:"]) as process:
         await until(lambda: any(path.stat().st_size for path in dev.home.glob(".*/big")))
         process.send_signal(signal.SIGKILL)
-    assert len(dev.helpers) == 1
-    dev.workspace.start()
     await until(lambda: not dev.helpers and not dev.roster.slots(dev.key).helpers)
     assert list(dev.home.iterdir()) == []
+
+
+async def test_one_left_by_a_crash_is_ended_and_tidied_at_the_next_chance(
+    service, network, cli, tmp_path
+):
+    await cli("new", "support_agent", "--name", "dev")
+    (shell,) = json.loads((await cli("ls", "--json")).stdout)
+    vm_home = Path((await cli("run", "dev", "pwd")).stdout.strip())
+    with (tmp_path / "big").open("wb") as file:
+        file.truncate(2**30)
+    with subprocess.Popen([COMMAND, "cp", tmp_path / "big", "dev:"]):
+        await until(lambda: any(path.stat().st_size for path in vm_home.glob(".*/big")))
+        kill_server()
+    assert len(service.shells(shell["session_id"])) == 2
+    await cli("run", "dev", "true")
+    await until(lambda: len(service.shells(shell["session_id"])) == 1)
+    assert list(vm_home.iterdir()) == []
 
 
 async def test_the_next_helper_ends_one_that_a_dead_network_left(dev, network):

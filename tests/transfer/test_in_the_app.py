@@ -5,11 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from agentcore_tui.api import desktop
 from agentcore_tui.errors import UserError
-from agentcore_tui.transfer.files.typed_paths import local_sources
-from agentcore_tui.ui import desktop
+from agentcore_tui.transfer.files.typed_paths import local_sources as sources_for
+from tests.support.isolation import present_environment
 from tests.support.terminal import PREFIX
 from tests.support.waiting import until
+
+
+def local_sources(text):
+    return sources_for(text, present_environment())
 
 
 def home_of(desk):
@@ -34,7 +39,7 @@ async def test_a_screenshot_is_uploaded_and_its_path_typed(service, network, lau
     await terminal.runs("", "picture")
 
 
-async def test_a_download_completes_paths_in_the_vm(desk, here):
+async def test_a_download_completes_paths_in_the_vm(here, desk):
     await desk.open()
     (home_of(desk) / "logs").mkdir()
     for name in ("run-[b]1.log", "run-[b]2.log"):
@@ -59,7 +64,7 @@ async def test_a_download_completes_paths_in_the_vm(desk, here):
     assert helpers(desk) == []
 
 
-async def test_a_copy_runs_in_the_background_and_can_be_cancelled(desk, here):
+async def test_a_copy_runs_in_the_background_and_can_be_cancelled(here, desk):
     await desk.open()
     with (here / "big").open("wb") as file:
         file.truncate(2**30)
