@@ -3,10 +3,11 @@
 import re
 import sys
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from agentcore_tui.errors import UserError
 from agentcore_tui.text import printable
+from agentcore_tui.tty.positions import on_us_layout
 
 
 @dataclass(frozen=True)
@@ -14,10 +15,17 @@ class Key:
     name: str
     """Such as `a`, `N`, `enter` or `ctrl+]`; empty for one that has no use here."""
     released: bool = False
+    position: str = field(default="", compare=False)
+    """The name by position, if the terminal has reported that."""
 
     @property
     def text(self) -> str:
         return self.name if len(self.name) == 1 else ""
+
+    @property
+    def by_position(self) -> "Key":
+        """The key as a command: `с` on a Russian layout is `c`."""
+        return replace(self, name=self.position or on_us_layout(self.name)) if self.text else self
 
 
 _BY_CODE = {
@@ -92,8 +100,8 @@ def name_key(raw: bytes) -> Key:
         name = name_key(raw[1:]).name if is_alt else ""
         return Key(name and re.sub(r"^(ctrl\+)?", r"\1alt+", name, count=1))
     fields = [
-        [int(number or 0) for number in field.split(":")]
-        for field in (match["fields"] + ";;").split(";")
+        [int(number or 0) for number in part.split(":")]
+        for part in (match["fields"] + ";;").split(";")
     ]
     codes, (modifiers, *event), last = fields[:3]
     modifiers = max(modifiers - 1, 0)
@@ -105,17 +113,21 @@ def name_key(raw: bytes) -> Key:
         name = _name_character(last, modifiers)
     else:
         name = _with_modifiers(_BY_NUMBER.get(codes[0], ""), modifiers)
-    return Key(name, released=event == [_RELEASE])
+    position = ""
+    if len(name) == 1 and any(codes[2:3]) and match["final"] == "u":
+        position = on_us_layout(name, chr(codes[2]), is_shifted=bool(modifiers & _SHIFT))
+    return Key(name, event == [_RELEASE], position)
 
 
 def _name_character(codes: list[int], modifiers: int) -> str:
-    code, shifted, on_us_layout = (*codes, 0, 0)[:3]
+    code, shifted, position = (*codes, 0, 0)[:3]
     if code in _BY_CODE:
         return _with_modifiers(_BY_CODE[code], modifiers)
     if code < 32 or code in _KITTY_FUNCTION_KEYS or max(codes) > sys.maxunicode:
         return ""
     if modifiers & (_CTRL | _ALT | _OTHER_MODIFIERS):
-        return _with_modifiers("space" if code == 32 else chr(on_us_layout or code), modifiers)
+        name = chr(position) if position else on_us_layout(chr(code))
+        return _with_modifiers("space" if code == 32 else name, modifiers)
     if modifiers & _SHIFT:
         return chr(shifted) if shifted else chr(code).upper()
     return chr(code)

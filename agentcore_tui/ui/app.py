@@ -105,6 +105,8 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         for step in self._first_steps:
             await self.context.attempt(step)
             await settle(self)
+        self.state.tabs.layouts.restore([tab.key for tab in self.state.tabs.all])
+        await self.main.panes.make_enough()
         self.state.tabs.claim_all()
         self.router.gate.open()
         workspace.directory.browse(workspace.directory.profile, workspace.directory.region)

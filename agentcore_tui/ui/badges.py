@@ -62,7 +62,7 @@ def of_tab(tab: Tab, now: float) -> Badge:
         case Phase.ATTACHED if tab.marks.attention:
             return of_attention(tab.marks.attention)
         case Phase.ATTACHED:
-            return Badge(ATTACHED, "attached", "$success")
+            return Badge(ATTACHED, "", "$success")
         case Phase.OPENING:
             return Badge(CONNECTING, f"connecting {duration(now - state.since)}", "$accent")
         case Phase.WAITING if state.failure and state.failure.recovery is Recovery.NEW_CREDENTIALS:
@@ -104,7 +104,7 @@ def of_entry(slots: Slots, shell: ShellRecord, tab: Tab | None) -> Badge:
         if slots.is_full:
             return Badge(DETACHED, f"{since} next {NEXT_OUT}", "$warning")
         return Badge(DETACHED, f"next out, {since}", "")
-    return Badge(DETACHED, _DOUBTS[shell.doubt] if shell.doubt else f"detached {since}", "")
+    return Badge(DETACHED, _DOUBTS[shell.doubt] if shell.doubt else since, "")
 
 
 def _how_it_finished(shell: ShellRecord) -> str:

@@ -6,6 +6,7 @@ from agentcore_tui.errors import UserError
 from agentcore_tui.model import Level, Notice, SessionKey, ShellKey
 from agentcore_tui.shell import AttachedShell, FocusChange, ProgramRequest, Subscriber
 from agentcore_tui.terminal import ClipboardWrite, Notification
+from agentcore_tui.ui.layouts import Layouts
 from agentcore_tui.ui.tiling import Tiling
 from agentcore_tui.workspace.held.marks import Marks
 from agentcore_tui.workspace.workspace import Workspace
@@ -73,10 +74,14 @@ class Tabs:
         self.window_has_focus = True
         self.selected = self._roster.latest_session
         self.focused: Tab | None = None
-        self.tiling = Tiling(workspace.roster)
-        """Call `retile` after changing it."""
+        self.layouts = Layouts(workspace.roster)
         self.visible: list[Tab] = []
         self.is_broadcasting = False
+
+    @property
+    def tiling(self) -> Tiling:
+        """The layout in view. Call `retile` after changing it."""
+        return self.layouts.front
 
     def add_those_open(self) -> None:
         """Make a tab for each shell that is open, and follow the changes from now on."""
@@ -99,10 +104,10 @@ class Tabs:
         return key in self._viewers.in_front
 
     def close(self) -> None:
-        """Leave the window's layout for the next one. The shells may carry on without it."""
+        """Leave the window's layouts for the next one. The shells may carry on without it."""
         if self.focused:
             self._roster.left_in_front(self.focused.key)
-            self.tiling.save()
+        self.layouts.save()
         self._shells.opened.disconnect(self._add)
         self._shells.closing.disconnect(self._remove)
         self._shells.came_to_rest.disconnect(self._announce)
@@ -133,9 +138,14 @@ class Tabs:
         )
         return next(near, None)
 
+    def latest_of(self, keys: list[ShellKey]) -> Tab | None:
+        """Return the one of these tabs that had the keys last."""
+        return next((tab for key, tab in reversed(self._by_recency.items()) if key in keys), None)
+
     def select(self, session: SessionKey | None) -> None:
         """Show a session, at the tab that it last showed."""
         tabs = self._recent_in(session)
+        tabs = [tab for tab in tabs if self.layouts.holding(tab.key)] or tabs
         self._move_focus(session, tabs[-1] if tabs else None)
 
     def focus(self, tab: Tab) -> None:
@@ -165,7 +175,7 @@ class Tabs:
             left.shell.send(FocusChange(False))
         if tab:
             self._by_recency[tab.key], tab.was_focused = self._by_recency.pop(tab.key), True
-            self.tiling.show(tab.key)
+            self.layouts.show(tab.key, [it.key for it in reversed(self._recent_in(session))])
             tab.shell.send(FocusChange(self.window_has_focus))
         self._note_who_is_in_view()
         if is_another:
@@ -194,7 +204,7 @@ class Tabs:
     def _remove(self, shell: AttachedShell) -> None:
         tab, tabs = self._by_recency[shell.key], self.of(shell.key.session)
         self._by_recency.pop(shell.key).unsubscribe()
-        self.tiling.remove(shell.key)
+        self.layouts.remove(shell.key)
         if tab.is_focused and not self.tiling.current:
             place = tabs.index(tab)
             neighbours = tabs[place + 1 :] or tabs[:place][::-1]

@@ -1,4 +1,4 @@
-"""Which tabs have a pane, and which pane is the current one."""
+"""One layout: which tabs have a pane in it, and which pane is the current one."""
 
 import secrets
 
@@ -79,15 +79,21 @@ class Tiling:
         if self._root:
             self._swap(self._root, splits.evened(self._root))
 
-    def restore(self, available: list[ShellKey], wanted: ShellKey) -> None:
-        """Take up the panes that `wanted` had in another window, unless there are some here."""
-        if len(self.keys) > 1:
-            return
-        records = filter(None, map(self._roster.shell, available))
-        for tree in splits.rebuilt({it.key: it.pane for it in records if it.pane}).values():
-            if isinstance(tree, Split) and wanted in splits.leaves(tree):
-                self._swap(self._root, tree)
-                self.current = wanted
+    def adopt(self, tree: Node) -> None:
+        """Take up a stored layout."""
+        self._swap(self._root, tree)
+        self.current = self.keys[0]
+
+    def neighbours(self, across: int, down: int) -> list[ShellKey]:
+        """Return the panes that touch the current one on that side, in view or not."""
+        if not (self._root and self.current):
+            return []
+        area = self.area if self.fits else splits.smallest(self._root)
+        panes = splits.arranged(self._root, area.region).panes
+        own = panes.pop(self.current)
+        # A column lies between panes that are side by side.
+        reach = own.union(own.translate((2 * across, down)))
+        return [key for key, region in panes.items() if region.overlaps(reach)]
 
     @property
     def places(self) -> dict[ShellKey, str]:

@@ -34,7 +34,7 @@ async def test_working_quiet_and_finished_are_told_apart(service, network, launc
         app.type(PREFIX + "c")
     await app.runs("echo here$((1))", "here1")
     (tmp_path / "go").touch()
-    await app.shows("1 busy *", "2 asks …", "3 ends ✓", "4 mute ●", "… 2 waiting", "1 VM running")
+    await app.shows("1 busy *", "2 asks …", "3 ends ✓", "4 mute │", "… 2 waiting", "1 VM running")
     await app.shows("working", "gone quiet", "finished", "5 shells …")
     await until(lambda: overviews(read_roster())[0].attention is Attention.QUIET)
     assert json.loads((await cli("sessions", "--json")).stdout)[0]["attention"] == "gone quiet"
@@ -94,7 +94,7 @@ async def test_a_visible_shell_calls_when_it_finishes_in_an_unfocused_window(des
     await until(lambda: "has finished its command" in desk.sent)
     await desk.shows("1 shell-1 ✓")
     await desk.type("\x1b[I")
-    await desk.shows("1 shell-1 ●")
+    await desk.shows("1 shell-1 │")
 
 
 async def test_programs_are_told_the_terminals_palette_and_its_switch_to_light(

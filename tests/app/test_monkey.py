@@ -8,7 +8,12 @@ from agentcore_tui.ui.actions.table import ACTIONS
 from tests.support.desk import transcript
 from tests.support.terminal import DOWN, LEFT, PREFIX, RIGHT, UP
 
-ACTION_KEYS = [a.keys[0] for a in ACTIONS if a.keys and a.name not in ("quit", "save", "retry")]
+ARROWS = {"up": UP, "down": DOWN, "left": LEFT, "right": RIGHT}
+ACTION_KEYS = [
+    ARROWS.get(action.keys[0], action.keys[0])
+    for action in ACTIONS
+    if action.keys and action.name not in ("quit", "save", "retry")
+]
 PLAIN_KEYS = [
     UP,
     DOWN,

@@ -44,7 +44,7 @@ async def has_size(app, *wanted):
 async def test_each_pane_has_its_own_shell_size_and_title(app, service):
     await split(app, "|", "two")
     await split(app, "-", "three")
-    await app.shows("1 one ● │ 2 two ● │ 3 three ●", "─ 1 one ─", "┬─ 2 two ─", "├━ 3 three ━")
+    await app.shows("1 one │ 2 two │ 3 three │", "─ 1 one ─", "┬─ 2 two ─", "├━ 3 three ━")
     await has_size(app, 49, 10)
     app.type(PREFIX + "o")
     await has_size(app, 50, 20)
@@ -56,7 +56,7 @@ async def test_each_pane_has_its_own_shell_size_and_title(app, service):
     await has_size(app, 50, 20)
 
     app.type(f"{PREFIX}2{PREFIX}W")
-    await app.shows("┬━ 3 three", "2 two ●")
+    await app.shows("┬━ 3 three", "2 two │")
     await has_size(app, 49, 20)
     app.type(PREFIX + "2")
     await app.shows("┬━ 2 two", "two1")
@@ -111,7 +111,7 @@ async def test_the_mouse_focuses_scrolls_selects_drags_and_closes(app):
     await has_size(app, 30, 7)
     app.click_at(app.lines[2].rindex("✕"), 2)
     await app.no_longer_shows("┬")
-    await app.shows("2 two ●", "3 three")
+    await app.shows("2 two │", "3 three")
 
 
 async def test_keys_resize_a_pane(app):
@@ -223,7 +223,8 @@ async def test_the_menu_fits_at_80x24(new_desk):
     desk = new_desk(size=(80, 24))
     await desk.open()
     await desk.menu("")
-    await desk.shows(*(action.label for action in desk.app.state.keymap if action.in_menu))
+    await desk.shows("SHELLS", "WINDOW", *(action.label for action in desk.app.main.menu.actions))
+    assert "support_agent ›" in desk.lines[0] and desk.find("New shell") < desk.find("Rename")
 
 
 async def test_a_new_shell_keeps_the_keys_though_another_layout_is_stored(new_desk):
@@ -256,6 +257,6 @@ async def test_a_split_with_no_room_is_refused_and_opens_no_shell(new_desk):
     await desk.menu(f"|{PREFIX}|{PREFIX}|")
     await desk.says("no room for another pane")
     assert (len(desk.tabs.visible), len(desk.tabs.all)) == (3, 3)
-    await desk.click("3 shell-3 ●", button=2)
+    await desk.click("3 shell-3 │", button=2)
     await desk.click("Split below")
     await until(lambda: len(desk.tabs.visible) == 4)

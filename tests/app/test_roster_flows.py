@@ -43,7 +43,7 @@ async def test_a_21st_shell_asks_and_names_the_one_that_is_evicted(new_desk, ser
     await desk.click("d5. (detached")
     await until(lambda: service.count("shell_started") == 22)
     assert (seen(service, "killed"), service.count("evicted")) == ([detached[4].key.shell_id], 1)
-    await desk.shows("3 shell-3 ●")
+    await desk.shows("3 shell-3 │")
     await desk.click("clear history")
     await desk.no_longer_shows("evicted")
 

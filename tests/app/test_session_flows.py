@@ -76,9 +76,7 @@ async def test_switching_region_leaves_sessions_live(desk):
     await desk.menu("Gnowhere\r")
     await desk.says("'nowhere' is not a valid region")
     await desk.type("\x15 EU-West-1 \r")
-    await desk.shows(
-        "env keys · 123456789012 · eu-west-1", "session: env keys · 123456789012 · us-west-2"
-    )
+    await desk.shows("env keys · us-west-2   sidebar: env keys · 123456789012 · eu-west-1")
     await desk.runs("echo x$((6*7))", "x42")
 
 
@@ -214,7 +212,7 @@ async def test_names_and_titles_stay_text(desk):
     await desk.menu("r")
     await desk.paste("[red]\x1b[2J\u202e")
     await desk.type("\r")
-    await desk.shows("1 [red]\ufffd[2J\ufffd ●")
+    await desk.shows("1 [red]\ufffd[2J\ufffd │")
 
 
 async def test_ten_long_names_stay_reachable_at_80_columns(new_desk):
@@ -223,7 +221,7 @@ async def test_ten_long_names_stay_reachable_at_80_columns(new_desk):
     tabs = [await desk.open()] + [await desk.new_shell(name) for name in names]
     for number, tab in enumerate(tabs, 1):
         bar = desk.lines[1]
-        digit = re.search(rf"{number % 10}(?=[^\d●*]*[●*])", bar)
+        digit = re.search(rf"(?<![^ │]){number % 10}", bar)
         await desk.click_at(cell_len(bar[: digit.start()]), 1)
         assert desk.tab is tab
 

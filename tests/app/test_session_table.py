@@ -105,7 +105,7 @@ async def test_the_filter_finds_shells_and_a_stopped_session_leaves(three, launc
     app.type(f"{PREFIX}/charlie-j")
     await app.shows("○ charlie-job")
     app.type("\r")
-    await app.shows("1 charlie-job ●")
+    await app.shows("1 charlie-job │")
 
 
 async def test_sessions_lists_those_with_no_shell_too_and_is_offline(three, cli, service):

@@ -71,7 +71,7 @@ async def test_at_80_by_24_the_shell_and_the_tabs_have_the_width(new_desk):
     await desk.open()
     for name in ("build", "logs", "agent", "tests"):
         tab = await desk.new_shell(name)
-    assert desk.lines[1] == " 1 shell-1 ● │ 2 build ● │ 3 logs ● │ 4 agent ● │ 5 tests ● │ +"
+    assert desk.lines[1] == " 1 shell-1 │ 2 build │ 3 logs │ 4 agent │ 5 tests │ +"
     await desk.menu("s")
     await desk.shows("ROSTER", "5/20")
     assert (tab.emulator.columns, tab.emulator.rows) == (80, 20)
@@ -83,8 +83,8 @@ async def test_the_sidebar_says_only_what_matters(desk):
     await desk.open()
     await desk.new_shell()
     await desk.detach()
-    await desk.shows("2 shells", "2/20", "UPDATING", "detached <1m")
-    for noise in ("READY", "next out", "idle <1m", "/10"):
+    await desk.shows("2/20", "UPDATING", " <1m")
+    for noise in ("READY", "next out", "idle <1m", "/10", "attached", "2 shells", "shell-1 ●"):
         assert noise not in desk.text
 
 

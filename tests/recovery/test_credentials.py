@@ -164,7 +164,7 @@ async def test_a_session_keeps_its_profile_and_endpoint(new_desk, service, netwo
     await desk.menu("P")
     await desk.shows("other")
     await desk.type("other\r")
-    await desk.shows("other · eu-west-1", "session: dev · 123456789012 · us-west-2")
+    await desk.shows("dev · us-west-2   sidebar: other · eu-west-1")
     network.reset()
     await desk.reconnects()
     await desk.quit()

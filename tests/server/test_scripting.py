@@ -127,7 +127,7 @@ async def test_a_run_goes_on_while_a_window_comes_and_goes(dev, start, launch, h
     finished = asyncio.create_task(process.communicate())
     for _ in range(2):
         app = launch()
-        await app.shows("1 dev ●", "connected")
+        await app.shows("1 dev │", "connected")
         await until(lambda: len(instances()) == 1)
         app.type(PREFIX + "q")
         await app.exit_status()
@@ -217,7 +217,7 @@ async def test_a_sessions_name_stands_for_its_target(dev, cli, launch, service):
     assert (await cli("rename", "dev", "work")).returncode == 0
     assert (await cli("rename", "work/dev", "build")).returncode == 0
     app = launch("open", "work")
-    await app.shows("1 build ● │ +", "x42")
+    await app.shows("1 build │ +", "x42")
     assert (service.count("vm_started"), service.count("shell_started")) == (1, 1)
 
 

@@ -89,7 +89,7 @@ def _as_before(workspace: Workspace, layout: requests.Layout) -> Outcome:
 
 def _window_again(app: "AgentCoreApp", terminal: RemoteTerminal) -> requests.Window:
     tabs = app.state.tabs
-    front, panes = tabs.focused, tabs.tiling.places
+    front, panes = tabs.focused, tabs.layouts.places
     layout = requests.Layout(
         describing.shell_id(front.key) if front else None,
         list(map(describing.shell_id, panes)),

@@ -88,7 +88,9 @@ def open_context_menu(context: Context) -> object:
     elif subject.shell:
         attach = partial(context.workspace.opening.reattach, subject.shell)
         choices.insert(0, Choice("Attach", attach, "a"))
-    return Question(_name(context, subject, on_target=on_target), [], choices, harmless=True)
+    menu = Question(_name(context, subject, on_target=on_target), [], choices, harmless=True)
+    menu.place_at(screen.app.mouse_position)
+    return menu
 
 
 def _name(context: Context, subject: Subject, *, on_target: bool) -> str:

@@ -85,7 +85,7 @@ class Context:
                 raise TypeError(outcome)
 
     async def _show_opened(self, tab: Tab) -> None:
-        self.tabs.tiling.restore([each.key for each in self.tabs.all], tab.key)
+        self.tabs.layouts.restore([each.key for each in self.tabs.all], tab.key)
         self.tabs.focus(tab)
         await self.screen.panes.make_enough()
         if self.tabs.focused:

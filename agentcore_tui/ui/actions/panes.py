@@ -14,7 +14,7 @@ from agentcore_tui.workspace.outcomes import Opened, Outcome, when_opened
 def split(context: Context, tab: Tab, *, is_beside: bool) -> Outcome:
     _require_room(context, is_beside=is_beside)
     new_shell = context.workspace.opening.new_shell(tab.key.session)
-    return when_opened(new_shell, partial(context.tabs.tiling.split, is_beside=is_beside))
+    return when_opened(new_shell, partial(context.tabs.layouts.split, is_beside=is_beside))
 
 
 def split_with_tab(context: Context, _: Tab) -> object:
@@ -27,7 +27,7 @@ def split_with_tab(context: Context, _: Tab) -> object:
         if not tabs.find(key):
             raise UserError("That tab has closed.")
         _require_room(context, is_beside=is_beside)
-        tabs.tiling.split(key, is_beside=is_beside)
+        tabs.layouts.split(key, is_beside=is_beside)
         return Opened(key)
 
     def ask_where(tab: Tab) -> object:
@@ -71,6 +71,15 @@ def next_pane(context: Context, tab: Tab) -> None:
     keys, tabs = _require_several(context), context.tabs
     tabs.tiling.is_zoomed = False
     context.go_to(tabs.find(keys[(keys.index(tab.key) + 1) % len(keys)]) or tab)
+
+
+def go_to_pane(across: int, down: int, context: Context, _: Tab) -> None:
+    """Of several panes that way, the one used last. At the window's edge nothing changes."""
+    _require_several(context)
+    tabs = context.tabs
+    if neighbour := tabs.latest_of(tabs.tiling.neighbours(across, down)):
+        tabs.tiling.is_zoomed = False
+        context.go_to(neighbour)
 
 
 def zoom(context: Context, tab: Tab) -> None:

@@ -73,6 +73,15 @@ ACTIONS = (
     Action("reload", ("g",), "Reload the targets", _N, account.reload_targets, False, "reload"),
     Action("messages", ("m",), "Recent messages", _N, pages.show_messages, False),
     *(
+        Action(f"pane_{key}", (key,), label, _TAB, partial(panes.go_to_pane, *way), False)
+        for key, label, way in (
+            ("left", "Pane to the left", (-1, 0)),
+            ("right", "Pane to the right", (1, 0)),
+            ("up", "Pane above", (0, -1)),
+            ("down", "Pane below", (0, 1)),
+        )
+    ),
+    *(
         Action(f"tab_{key}", (key,), f"Tab {index + 1}", _TAB, partial(navigation.go_to_tab, index),
                False)
         for index, key in enumerate(TAB_KEYS)

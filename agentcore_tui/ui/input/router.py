@@ -139,10 +139,13 @@ class Router:
             raw = rest
         return raw
 
-    def _takes_text(self, raw: bytes) -> bool:
+    @property
+    def _is_in_field(self) -> bool:
         focused = self._app.focused
-        is_field = focused and focused.check_consume_key("a", "a")
-        return bool(is_field and not self._screen.menu.display and _TEXT.match(raw))
+        return bool(focused and focused.check_consume_key("a", "a"))
+
+    def _takes_text(self, raw: bytes) -> bool:
+        return bool(self._is_in_field and not self._screen.menu.display and _TEXT.match(raw))
 
     async def _enter_text(self, raw: bytes) -> bytes:
         """All at once, since a terminal without bracketed paste may send a long token this way."""
@@ -175,7 +178,7 @@ class Router:
         elif key.name in self._prefix:
             await self.open_menu()
         elif menu.display:
-            if action := menu.press(key.name):
+            if action := menu.press(key.by_position.name):
                 await context.perform(action)
         elif view := self._screen.typing_view:
             if not self._means_retry(view, key):  # The tab changed, and the screen must follow.
@@ -183,7 +186,7 @@ class Router:
                 return raw
             await context.perform(context.state.keymap["retry"])
         elif key.name:
-            self._app.post_message(key_event(key))
+            self._app.post_message(key_event(key if self._is_in_field else key.by_position))
         await self._settle()
         return rest
 
@@ -252,4 +255,5 @@ class Router:
 
 def _unmodified(key: Key) -> str:
     """A modifier may be let go before the key that it was held with."""
-    return (key.name.rpartition("+")[2] or key.name).lower()
+    name = key.by_position.name
+    return (name.rpartition("+")[2] or name).lower()

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.filter import LineFilter
+from textual.geometry import Offset
 from textual.screen import ModalScreen
 
 from agentcore_tui.ui.content import plain
@@ -42,6 +43,11 @@ class Dialog(ModalScreen[T | None]):
         super().__init__(classes=classes)
         self._box = Vertical(classes="box")
         self._box.border_title = plain(title)
+
+    def place_at(self, pointer: Offset) -> None:
+        """Open just below the pointer, or as near to that as the window allows."""
+        self._box.absolute_offset = pointer + Offset(0, 1)
+        self.add_class("-at-pointer")
 
     def compose(self) -> ComposeResult:
         with self._box:

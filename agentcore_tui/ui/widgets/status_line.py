@@ -32,6 +32,7 @@ from agentcore_tui.ui.widgets.view import StateView
 
 _DOT = plain(" · ", "$rule")
 _GAP = plain("  ")
+_ORDINARY = ("", "kept")
 _ON_A_SESSION = (Needs.SESSION, Needs.ENTRY)
 # What Enter does on each kind of row, and which actions to offer beside it.
 _ROW_HINTS: dict[type, tuple[str, tuple[Needs, ...]]] = {
@@ -91,7 +92,7 @@ class StatusLine(StateView):
         badge = badges.of_tab(tab, workspace.clock.now())
         is_attached = shell.phase is Phase.ATTACHED
         is_well = is_attached and not shell.keys_are_waiting
-        parts = [plain("connected" if is_well else badge.words, badge.style)]
+        parts = [plain("connected", "$muted") if is_well else plain(badge.words, badge.style)]
         if second := shell.notices.second_in_view:
             index = shell.notices.unread.index(second)
             return parts[0] + notice_content(second.notice, index, width - parts[0].cell_length)
@@ -101,7 +102,8 @@ class StatusLine(StateView):
         if (record := workspace.roster.shell(tab.key)) and record.started:
             slots = workspace.roster.slots(tab.key.session)
             keeping = kept.briefly(slots) or ("not kept" if slots.session.keep_off else "")
-            parts += [plain(words, "$muted") for words in (keeping, slots.outlook) if words]
+            said = (words for words in (keeping, slots.outlook) if words not in _ORDINARY)
+            parts += [plain(words, "$muted") for words in said]
         return joined(_DOT, parts)
 
     def _sidebar_hints(self) -> list[Content]:

@@ -50,10 +50,11 @@ class TabBar(StateView):
 
     def _cell(self, number: int, tab: Tab, label_size: int) -> Content:
         badge = badges.of_tab(tab, self.state.workspace.clock.now())
-        digit, glyph = plain(str(number % 10), "$muted"), plain(badge.glyph, badge.style)
+        digit = plain(str(number % 10), "$muted")
+        mark = [] if badge.glyph == badges.ATTACHED else [plain(badge.glyph, badge.style)]
         gap = plain(" " * (label_size >= _SHORTEST_PADDED))
         label = shortened(plain(tab.label), label_size)
-        cell = joined(gap, [NOTHING, digit, label, glyph, NOTHING])
+        cell = joined(gap, [NOTHING, digit, label, *mark, NOTHING])
         if tab.is_focused:
             cell = cell.stylize("reverse" if self.app.no_color else "bold on $selected")
         return cell.stylize(Style.from_meta({"tab": number - 1}))

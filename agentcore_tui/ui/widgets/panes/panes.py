@@ -74,7 +74,7 @@ class Panes(Widget):
         return [pane for pane in self._panes if pane.tab]
 
     async def make_enough(self) -> None:
-        while len(self._panes) < len(self._state.tabs.tiling.keys):
+        while len(self._panes) < self._state.tabs.layouts.most_panes:
             pane, divider = Pane(self._state, self._viewports), Divider()
             pane.display = divider.display = False
             await self.mount(pane, divider)

@@ -172,18 +172,18 @@ def _worth_showing(state: WindowState, sessions: list[SessionRecord]) -> list[Se
 def _session_entry(state: WindowState, session: SessionRecord) -> Entry:
     slots = state.workspace.roster.slots(session.key)
     is_selected = session.key == state.tabs.selected
-    if not slots.is_watched and (words := kept.briefly(slots)):
+    attention = most_pressing(tab.marks.attention for tab in state.tabs.of(session.key))
+    right: Part | None = None
+    if attention and not is_selected:  # The roster shows the selected session's marks.
+        badge = badges.of_attention(attention)
+        right = (f" {badge.glyph} {badge.words}", badge.style)
+    elif not slots.is_watched and (words := kept.briefly(slots)):
         right = (f" {words}", "$accent")
     elif slots.why_stopped and not slots.held:
         right = (" stopped" if session.stopped else " gone?", "$muted")
-    else:
-        right = (f" {counted(len(slots.living), 'shell')}", "$muted")
     pointer = ("  ▸ " if is_selected else "    ", "$accent")
-    mark = _mark(state.tabs.of(session.key))
     name = (session.label, "bold" if is_selected else "")
-    return Entry(
-        SessionRow(session.key), TwoColumns((pointer, name), (right, *filter(None, [mark])))
-    )
+    return _entry(SessionRow(session.key), pointer, name, right=right)
 
 
 def _listing_note(listing: Listing, *, has_rows: bool, is_filtered: bool) -> Part | None:

@@ -4,7 +4,7 @@ from textual.content import Content
 
 from agentcore_tui.roster import Slots, Standing
 from agentcore_tui.ui import badges
-from agentcore_tui.ui.content import NOTHING, Part, assembled, plain, shortened
+from agentcore_tui.ui.content import NOTHING, Part, assembled, plain, spread
 from agentcore_tui.ui.widgets.view import StateView
 
 _MARKS = {
@@ -25,16 +25,10 @@ class SlotMap(StateView):
         if selected is None or selected not in roster.sessions:
             return NOTHING
         slots = roster.slots(selected)
-        style = "$warning bold" if slots.is_full else ""
-        count = plain(f"{len(slots.taken)}/{slots.capacity}", style)
+        style = "$warning bold" if slots.is_full else "$muted"
+        count = plain(f" {len(slots.taken)}/{slots.capacity}", style)
         title = assembled([("ROSTER · ", "$muted bold"), (slots.session.label, "bold")])
-        return Content("\n").join(
-            [
-                shortened(title, width),
-                assembled(_marks(slots)),
-                count + plain(" slots, known here", "$muted"),
-            ]
-        )
+        return Content("\n").join([spread(title, count, width), assembled(_marks(slots))])
 
 
 def _marks(slots: Slots) -> list[Part]:
