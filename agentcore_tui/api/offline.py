@@ -1,17 +1,20 @@
 """Reading the roster from its file, which needs no server."""
 
 import contextlib
+import time
 from functools import partial
 from typing import TYPE_CHECKING
 
 from agentcore_tui.api.caller import Caller
-from agentcore_tui.api.conversation import carry_out
+from agentcore_tui.api.conversation import Conversation, carry_out
 from agentcore_tui.control import replies, requests
 from agentcore_tui.control.places import ServerFiles
 from agentcore_tui.errors import UserError
 
 if TYPE_CHECKING:
     from agentcore_tui.roster import Roster
+
+_SERVER_SECONDS = 2.0
 
 
 def read_roster(files: ServerFiles) -> "Roster":
@@ -36,11 +39,31 @@ async def shells(caller: Caller) -> list[replies.ShellInfo]:
     from agentcore_tui.control.describing import describe_shell
 
     roster = await current_roster(caller)
-    return [
+    held = {_ids(info): info for info in await _held_shells(caller)}
+    stored = (
         describe_shell(slots, shell)
         for slots in roster.all_slots()
         for shell in slots.living + slots.history
-    ]
+    )
+    return [held.get(_ids(info), info) for info in stored]
+
+
+async def _held_shells(caller: Caller) -> list[replies.ShellInfo]:
+    """Ask a running server. It starts none, and does without one that hangs."""
+    if caller.files.server_pid() is None:
+        return []
+    conversation = Conversation(caller, requests.ListHeldShells(), may_start=False)
+    try:
+        reply = await conversation.next(time.monotonic() + _SERVER_SECONDS)
+    except UserError:
+        return []
+    finally:
+        conversation.hang_up()
+    return reply.shells if isinstance(reply, replies.HeldShellList) else []
+
+
+def _ids(info: replies.ShellInfo) -> tuple[str, str, str]:
+    return info.target, info.session_id, info.shell_id
 
 
 async def sessions(caller: Caller) -> list[replies.SessionInfo]:

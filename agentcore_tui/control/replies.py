@@ -80,6 +80,16 @@ class ShellInfo(Message):
     qualifier: str | None
     profile: str | None
     region: str
+    # The rest are None unless a running server holds the shell.
+    command: str | None = None
+    """The command that is running."""
+    cwd: str | None = None
+    last_status: int | None = None
+    """Of the last command that ended."""
+
+
+class HeldShellList(Message):
+    shells: list[ShellInfo]
 
 
 class SessionInfo(Message):

@@ -275,6 +275,10 @@ class AskStatus(Message):
     """Answered with `ServerStatus`."""
 
 
+class ListHeldShells(Message):
+    """Answered with `HeldShellList`. It needs no login, and keeps no idle server running."""
+
+
 class ShutDown(Message):
     pass
 
@@ -286,7 +290,7 @@ class GiveWay(Message):
 RosterRequest = Find | Rename | Forget | Prune | Subscribe
 SessionRequest = ListTargets | Keep | TakeUpKeeping | LetGo | Stop | Exec | Presign | Copy | Forward
 ShellRequest = NewShell | Run | ResumeRun | Send | Capture | AwaitPrompt | Follow | Detach | Kill
-ServerRequest = AskStatus | ShutDown | GiveWay
+ServerRequest = AskStatus | ListHeldShells | ShutDown | GiveWay
 WorkRequest = RosterRequest | SessionRequest | ShellRequest | Examine | Probe | Window | Attach
 Request = WorkRequest | ServerRequest
 

@@ -14,7 +14,7 @@ from agentcore_tui.control.wire import PROTOCOL, Message, encode
 from agentcore_tui.errors import ServerError, UserError
 from agentcore_tui.model import Level, Notice
 from agentcore_tui.roster.older_processes import refuse_beside_older_processes
-from agentcore_tui.server import restart
+from agentcore_tui.server import listing, restart
 from agentcore_tui.server.call import Call
 from agentcore_tui.server.failures import as_reply
 from agentcore_tui.server.holdings import Holdings
@@ -122,6 +122,7 @@ class Server:
         self._calls[call] = spawn(self._converse(call))
 
     async def _converse(self, call: Call) -> None:
+        request: Message | None = None
         try:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_REQUEST_SECONDS):
@@ -136,7 +137,8 @@ class Server:
         finally:
             call.writer.close()
             del self._calls[call]
-            self._called_at = self._clock.monotonic()
+            if not isinstance(request, requests.ListHeldShells):
+                self._called_at = self._clock.monotonic()
 
     async def _attend_to(self, call: Call, hello: requests.Hello, request: Message) -> None:
         work = asyncio.create_task(self._answer(call, hello, request))
@@ -181,6 +183,8 @@ class Server:
         match request:
             case requests.AskStatus():
                 call.send(self._status())
+            case requests.ListHeldShells():
+                call.send(listing.held_shells(self.holdings.core))
             case requests.ShutDown():
                 for notice in self.holdings.core.keeping.end_all():
                     call.notify(notice)

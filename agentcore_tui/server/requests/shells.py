@@ -9,6 +9,7 @@ from agentcore_tui.errors import IncompleteError, NotAtPromptError, UserError
 from agentcore_tui.model import Attention, SessionKey, ShellKey
 from agentcore_tui.protocol import prompts
 from agentcore_tui.roster import Standing
+from agentcore_tui.server import listing
 from agentcore_tui.server.requests import lookup, reaching
 from agentcore_tui.server.requests.context import Context
 from agentcore_tui.shell import AttachedShell, Typed
@@ -54,8 +55,7 @@ async def new_shell(context: Context, request: requests.NewShell) -> None:
     except (UserError, asyncio.CancelledError):
         await _take_back(workspace, shell, is_new_session=within is None)
         raise
-    record = roster.require_shell(shell.key)
-    context.call.send(describing.describe_shell(roster.slots(shell.key.session), record))
+    context.call.send(listing.describe(workspace.core, shell.key))
 
 
 async def _make_ready(workspace: Workspace, shell: AttachedShell) -> None:

@@ -1,0 +1,21 @@
+"""Describing shells with what only the server knows: terminal text, which stays off the disk."""
+
+from agentcore_tui.control import describing, replies
+from agentcore_tui.model import ShellKey
+from agentcore_tui.workspace.core import Core
+
+
+def held_shells(core: Core) -> replies.HeldShellList:
+    keys = (shell.key for shell in core.shells.all_held)
+    return replies.HeldShellList([describe(core, key) for key in keys if core.roster.shell(key)])
+
+
+def describe(core: Core, key: ShellKey) -> replies.ShellInfo:
+    roster = core.roster
+    info = describing.describe_shell(roster.slots(key.session), roster.require_shell(key))
+    if not (shell := core.shells.find(key)):
+        return info
+    live = {
+        "cwd": shell.emulator.working_directory,
+    }
+    return replies.ShellInfo(**info.as_dict() | live)
