@@ -291,12 +291,14 @@ class RawAttachment(Frontend, Subscriber):
             async with asyncio.timeout(_STALLED_SECONDS):
                 await self._tty.drained.wait()
                 return
+        self._shell.catch_up()  # The terminal has the queries so far, and will answer them.
         self._is_skipping = True
         spawn(self._draw_again_when_drained())
 
     async def _draw_again_when_drained(self) -> None:
         await self._tty.drained.wait()
         if not self._done.is_set():
+            self._shell.catch_up()  # The emulator answers the queries that were skipped.
             self._is_skipping = False
             self._filter.resynchronise()
             self.notify(Notice("This terminal stalled, and missed output. `capture` has it."))

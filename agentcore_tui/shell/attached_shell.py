@@ -185,6 +185,8 @@ class AttachedShell:
     def fit(self, view: Subscriber, size: tuple[int, int], *, takes_over: bool = False) -> None:
         """Take a view's size, unless another view has set it. One that is typed into takes over."""
         if takes_over or self.sized_by in (None, view):
+            if self.sized_by is not view:
+                self.catch_up()  # Who answers a query was settled when it arrived.
             self.sized_by = view
             self.resize(*size)
 
