@@ -132,5 +132,5 @@ async def test_an_example_works_twice(example, folder, service, launch):
         assert running() == expected
         if re.search(r"\bOK\b", example):
             assert "OK" in printed
-        if not expected:
-            await until(lambda: not server_pid(), lambda: "the server stayed, with nothing to hold")
+    if not expected:
+        await until(lambda: not server_pid(), lambda: "the server stayed, with nothing to hold")

@@ -138,6 +138,15 @@ class Terminal(Screen):
             self.on_output(data)
         return bool(data)
 
+    @contextlib.contextmanager
+    def stalled(self):
+        """Take no output, as over a link that has frozen."""
+        self._loop.remove_reader(self._master)
+        try:
+            yield
+        finally:
+            self._loop.add_reader(self._master, self._read)
+
     def _whole_frames(self, data):
         """As a terminal shows them. A test must not act on half a frame, as no user could."""
         data = self._half_frame + data
