@@ -19,12 +19,12 @@ check: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	@missed=0; for name in parsing scrollback stalls responsiveness prediction large_roster scripting transfer; do \
+	@missed=0; for name in parsing scrollback stalls responsiveness prediction large_roster scripting against_ssh transfer; do \
 		$(BIN)/python -m benchmarks.$$name || missed=1; echo; done; exit $$missed
 
 soak: $(READY)
 	$(BIN)/python -m benchmarks.soak
-	$(BIN)/python -m benchmarks.handovers
+	$(BIN)/python -m benchmarks.restarts
 
 screenshots: $(READY)
 	$(BIN)/python -m scripts.screenshots

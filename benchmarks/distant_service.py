@@ -12,7 +12,7 @@ from unittest import mock
 from agentcore_tui.local import LocalService
 from tests.support.fault_proxy import FaultProxy
 from tests.support.isolation import isolated_environment
-from tests.support.servers import end_instances
+from tests.support.servers import end_server
 
 ROUND_TRIP_SECONDS = 0.020
 
@@ -31,7 +31,7 @@ def distant_service(round_trip=ROUND_TRIP_SECONDS):
         try:
             yield arn
         finally:
-            end_instances()
+            end_server()
 
 
 async def _serve():

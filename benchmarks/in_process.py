@@ -1,27 +1,24 @@
-"""The real app in the benchmark's own process, where its insides can be watched."""
+"""The real server and a window in the benchmark's own process, where they can be watched."""
 
 import contextlib
-import gc
-import sys
 from types import SimpleNamespace
 
-from agentcore_tui.cli import launch, places, root
 from agentcore_tui.clock import Clock
 from agentcore_tui.config import Config
+from agentcore_tui.control import places
+from agentcore_tui.server import interpreter
 from benchmarks.distant_service import ROUND_TRIP_SECONDS, distant_service
 from benchmarks.responsiveness import SIZE
-from tests.support.desk import Desk
+from tests.support.desk import Desk, LocalServer
 
 
 @contextlib.asynccontextmanager
 async def app_with_a_shell(round_trip=ROUND_TRIP_SECONDS, **settings):
     with distant_service(round_trip) as arn:
+        interpreter.tune()
+        await interpreter.load_everything()
         service, config = SimpleNamespace(arn=lambda _: arn), Config(keep=False, **settings)
-        desk = Desk(service, places.state_folder(), Clock(), size=SIZE, config=config)
-        # As the command sets the interpreter up.
-        gc.set_threshold(root.ALLOCATIONS_A_COLLECTION)
-        gc.freeze()
-        sys.setswitchinterval(launch.SWITCH_SECONDS)
+        desk = Desk(service, LocalServer(places.state_folder(), Clock()), size=SIZE, config=config)
         try:
             await desk.open()
             yield desk

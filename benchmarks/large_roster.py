@@ -1,6 +1,5 @@
 """What grows with the roster: `ls`, the list of sessions, and idling."""
 
-import asyncio
 import subprocess
 import sys
 import time
@@ -11,13 +10,15 @@ from agentcore_tui.clock import Clock
 from agentcore_tui.control import places
 from agentcore_tui.model import SessionKey, SessionRecord, ShellKey, ShellRecord, parse_arn
 from agentcore_tui.roster import Roster
+from benchmarks import table
 from benchmarks.distant_service import distant_service
-from benchmarks.responsiveness import SIZE, idle_share, report, seconds_until
+from benchmarks.processes import idle_share
+from benchmarks.responsiveness import SIZE, seconds_until
 from tests.support.terminal import COMMAND, ESCAPE, PREFIX, Terminal
 
 SMALL, LARGE = 100, 1000
 SHELLS = 10
-ROUNDS = 3
+ROUNDS = table.count(3, quick=1)
 
 
 async def fill_roster(arn, sessions):
@@ -53,7 +54,7 @@ async def measure_with(sessions):
         try:
             await terminal.shows("~ $")
             listing = min([await time_the_list(terminal, sessions) for _ in range(ROUNDS)])
-            return ls, listing, await idle_share()
+            return ls, listing, await idle_share(terminal)
         finally:
             terminal.close()
 
@@ -68,12 +69,10 @@ def growth(what, small, large):
 async def measure():
     small, large = await measure_with(SMALL), await measure_with(LARGE)
     idle = large[2]
-    return [
-        growth("`ls`", small[0], large[0]),
-        growth("Prefix `w`", small[1], large[1]),
-        (f"Idling with {LARGE:,} sessions", f"{idle:.2%} of a core", "under 2%", idle < 0.02),
-    ]
+    yield growth("`ls`", small[0], large[0])
+    yield growth("Prefix `w`", small[1], large[1])
+    yield f"Idling with {LARGE:,} sessions", f"{idle:.2%} of a core", "under 2%", idle < 0.02
 
 
 if __name__ == "__main__":
-    sys.exit(report(asyncio.run(measure())))
+    sys.exit(table.main(__doc__, {"growth": measure}))

@@ -1,7 +1,6 @@
 """Parsing speed against stock pyte, with tmux beside it: `python -m benchmarks.parsing`."""
 
 import argparse
-import gc
 import re
 import statistics
 import sys
@@ -10,7 +9,7 @@ from collections.abc import Callable
 
 import pyte
 
-from agentcore_tui.cli.root import ALLOCATIONS_A_COLLECTION
+from agentcore_tui.server import interpreter
 from agentcore_tui.terminal import Emulator
 from benchmarks.recording import private_tmux
 from benchmarks.workloads import COLUMNS, ROWS, WORKLOADS
@@ -81,5 +80,5 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(ALLOCATIONS_A_COLLECTION)  # As the command does.
+    interpreter.tune()  # As the command does.
     sys.exit(main(sys.argv[1:]))

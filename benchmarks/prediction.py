@@ -12,8 +12,9 @@ from time import perf_counter
 from unittest import mock
 
 from agentcore_tui.ui.widgets.terminal.prediction.predictor import Predictor
+from benchmarks import table
 from benchmarks.in_process import app_with_a_shell
-from benchmarks.responsiveness import report, shells
+from benchmarks.responsiveness import shells
 from tests.support.terminal import DOWN, ESCAPE, LEFT, RIGHT, UP
 
 ROUND_TRIP = 0.150
@@ -93,7 +94,7 @@ async def glyph_times(client):
 async def key_to_glyph():
     ours, tmux = [statistics.median(await glyph_times(client)) for client in ("ours", "tmux")]
     figures = f"{ours * 1000:.1f} ms; tmux {tmux * 1000:.0f} ms; {ours / tmux:.2f}x"
-    return "Key to glyph, median, typing commands", figures, "at most 0.1x", ours / tmux <= 0.1
+    yield "Key to glyph, median, typing commands", figures, "at most 0.1x", ours / tmux <= 0.1
 
 
 def counting(counts):
@@ -133,18 +134,18 @@ async def withdrawals(folder, command, greeting, script):
     return counts
 
 
-async def measure():
-    rows, total = [await key_to_glyph()], Counter()
+async def withdrawn():
+    total = Counter()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "form.py").write_text(FORM)
         for name, session in SESSIONS.items():
             counts = await withdrawals(folder, *session)
             total += counts
             figures = f"{counts['drawn']} of {counts['keys']} keys; {counts['withdrawn']} withdrawn"
-            rows.append((f"Predicted in {name}", figures, "", True))
+            yield f"Predicted in {name}", figures, "", True
     share = total["withdrawn"] / total["keys"]
-    return [*rows, ("Withdrawn, in all four", f"{share:.1%} of keys", "under 1%", share < 0.01)]
+    yield "Withdrawn, in all four", f"{share:.1%} of keys", "under 1%", share < 0.01
 
 
 if __name__ == "__main__":
-    sys.exit(report(asyncio.run(measure())))
+    sys.exit(table.main(__doc__, {"glyph": key_to_glyph, "withdrawn": withdrawn}))

@@ -1,29 +1,29 @@
 """How the whole app feels, through a real PTY: echo, Ctrl+C, idling and the first paint."""
 
 import asyncio
-import compileall
 import contextlib
 import itertools
-import os
 import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
 import uuid
+from functools import partial
 from pathlib import Path
 from random import Random
 from time import perf_counter
 
-import agentcore_tui
+from benchmarks import table
 from benchmarks.distant_service import distant_service
-from tests.support.servers import instances
+from benchmarks.processes import SETTLING_SECONDS, idle_share
+from tests.support.servers import end_server, server_pid
 from tests.support.terminal import COMMAND, PREFIX, Terminal
 
 SIZE = 150, 44
-ROUNDS = 3
-KEYS_A_ROUND = 150
-IDLE_SECONDS = 20
+ROUNDS = table.count(3, quick=1)
+KEYS_A_ROUND = table.count(150, quick=20)
+PAINTS = table.count(7, quick=1)
 
 PRINTER = """
 import sys, time
@@ -122,14 +122,18 @@ async def echo_p95(client, layout, command):
         return statistics.quantiles(await typing_times(terminal), n=20)[-1]
 
 
-async def compare_echo(label, layout, command, limit):
+async def compare_echo(label, layout, bytes_a_second, limit):
     best = {"ours": [], "tmux": []}
-    for _ in range(ROUNDS):
-        for client, times in best.items():
-            times.append(await echo_p95(client, layout, command))
+    with tempfile.NamedTemporaryFile("w", suffix=".py") as printer:
+        printer.write(PRINTER)
+        printer.flush()
+        flood = f"sleep 1; {sys.executable} -S {printer.name} {bytes_a_second}"
+        for _ in range(ROUNDS):
+            for client, times in best.items():
+                times.append(await echo_p95(client, layout, flood if bytes_a_second else "true"))
     ours, tmux = min(best["ours"]), min(best["tmux"])
     figures = f"{ours * 1000:.1f} ms; tmux {tmux * 1000:.1f} ms; {ours / tmux:.2f}x"
-    return f"Key to echo, p95, {label}", figures, f"at most {limit}x", ours / tmux <= limit
+    yield f"Key to echo, p95, {label}", figures, f"at most {limit}x", ours / tmux <= limit
 
 
 async def during_yes():
@@ -148,98 +152,59 @@ async def during_yes():
             terminal.type("\x03")
             prompts.append(await seconds_until(terminal, lambda: "~ $" in terminal.text))
         terminal.close()
-    return [
-        (
-            "Ctrl+C during `yes`, worst of 5",
-            f"{max(prompts) * 1000:.0f} ms",
-            "under 1 s",
-            max(prompts) < 1,
-        ),
-        (
-            "Menu during `yes`, worst of 20",
-            f"{max(menus) * 1000:.0f} ms",
-            "under 100 ms",
-            max(menus) < 0.1,
-        ),
-    ]
-
-
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-async def idle_share():
-    """Of the one instance that is running, which is a child of the command that was started."""
-    await asyncio.sleep(3)
-    (pid,) = instances().values()
-    before = cpu_seconds(pid)
-    await asyncio.sleep(IDLE_SECONDS)
-    return (cpu_seconds(pid) - before) / IDLE_SECONDS
+    prompt, menu = max(prompts), max(menus)
+    yield "Ctrl+C during `yes`, worst of 5", f"{prompt * 1000:.0f} ms", "under 1 s", prompt < 1
+    yield "Menu during `yes`, worst of 20", f"{menu * 1000:.0f} ms", "under 100 ms", menu < 0.1
 
 
 async def idling():
-    async with shells("ours", TEN_TABS, "true"):
-        share = await idle_share()
-    return "Ten idle tabs", f"{share:.2%} of a core", "under 1%", share < 0.01
+    async with shells("ours", TEN_TABS, "true") as terminal:
+        share = await idle_share(terminal)
+    yield "Ten idle tabs", f"{share:.2%} of a core", "under 0.3%", share < 0.003
 
 
-async def first_paint(*options):
+async def best_paints(options, has_server):
     commands = {"ours": [COMMAND, *options], "bare": [sys.executable, "-c", BARE_APP]}
     best = dict.fromkeys(commands, float("inf"))
-    with distant_service():
+    with distant_service() as arn:
         (Path.home() / ".aws").mkdir()
         (Path.home() / ".aws/config").write_text("[profile dev]\n")
-        for _, (name, command) in itertools.product(range(7), commands.items()):
+        if has_server:  # It runs only while it holds something.
+            subprocess.run([COMMAND, "new", arn], capture_output=True, check=True)
+            await asyncio.sleep(SETTLING_SECONDS)
+        for _, (name, command) in itertools.product(range(PAINTS), commands.items()):
+            assert bool(server_pid()) == has_server
             terminal = Terminal(*command, size=SIZE)
             took = await seconds_until(terminal, lambda t=terminal: "HARNESSES" in t.text)
             best[name] = min(best[name], took)
             terminal.close()
-    ratio = best["ours"] / best["bare"]
-    figures = (
-        f"{best['ours'] * 1000:.0f} ms; bare Textual {best['bare'] * 1000:.0f} ms; {ratio:.2f}x"
-    )
-    return (
-        f"First paint{', with `--profile`' * bool(options)}",
-        figures,
-        "at most 1.75x",
-        ratio <= 1.75,
-    )
+            if not has_server:
+                end_server()
+            await asyncio.sleep(0.5)  # The server's tidying up must not slow the yardstick.
+    return best["ours"], best["bare"]
 
 
-async def measure():
-    with tempfile.NamedTemporaryFile("w", suffix=".py") as printer:
-        printer.write(PRINTER)
-        printer.flush()
-        flood = f"sleep 1; {sys.executable} -S {printer.name}"
-        return [
-            await first_paint(),
-            await first_paint("--profile", "dev"),
-            *await during_yes(),
-            await idling(),
-            await compare_echo("idle", TEN_TABS, "true", 1.15),
-            await compare_echo(
-                "nine hidden tabs at 300 KB/s each", TEN_TABS, f"{flood} 300000", 1.15
-            ),
-            await compare_echo(
-                "beside three panes at 100 KB/s each", FOUR_PANES, f"{flood} 100000", 1.5
-            ),
-        ]
+async def first_paint(state, limit):
+    for options, label in ((), ""), (("--profile", "dev"), ", with `--profile`"):
+        ours, bare = await best_paints(options, has_server=state == "running")
+        figures = f"{ours * 1000:.0f} ms; bare Textual {bare * 1000:.0f} ms; {ours / bare:.2f}x"
+        what = f"First paint, server {state}{label}"
+        yield what, figures, f"at most {limit}x", ours / bare <= limit
 
 
-def main():
-    # As installing does, and as Textual's own files have been.
-    compileall.compile_dir(Path(agentcore_tui.__file__).parent, quiet=1)
-    return report(asyncio.run(measure()))
-
-
-def report(rows):
-    """Print a table, and say whether any target was missed."""
-    print("| What | Measured | Target |\n|---|---|---|")
-    for what, figures, target, met in rows:
-        print(f"| {what} | {figures} | {target}{'' if met else ': MISSED'} |")
-    return not all(met for *_, met in rows)
-
+PARTS = {
+    "paint-running": partial(first_paint, "running", 0.75),
+    "paint-not-running": partial(first_paint, "not running", 2.25),
+    "yes": during_yes,
+    "idle": idling,
+    "echo": partial(compare_echo, "idle", TEN_TABS, 0, 1.15),
+    "echo-floods": partial(
+        compare_echo, "nine hidden tabs at 300 KB/s each", TEN_TABS, 300_000, 1.15
+    ),
+    "echo-panes": partial(
+        compare_echo, "beside three panes at 100 KB/s each", FOUR_PANES, 100_000, 1.5
+    ),
+}
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(table.main(__doc__, PARTS))

@@ -1,15 +1,19 @@
-"""What a script's commands cost, and what a keeper costs while it waits."""
+"""What a script's commands cost, and what the server costs while it waits."""
 
 import asyncio
 import subprocess
 import sys
 from time import perf_counter
 
+from agentcore_tui import AsyncClient
+from benchmarks import table
 from benchmarks.distant_service import distant_service
-from benchmarks.responsiveness import TEN_TABS, idle_share, report, shells
+from benchmarks.processes import SETTLING_SECONDS, idle_share, our_processes, resident_bytes
+from benchmarks.responsiveness import TEN_TABS, shells
 from tests.support.terminal import COMMAND, PREFIX
 
-ROUNDS = 15
+ROUNDS = table.count(15, quick=2)
+SESSIONS = 20
 
 
 def seconds_for(*arguments):
@@ -18,7 +22,7 @@ def seconds_for(*arguments):
     return perf_counter() - started
 
 
-def commands():
+async def commands():
     runs = {"--version": [], "send dev x": [], "capture dev": []}
     with distant_service() as arn:
         seconds_for("new", arn, "--name", "dev")
@@ -32,13 +36,26 @@ def commands():
         yield f"`{line.split()[0]}`", figures, "at most 2x", ratio <= 2
 
 
-async def keeper():
+async def waiting():
     async with shells("ours", TEN_TABS, "true") as terminal:
         terminal.type(PREFIX + "q")
         await terminal.exit_status()
         share = await idle_share()
-    return "A keeper with ten idle shells", f"{share:.2%} of a core", "under 0.5%", share < 0.005
+    what = "The server with ten idle shells and no window"
+    yield what, f"{share:.2%} of a core", "under 0.5%", share < 0.005
+
+
+async def memory():
+    with distant_service() as arn:
+        for number in range(SESSIONS):
+            seconds_for("new", arn, "--name", f"dev{number}")
+            seconds_for("run", f"dev{number}", "--", "true")
+        await asyncio.sleep(SETTLING_SECONDS)
+        assert (await AsyncClient().server_status()).shells == SESSIONS
+        megabytes = sum(map(resident_bytes, our_processes())) / 10**6
+    what = f"{SESSIONS} sessions of one shell each, RSS"
+    yield what, f"{megabytes:.0f} MB in all", "under 150 MB", megabytes < 150
 
 
 if __name__ == "__main__":
-    sys.exit(report([*commands(), asyncio.run(keeper())]))
+    sys.exit(table.main(__doc__, {"commands": commands, "idle": waiting, "memory": memory}))

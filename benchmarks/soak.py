@@ -19,7 +19,7 @@ from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.local import LocalService, Settings
 from agentcore_tui.shell import Pasted, Typed
 from tests.support.clock import SkippingClock
-from tests.support.desk import Desk
+from tests.support.desk import Desk, LocalServer
 from tests.support.fault_proxy import FaultProxy
 from tests.support.isolation import isolated_environment
 
@@ -258,6 +258,7 @@ class Soak:
     async def run(self, target, faults):
         (self.home / "printer.py").write_text(PRINTER)
         self.key_id = log_in(self.service, self.home)
+        await self.desk.ready()
         tabs = [await self.desk.open(target, profile="soak")]
         await self.until(lambda: tabs[0].link.reconnects)  # The trial of what a replay holds.
         tabs += [await self.desk.new_shell() for _ in range(SHELLS - 1)]
@@ -316,7 +317,7 @@ async def soak(name, faults, seed):
             environment["AWS_ENDPOINT_URL_BEDROCK_AGENTCORE"] = proxy.url
             environment["AWS_SHARED_CREDENTIALS_FILE"] = str(home / "credentials")
             with mock.patch.dict(os.environ, environment, clear=True):
-                desk = Desk(service, home / "state", clock)
+                desk = Desk(service, LocalServer(home / "state", clock))
                 try:
                     tally = await Soak(desk, proxy, home, Random(f"{seed} {name}")).run(
                         target, faults

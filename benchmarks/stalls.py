@@ -1,21 +1,26 @@
 """The longest that the event loop is held, with a million lines of scrollback."""
 
 import asyncio
+import contextlib
 import sys
 import tempfile
+from functools import partial
 from random import Random
 
 from agentcore_tui.config import LONGEST_SCROLLBACK
 from agentcore_tui.control import places
+from benchmarks import table
+from benchmarks.distant_service import ROUND_TRIP_SECONDS
 from benchmarks.in_process import app_with_a_shell
-from benchmarks.responsiveness import SIZE, report
+from benchmarks.responsiveness import SIZE
 from benchmarks.scrollback import coloured_line
+from benchmarks.second_window import second_window
 from benchmarks.workloads import log_line
 from tests.support.terminal import ESCAPE, PREFIX
 
 BLOCK_LINES = 10_000
 MOST_SECONDS = 0.05
-BLOCKS = LONGEST_SCROLLBACK // BLOCK_LINES
+BLOCKS = table.count(LONGEST_SCROLLBACK // BLOCK_LINES, quick=2)
 
 
 def block_of(make_line):
@@ -79,28 +84,42 @@ async def save_screen(desk):
     await finished(lambda: any(places.state_folder().glob("screens/*.ending")))
 
 
-async def stalls(content):
-    async with app_with_a_shell(scrollback=LONGEST_SCROLLBACK, save_screens=True) as desk:
-        for block in content():
+async def stalls(name, *, in_second_window):
+    # With no delay, the second window always has a key that the server is about to handle.
+    round_trip = 0 if in_second_window else ROUND_TRIP_SECONDS
+    async with app_with_a_shell(
+        round_trip, scrollback=LONGEST_SCROLLBACK, save_screens=True
+    ) as desk:
+        for block in CONTENTS[name]():
             desk.tab.emulator.feed(block)
             await asyncio.sleep(0.01)
-        return {
-            work.__name__: await longest_stall(work(desk))
-            for work in (search, resize, save, save_screen)
-        }
-
-
-async def measure():
-    rows = []
-    for name, content in CONTENTS.items():
-        seconds = await stalls(content)
-        figures = "; ".join(
-            f"{what.replace('_', ' ')} {each * 1000:.0f} ms" for what, each in seconds.items()
+        watcher = (
+            second_window(desk.service.arn("support_agent"))
+            if in_second_window
+            else contextlib.nullcontext(longest_stall)
         )
-        is_met = max(seconds.values()) < MOST_SECONDS
-        rows.append((f"Longest stall, {name}", figures, "under 50 ms", is_met))
-    return rows
+        full = desk.tab
+        async with watcher as watch:
+            assert desk.tab is full
+            seconds = {
+                work.__name__.replace("_", " "): await watch(work(desk))
+                for work in (search, resize, save, save_screen)
+            }
+    figures = "; ".join(f"{what} {each * 1000:.0f} ms" for what, each in seconds.items())
+    where = " in a second window" if in_second_window else ""
+    yield (
+        f"Longest stall{where}, {name}",
+        figures,
+        "under 50 ms",
+        max(seconds.values()) < MOST_SECONDS,
+    )
 
+
+PARTS = {
+    part + suffix: partial(stalls, name, in_second_window=bool(suffix))
+    for suffix in ("", "-second")
+    for part, name in zip(("logs", "colour", "line"), CONTENTS, strict=True)
+}
 
 if __name__ == "__main__":
-    sys.exit(report(asyncio.run(measure())))
+    sys.exit(table.main(__doc__, PARTS))

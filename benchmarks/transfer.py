@@ -1,6 +1,5 @@
 """Files and ports over a helper shell, at a 50 ms round trip."""
 
-import asyncio
 import os
 import socket
 import statistics
@@ -8,29 +7,34 @@ import subprocess
 import sys
 import tempfile
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from random import Random
 from time import perf_counter, sleep
 
+from benchmarks import table
 from benchmarks.distant_service import distant_service
-from benchmarks.responsiveness import SIZE, report, typing_times
-from tests.support.servers import write_config
+from benchmarks.processes import peak_bytes, reset_peak
+from benchmarks.responsiveness import SIZE, typing_times
+from tests.support.servers import server_pid, write_config
 from tests.support.terminal import COMMAND, PREFIX, Terminal
 
 ROUND_TRIP = 0.050
 CEILING = 250 * 65_536
 MB = 10**6
+LARGE, HUGE = table.count((100 * MB, 1000 * MB), quick=(5 * MB, 100 * MB))
 
 
 def run(*arguments):
-    """Seconds, and the most memory in bytes."""
+    """Seconds, and the most memory in bytes of the command and the server together."""
+    reset_peak(server := server_pid())
     started = perf_counter()
     process = subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     assert status == 0
-    return perf_counter() - started, usage.ru_maxrss * 1024
+    return perf_counter() - started, usage.ru_maxrss * 1024 + peak_bytes(server)
 
 
 def random_file(path, size):
@@ -50,18 +54,18 @@ def there_and_back(path):
     return figures
 
 
-def large_files(folder):
-    hundred = there_and_back(random_file(folder / "hundred", 100 * MB))
-    thousand = there_and_back(random_file(folder / "thousand", 1000 * MB))
+async def large_files(folder):
+    hundred = there_and_back(random_file(folder / "hundred", LARGE))
+    thousand = there_and_back(random_file(folder / "thousand", HUGE))
     for way, (seconds, memory) in hundred.items():
-        share, most = 100 * MB / seconds / CEILING, thousand[way][1]
-        figures = f"{100 / seconds:.1f} MB/s; {share:.2f} of the ceiling"
+        share, most = LARGE / seconds / CEILING, thousand[way][1]
+        figures = f"{LARGE / MB / seconds:.1f} MB/s; {share:.2f} of the ceiling"
         yield f"100 MB {way}", figures, "at least 0.3", share >= 0.3
         figures = f"{memory / MB:.0f} MB, then {most / MB:.0f} MB"
         yield f"Memory, 100 MB and 1 GB {way}", figures, "within 10%", most <= memory * 1.1
 
 
-def small_files(folder):
+async def small_files(folder):
     random, total = Random(0), 0
     for number in range(2000):
         path = folder / "small" / f"folder{number % 100}" / f"file{number}"
@@ -80,7 +84,7 @@ class Page(BaseHTTPRequestHandler):
         self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + b"x" * 2000)
 
 
-def requests():
+async def requests(_):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Page)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     command = [COMMAND, "forward", "dev", f"0:{server.server_port}"]
@@ -101,6 +105,7 @@ def requests():
 
 
 async def echo_during_upload(folder):
+    random_file(folder / "thousand", HUGE)
     write_config('predict = "never"')
     terminal = Terminal(COMMAND, "open", "dev", size=SIZE, cwd=folder)
     await terminal.shows("~ $")
@@ -111,15 +116,22 @@ async def echo_during_upload(folder):
     assert "↑ thousand" in terminal.text
     terminal.close()
     figures = f"{busy * 1000:.0f} ms; idle {idle * 1000:.0f} ms; {busy / idle:.2f}x"
-    return "Key to echo during an upload, p95", figures, "at most 1.25x", busy / idle <= 1.25
+    yield "Key to echo during an upload, p95", figures, "at most 1.25x", busy / idle <= 1.25
 
 
-def main():
-    with distant_service(ROUND_TRIP) as arn, tempfile.TemporaryDirectory() as name:
-        run("new", arn, "--name", "dev")
-        rows = [*small_files(Path(name)), *requests(), *large_files(Path(name))]
-        return report([*rows, asyncio.run(echo_during_upload(name))])
+async def in_a_session(part):
+    with distant_service(ROUND_TRIP) as arn, tempfile.TemporaryDirectory() as folder:
+        subprocess.run([COMMAND, "new", arn, "--name", "dev"], capture_output=True, check=True)
+        async for row in part(Path(folder)):
+            yield row
 
+
+PARTS = {
+    "small": partial(in_a_session, small_files),
+    "requests": partial(in_a_session, requests),
+    "large": partial(in_a_session, large_files),
+    "echo": partial(in_a_session, echo_during_upload),
+}
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(table.main(__doc__, PARTS))
