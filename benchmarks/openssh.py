@@ -1,6 +1,7 @@
 """A private sshd on loopback, and a shared connection to it, as a yardstick."""
 
 import contextlib
+import os
 import shutil
 import socket
 import subprocess
@@ -59,6 +60,8 @@ def _sshd(folder):
         port = free.getsockname()[1]
     pid_file, config = folder / "sshd.pid", folder / "sshd_config"
     config.write_text(SSHD_CONFIG.format(folder=folder, port=port))
+    if os.geteuid() == 0:  # Root's sshd needs this empty folder, which its start-up script makes.
+        Path("/run/sshd").mkdir(mode=0o755, parents=True, exist_ok=True)
     sshd = shutil.which("sshd") or "/usr/sbin/sshd"
     with _running([sshd, "-D", "-e", "-f", config], pid_file.exists):
         yield port

@@ -80,5 +80,5 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    interpreter.tune()  # As the command does.
+    interpreter.tune()  # As the server does.
     sys.exit(main(sys.argv[1:]))
