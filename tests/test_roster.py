@@ -2,7 +2,6 @@ import asyncio
 import contextlib
 import sqlite3
 import stat
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,16 +10,19 @@ import pytest
 from agentcore_tui.clock import Clock
 from agentcore_tui.errors import RosterError
 from agentcore_tui.model import (
+    Attention,
     Auth,
     Doubt,
+    HelperPurpose,
     SessionKey,
     SessionRecord,
     ShellKey,
     ShellRecord,
     ShellState,
+    Storage,
     parse_arn,
 )
-from agentcore_tui.roster import Roster, Standing, store
+from agentcore_tui.roster import Roster, store
 
 ARN = parse_arn("arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/agent-abcdefghij")[0]
 SESSION = SessionRecord(
@@ -48,7 +50,7 @@ SHELL = ShellRecord(
     ShellState.DETACHED,
     "漢",
     True,
-    None,
+    False,
     2,
     "{}",
     "note",
@@ -66,7 +68,7 @@ async def new_roster(folder):
     rosters = []
 
     def open_roster():
-        rosters.append(Roster(folder, Clock()))
+        rosters.append(Roster.open(folder, Clock()))
         return rosters[-1]
 
     yield open_roster
@@ -98,61 +100,99 @@ async def test_records_come_back_whole(roster, new_roster):
     assert contents(new_roster()) == ([SESSION], [SHELL])
 
 
-async def test_format_1_opens_whole(folder, new_roster):
+def restore_frozen(folder, version):
     folder.mkdir()
-    with sqlite3.connect(folder / "roster.sqlite3") as database:
-        database.executescript(Path(__file__).with_name("roster_format_1.sql").read_text())
-    assert contents(new_roster()) == ([SESSION], [SHELL])
+    path = folder / "roster.sqlite3"
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        database.executescript(Path(__file__).with_name(f"roster_format_{version}.sql").read_text())
+    return path
+
+
+def everything(roster):
+    return [*roster.sessions.values(), *roster.shells_of(SESSION.key)]
+
+
+# In format 5, a process that has gone was keeping the session, and held the shell and a helper.
+FROZEN = {
+    1: [SESSION, SHELL],
+    5: [
+        replace(
+            SESSION,
+            storage=Storage(("/mnt/work",), has_volumes=True),
+            replay_repeats=True,
+            vm_likely_started_at=1.5,
+            keep_until=900,
+            idle_until=800,
+            is_busy=True,
+            pulsed_at=7,
+            vm_id="boot",
+            shows_shells=True,
+            default_name="calm-otter",
+            busy_at=8,
+        ),
+        replace(
+            SHELL,
+            paste_is_open=True,
+            in_background=True,
+            was_in_front=True,
+            marks_prompts=True,
+            attention=Attention.CALLED,
+            pane="place",
+        ),
+        ShellRecord(
+            ShellKey(SESSION.key, "h"), "helper", 9, 10, started=True, purpose=HelperPurpose.FORWARD
+        ),
+    ],
+}
+
+
+@pytest.mark.parametrize("version", FROZEN)
+async def test_an_older_format_opens_whole(folder, new_roster, version):
+    restore_frozen(folder, version)
+    upgraded = new_roster()
+    assert everything(upgraded) == FROZEN[version]
+    await upgraded.require_saved()
+    assert everything(Roster.copy_of(folder, is_served=True)) == FROZEN[version]
+
+
+@pytest.mark.parametrize("version", FROZEN)
+def test_an_offline_read_does_not_upgrade_the_file(folder, version):
+    path = restore_frozen(folder, version)
+    before = path.read_bytes()
+    assert everything(Roster.copy_of(folder, is_served=False)) == FROZEN[version]
+    assert (list(folder.iterdir()), path.read_bytes()) == ([path], before)
+
+
+def test_an_offline_read_makes_no_roster(folder):
+    assert contents(Roster.copy_of(folder, is_served=False)) == ([], [])
+    assert not folder.exists()
 
 
 async def test_only_the_owner_can_read_any_of_it(roster, folder):
-    roster.claim(SHELL.key)
-    await roster.require_saved()
     paths = [folder, *folder.rglob("*")]
-    assert folder / "instances" / roster.instance in paths
+    assert folder / "roster.sqlite3-wal" in paths
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in paths} == {0}
 
 
-async def test_instances_change_different_fields_without_undoing_each_other(roster, new_roster):
-    other = new_roster()
-    other.rename(SHELL.key, "theirs")
-    roster.set_doubt(SHELL.key, None)
-    for each in (other, roster, other):
-        await each.sync()
-    both = replace(SHELL, name="theirs", doubt=None)
-    assert other.shell(SHELL.key) == roster.shell(SHELL.key) == both
+async def test_a_shell_is_held_only_while_a_server_runs(roster, folder, new_roster):
+    roster.mark_attached(SHELL.key)
+    await roster.require_saved()
+    served, left = (Roster.copy_of(folder, is_served=it) for it in (True, False))
+    shells = [each.shell(SHELL.key) for each in (served, left, new_roster())]
+    assert [(shell.state, shell.is_held) for shell in shells] == [
+        (ShellState.ATTACHED, True),
+        (ShellState.DETACHED, False),
+        (ShellState.DETACHED, False),
+    ]
 
 
-async def test_an_instance_cannot_release_a_shell_that_another_took(roster, new_roster):
-    other = new_roster()
-    other.mark_attached(SHELL.key)
-    await other.sync()
-    roster.mark_detached(SHELL.key)
-    await roster.sync()
-    assert roster.shell(SHELL.key).is_held == other.instance
-    await other.close()
-    await roster.sync()
-    assert roster.slots(SESSION.key).detached == [roster.shell(SHELL.key)]
-    assert roster.shell(SHELL.key).state is ShellState.DETACHED
-
-
-async def test_a_claim_takes_a_shell_only_from_the_holder_that_was_known(roster, new_roster):
-    other = new_roster()
-    other.claim(SHELL.key)
-    await other.sync()
-    for standing in (Standing.ELSEWHERE, Standing.ATTACHED):
-        roster.claim(SHELL.key)
-        await roster.sync()
-        assert roster.slots(SESSION.key).standing(roster.shell(SHELL.key)) is standing
-
-
-async def test_a_shell_of_a_session_that_another_removed_goes_too(roster, new_roster):
-    other = new_roster()
-    other.remove(SESSION.key)
-    await other.sync()
+async def test_a_shell_of_a_session_that_was_removed_goes_too(roster, new_roster):
+    roster.remove(SESSION.key)
     roster.add(replace(SHELL, key=ShellKey(SESSION.key, "b")))
     await roster.require_saved()
-    assert (contents(roster), list(roster.targets)) == (([], []), [])
+    for each in (roster, new_roster()):
+        assert (contents(each), list(each.targets)) == (([], []), [])
 
 
 async def test_a_lock_delays_the_disk_and_nothing_else(roster, folder, new_roster):
@@ -178,23 +218,6 @@ async def test_a_lock_that_lasts_is_named_once(roster, folder, monkeypatch):
     assert len(troubles) == 1
 
 
-async def test_many_processes_start_and_write_at_once(folder, new_roster):
-    script = (
-        "import sys, pathlib; from tests.test_roster import *\n"
-        "async def main():\n"
-        "  r = Roster(pathlib.Path(sys.argv[1]), Clock())\n"
-        "  r.add(SESSION)\n"
-        "  for n in range(50):\n"
-        "    r.add(replace(SHELL, key=ShellKey(SESSION.key, f'{sys.argv[2]}-{n}')))\n"
-        "    await r.require_saved()\n"
-        "asyncio.run(main())"
-    )
-    command = sys.executable, "-c", script, folder
-    writers = [await asyncio.create_subprocess_exec(*command, name) for name in "abcd"]
-    assert [await writer.wait() for writer in writers] == [0] * 4
-    assert len(new_roster().shells_of(SESSION.key)) == 200
-
-
 def from_the_future(path):
     with sqlite3.connect(path) as database:
         database.execute("PRAGMA user_version = 99")
@@ -209,11 +232,13 @@ def from_the_future(path):
         (from_the_future, "newer"),
     ],
 )
-def test_one_that_cannot_be_used_is_reported_and_left_alone(folder, spoil, words):
-    Roster(folder, Clock()).close_unchanged()
+async def test_one_that_cannot_be_used_is_reported_and_left_alone(folder, spoil, words):
+    await Roster.open(folder, Clock()).close()
     path = folder / "roster.sqlite3"
     spoil(path)
     before = path.read_bytes()
     with pytest.raises(RosterError, match=words):
-        Roster(folder, Clock())
+        Roster.open(folder, Clock())
+    with pytest.raises(RosterError, match=words):
+        Roster.copy_of(folder, is_served=False)
     assert path.read_bytes() == before
