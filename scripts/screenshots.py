@@ -10,7 +10,7 @@ from agentcore_tui.local import LocalService
 from scripts.picture import save_picture
 from tests.support.fault_proxy import FaultProxy
 from tests.support.isolation import isolated_environment
-from tests.support.servers import end_instances
+from tests.support.servers import end_server
 from tests.support.terminal import COMMAND, ESCAPE, PREFIX, Terminal
 
 ROOT = Path(__file__).parent.parent
@@ -79,7 +79,7 @@ async def take_all(network, home):
         await app.exit_status()
     finally:
         app.close()
-        end_instances()
+        end_server()
 
     app = Terminal(COMMAND, "--profile", "dev", "open", "search_agent", size=(80, 24), light=True)
     try:
@@ -92,7 +92,7 @@ async def take_all(network, home):
         await shoot(app, "sessions", "1 marked", light=True)
     finally:
         app.close()
-        end_instances()
+        end_server()
 
 
 async def main():

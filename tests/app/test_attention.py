@@ -3,14 +3,14 @@
 import json
 
 import pytest
-from agentcore_tui.cli.lookup import read_roster
 
+from agentcore_tui.api.offline import read_roster
 from agentcore_tui.model import Attention
 from agentcore_tui.roster.overview import overviews
 from agentcore_tui.terminal import Notification
 from agentcore_tui.workspace.held.marks import QUIET_SECONDS
 from tests.support.desk import transcript
-from tests.support.servers import write_config
+from tests.support.servers import server_files, write_config
 from tests.support.terminal import PREFIX
 from tests.support.waiting import until
 
@@ -36,7 +36,7 @@ async def test_working_quiet_and_finished_are_told_apart(service, network, launc
     (tmp_path / "go").touch()
     await app.shows("1 busy *", "2 asks …", "3 ends ✓", "4 mute ●", "… 2 waiting", "1 VM running")
     await app.shows("working", "gone quiet", "finished", "5 shells …")
-    await until(lambda: overviews(read_roster())[0].attention is Attention.QUIET)
+    await until(lambda: overviews(read_roster(server_files()))[0].attention is Attention.QUIET)
     assert json.loads((await cli("sessions", "--json")).stdout)[0]["attention"] == "gone quiet"
 
     app.type(f"{PREFIX}z{PREFIX}a")

@@ -4,11 +4,11 @@ import json
 import re
 
 import pytest
-from agentcore_tui.cli.lookup import read_roster
 
+from agentcore_tui.api.offline import read_roster
 from agentcore_tui.roster.nicknames import nickname
 from agentcore_tui.roster.overview import overviews
-from tests.support.servers import write_config
+from tests.support.servers import server_files, write_config
 from tests.support.terminal import DOWN, ESCAPE, PREFIX
 from tests.support.waiting import until
 
@@ -79,7 +79,9 @@ async def test_several_are_kept_and_let_go(three, launch):
     for question, kept in ("Keep 2 sessions awake?", 2), ("Let 2 sessions go?", 0):
         await app.shows(question)
         app.type("y")
-        await until(lambda n=kept: sum(row.is_kept for row in overviews(read_roster())) == n)
+        await until(
+            lambda n=kept: sum(row.is_kept for row in overviews(read_roster(server_files()))) == n
+        )
         app.type("k")
 
 
@@ -139,7 +141,7 @@ async def test_stop_reaches_a_session_that_this_machine_does_not_know(three, cli
     assert "Name its target with --target" in (await cli("stop", session_id, "-y")).stderr
     assert (await cli("stop", session_id, "--target", "support_agent", "-y")).returncode == 0
     assert (service.count("vm_stopped"), service.count("vm_started")) == (1, 3)
-    assert len(read_roster().sessions) == 2
+    assert len(read_roster(server_files()).sessions) == 2
 
 
 async def test_prune_drops_only_what_is_over_and_reaches_no_files(three, desk, cli, service):
@@ -150,10 +152,13 @@ async def test_prune_drops_only_what_is_over_and_reaches_no_files(three, desk, c
     await cli("exec", "support_agent", "true")
     result = await cli("prune")
     assert "Dropped 1 session." in result.stderr and "--stored drops" in result.stderr
-    assert len(read_roster().sessions) == 4
+    assert len(read_roster(server_files()).sessions) == 4
     assert (await cli("prune", "--stored")).returncode == 1
     assert stored.session_id in (await cli("prune", "--stored", "-y")).stderr
-    assert {it.label for it in read_roster().sessions.values()} == {"bravo", "charlie"}
+    assert {it.label for it in read_roster(server_files()).sessions.values()} == {
+        "bravo",
+        "charlie",
+    }
 
 
 async def test_a_new_session_has_a_readable_name_and_its_id_still_works(desk, cli):
@@ -177,4 +182,4 @@ async def test_stopping_an_unknown_session_keeps_an_id_that_reaches_files(desk, 
     await desk.detach()
     await cli("forget", session_id, "-y")
     assert (await cli("stop", session_id, "--target", "support_agent", "-y")).returncode == 0
-    assert [key.session_id for key in read_roster().sessions] == [session_id]
+    assert [key.session_id for key in read_roster(server_files()).sessions] == [session_id]

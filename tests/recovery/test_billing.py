@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from agentcore_tui.api.offline import read_roster
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.cli import lookup
 from agentcore_tui.model import ShellState
 from tests.support.desk import shell_requests
+from tests.support.servers import server_files
 from tests.support.waiting import until
 
 SESSION = "joined-" + "0" * 30
@@ -215,7 +216,7 @@ async def test_a_shell_given_away_by_url_is_not_taken_for_idle(cli, network, aft
         await cli("exec", "support_agent", "--session-id", SESSION, "true")
         await cli("stop", SESSION, "-y")
     await cli("url", "support_agent", "--session-id", SESSION)
-    roster = lookup.read_roster()
+    roster = read_roster(server_files())
     (key,) = roster.sessions
     assert replace(roster.slots(key), now=time.time() + 3600).why_stopped is None
     assert "lifetime" in replace(roster.slots(key), now=time.time() + 30_000).why_stopped

@@ -3,6 +3,7 @@
 import pytest
 
 from agentcore_tui.terminal import Bell, ClipboardWrite, Emulator, Notification, Reply
+from agentcore_tui.version import VERSION
 from tests.terminal.helpers import replies, terminal
 
 
@@ -11,7 +12,7 @@ from tests.terminal.helpers import replies, terminal
     [
         ("\x1b[c", "\x1b[?62;22c"),
         ("\x1b[>c", "\x1b[>1;277;0c"),
-        ("\x1b[>0q", f"\x1bP>|agentcore-tui({__version__})\x1b\\"),
+        ("\x1b[>0q", f"\x1bP>|agentcore-tui({VERSION})\x1b\\"),
         ("\x1b[5n", "\x1b[0n"),
         ("\r\nab\x1b[6n", "\x1b[2;3R"),
         ("0123456789\x1b[6n", "\x1b[1;10R"),
