@@ -16,6 +16,7 @@ from pathlib import Path
 from random import Random
 from unittest import mock
 
+from agentcore_tui import AsyncClient
 from agentcore_tui.local import LocalService, Settings
 from benchmarks.restart_audit import DROPPED, REPEATED, VmAudit, audit_lines, audit_tags
 from benchmarks.soak import SERVICES
@@ -27,8 +28,8 @@ from tests.support.waiting import until
 
 PRINTERS = "soak", "other"
 PRINTER = (
-    "i=0; while sleep .05; [ ! -e {home}/enough ]; do seq -f '<%.0f>' $((i+1)) $((i+=20)); done;"
-    " echo total=$i"
+    "i=0; until read -st .05; [ -e {home}/enough ]; do"
+    ' for _ in 1 2 3 4 5; do echo "<$((++i))>"; done; done; echo total=$i'
 )
 ROUND_TRIP = 0.020
 # Short, so that pulses fall among the restarts, and a session that is no longer kept is lost.
@@ -106,9 +107,6 @@ class Soak:
         before = self.tally["restarts"]
         await until(lambda: self.tally["restarts"] > before or self.is_over, patience=2 * PATIENCE)
 
-    async def listed(self, what):
-        return json.loads(await self.command(what, "--json"))
-
     async def stay(self, random, arguments, keys_to_leave):
         """Be killed at any point, or else live through a restart, go on painting and leave."""
         terminal = Terminal(COMMAND, *arguments, size=random.choice(((120, 30), (100, 40))))
@@ -161,7 +159,7 @@ class Soak:
 
     async def visit_wait(self, random):
         printer = f"soak/{random.choice(PRINTERS)}"
-        await self.command("wait", printer, "--new", "--for", r"<\d*[05]00>", random=random)
+        await self.command("wait", printer, "--new", "--for", r"<\d+00>", random=random)
 
     async def visit_follower(self, random):
         printer = f"soak/{random.choice(PRINTERS)}"
@@ -186,19 +184,19 @@ class Soak:
 
     async def end_extras(self):
         """A `new` that was killed may have got as far as its shell."""
-        ours = self.shells[0]["session_id"]
-        for session in await self.listed("sessions"):
-            if session["session_id"] != ours and session["state"] != "stopped":
-                await self.command("stop", session["session_id"], "--yes")
-        for shell in await self.listed("ls"):
-            is_ours = shell["shell_id"] in (each["shell_id"] for each in self.shells)
-            is_alive = self.service.shell(ours, shell["shell_id"])
-            if is_alive and not is_ours:
-                await self.command("kill", shell["shell_id"], "--yes")
+        client, ours = AsyncClient(), self.shells[0]["session_id"]
+        for session in await client.sessions():
+            if session.session_id != ours and session.state != "stopped":
+                await self.command("stop", session.session_id, "--yes")
+        for shell_id in set(self.service.shells(ours)) - {each["shell_id"] for each in self.shells}:
+            await self.command("kill", shell_id, "--yes")
 
     async def repeat(self, visit, random):
         while not self.is_over:
             await visit(random)
+            # The pace follows the restarts, so that a slow machine is not swamped with clients.
+            for _ in range(random.randint(0, 1 if visit == self.visit_run else 4)):
+                await self.next_restart()
             await asyncio.sleep(random.uniform(0, 1.5))
 
     async def restart(self, times, random):
@@ -209,6 +207,8 @@ class Soak:
                 assert server_pid() != before
                 self.tally["restarts"] += 1
             self.vms.read()
+            if self.tally["restarts"] % 10 == 0:
+                print(f"{self.tally['restarts']} of {times} restarts", file=sys.stderr)
         self.is_over = True
 
     def shell_pids(self):

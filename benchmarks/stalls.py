@@ -20,6 +20,7 @@ from tests.support.terminal import ESCAPE, PREFIX
 
 BLOCK_LINES = 10_000
 MOST_SECONDS = 0.05
+PATIENCE = table.count(300, quick=30)
 BLOCKS = table.count(LONGEST_SCROLLBACK // BLOCK_LINES, quick=2)
 
 
@@ -51,8 +52,9 @@ async def longest_stall(work):
 
 
 async def finished(condition):
-    while not condition():
-        await asyncio.sleep(0.05)
+    async with asyncio.timeout(PATIENCE):
+        while not condition():
+            await asyncio.sleep(0.05)
 
 
 async def search(desk):
