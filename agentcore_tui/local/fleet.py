@@ -68,7 +68,7 @@ class Fleet:
             kept = sum(len(other.shells) for other in sharing if across or other is vm)
             if kept >= MOST_KEPT_BY_RUNTIME:
                 raise errors.runtime_refused(_runtime_limit("runtime" if across else "session"))
-        replaces = shell is not None and shell.is_held is not None
+        replaces = shell is not None and shell.holder is not None
         if len(vm.holders) < MOST_ATTACHED or (replaces and settings.replace_at_limit):
             return
         if vm.target.kind == "runtime":
@@ -77,7 +77,7 @@ class Fleet:
 
     def start_shell(self, vm: Vm, shell_id: str) -> Shell:
         if len(vm.shells) >= MOST_KEPT_BY_HARNESS:
-            detached = [shell for shell in vm.shells.values() if shell.is_held is None]
+            detached = [shell for shell in vm.shells.values() if shell.holder is None]
             if not self._context.settings.evict_first_made:
                 detached.sort(key=lambda shell: shell.detached_at)
             detached[0].record("evicted")

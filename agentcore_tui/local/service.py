@@ -183,9 +183,9 @@ class LocalService:
 
     def _holder(self, session_id: str, shell_id: str) -> Holder:
         shell = self._shells(session_id).get(shell_id)
-        if shell is None or shell.is_held is None:
+        if shell is None or shell.holder is None:
             raise LookupError(f"shell {shell_id} of session {session_id} is not attached")
-        return shell.is_held
+        return shell.holder
 
     def _application(self) -> web.Application:
         control, data = ControlPlane(self.settings, self._catalog), self._data_plane

@@ -46,7 +46,7 @@ class Shell:
         self._context = context
         self.host = host
         self.id = shell_id
-        self.is_held: Holder | None = None
+        self.holder: Holder | None = None
         self.backlog = Backlog()
         self.bytes_received = 0
         self.detached_at = 0.0
@@ -57,21 +57,21 @@ class Shell:
         self._context.journal.record(kind, self.host.session_id, self.id, detail)
 
     def attach(self, holder: Holder, method: str) -> None:
-        if self.is_held is not None:
-            replaced, self.is_held = self.is_held, None
+        if self.holder is not None:
+            replaced, self.holder = self.holder, None
             self.record("taken_over")
             replaced.close(CloseCode.TAKEN_OVER, "Another client attached")
         settings = self._context.settings
         self.backlog.rewind(settings.replay_bytes if settings.replay_seen_output else 0)
-        self.is_held = holder
+        self.holder = holder
         self.record("attached", method)
         self.host.note_activity()
         self.host.review()
 
     def detach(self, holder: Holder) -> None:
-        if self.is_held is not holder:
+        if self.holder is not holder:
             return
-        self.is_held = None
+        self.holder = None
         self.detached_at = self._context.clock.monotonic()
         self.record("detached")
         if self._context.settings.pings_count_as_activity:
@@ -84,25 +84,25 @@ class Shell:
         self.terminal.write(data)
 
     def regulate_output(self) -> None:
-        behind = self.is_held is not None and self.backlog.unsent >= _MOST_UNSENT_BYTES
+        behind = self.holder is not None and self.backlog.unsent >= _MOST_UNSENT_BYTES
         self.terminal.pause_output(behind)
 
     def end(self, last_message: bytes = frames.CLOSE, code: int = CloseCode.NORMAL) -> None:
         """Kill the shell and its jobs. A client gets the remaining output, then `last_message`."""
         self.terminal.kill()
-        holder, self.is_held = self.is_held, None
+        holder, self.holder = self.holder, None
         if holder is not None:
             holder.finish(last_message, code)
         self.host.forget(self)
 
     def _take_output(self, data: bytes) -> None:
         settings = self._context.settings
-        attached = self.is_held is not None
+        attached = self.holder is not None
         self.backlog.append(data, keep=settings.replay_bytes, attached=attached)
         if attached or settings.detached_output_counts_as_activity:
             self.host.note_activity()
-        if self.is_held is not None:
-            self.is_held.wake()
+        if self.holder is not None:
+            self.holder.wake()
             self.regulate_output()
 
     def _exited(self, returncode: int) -> None:
@@ -118,7 +118,7 @@ class ShellView:
 
     @property
     def attached(self) -> bool:
-        return self._shell.is_held is not None
+        return self._shell.holder is not None
 
     @property
     def pid(self) -> int:

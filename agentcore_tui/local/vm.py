@@ -58,7 +58,7 @@ class Vm:
 
     @property
     def holders(self) -> list[Holder]:
-        return [shell.is_held for shell in self.shells.values() if shell.is_held is not None]
+        return [shell.holder for shell in self.shells.values() if shell.holder is not None]
 
     @property
     def processes(self) -> set[int]:

@@ -1,1 +1,1 @@
-"""Helper shells, which take a slot for an errand and are ended afterwards."""
+"""Helper shells, which take a slot for one purpose and are ended afterwards."""
