@@ -10,9 +10,9 @@ from agentcore_tui.aws.api.clients import (
     CONTROL_PLANE,
     DATA_PLANE,
     ClientPlan,
+    Clients,
     Secret,
     find_endpoint,
-    open_client,
 )
 from agentcore_tui.aws.api.sessions import SessionCalls
 from agentcore_tui.aws.auth import profiles, signing
@@ -67,6 +67,7 @@ class AgentCore:
         self._identities: dict[str | None, Identity] = {}
         self._tokens: dict[Arn, TokenSource] = {}
         self._endpoints: dict[ClientPlan, tuple[str, str | None]] = {}
+        self._clients = Clients(clock)
         self.sessions = SessionCalls(self)
 
     def identity(self, profile: str | None, region: str | None) -> Identity:
@@ -209,7 +210,7 @@ class AgentCore:
         secret = await source.get()
 
         def run() -> T:
-            with open_client(plan, secret) as client:
+            with self._clients.borrow(plan, secret) as client:
                 return call(client)
 
         try:

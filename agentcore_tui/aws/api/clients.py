@@ -1,6 +1,7 @@
 """botocore clients that use our credentials, and raise failures that explain themselves."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,13 +16,17 @@ from botocore.session import Session
 from urllib3.exceptions import HTTPError
 
 from agentcore_tui.aws.auth import profiles
-from agentcore_tui.aws.network import network_failure, route_to
+from agentcore_tui.aws.network import Route, network_failure, route_to
+from agentcore_tui.clock import Clock
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.protocol.policy import Refusal, after_refusal
 from agentcore_tui.version import VERSION
 
 DATA_PLANE = "bedrock-agentcore"
 CONTROL_PLANE = "bedrock-agentcore-control"
+
+# An older connection may have died unnoticed, and a command sent into one cannot be sent again.
+_REUSE_SECONDS = 10.0
 
 Secret = ReadOnlyCredentials | str
 """AWS credentials or a bearer token."""
@@ -63,8 +68,46 @@ def _create_client(session: Session, plan: ClientPlan, endpoint: str | None, con
         ) from None
 
 
-@contextlib.contextmanager
-def open_client(plan: ClientPlan, secret: Secret) -> Iterator[Any]:
+@dataclass
+class _Built:
+    client: Any
+    route: Route
+    used_at: float
+
+
+class Clients:
+    """Lends clients, on any thread. Calls in quick succession share one, and its connections."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._built: dict[tuple[ClientPlan, Secret], _Built] = {}
+
+    @contextlib.contextmanager
+    def borrow(self, plan: ClientPlan, secret: Secret) -> Iterator[Any]:
+        built = self._recent(plan, secret) or _build(plan, secret, self._clock.now())
+        try:
+            with _explaining_failures(built.route):
+                yield built.client
+        except BaseException:
+            # The next call starts afresh, in case the network or the settings have changed.
+            with self._lock:
+                self._built.pop((plan, secret), None)
+            built.client.close()
+            raise
+        built.used_at = self._clock.now()
+        with self._lock:
+            self._built[plan, secret] = built
+
+    def _recent(self, plan: ClientPlan, secret: Secret) -> _Built | None:
+        with self._lock:
+            for key, built in list(self._built.items()):
+                if abs(self._clock.now() - built.used_at) > _REUSE_SECONDS:
+                    self._built.pop(key).client.close()
+            return self._built.get((plan, secret))
+
+
+def _build(plan: ClientPlan, secret: Secret, now: float) -> _Built:
     route = route_to(*find_endpoint(plan))
     config = Config(
         connect_timeout=5,
@@ -79,9 +122,13 @@ def open_client(plan: ClientPlan, secret: Secret) -> Iterator[Any]:
         session.register("before-send", _adding_bearer(secret))
     else:
         session.set_credentials(str(secret.access_key), str(secret.secret_key), secret.token)
-    client = _create_client(session, plan, route.endpoint, config)
+    return _Built(_create_client(session, plan, route.endpoint, config), route, now)
+
+
+@contextlib.contextmanager
+def _explaining_failures(route: Route) -> Iterator[None]:
     try:
-        yield client
+        yield
     except errors.ClientError as error:
         raise FailureError(after_refusal(_refusal(error), error.operation_name)) from None
     except errors.ParamValidationError as error:
@@ -89,8 +136,6 @@ def open_client(plan: ClientPlan, secret: Secret) -> Iterator[Any]:
         raise FailureError(Failure(Cause.INVALID, Recovery.NONE, summary, "", str(error))) from None
     except (errors.BotoCoreError, HTTPError, ParserError, OSError) as error:
         raise FailureError(network_failure(error, route)) from None
-    finally:
-        client.close()
 
 
 def _adding_bearer(token: str) -> Callable[..., None]:

@@ -2,7 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
 
@@ -82,17 +83,32 @@ class SessionCalls:
             except _NEVER_CONNECTED:
                 listener.never_sent()
                 raise
-            with contextlib.closing(reply["stream"]) as events:
-                for event in events:
-                    chunk = event.get("chunk", {})
-                    listener.heard(chunk.get("contentDelta", {}))
-                    if (stop := chunk.get("contentStop")) is not None:
-                        timed_out = stop.get("status") == "TIMED_OUT"
-                        return CommandResult(stop.get("exitCode"), timed_out)
-            return CommandResult(None, timed_out=False)
+            events = iter(reply["stream"])
+            try:
+                result = _read_until_stop(events, listener)
+            except BaseException:
+                reply["stream"].close()
+                raise
+            threading.Thread(target=_read_to_the_end, args=(events,), daemon=True).start()
+            return result
 
         plan = replace(_plan(session, _LONGEST_SILENCE_SECONDS), is_stream=True)
         return await self._caller.call(plan, self._caller.secrets_of(session), run)
+
+
+def _read_until_stop(events: Iterator[Any], listener: CommandListener) -> CommandResult:
+    for event in events:
+        chunk = event.get("chunk", {})
+        listener.heard(chunk.get("contentDelta", {}))
+        if (stop := chunk.get("contentStop")) is not None:
+            return CommandResult(stop.get("exitCode"), stop.get("status") == "TIMED_OUT")
+    return CommandResult(None, timed_out=False)
+
+
+def _read_to_the_end(events: Iterator[Any]) -> None:
+    """Free the stream's connection for the next command. The result is known already."""
+    with contextlib.suppress(Exception):
+        list(events)
 
 
 def _says_no_such_session(failure: Failure) -> bool:
