@@ -18,7 +18,7 @@ from agentcore_tui.tty.tokens import Token
 from agentcore_tui.tty.traits import COLOR_QUERIES, THEME_CHANGE, Traits
 from agentcore_tui.ui import themes
 from agentcore_tui.ui.actions import choosing, shells
-from agentcore_tui.ui.actions.context import Context, Step
+from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.table import ACTIONS
 from agentcore_tui.ui.driver import RawInputApp
 from agentcore_tui.ui.frontend import AppFrontend
@@ -27,6 +27,7 @@ from agentcore_tui.ui.input.modes import outer_modes
 from agentcore_tui.ui.input.router import Router
 from agentcore_tui.ui.keymap import Keymap, Subject
 from agentcore_tui.ui.messages import Messages
+from agentcore_tui.ui.screens.dialog import Step
 from agentcore_tui.ui.screens.main import MainScreen
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tabs

@@ -23,8 +23,8 @@ from agentcore_tui.workspace.viewers import Viewer
 from agentcore_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from agentcore_tui.ui.actions.context import Step
     from agentcore_tui.ui.app import AgentCoreApp
+    from agentcore_tui.ui.screens.dialog import Step
 
 _DELIVERY_SECONDS = 0.9
 

@@ -4,10 +4,10 @@ from functools import partial
 
 from agentcore_tui.model import parse_region
 from agentcore_tui.ui.actions.context import Context
-from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.screens.dialog import Choice, Response
 
 
-async def pick_profile(context: Context) -> object:
+async def pick_profile(context: Context) -> Response:
     from agentcore_tui.ui.screens.picker import Picker
 
     aws, directory = await context.workspace.gateway.aws(), context.workspace.directory
@@ -31,7 +31,7 @@ async def pick_profile(context: Context) -> object:
     return Picker("Switch profile", choices, empty="No profile matches. `aws configure` makes one.")
 
 
-def pick_region(context: Context) -> object:
+def pick_region(context: Context) -> Response:
     from agentcore_tui.ui.screens.prompt import Prompt
 
     directory = context.workspace.directory

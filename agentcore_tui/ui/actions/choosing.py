@@ -5,13 +5,13 @@ from functools import partial
 from agentcore_tui.ui.actions import navigation, shells
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.keymap import TAB_KEYS, Needs, Subject
-from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.screens.dialog import Choice, Response
 from agentcore_tui.ui.widgets.sidebar import rows
 
 _ARRANGING = "beside", "below", "split_with_tab", "move_left", "move_right"
 
 
-def open_palette(context: Context) -> object:
+def open_palette(context: Context) -> Response:
     from agentcore_tui.ui.screens.picker import Picker
 
     subject = context.screen.subject
@@ -51,7 +51,7 @@ def _places(context: Context) -> list[Choice]:
     return living + sessions + targets
 
 
-def open_row(context: Context, row: rows.Row) -> object:
+def open_row(context: Context, row: rows.Row) -> Response:
     match row:
         case rows.NewSessionRow(arn, qualifier):
             return context.workspace.opening.new_session(arn, qualifier)
@@ -66,7 +66,7 @@ def open_row(context: Context, row: rows.Row) -> object:
     return None
 
 
-def open_context_menu(context: Context) -> object:
+def open_context_menu(context: Context) -> Response:
     from agentcore_tui.ui.screens.question import Question
 
     screen, keymap = context.screen, context.state.keymap

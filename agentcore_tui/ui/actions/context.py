@@ -1,7 +1,6 @@
 """What an action works with, and how its outcome reaches the user."""
 
 import inspect
-from collections.abc import Callable
 from functools import partial
 
 from agentcore_tui.background import report_fault, spawn_in_window
@@ -9,7 +8,7 @@ from agentcore_tui.errors import UserError
 from agentcore_tui.model import Level, Notice
 from agentcore_tui.ui.frontend import AppFrontend
 from agentcore_tui.ui.keymap import Action, Needs, Subject
-from agentcore_tui.ui.screens.dialog import Choice, Dialog
+from agentcore_tui.ui.screens.dialog import Choice, Dialog, Response, Step
 from agentcore_tui.ui.screens.main import MainScreen
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tab
@@ -21,9 +20,6 @@ from agentcore_tui.workspace.outcomes import (
     Opened,
     Pending,
 )
-
-Step = Callable[[], object]
-"""It gives an outcome, a dialog to open, an awaitable of either, or None."""
 
 
 class Context:
@@ -62,7 +58,7 @@ class Context:
         self.screen.app.clear_notifications()  # They would cover its output.
         self.screen.action_focus_terminal()
 
-    async def _present(self, outcome: object) -> None:
+    async def _present(self, outcome: Response) -> None:
         match outcome:
             case Done(notice) if notice:
                 self.notify(notice)

@@ -5,7 +5,7 @@ from functools import partial
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Arn, Attention, Notice, SessionKey
 from agentcore_tui.ui.actions.context import Context
-from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.screens.dialog import Choice, Response
 from agentcore_tui.ui.tabs import Tab
 
 
@@ -30,7 +30,7 @@ def last_tab(context: Context) -> None:
         context.go_to(tab)
 
 
-def pick_tab(context: Context, tab: Tab) -> object:
+def pick_tab(context: Context, tab: Tab) -> Response:
     from agentcore_tui.ui.screens.question import Question
 
     choices = [

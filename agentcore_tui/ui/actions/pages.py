@@ -10,7 +10,7 @@ from agentcore_tui.tty.keys import key_label
 from agentcore_tui.ui import badges
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.keymap import TAB_KEYS
-from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.screens.dialog import Choice, Response
 from agentcore_tui.ui.widgets.terminal.copy_keys import COPY_KEYS
 from agentcore_tui.workspace.addresses import open_command
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from agentcore_tui.ui.screens.sheet import SheetRow
 
 
-def show_help(context: Context) -> object:
+def show_help(context: Context) -> Response:
     from agentcore_tui.ui.screens.sheet import Sheet
 
     keymap = context.state.keymap
@@ -45,7 +45,7 @@ def show_help(context: Context) -> object:
     return Sheet("Help", rows)
 
 
-def show_details(context: Context, key: ShellKey) -> object:
+def show_details(context: Context, key: ShellKey) -> Response:
     from agentcore_tui.ui.screens.sheet import Sheet
 
     roster, held = context.workspace.roster, context.workspace.shells.find(key)
@@ -82,7 +82,7 @@ def show_details(context: Context, key: ShellKey) -> object:
     return Sheet(context.workspace.shells.label_of(key), rows, [copy])
 
 
-def show_messages(context: Context) -> object:
+def show_messages(context: Context) -> Response:
     from agentcore_tui.ui.screens.sheet import Sheet
 
     history = reversed(context.state.messages.history)

@@ -6,7 +6,7 @@ from agentcore_tui.errors import UserError
 from agentcore_tui.model import ShellKey
 from agentcore_tui.ui import badges
 from agentcore_tui.ui.actions.context import Context
-from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.screens.dialog import Choice, Response
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.outcomes import Opened, Outcome, when_opened
 
@@ -17,7 +17,7 @@ def split(context: Context, tab: Tab, *, is_beside: bool) -> Outcome:
     return when_opened(new_shell, partial(context.tabs.tiling.split, is_beside=is_beside))
 
 
-def split_with_tab(context: Context, _: Tab) -> object:
+def split_with_tab(context: Context, _: Tab) -> Response:
     from agentcore_tui.ui.screens.picker import Picker
     from agentcore_tui.ui.screens.question import Question
 
@@ -30,7 +30,7 @@ def split_with_tab(context: Context, _: Tab) -> object:
         tabs.tiling.split(key, is_beside=is_beside)
         return Opened(key)
 
-    def ask_where(tab: Tab) -> object:
+    def ask_where(tab: Tab) -> Response:
         ways = [("Beside this pane", True, "|"), ("Below it", False, "-")]
         choices = [Choice(label, partial(show, tab.key, way), key) for label, way, key in ways]
         return Question(tab.label, [], choices, harmless=True, suggests_first=True)
@@ -85,7 +85,7 @@ def close_pane(context: Context, tab: Tab) -> None:
     context.tabs.retile()
 
 
-def resize(context: Context, _: Tab) -> object:
+def resize(context: Context, _: Tab) -> Response:
     from agentcore_tui.ui.screens.resize_bar import ResizeBar
 
     _require_several_in_view(context)

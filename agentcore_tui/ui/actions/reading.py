@@ -17,7 +17,7 @@ from agentcore_tui.text import trimmed
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.transfers import forward_link
 from agentcore_tui.ui.new_file import NewFile
-from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.screens.dialog import Choice, Response
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.outcomes import Done, Outcome, Pending
 
@@ -29,7 +29,7 @@ def browse_scrollback(context: Context, tab: Tab) -> None:
     context.screen.terminal.start_browsing()
 
 
-def search(context: Context, tab: Tab) -> object:
+def search(context: Context, tab: Tab) -> Response:
     from agentcore_tui.ui.screens.search_bar import SearchBar
 
     context.go_to(tab)
@@ -43,14 +43,14 @@ def paste_last_copy(context: Context, tab: Tab) -> None:
     context.screen.send(Pasted(text.encode(errors="replace").replace(b"\n", b"\r")))
 
 
-def pick_link(context: Context, tab: Tab) -> object:
+def pick_link(context: Context, tab: Tab) -> Response:
     from agentcore_tui.transfer.ports import port_in_vm
     from agentcore_tui.ui.screens.picker import Picker
     from agentcore_tui.ui.screens.question import Question
 
     copy = partial(context.frontend.copy, what="the link")
 
-    def offer(url: str) -> object:
+    def offer(url: str) -> Response:
         if not (port := port_in_vm(url)):
             choices = [
                 Choice("Open in the browser", partial(context.frontend.open_link, url), "o"),
@@ -73,7 +73,7 @@ def pick_link(context: Context, tab: Tab) -> object:
     )
 
 
-def save_scrollback(context: Context, tab: Tab) -> object:
+def save_scrollback(context: Context, tab: Tab) -> Response:
     from agentcore_tui.ui.screens.prompt import Prompt
 
     # Not the tab's label, which a remote program may have chosen.
@@ -81,7 +81,7 @@ def save_scrollback(context: Context, tab: Tab) -> object:
     name = re.sub(r"[^\w-]+", "-", record.label if record else tab.key.shell_id)
     suggestion = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}.txt"
 
-    def save(text: str) -> object:
+    def save(text: str) -> Response:
         path = context.workspace.caller.environment.path(trimmed(text) or suggestion)
         path = path / suggestion if os.path.isdir(path) else path  # noqa: PTH112
         with _failing_as(path):

@@ -7,7 +7,7 @@ from agentcore_tui.background import spawn_in_window
 from agentcore_tui.model import DEFAULT_ENDPOINT, Arn, SessionKey, ShellKey
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.navigation import show_session
-from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.screens.dialog import Choice, Response
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.outcomes import Outcome
 
@@ -54,7 +54,7 @@ def retry(context: Context, tab: Tab) -> None:
         context.workspace.opening.retry(tab.shell)
 
 
-async def new_session(context: Context, arn: Arn) -> object:
+async def new_session(context: Context, arn: Arn) -> Response:
     """Always by way of a dialog, so that a stray key starts no VM."""
     from agentcore_tui.ui.screens.picker import Picker
     from agentcore_tui.ui.screens.question import Question
@@ -71,7 +71,7 @@ async def new_session(context: Context, arn: Arn) -> object:
     return Question(title, [f"This {_NEW_VM}{where}."], [choice], suggests_first=True)
 
 
-def rename(context: Context, key: SessionKey | ShellKey) -> object:
+def rename(context: Context, key: SessionKey | ShellKey) -> Response:
     from agentcore_tui.ui.screens.prompt import Prompt
 
     roster = context.workspace.roster
@@ -85,7 +85,7 @@ def rename(context: Context, key: SessionKey | ShellKey) -> object:
     return Prompt(title, "Leave it empty for the automatic name.", accept, value=record.label)
 
 
-def join_session(context: Context, pasted: str = "") -> object:
+def join_session(context: Context, pasted: str = "") -> Response:
     from agentcore_tui.ui.screens.prompt import Prompt
 
     default = context.screen.subject.arn
@@ -95,7 +95,7 @@ def join_session(context: Context, pasted: str = "") -> object:
     return Prompt("Join a session", explanation, join, value=pasted)
 
 
-def list_sessions(context: Context, wanted: str = "") -> object:
+def list_sessions(context: Context, wanted: str = "") -> Response:
     from agentcore_tui.ui.screens.session_table import SessionTable
 
     return SessionTable(context.workspace, context.attempt, partial(show_session, context), wanted)

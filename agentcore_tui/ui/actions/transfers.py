@@ -9,7 +9,7 @@ from agentcore_tui.model import Notice, SessionKey
 from agentcore_tui.shell import Pasted
 from agentcore_tui.text import printable
 from agentcore_tui.ui.actions.context import Context
-from agentcore_tui.ui.screens.dialog import Choice
+from agentcore_tui.ui.screens.dialog import Choice, Response, Step
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.outcomes import Confirm, Done
 
@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from agentcore_tui.transfer.ports import Ports
 
 
-def with_helper(context: Context, session: SessionKey, step: Callable[[], object]) -> object:
+def with_helper(context: Context, session: SessionKey, step: Step) -> Response:
     """`step` leads to a helper, so the user is asked first if that might start a VM."""
     from agentcore_tui.ui.screens.question import Question
 
     question = context.workspace.helpers.ask_first(session)
 
-    def go_on() -> object:
+    def go_on() -> Response:
         context.workspace.helpers.allow_new_vm(session)
         return step()
 
@@ -32,15 +32,15 @@ def with_helper(context: Context, session: SessionKey, step: Callable[[], object
     return step()
 
 
-def upload(context: Context, session: SessionKey) -> object:
+def upload(context: Context, session: SessionKey) -> Response:
     return with_helper(context, session, partial(_copy_form, context, session, is_upload=True))
 
 
-def download(context: Context, session: SessionKey) -> object:
+def download(context: Context, session: SessionKey) -> Response:
     return with_helper(context, session, partial(_copy_form, context, session, is_upload=False))
 
 
-def _copy_form(context: Context, session: SessionKey, *, is_upload: bool) -> object:
+def _copy_form(context: Context, session: SessionKey, *, is_upload: bool) -> Response:
     from agentcore_tui.transfer.files import typed_paths
     from agentcore_tui.transfer.files.copying import CopyRequest
     from agentcore_tui.ui.screens.copy_form import CopyForm, PathQuestion
@@ -81,7 +81,7 @@ def _copy_form(context: Context, session: SessionKey, *, is_upload: bool) -> obj
     )
 
 
-def cancel_copy(context: Context) -> object:
+def cancel_copy(context: Context) -> Response:
     from agentcore_tui.ui.screens.question import Question
 
     match context.state.jobs.copies:
@@ -106,7 +106,7 @@ def type_uploaded_path(context: Context, tab: Tab) -> None:
     context.screen.terminal.send(Pasted(f"{uploaded.words} ".encode()))
 
 
-def change_forwards(context: Context, session: SessionKey) -> object:
+def change_forwards(context: Context, session: SessionKey) -> Response:
     from agentcore_tui.transfer.ports import LOOPBACK
     from agentcore_tui.ui.screens.question import Question
 
@@ -121,7 +121,7 @@ def change_forwards(context: Context, session: SessionKey) -> object:
     return Question("Forwarded ports", [], choices)
 
 
-def _ask_for_port(context: Context, session: SessionKey) -> object:
+def _ask_for_port(context: Context, session: SessionKey) -> Response:
     from agentcore_tui.transfer.ports import LOOPBACK, parse_ports
     from agentcore_tui.ui.screens.prompt import Prompt
 
@@ -139,14 +139,14 @@ def _stop_forwarding(context: Context, session: SessionKey, ports: "Ports") -> D
 
 
 def forward_link(
-    context: Context, session: SessionKey, url: str, port: int, use: Callable[[str], object]
-) -> object:
+    context: Context, session: SessionKey, url: str, port: int, use: Callable[[str], Response]
+) -> Response:
     """Forward the port of a link to the VM's loopback, and `use` the link that reaches it."""
     from agentcore_tui.transfer.ports import ANY_FREE_PORT, Ports, reaching_here
 
     jobs = context.state.jobs
 
-    def forward() -> object:
+    def forward() -> Response:
         known = jobs.forwardings[session].ports if session in jobs.forwardings else []
         if not (ports := next((each for each in known if each.remote == port), None)):
             try:

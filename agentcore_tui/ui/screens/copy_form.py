@@ -12,7 +12,7 @@ from textual.widgets import Button, Input, Static
 from agentcore_tui.errors import UserError
 from agentcore_tui.text import printable
 from agentcore_tui.ui.content import hint, plain
-from agentcore_tui.ui.screens.dialog import Dialog
+from agentcore_tui.ui.screens.dialog import Dialog, Response, Step
 from agentcore_tui.ui.widgets.field import Field
 
 _MOST_LISTED, _LONGEST_LISTED = 30, 40
@@ -25,7 +25,7 @@ class PathQuestion(NamedTuple):
     value: str
 
 
-class CopyForm(Dialog[Callable[[], object]]):
+class CopyForm(Dialog[Step]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab", "complete"),
         Binding("up,down,shift+tab", "switch_field"),
@@ -36,7 +36,7 @@ class CopyForm(Dialog[Callable[[], object]]):
         title: str,
         source: PathQuestion,
         destination: PathQuestion,
-        accept: Callable[[str, str], object],
+        accept: Callable[[str, str], Response],
         on_close: Callable[[], None],
     ) -> None:
         """If `accept` raises UserError, the form stays open with what was typed."""

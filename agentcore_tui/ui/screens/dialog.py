@@ -1,8 +1,8 @@
 """What every dialog has in common."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from importlib.resources import files
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeAlias, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -12,15 +12,21 @@ from textual.filter import LineFilter
 from textual.screen import ModalScreen
 
 from agentcore_tui.ui.content import plain
+from agentcore_tui.workspace.outcomes import Outcome
 
 T = TypeVar("T")
 
 CANCEL_KEYS = ("escape", "ctrl+c")
 
 
+Response: TypeAlias = "Outcome | Dialog[Step] | Awaitable[Response] | None"
+"""What an action or an answer comes to, for the window to present."""
+Step: TypeAlias = Callable[[], Response]
+
+
 class Choice(NamedTuple):
     label: str
-    run: Callable[[], object]
+    run: Step
     key: str = ""
     detail: str = ""
 

@@ -1,6 +1,6 @@
 """Choosing from a list that typing narrows down."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -11,7 +11,7 @@ from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
 from agentcore_tui.ui.content import TwoColumns, plain
-from agentcore_tui.ui.screens.dialog import Choice, Dialog
+from agentcore_tui.ui.screens.dialog import Choice, Dialog, Step
 from agentcore_tui.ui.widgets.field import Field
 
 # Textual tries every way to pick scattered letters, which explodes for long words in long text.
@@ -19,7 +19,7 @@ _LONGEST_SCATTERED_WORD = 6
 _LONGEST_SCATTERED_TEXT = 40
 
 
-class Picker(Dialog[Callable[[], object]]):
+class Picker(Dialog[Step]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,shift+tab", "move('cursor_up')"),
         Binding("down,tab", "move('cursor_down')"),

@@ -9,18 +9,18 @@ from textual.widgets import Button, Static
 from agentcore_tui.background import report_fault
 from agentcore_tui.errors import UserError
 from agentcore_tui.ui.content import hint, plain
-from agentcore_tui.ui.screens.dialog import Dialog
+from agentcore_tui.ui.screens.dialog import Dialog, Response, Step
 from agentcore_tui.ui.widgets.field import Field
 
 
-class Prompt(Dialog[Callable[[], object]]):
+class Prompt(Dialog[Step]):
     takes_text = True
 
     def __init__(
         self,
         title: str,
         explanation: str,
-        accept: Callable[[str], object],
+        accept: Callable[[str], Response],
         *,
         value: str = "",
         masked: bool = False,

@@ -1,6 +1,6 @@
 """A question with a few answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import ClassVar
 
 from textual import events
@@ -10,10 +10,10 @@ from textual.containers import VerticalScroll
 from textual.widgets import OptionList, Static
 
 from agentcore_tui.ui.content import TwoColumns, plain
-from agentcore_tui.ui.screens.dialog import Choice, Dialog
+from agentcore_tui.ui.screens.dialog import Choice, Dialog, Step
 
 
-class Question(Dialog[Callable[[], object]]):
+class Question(Dialog[Step]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("pageup", "scroll_body(-1)", priority=True),
         Binding("pagedown", "scroll_body(1)", priority=True),

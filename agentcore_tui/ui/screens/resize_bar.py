@@ -8,11 +8,11 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from agentcore_tui.ui.content import hint, joined, plain
-from agentcore_tui.ui.screens.dialog import Dialog
+from agentcore_tui.ui.screens.dialog import Dialog, Step
 from agentcore_tui.ui.tiling import Tiling
 
 
-class ResizeBar(Dialog[Callable[[], object]]):
+class ResizeBar(Dialog[Step]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,h", "nudge(-4, True)"),
         Binding("right,l", "nudge(4, True)"),

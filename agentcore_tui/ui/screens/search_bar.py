@@ -1,6 +1,5 @@
 """Searching as the user types, in the status line's place."""
 
-from collections.abc import Callable
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -8,7 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Button, Static
 
 from agentcore_tui.ui.content import hint, plain
-from agentcore_tui.ui.screens.dialog import Dialog
+from agentcore_tui.ui.screens.dialog import Dialog, Step
 from agentcore_tui.ui.widgets.field import Field
 from agentcore_tui.ui.widgets.terminal.finder import OLDER
 from agentcore_tui.ui.widgets.terminal.view import TerminalView
@@ -17,7 +16,7 @@ from agentcore_tui.ui.widgets.terminal.viewport import Query
 _LOOK_SECONDS = 0.05
 
 
-class SearchBar(Dialog[Callable[[], object]]):
+class SearchBar(Dialog[Step]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+r", "switch_regex")]
 
     takes_text = True

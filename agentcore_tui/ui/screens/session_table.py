@@ -16,7 +16,7 @@ from agentcore_tui.model import SessionKey
 from agentcore_tui.roster.overview import HEADINGS, Overview, overviews
 from agentcore_tui.text import printable
 from agentcore_tui.ui.content import hint, plain, spread
-from agentcore_tui.ui.screens.dialog import Dialog
+from agentcore_tui.ui.screens.dialog import Dialog, Response, Step
 from agentcore_tui.ui.widgets.field import Field
 from agentcore_tui.workspace.profiles import Profiles
 from agentcore_tui.workspace.workspace import Workspace
@@ -42,7 +42,7 @@ _BUTTONS = (
 )
 
 
-class SessionTable(Dialog[Callable[[], object]]):
+class SessionTable(Dialog[Step]):
     AUTO_FOCUS = "DataTable"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "mark"),
@@ -58,7 +58,7 @@ class SessionTable(Dialog[Callable[[], object]]):
     def __init__(
         self,
         workspace: Workspace,
-        attempt: Callable[[Callable[[], object]], Awaitable[None]],
+        attempt: Callable[[Step], Awaitable[None]],
         show: Callable[[SessionKey], None],
         wanted: str,
     ) -> None:
@@ -174,7 +174,7 @@ class SessionTable(Dialog[Callable[[], object]]):
     async def action_forget(self) -> None:
         await self._apply(self._workspace.bulk.forget)
 
-    async def _apply(self, operation: Callable[[list[SessionKey]], object]) -> None:
+    async def _apply(self, operation: Callable[[list[SessionKey]], Response]) -> None:
         """To those that are marked and in view; or else to the one under the cursor."""
         keys = [row.session.key for row in self._rows if row.session.key in self._marked]
         if keys := keys or [row.session.key for row in [self._current] if row]:

@@ -1,6 +1,6 @@
 """A page of labelled text that scrolls."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from rich.cells import cell_len
@@ -14,7 +14,7 @@ from textual.widget import Widget
 from textual.widgets import Button
 
 from agentcore_tui.ui.content import NOTHING, hint, plain
-from agentcore_tui.ui.screens.dialog import Choice, Dialog
+from agentcore_tui.ui.screens.dialog import Choice, Dialog, Step
 
 SheetRow = str | tuple[str, str]
 """A heading, or a label and its text."""
@@ -46,7 +46,7 @@ class _Page(Widget):
                 label = plain(" " * indent)
 
 
-class Sheet(Dialog[Callable[[], object]]):
+class Sheet(Dialog[Step]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,q", "cancel"),
         Binding("j", "scroll_page(1)"),

@@ -84,7 +84,7 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         self._row_strips: RowStrips | None = None
         self._strips: list[Strip] = []
         self._cursor: Offset | None = None
-        self._place: object = None
+        self._place: tuple[int, str] | None = None
         self._planned_size: Size | None = None
         self._own_app: RawInputApp | None = None
         self._rows_above = 0
@@ -252,7 +252,9 @@ class TerminalView(Widget, Subscriber, can_focus=True):
         elif changed := [y for y, strip in enumerate(self._strips) if strip is not old[y]]:
             self._raw_app.paint_rows(self, [y for y in changed if y < height])
         self._raw_app.raw_driver.flush()
-        place = viewport and viewport.is_scrolled and (viewport.lines_below, self.finder.status)
+        place = None
+        if viewport and viewport.is_scrolled:
+            place = viewport.lines_below, self.finder.status
         if place != self._place:
             self._place = place
             self.post_message(self.Moved())
