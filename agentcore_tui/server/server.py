@@ -126,7 +126,9 @@ class Server:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_REQUEST_SECONDS):
                     hello, request = await call.receive(), await call.receive()
-                if isinstance(hello, requests.Hello) and request and not self.ended.is_set():
+                # A client that is not greeted asks again, and so reaches the next server.
+                is_leaving = self.ended.is_set() or self.holdings.is_giving_way
+                if isinstance(hello, requests.Hello) and request and not is_leaving:
                     call.hello = hello
                     call.send(replies.Greeting(VERSION))
                     await self._attend_to(call, hello, request)
