@@ -133,7 +133,7 @@ def _read_setting(path: Path, key: str, value: Any) -> Any:
     read, allowed = _SETTINGS[key]
     if (setting := read(value)) is None:
         # A command may hold a secret.
-        given = f", not {printable(repr(value))}" * (key != "notify_command")
+        given = "" if key == "notify_command" else f", not {printable(repr(value))}"
         if key == "token_commands":
             bad = (
                 [name for name in value if not read({name: value[name]})]

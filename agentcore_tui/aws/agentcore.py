@@ -136,7 +136,7 @@ class AgentCore:
         return await self._control(profile, region, lambda c: targets.list_targets(c, kind))
 
     async def list_endpoints(self, profile: str | None, arn: Arn) -> dict[str, str | None]:
-        """Their names, with the version that each pins."""
+        """List the endpoints by name, with the version that each pins."""
         return await self._control(profile, arn.region, lambda c: targets.list_endpoints(c, arn))
 
     async def describe(self, profile: str | None, arn: Arn, qualifier: str | None) -> TargetDetails:

@@ -296,7 +296,7 @@ Request = WorkRequest | ServerRequest
 
 
 class Answer(Message):
-    """To a question. None declines."""
+    """The answer to a question. None declines."""
 
     text: str | None = None
 

@@ -20,7 +20,7 @@ def _from_failure(check: str, status: Status, failure: Failure) -> Finding:
 
 
 async def examine(workspace: Workspace, target: str | None) -> AsyncIterator[Finding]:
-    """`target` is an ARN, or a name to look up."""
+    """Run the checks. `target` is an ARN, or a name to look up."""
     arn = parse_arn(target)[0] if target and ":" in target else None
     aws, directory = await workspace.gateway.aws(), workspace.directory
     try:
@@ -36,7 +36,7 @@ async def examine(workspace: Workspace, target: str | None) -> AsyncIterator[Fin
     if not directory.region:
         yield _from_failure("region", "failed", NO_REGION)
         return
-    yield Finding("region", "ok", directory.region + " (the ARN's)" * bool(arn))
+    yield Finding("region", "ok", f"{directory.region} (the ARN's)" if arn else directory.region)
     async for finding in _network(workspace, directory.region):
         yield finding
     if aws.identity(directory.profile, directory.region).is_resolved:

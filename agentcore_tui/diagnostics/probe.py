@@ -48,7 +48,7 @@ class _Listener:
 async def probe(
     workspace: Workspace, request: Request, *, is_patient: bool = False
 ) -> AsyncGenerator[Observation, None]:
-    """`is_patient`: wait out the idle time-out several times, however long it is."""
+    """Try the undocumented behaviours. If `is_patient`, wait out even a long idle time-out."""
     async with workspace.one_offs.borrowed_session(request) as session:
         run = _Probe(workspace, request, session, is_patient)
         try:

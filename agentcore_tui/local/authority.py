@@ -39,7 +39,7 @@ class Authority:
         self._jwt_expiries: dict[str, int] = {}
 
     def now(self) -> float:
-        """Real time, since that is what clients sign with."""
+        """Return the real time, since that is what clients sign with."""
         return time.time() + self._settings.clock_skew_seconds
 
     def issue_key(self, *, temporary: bool) -> Key:
@@ -56,7 +56,7 @@ class Authority:
         return self.bearer_token
 
     def issue_jwt(self, seconds: float) -> str:
-        """Random bytes stand for the signature, since only tokens issued here are accepted."""
+        """Issue a token with a random signature, since only tokens issued here are accepted."""
         expires_at = int(self.now() + seconds)
         parts = (json.dumps(part).encode() for part in ({"typ": "JWT"}, {"exp": expires_at}))
         encoded = [base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts]

@@ -2,7 +2,7 @@
 
 
 class Backlog:
-    """Positions count bytes since the shell started."""
+    """A shell's recent output. Positions count bytes since the shell started."""
 
     def __init__(self) -> None:
         self._kept = bytearray()

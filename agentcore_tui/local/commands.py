@@ -234,7 +234,7 @@ async def _readable_or_ended(pipes: list[int], returncode: asyncio.Future[int]) 
 
 
 def _chunk(event: Mapping[str, object]) -> bytes:
-    """Two lengths, their checksum, the headers, the payload, and a checksum of all that."""
+    """Frame an event: two lengths, their checksum, headers, payload, and a checksum of it all."""
     body = _CHUNK_HEADERS + json.dumps(event).encode()
     lengths = struct.pack(">II", len(body) + 16, len(_CHUNK_HEADERS))
     message = lengths + zlib.crc32(lengths).to_bytes(4) + body

@@ -36,7 +36,7 @@ def confirmation(shell_id: str, *, reconnected: bool, dropped: int) -> bytes:
 
 
 def exit_status(returncode: int) -> bytes:
-    """`returncode` is negative for a signal, as in `subprocess`."""
+    """Build an exit's status frame. `returncode` is negative for a signal, as in `subprocess`."""
     if returncode == 0:
         return _status({}, "Success")
     code = shell_exit_code(returncode)

@@ -18,7 +18,7 @@ _SHORTEST_STALL_SECONDS = 0.5
 
 
 class Sender:
-    """Made just after `shell` is attached. Sends never suspend, so each round is atomic."""
+    """Sends a newly attached shell's output. Sends never suspend, so each round is atomic."""
 
     def __init__(
         self,

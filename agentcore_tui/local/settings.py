@@ -24,7 +24,7 @@ _MAXIMUMS = {"extra_harnesses": 100_000}
 
 @dataclass
 class Settings:
-    """May be changed while the service runs."""
+    """How the service behaves. They may be changed while it runs."""
 
     connection_seconds: float = 3600
     idle_seconds: float = 900

@@ -33,7 +33,7 @@ class Target:
 
     @functools.cached_property
     def id(self) -> str:
-        """Derived from the name, so that a roster stays valid from one run to the next."""
+        """An id that follows from the name, so that a roster stays valid from run to run."""
         return f"{self.name}-{hashlib.sha256(self.name.encode()).hexdigest()[:10]}"
 
     @property

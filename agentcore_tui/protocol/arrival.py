@@ -101,7 +101,7 @@ class Greeting:
 
     @property
     def is_whole(self) -> bool:
-        """No more of the replay is to come."""
+        """Whether all of the replay has come."""
         return self.is_over or self.shell_exited
 
     @property

@@ -119,7 +119,7 @@ def _on_a_runtime(script: str, line: str) -> str:
 
 
 def _end_mark(tag: str) -> bytes:
-    """Three times 13 bytes: wherever it falls, one of the three starts a group of base64."""
+    """Make the end mark. Of its three runs of 13 bytes, one always starts a group of base64."""
     return (b"\xff" + tag.encode()) * 3
 
 

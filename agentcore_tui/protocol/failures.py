@@ -56,7 +56,7 @@ class Failure:
 
     @property
     def needs_login(self) -> bool:
-        """Only new credentials, a token or an MFA code can help."""
+        """Whether only new credentials, a token or an MFA code can help."""
         return self.recovery is Recovery.NEW_CREDENTIALS or self.cause is Cause.CANCELLED
 
     @property

@@ -97,7 +97,7 @@ class Outbox:
         self._waiting.extend(pieces)
 
     def take(self) -> bytes:
-        """As much as fits in one message."""
+        """Take as much as fits in one message."""
         payload = bytearray()
         while self._waiting and len(payload) + len(self._waiting[0].data) <= self._room:
             piece = self._waiting.popleft()

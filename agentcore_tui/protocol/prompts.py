@@ -150,7 +150,7 @@ _LINES_A_WORD = 8
 
 
 def _as_typed(program: str) -> bytes:
-    """One command in short lines, since a terminal cuts a long one that comes before the prompt."""
+    """Lay one command out in short lines, since a terminal cuts a long one before the prompt."""
     stripped = map(str.strip, program.splitlines())
     lines = [f"{line}\n" for line in stripped if line and not line.startswith("#")]
     words = ("".join(lines[at : at + _LINES_A_WORD]) for at in range(0, len(lines), _LINES_A_WORD))

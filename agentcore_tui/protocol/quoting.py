@@ -7,5 +7,5 @@ _NEEDS_ESCAPE = re.compile(rb"[^ -~]|[!'\\]")
 
 
 def quoted(word: bytes) -> bytes:
-    """It is printable ASCII, so it can be typed as well."""
+    """Quote for bash in printable ASCII, so that the result can be typed as well."""
     return b"$'%s'" % _NEEDS_ESCAPE.sub(lambda found: b"\\x%02x" % found[0][0], word)

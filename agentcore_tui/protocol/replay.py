@@ -54,7 +54,7 @@ class Splicer:
         return False if began_at_birth else None
 
     def splice(self, replay: bytes, *, repeats: bool | None, complete: bool) -> Splice:
-        """`repeats` is what is known of the service."""
+        """Join a replay to what was received. `repeats` is what is known of the service."""
         tail = self.tail
         if repeats is False or not tail or not replay:
             return Splice()

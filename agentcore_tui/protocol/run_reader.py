@@ -27,7 +27,7 @@ class RunReader:
         """What followed the run's end, in the chunk that held it."""
 
     def note_gap(self) -> None:
-        """Either mark may be lost, so the next prompt now ends the run too."""
+        """Note lost output. Either mark may be in it, so the next prompt now ends the run too."""
         self.had_gap = True
         if not self.has_started:
             self.held = b""

@@ -29,7 +29,7 @@ class Census:
         self._taken_at = None
 
     def _runs(self, session: SessionRecord, now: float) -> bool:
-        """It looks at the session's shells only if it has to."""
+        """Whether the session may be running. It looks at its shells only if it has to."""
         is_due = deadlines.why_stopped(session, now, attached=False, shared=False)
         if session.active_at and not is_due:
             return True

@@ -31,7 +31,7 @@ def likely_ends_at(session: SessionRecord) -> float | None:
 
 
 def lifetime_deadline(session: SessionRecord) -> float:
-    """From when a VM that stops is taken to have reached its lifetime."""
+    """Return the time from which a VM that stops is taken to have reached its lifetime."""
     ends = likely_ends_at(session)
     return ends - margin(session.lifetime_seconds) if ends else float("inf")
 
@@ -43,7 +43,7 @@ def reached_lifetime(session: SessionRecord) -> str:
 
 
 def cannot_be_alive(shell: ShellRecord, session: SessionRecord, now: float) -> bool:
-    """No guess: the session was stopped, or the shell was made over a whole lifetime ago."""
+    """Whether the shell is surely gone: its session was stopped, or it is past a lifetime."""
     if session.stopped:
         return True
     knows_its_age = shell.started and shell.doubt is not Doubt.OTHER_CLIENT
@@ -52,7 +52,7 @@ def cannot_be_alive(shell: ShellRecord, session: SessionRecord, now: float) -> b
 
 
 def is_certainly_over(session: SessionRecord, now: float) -> bool:
-    """As far as this machine's use of it goes."""
+    """Whether the session is over, as far as this machine's use of it goes."""
     ends = lifetime_ends_at(session)
     is_past = ends is not None and (session.active_at or 0) <= ends <= now
     return session.stopped or (is_past and not session.lifecycle_assumed)

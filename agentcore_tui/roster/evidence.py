@@ -29,7 +29,7 @@ class Attempt:
 
 
 def begin_attempt(roster: Roster, key: SessionKey, now: float, *, suspect: bool = False) -> Attempt:
-    """`suspect`: the caller has reasons of its own to think that the VM has stopped."""
+    """Note a try at connecting. It is `suspect` if the caller thinks that the VM has stopped."""
     session = roster.sessions[key]
     started = session.vm_started_at
     if started is None or (session.active_at is None and now - started > COLD_START_SECONDS):
@@ -103,7 +103,7 @@ def _learn_from_survival(roster: Roster, shell: ShellRecord, now: float) -> None
 
 
 def _learn_from_loss(roster: Roster, shell: ShellRecord, attempt: Attempt) -> None:
-    """`shell` may have exited by itself, or gone down with its VM."""
+    """Record that `shell` is gone. It may have exited by itself, or gone down with its VM."""
     key = shell.key.session
     slots = roster.slots(key)
     # One that was made after `shell` was last seen may live in a later VM.

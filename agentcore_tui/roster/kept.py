@@ -20,12 +20,12 @@ def ends_at(session: SessionRecord) -> float | None:
 
 
 def is_unreported(session: SessionRecord) -> bool:
-    """Nothing tells whether anything runs in it."""
+    """Whether there is no report of what runs in it."""
     return session.refuses_commands or (session.is_busy and session.idle_until is not None)
 
 
 def briefly(slots: Slots) -> str:
-    """Empty if it is not kept."""
+    """Describe the keeping in a few words, or in none if it is not kept."""
     session = slots.session
     if not session.is_kept or slots.why_stopped:
         return ""

@@ -17,7 +17,7 @@ _SECOND = (
 
 
 def nickname(session_id: str, taken: Container[str]) -> str:
-    """It follows from the id, so a session has the same one on every machine unless it is taken."""
+    """Make a name from the id, so that a session has the same one on every machine."""
     random = Random(session_id)
     name = f"{random.choice(_FIRST.split())}-{random.choice(_SECOND.split())}"
     numbered = (f"{name}{number}" for number in itertools.count(2))

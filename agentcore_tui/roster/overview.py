@@ -49,7 +49,7 @@ class Overview:
 
     @property
     def cells(self) -> tuple[str, ...]:
-        kept_until = "in use" * self.is_kept
+        kept_until = "in use" if self.is_kept else ""
         if self.kept_until:
             kept_until = time.strftime("%H:%M", time.localtime(self.kept_until))
         return (
@@ -65,7 +65,7 @@ class Overview:
 
     @property
     def sort_keys(self) -> tuple[tuple[float, str], ...]:
-        """One for each cell. What one would look for comes first."""
+        """Return a sort key for each cell. What one would look for comes first."""
         ranks = (
             *(0, 0, not self.is_running, -self.shells),
             *(1 if seconds is None else -seconds for seconds in (self.uptime, self.idle)),

@@ -31,7 +31,7 @@ Write = Add | Change | Remove
 
 @dataclass
 class Records:
-    """Indexed, so that nothing done for one session has to look at the others."""
+    """The roster's records, indexed so that work on one session never looks at the others."""
 
     sessions: dict[SessionKey, SessionRecord] = field(default_factory=dict)
     shells: dict[SessionKey, dict[str, ShellRecord]] = field(default_factory=dict)

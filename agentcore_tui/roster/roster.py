@@ -91,7 +91,7 @@ class Roster:
 
     @property
     def latest_session(self) -> SessionKey | None:
-        """Of those that were not stopped."""
+        """Return the latest session that was not stopped."""
         sessions = (session for session in self.sessions.values() if not session.stopped)
         latest = max(sessions, key=lambda session: session.used_at, default=None)
         return latest.key if latest else None
@@ -108,7 +108,7 @@ class Roster:
         raise NotFoundError("That shell is no longer in the roster.")
 
     def shells_of(self, session: SessionKey) -> list[ShellRecord]:
-        """Oldest first."""
+        """List a session's shells, oldest first."""
         return list(self._store.records.shells.get(session, {}).values())
 
     def all_shells(self) -> Iterator[ShellRecord]:
@@ -122,7 +122,7 @@ class Roster:
         return Slots(self.sessions[key], self.shells_of(key), self._clock.now())
 
     def all_slots(self) -> list[Slots]:
-        """Most recently used first."""
+        """List every session's slots, most recently used first."""
         return sorted(map(self.slots, self.sessions), key=lambda slots: -slots.session.used_at)
 
     def is_kept(self, key: SessionKey) -> bool:
@@ -148,14 +148,14 @@ class Roster:
     # Either kind of record.
 
     def add(self, record: SessionRecord | ShellRecord) -> None:
-        """Await `require_saved` before starting anything that only this record could find."""
+        """Add a record. Await `require_saved` before starting what only this record could find."""
         self._write(Add(record))
 
     def remove(self, key: SessionKey | ShellKey) -> None:
         self._write(Remove(key))
 
     def forget(self, key: SessionKey | ShellKey) -> None:
-        """`remove`, and a session that was never reached goes with its last shell."""
+        """Remove it. A session that was never reached goes with its last shell."""
         self.remove(key)
         if isinstance(key, ShellKey):
             self.forget_if_never_reached(key.session)
@@ -210,7 +210,7 @@ class Roster:
         self._change(key, active_at=self._clock.now(), stopped=False)
 
     def vm_heard(self, key: SessionKey, at: float) -> None:
-        """One that was already known to run was still there at this time."""
+        """Note that a VM which was known to run was still there at this time."""
         self._change(key, active_at=at)
 
     def vm_was_busy(self, key: SessionKey, at: float) -> None:
@@ -221,7 +221,7 @@ class Roster:
         self._change(key, vm_started_at=started_at, vm_likely_started_at=None, joined=may_be_older)
 
     def vm_dated(self, key: SessionKey, *, latest: float, likely: float | None) -> None:
-        """It started no later than `latest`, and at `likely` if it was never replaced."""
+        """Note that the VM started no later than `latest`, and at `likely` if never replaced."""
         self._change(key, vm_started_at=latest, vm_likely_started_at=likely)
 
     def stop_requested(self, key: SessionKey) -> None:
@@ -231,7 +231,7 @@ class Roster:
         self._change(key, stopping_at=None)
 
     def stop_doubted(self, key: SessionKey) -> None:
-        """It was not found when stopped, but a request that starts it may have landed since."""
+        """Note that a stop found no VM, though a request that starts one may have landed since."""
         self._change(key, stopped=False)
 
     def vm_stopped(self, key: SessionKey) -> None:
@@ -283,7 +283,7 @@ class Roster:
             )
 
     def pulse_failed(self, key: SessionKey) -> None:
-        """It is taken to be busy, unless it was seen to be idle."""
+        """Note a failed pulse. The VM is taken to be busy, unless it was seen to be idle."""
         if (session := self.sessions.get(key)) and session.idle_until is None:
             self._change(key, is_busy=True)
 
@@ -295,7 +295,7 @@ class Roster:
         self._change(key, refuses_commands=True, idle_until=None)
 
     def set_idle_until(self, key: SessionKey, until: float | None) -> None:
-        """None while something is seen to run in it, or somebody uses it."""
+        """Set when idle keeping ends. It is None while something runs in it, or it is in use."""
         if (session := self.sessions.get(key)) and session.idle_until != until:
             self._change(key, idle_until=until)
 
@@ -311,7 +311,7 @@ class Roster:
         self._enter(key, ShellState.ATTACHED, is_held=True, note=None)
 
     def mark_detached(self, key: ShellKey) -> None:
-        """One that is listed as finished stays so."""
+        """Mark a shell as detached, unless it is listed as finished."""
         shell = self.shell(key)
         if shell and shell.state.holds_slot:
             self._enter(key, ShellState.DETACHED, is_held=False)
@@ -371,7 +371,7 @@ class Roster:
         self._change(key, created_at=now, modes=None, paste_is_open=False, marks_prompts=False)
 
     def shell_seen(self, key: ShellKey, state: ShellState) -> None:
-        """It is there, whatever was concluded about it a moment ago."""
+        """Note that the shell is there, whatever was concluded about it a moment ago."""
         self._change(key, state=state, doubt=None)
 
     def set_doubt(self, key: ShellKey, doubt: Doubt | None) -> None:
@@ -391,7 +391,7 @@ class Roster:
         self._change(before.key, state=before.state, changed_at=before.changed_at)
 
     def hand_out(self, key: ShellKey) -> None:
-        """Another client has been given the means to connect to it."""
+        """Note that another client has been given the means to connect to the shell."""
         self._change(key, doubt=Doubt.OTHER_CLIENT)
         if (shell := self.shell(key)) and not shell.state.holds_slot:
             self._change(key, state=ShellState.DETACHED, changed_at=self._clock.now(), note=None)

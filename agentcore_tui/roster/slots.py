@@ -82,7 +82,7 @@ class Slots:
 
     @property
     def is_worth_keeping(self) -> bool:
-        """It has a shell, or a time that the user gave, and was neither let go nor stopped."""
+        """Whether it has a shell or a time that the user gave, and was not let go or stopped."""
         session = self.session
         has_reason = bool(self.living) or (session.keep_until or 0) > self.now
         return has_reason and not (session.keep_off or session.stopped)
@@ -133,7 +133,7 @@ class Slots:
 
     @property
     def eviction_candidates(self) -> list[ShellRecord]:
-        """Who goes to make room. "Oldest" may mean first detached or first made: likelier first."""
+        """List who may be evicted, likelier first: "oldest" is first detached or first made."""
         detached = [shell for shell in self.taken if not shell.is_held]
         if self.session.key.arn.kind is Kind.RUNTIME or not detached or self.why_stopped:
             return []

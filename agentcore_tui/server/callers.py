@@ -33,7 +33,7 @@ def config_file_of(environment: Environment) -> Path:
 
 
 def caller_of(hello: Hello, fallback: Frontend, *, is_demo: bool, is_lenient: bool) -> Caller:
-    """`fallback` gets its messages once it has gone. `is_lenient` forgives a bad config file."""
+    """Build the caller. `fallback` gets its later messages; `is_lenient` forgives a bad config."""
     environment = environment_of(hello)
     try:
         config = load_config(config_file_of(environment))

@@ -19,7 +19,7 @@ Accept = Callable[[asyncio.StreamReader, asyncio.StreamWriter], None]
 
 
 class Listener:
-    """Only the owner can reach the socket. `mend` puts back a file that a cleaner has removed."""
+    """The server's socket, which only its owner can reach, and its lock."""
 
     def __init__(self, files: ServerFiles, accept: Accept) -> None:
         self._files = files

@@ -24,7 +24,7 @@ class CarriedSession(Message):
 
 
 class CarriedForward(Message):
-    """One that a window began."""
+    """A forward that a window began."""
 
     session: SessionId
     local: int
@@ -48,7 +48,7 @@ class CarriedInput(Message):
 
 
 class CarriedShell(Message):
-    """`data` is its emulator's state, and then the last `tail_length` bytes that it printed."""
+    """A shell. `data` is its emulator's state, and then its last `tail_length` bytes of output."""
 
     shell: ShellId
     is_open: bool

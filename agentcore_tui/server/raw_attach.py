@@ -51,7 +51,7 @@ class RawAttachment(Frontend, Subscriber):
 
     @property
     def is_real_terminal(self) -> bool:
-        """Of several views, only the one that was typed into last answers the program."""
+        """Whether it answers the program, as only the view that was typed into last does."""
         return self._shell.sized_by is self and not self._is_skipping
 
     @property
@@ -327,4 +327,4 @@ class RawAttachment(Frontend, Subscriber):
 
 
 async def _at_once() -> None:
-    """Keys are passed on as they come, so none is ever waiting."""
+    """Return at once. Keys are passed on as they come, so none is ever waiting."""

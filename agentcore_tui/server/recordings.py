@@ -30,7 +30,7 @@ class Recordings:
         self._recordings: dict[tuple[str, ShellKey], _Recording] = {}
 
     def begin(self, shell: AttachedShell, after: str) -> None:
-        """`after` is the id of the server that had the shell until now."""
+        """Start recording. `after` is the id of the server that had the shell until now."""
         recording = self._recordings[after, shell.key] = _Recording()
         unsubscribe = shell.subscribe(recording)
 

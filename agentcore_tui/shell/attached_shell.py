@@ -89,7 +89,7 @@ class AttachedShell:
 
     @property
     def is_repainting(self) -> bool:
-        """Output now is probably just the repaint that we provoked."""
+        """Whether output now is probably just the repaint that we provoked."""
         return self.clock.monotonic() < self._repaints_until
 
     @property
@@ -102,7 +102,7 @@ class AttachedShell:
 
     @property
     def is_at_prompt(self) -> bool:
-        """Certainly, by its marks."""
+        """Whether its marks show for certain that it is at a prompt."""
         is_current = self.phase is Phase.ATTACHED and not self._queue and not self.run
         return is_current and self.prompt_watch.is_certain(self.emulator.prompt, self.clock.now())
 

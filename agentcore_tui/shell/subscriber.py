@@ -10,15 +10,15 @@ ProgramRequest = Bell | Notification | ClipboardWrite
 
 
 class Subscriber:
-    """Override what you need. A fault in one subscriber harms neither the shell nor the others."""
+    """Hears what a shell does. A fault in one harms neither the shell nor other subscribers."""
 
     @property
     def is_real_terminal(self) -> bool:
-        """It shows the output itself, and answers queries and requests in the emulator's stead."""
+        """Whether it shows the output itself, and answers queries in the emulator's stead."""
         return False
 
     def input_sent(self, sent: Input) -> None:
-        """From anyone: a view, a script or the mouse."""
+        """Input was sent, by a view, a script or the mouse."""
 
     def output(self, data: bytes, *, stale: bool) -> None:
         """Bytes as they come, before the emulator has them. Stale ones must get no answers."""
@@ -54,7 +54,7 @@ class Subscriber:
         """The shell's `state` is another."""
 
     def status_changed(self) -> None:
-        """Its state, its notices, its title or the progress of a paste."""
+        """The shell's state, notices, title or progress of a paste has changed."""
 
     def requested(self, request: ProgramRequest) -> None:
         """The program wants something of the user's desktop."""

@@ -81,7 +81,7 @@ class Forwarding:
             self.remove(ports)
 
     async def run(self) -> None:
-        """Until cancelled, or until it raises UserError."""
+        """Forward until cancelled, or until it raises UserError."""
         async with running(
             self.workspace, self._session, HelperPurpose.FORWARD, _relay()
         ) as program:

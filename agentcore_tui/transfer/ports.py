@@ -46,7 +46,7 @@ def port_in_vm(url: str) -> int | None:
 
 
 def reaching_here(url: str, local_port: int) -> str:
-    """Such a link, by way of a forward. A name stays, since cookies and certificates go by it."""
+    """Rewrite a link to go through a forward. Its host stays, for cookies and certificates."""
 
     def replace(found: re.Match[str]) -> str:
         host = found[2] if "localhost" in found[2].lower() else LOOPBACK

@@ -81,7 +81,7 @@ class RemoteProgram:
         self._flush_soon()
 
     async def next_frame(self) -> Frame | None:
-        """None once the program has exited, and `status` is set."""
+        """Return the next frame, or None once the program has exited and `status` is set."""
         while self.status is None:
             if not (frame := self._channel.read()):
                 await self._wait()
@@ -102,7 +102,7 @@ class RemoteProgram:
         raise HelperError(said or f"The helper in the VM exited with status {self.status}.")
 
     def fail(self, problem: str) -> None:
-        """Whoever waits on it, now or later, gets HelperError."""
+        """Raise HelperError in whoever waits on the program, now or later."""
         self._problem = self._problem or problem
         self._news.set()
 
@@ -135,7 +135,7 @@ class RemoteProgram:
             self._flush_soon()
 
     def _flush_soon(self) -> None:
-        """Not at once, so that what is written at about the same time goes in one frame."""
+        """Flush in a moment, so that what is written at about the same time goes in one frame."""
         loop = asyncio.get_running_loop()
         self._flushing = self._flushing or loop.call_later(_GATHER_SECONDS, self._flush)
 
@@ -166,7 +166,7 @@ class RemoteProgram:
         self._news.set()
 
     async def _watch(self) -> None:
-        """Polling finds what stray output has damaged, and tells the helper that we are here."""
+        """Poll the helper, which finds what stray output has damaged and tells it we are here."""
         channel, silent_ticks = self._channel, 0
         while silent_ticks < _MOST_SILENT_TICKS:
             heard = channel.lines_heard

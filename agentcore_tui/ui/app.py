@@ -98,7 +98,7 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         spawn_in_window(self._begin())
 
     async def _begin(self) -> None:
-        """Once the terminal has its size, and the first paint is out."""
+        """Begin the window's work, once the terminal has its size and the first paint is out."""
         workspace = self.state.workspace
         await laid_out(self)
         await settle(self, self.main.panes)

@@ -30,12 +30,12 @@ def assembled(parts: Iterable[Part]) -> Content:
 
 
 def joined(separator: Content, pieces: Iterable[Content]) -> Content:
-    """`Content.join` counts one separator too many in the width of what it gives."""
+    """Join the parts. `Content.join` counts one separator too many in its width."""
     return NOTHING.join([each for piece in pieces for each in (separator, piece)][1:])
 
 
 def clickable(content: Content, action: str) -> Content:
-    """`action` is a Textual action, written by us."""
+    """Make a click on the text run `action`, a Textual action that we wrote."""
     return content.stylize(Style.from_meta({"@click": action}))
 
 
@@ -49,7 +49,7 @@ def shortened(content: Content, width: int) -> Content:
 
 
 def spread(left: Content, right: Content, width: int) -> Content:
-    """`right` at the right edge, and as much of `left` as fits before it."""
+    """Put `right` at the right edge, and as much of `left` as fits before it."""
     left = shortened(left, width - right.cell_length)
     gap = " " * (width - left.cell_length - right.cell_length)
     return shortened(left + gap + right, width)

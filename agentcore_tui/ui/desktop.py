@@ -13,18 +13,18 @@ CHARACTERS_AT_ONCE = 1 << 17
 
 
 def clipboard_sequence(text: str) -> str:
-    """OSC 52, which reaches the user's own clipboard even over SSH."""
+    """Return OSC 52, which reaches the user's own clipboard even over SSH."""
     return f"{_CLIPBOARD_START}{base64.b64encode(text.encode(errors='replace')).decode()}\a"
 
 
 def prepare_copy(text: str) -> tuple[str, str]:
-    """`text` made fit for the clipboard, and the sequence that puts it there."""
+    """Return `text` made fit for the clipboard, and the sequence that puts it there."""
     text = fit_for_clipboard(text)
     return text, clipboard_sequence(text)
 
 
 async def prepare_long_copy(text: str) -> tuple[str, str]:
-    """`prepare_copy`, in slices that leave time for everything else."""
+    """Do `prepare_copy` in slices that leave time for everything else."""
     slices, is_fit, left_over = Slices(), True, b""
     parts, encoded = [], []
     for start in range(0, len(text), CHARACTERS_AT_ONCE):
@@ -42,12 +42,12 @@ async def prepare_long_copy(text: str) -> tuple[str, str]:
 
 
 def notification_sequence(text: str) -> str:
-    """OSC 9. `text` must not start with a number, which some terminals take for a command."""
+    """Return OSC 9. Some terminals take a number at the start of `text` for a command."""
     return f"\x1b]9;{printable(text)[:_LONGEST_NOTIFICATION]}\x1b\\"
 
 
 def clipboard_advice(variables: Mapping[str, str]) -> str:
-    """For when only OSC 52 could be tried."""
+    """Say what to do if the copy did not arrive, when only OSC 52 could be tried."""
     if variables.get("TMUX"):
         return "tmux needs `set -g set-clipboard on`."
     has_display = variables.get("DISPLAY") or variables.get("WAYLAND_DISPLAY")
@@ -56,14 +56,14 @@ def clipboard_advice(variables: Mapping[str, str]) -> str:
 
 
 class SystemClipboard:
-    """For terminals that ignore OSC 52. One copy runs at a time, and the latest text wins."""
+    """Copies by a program, for terminals that ignore OSC 52. The latest text wins."""
 
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
         self._latest: tuple[str, Callable[[bool], None]] | None = None
 
     def copy(self, text: str, report: Callable[[bool], None]) -> None:
-        """`report` hears whether the clipboard took it."""
+        """Copy the text, and tell `report` whether the clipboard took it."""
         is_busy, self._latest = self._latest, (text, report)
         if not is_busy:
             spawn_in_window(self._copy_until_current())

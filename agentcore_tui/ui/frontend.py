@@ -101,7 +101,7 @@ class AppFrontend(Frontend):
         return self._app.is_running and (not self._screen.is_active or self._screen.menu.display)
 
     async def put_prompts_aside(self) -> None:
-        """Another dialog is coming, which must not take the keys of a half-typed secret."""
+        """Put secret prompts aside, so the next dialog takes no keys of a half-typed secret."""
         if self._open_secrets:
             await self.close_dialogs()
 

@@ -85,5 +85,5 @@ class Keymap:
         return next((action for action in self if key in action.keys), None)
 
     def keys_for(self, name: str) -> str:
-        """As the user types it, such as `Ctrl+] d`."""
+        """Return an action's keys as the user types them, such as `Ctrl+] d`."""
         return f"{self.prefix_label} {self[name].key_label}"

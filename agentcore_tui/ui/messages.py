@@ -25,7 +25,7 @@ class Message:
         return _SECONDS[self.notice.level] + len(self.notice.text) * _READING_SECONDS_A_CHARACTER
 
     def page(self, width: int) -> str:
-        """As much as fits on a line, moving on as time passes."""
+        """Return as much of the message as fits on a line, moving on as time passes."""
         text = printable(self.notice.text)
         if len(text) <= width:
             return text

@@ -10,7 +10,7 @@ from agentcore_tui.background import off_loop
 
 
 class NewFile:
-    """Only its owner can read it, and it never replaces a file. Both steps raise OSError."""
+    """A file that only its owner can read, and that replaces none. Both steps raise OSError."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -19,7 +19,7 @@ class NewFile:
         self._temporary = Path(name)
 
     async def write(self, pieces: Iterable[str]) -> None:
-        """If this is cancelled, as it is by quitting, nothing is left."""
+        """Write the file. If this is cancelled, nothing is left."""
         try:
             await off_loop(self._fill, pieces)
             await off_loop(self._take_name)

@@ -77,7 +77,7 @@ def smallest(node: Node) -> Size:
 
 
 def arranged(node: Node, region: Region, found: Arrangement | None = None) -> Arrangement:
-    """`region` must be at least `smallest(node)`."""
+    """Place the panes in `region`, which must be at least `smallest(node)`."""
     found = found or Arrangement()
     if not isinstance(node, Split):
         found.panes[node] = region

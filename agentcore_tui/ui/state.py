@@ -22,7 +22,7 @@ class SecretRequest:
 
 @dataclass
 class WindowState:
-    """Widgets read it, and actions change it."""
+    """All that a window shows. Widgets read it, and actions change it."""
 
     workspace: Workspace
     tabs: Tabs

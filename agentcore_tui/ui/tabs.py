@@ -218,7 +218,7 @@ class Tabs:
 
     @property
     def _has_lost_its_session(self) -> bool:
-        """One that was stopped already when the user chose it stays."""
+        """Whether the selected session has gone. One that was chosen while stopped stays."""
         session = self.selected and self._roster.sessions.get(self.selected)
         if not session:
             return True

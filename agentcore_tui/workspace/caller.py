@@ -13,7 +13,7 @@ SIZE_FOR_SCRIPTS = 120, 40
 
 @dataclass(eq=False)
 class Caller:
-    """It outlives the request for as long as a session goes on using its login and its config."""
+    """Who made a request. It lasts for as long as a session uses its login and config."""
 
     environment: Environment
     config: Config

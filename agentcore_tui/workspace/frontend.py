@@ -7,7 +7,7 @@ from agentcore_tui.model import Notice
 
 
 class Frontend:
-    """One that shows nothing and knows no secret. Real ones override what they can do."""
+    """What faces the user. This one shows nothing, and real ones override what they can do."""
 
     @property
     def can_ask(self) -> bool:

@@ -116,7 +116,7 @@ class Gateway:
         return replace(stored, profile=wanted.profile, auth=wanted.auth or stored.auth)
 
     async def settle(self, session: SessionRecord) -> SessionRecord:
-        """`session` with its endpoint and way of authenticating filled in."""
+        """Return `session` with its endpoint and way of authenticating filled in."""
         aws, key = await self.aws(), session.key
         if session.active_at is None:
             await self.refuse_managed_runtime(session.profile, key.arn)

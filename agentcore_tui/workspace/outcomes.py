@@ -34,7 +34,7 @@ class Option:
 
 @dataclass(frozen=True)
 class Confirm:
-    """Going on costs something. Declining, here as in the other questions, changes nothing."""
+    """A question before something that costs. Declining any question changes nothing."""
 
     title: str
     body: Sequence[str]
@@ -54,7 +54,7 @@ class NoRoom:
 
 @dataclass(frozen=True)
 class Choose:
-    """One of several shells has to make way."""
+    """A question about which of several shells is to make way."""
 
     title: str
     body: Sequence[str]
@@ -65,7 +65,7 @@ Outcome = Opened | Done | Pending | Confirm | NoRoom | Choose
 
 
 def when_opened(outcome: Outcome, react: Callable[[ShellKey], None]) -> Outcome:
-    """`outcome`, calling `react` if it comes to opening a shell, after however many questions."""
+    """Wrap `outcome` so that `react` is called if it opens a shell, after whatever questions."""
 
     def following(option: Option) -> Option:
         return Option(option.label, lambda: when_opened(option.proceed(), react))

@@ -7,7 +7,7 @@ from agentcore_tui.model import Arn, Auth
 
 @dataclass(frozen=True)
 class Request:
-    """Ids left out are generated."""
+    """Which shell to open. Ids left out are generated."""
 
     arn: Arn
     session_id: str | None = None

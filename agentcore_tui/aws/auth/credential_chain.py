@@ -18,7 +18,7 @@ RunProcess = Callable[[list[str]], CompletedProcess[bytes]]
 def find_credentials(
     session: Session, ask_for_mfa: Callable[[str], str], run: RunProcess, cache: CliCache | None
 ) -> credentials.Credentials | None:
-    """Blocks. The result is for reading once: `Identity` searches again to renew it."""
+    """Search botocore's chain, which blocks. `Identity` searches again to renew the result."""
     profile = session.profile or "default"
     chain = credentials.create_credential_resolver(session)
     builder = _ProfileProviders(session, run)

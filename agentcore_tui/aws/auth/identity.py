@@ -101,7 +101,7 @@ class Identity(SecretSource[ReadOnlyCredentials]):
             self._keys = self._expiry = None
 
     async def _search(self) -> tuple[ReadOnlyCredentials, int | None]:
-        """Keys from the AWS files as they are now, and the seconds that they have left."""
+        """Return keys from the AWS files as they are now, and the seconds that they have left."""
         try:
             return await self._environment.off_loop(self._resolve, asyncio.get_running_loop())
         except FailureError as error:

@@ -36,7 +36,7 @@ class LoginProgram:
     def run(
         self, command: list[str], loop: asyncio.AbstractEventLoop
     ) -> subprocess.CompletedProcess[bytes]:
-        """Blocks. Only standard error is passed on, since the secret is on standard output."""
+        """Run the program, which blocks. Only stderr is shown, since the secret is on stdout."""
         pipe = subprocess.PIPE
         # In a session of its own it has no terminal to open.
         process = subprocess.Popen(
@@ -89,11 +89,11 @@ class LoginProgram:
 
 
 def _lines(said: bytes) -> list[str]:
-    """As a terminal would leave them: a carriage return starts its line over."""
+    """Split into lines as a terminal would, where a carriage return starts its line over."""
     lines = said.decode(errors="replace").split("\n")
     return [text for line in lines if _words(text := line.strip().rpartition("\r")[2])]
 
 
 def _words(line: str) -> str:
-    """Without the spinner or the growing row of dots."""
+    """Return the line without its spinner or its growing row of dots."""
     return re.sub(r"\W", "", line)

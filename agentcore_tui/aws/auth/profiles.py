@@ -56,7 +56,7 @@ def ca_bundle_of(session: botocore.session.Session) -> str | None:
 
 
 def _as_text(setting: object) -> str | None:
-    """botocore reads a setting with indented lines under it as a table."""
+    """Return a setting as text. botocore reads one with indented lines under it as a table."""
     return str(setting) if setting else None
 
 

@@ -55,7 +55,7 @@ class TokenSource(SecretSource[str]):
 
     @property
     def expiry(self) -> Expiry | None:
-        """Only of a token that nothing will replace by itself."""
+        """When the token expires, if nothing will replace it by itself."""
         ends = self._expires_at
         return None if self._command or ends is None else Expiry(ends, renews_itself=False)
 

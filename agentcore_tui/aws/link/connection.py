@@ -136,7 +136,7 @@ class Connection:
         return release
 
     def hold_input_briefly(self) -> Callable[[], None]:
-        """As `hold_input`, for work that matters less than a Ctrl+C getting through."""
+        """Hold input for a short time, for work that matters less than a Ctrl+C getting through."""
         release = self.hold_input()
 
         async def release_in_time() -> None:
@@ -174,7 +174,10 @@ class Connection:
         self.flush()
 
     def heartbeat(self, on_echo: Callable[[], None] | None = None) -> None:
-        """`on_echo` runs in order with the events, so it marks a place in the output."""
+        """Send a heartbeat.
+
+        `on_echo` runs in order with the events, so it marks a place in them.
+        """
         self._controls.append(on_echo)
         self.flush()
 

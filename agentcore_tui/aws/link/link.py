@@ -53,7 +53,7 @@ log = logging.getLogger(__name__)
 
 
 class Link:
-    """Its `state` is for others to see. Its purpose, intent and contact steer it."""
+    """Keeps one shell connected, through cuts and renewals. Others read its `state`."""
 
     def __init__(
         self,
@@ -104,7 +104,7 @@ class Link:
 
     @property
     def is_in_touch(self) -> bool:
-        """Attached, and the service was heard as recently as heartbeats allow."""
+        """Whether it is attached, and heard the service as recently as heartbeats allow."""
         connection = self._connection if self.phase is Phase.ATTACHED else None
         return connection is not None and not connection.is_overdue
 
@@ -199,7 +199,7 @@ class Link:
                 await asyncio.wait([self._task], timeout=seconds)
 
     async def answers_now(self) -> bool:
-        """After a sleep, what was just read may have been sent long ago. A round trip is proof."""
+        """Prove by a round trip that the link works. After a sleep, what is read may be old."""
         return self._connection is not None and await self._connection.fence(ANSWER_SECONDS)
 
     def resize(self, columns: int, rows: int) -> None:

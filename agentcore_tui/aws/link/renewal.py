@@ -61,7 +61,7 @@ class Renewal:
         return self._connecting or time.monotonic() < self._may_land_until
 
     async def successor(self) -> ShellSocket | None:
-        """Once the connection has ended: the socket that replaces it, if one does."""
+        """Return the socket that replaces the ended connection, if one does."""
         if self._connecting:
             await asyncio.wait([self._task])
         socket, self._successor = self._successor, None

@@ -114,7 +114,7 @@ class Receiver(Protocol):
         """Return once more output can be taken."""
 
     def arrived(self, arrival: Arrival, replay: bytes = b"", *, stale: bool = False) -> None:
-        """`stale`: nothing waits for answers to the replay's queries."""
+        """A connection was made. If it is `stale`, nothing waits for answers to its queries."""
 
     def diagnostic(self, text: str) -> None: ...
 

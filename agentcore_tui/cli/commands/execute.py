@@ -77,7 +77,7 @@ def execute(
 
 
 def _standard_input() -> bytes | BinaryIO:
-    """Unbuffered, since a thread that still waits on a buffer at exit would make Python abort."""
+    """Return stdin unbuffered, since a thread waiting on a buffer at exit makes Python abort."""
     return b"" if sys.stdin is None else io.FileIO(sys.stdin.fileno(), closefd=False)
 
 

@@ -17,7 +17,7 @@ OWN_FAILURE = 255
 
 
 class ReaderLeftError(Exception):
-    """Not an OSError, which would be taken for a network failure on its way up."""
+    """The output's reader has gone. An OSError would be taken for a network failure."""
 
 
 def write(stream: str, data: bytes) -> None:

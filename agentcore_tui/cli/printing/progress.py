@@ -7,7 +7,7 @@ from agentcore_tui.text import counted, printable
 
 
 class ProgressBar:
-    """It appears with the first word of progress, so that it covers no question."""
+    """A copy's progress. It appears with the first report, so that it covers no question."""
 
     def __init__(self) -> None:
         self._terminal = console.Console(stderr=True, markup=False, highlight=False, emoji=False)

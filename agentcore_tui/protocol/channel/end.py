@@ -105,7 +105,7 @@ class ChannelEnd:
             self._orders += wire.order(self._tag, "poll", self._polls)
 
     def resume(self) -> None:
-        """Anything that was on its way, in either direction, may have been cut short."""
+        """Start again after a cut, which may have shortened what was on its way either way."""
         self._lines.forget_partial_line()
         self._orders += self._filler
         self._poll, self._may_send, self._acknowledged = None, False, (0, 0)

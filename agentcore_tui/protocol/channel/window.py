@@ -11,7 +11,7 @@ _SAMPLES = 8
 
 
 class Window:
-    """It is what was carried in a little over a round trip, so it grows until the path is full."""
+    """How much may be in flight: just over a round trip's worth, so it grows to fit the path."""
 
     def __init__(self) -> None:
         self.size = _FIRST

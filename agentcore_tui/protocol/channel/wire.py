@@ -43,7 +43,7 @@ DAMAGED = ControlLine("lost", [])
 
 
 def span(payload: bytes) -> int:
-    """Offsets count encoded bytes, and one more for each frame, so that an empty one counts."""
+    """How far the frame moves the offset: its encoded bytes, and one so that empty ones count."""
     return len(payload) + 1
 
 

@@ -70,7 +70,7 @@ class _Follower(Subscriber):
 
 
 class _OutputFollower(_Follower):
-    """It never holds the shell up. A reader that falls far behind is cut off."""
+    """Passes output on without holding the shell up. A reader far behind is cut off."""
 
     def output(self, data: bytes, *, stale: bool) -> None:
         if self.call.unread_bytes > _MOST_UNREAD_BYTES:

@@ -25,7 +25,7 @@ class Arriving:
         self.stream: BinaryIO = os.fdopen(descriptor, "wb")
 
     def keep(self) -> None:
-        """By renaming, unless that fails or would lose the old file's owner or other names."""
+        """Rename the file into place, unless that fails or loses its owner or other names."""
         self.stream.close()  # A network file system may report a failed write only now.
         if not (old := self._file.replaces):
             self._set_permissions_and_time(self._path)

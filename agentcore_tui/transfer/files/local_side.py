@@ -28,7 +28,7 @@ _READ_BYTES = 2**20
 
 
 async def on_disk(work: Callable[[], T]) -> T:
-    """Off the loop. If cancelled it is still waited for, so that it leaves no temporary file."""
+    """Do disk work off the loop. It is waited for if cancelled, so it leaves no temporary file."""
     task = asyncio.ensure_future(off_loop(work))
     try:
         return await asyncio.shield(task)
@@ -42,12 +42,12 @@ def reason(error: OSError) -> str:
 
 
 def open_source(path: PurePosixPath) -> BinaryIO:
-    """It does not wait for a writer, should a pipe have taken the file's place."""
+    """Open a file to read, without waiting for a writer if a pipe has taken its place."""
     return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
 
 
 class LocalSide:
-    """Relative paths start from the caller's folder, and new files get its umask."""
+    """This computer's side of a copy, with the caller's folder and umask."""
 
     def __init__(self, environment: Environment) -> None:
         self.umask = environment.umask

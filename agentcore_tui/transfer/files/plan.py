@@ -103,7 +103,7 @@ class Planner:
             self.report.cannot("read", self.source.name(path), "Permission denied")
 
     async def _sort_out(self, items: list[Item], top: PurePosixPath) -> Plan:
-        """Only into `top`, or a real folder that this copy has made or met."""
+        """Plan where entries go: only into `top`, or a real folder that this copy made or met."""
         existing = await self.destination.statuses([item.target for item in items])
         plan, open_folders, planned = Plan(), {top}, dict[PurePosixPath, Item]()
         for item in items:

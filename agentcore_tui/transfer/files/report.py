@@ -31,7 +31,7 @@ class CopyReport:
 
     @property
     def so_far(self) -> str:
-        """For a copy that was cut short."""
+        """Say what a copy that was cut short has done."""
         if self.done_files >= self.total_files:
             return ""
         arrived = f"At least {self.done_files:,} of {self.total_files:,} files had arrived. "

@@ -24,7 +24,7 @@ SERVER = vm.in_clean_bash(vm.script("files.sh"), b'%s %s ~ "$TMPDIR"' % (_MARK, 
 
 
 def command(name: str, words: Iterable[Word] = ()) -> bytes:
-    """`name` is ours. The words are quoted."""
+    """Build a command line. `name` is ours, and the words are quoted."""
     return b" ".join([name.encode(), *(quoted(os.fsencode(str(word))) for word in words)])
 
 

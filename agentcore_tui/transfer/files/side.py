@@ -12,7 +12,7 @@ _ANY_SIZE = 2**62
 
 
 class PathError(Exception):
-    """Its text is the system's reason, such as `Permission denied`."""
+    """A path cannot be used. The text is the system's reason, such as `Permission denied`."""
 
 
 class Status(NamedTuple):
@@ -67,7 +67,7 @@ class Side(Protocol):
     umask: int
 
     def name(self, path: PurePosixPath | str) -> str:
-        """As a message shows it."""
+        """Return the path as a message shows it."""
 
     async def locate(self, text: str) -> PurePosixPath:
         """The absolute path that the user means."""
@@ -79,19 +79,19 @@ class Side(Protocol):
         """Raises PathError."""
 
     async def statuses(self, paths: Sequence[PurePosixPath]) -> dict[PurePosixPath, Status]:
-        """Of those that exist, without following links."""
+        """Return the status of each path that exists, without following links."""
 
     async def resolve(self, path: PurePosixPath) -> PurePosixPath:
         """The same place, by a path with no link in it."""
 
     async def checksum(self, path: PurePosixPath, size: int) -> bytes:
-        """Of its first `size` bytes. One that cannot be read matches nothing that has bytes."""
+        """Sum a file's first `size` bytes. An unreadable one matches nothing that has bytes."""
 
     async def walk(self, folder: PurePosixPath) -> list[tuple[str, Status]]:
         """All below it, by relative path. A folder may be listed once more, as UNREADABLE."""
 
     async def read_links(self, paths: Sequence[PurePosixPath]) -> list[str]:
-        """Empty for one that cannot be read."""
+        """Return each link's target, or an empty string for one that cannot be read."""
 
     async def make_folders(self, folders: Sequence[Item]) -> Reasons: ...
 

@@ -18,7 +18,7 @@ from agentcore_tui.workspace.workspace import Workspace
 
 
 def local_sources(text: str, environment: Environment) -> list[str]:
-    """One name as it stands; or else names quoted as a terminal drops them, URLs or patterns."""
+    """Read typed text as one name, or else as quoted names, URLs or patterns."""
     if not text.strip():
         raise UserError("Give a file or a folder. Tab completes its name.")
     for whole in map(environment.expand, (text, text.strip(), trimmed(text))):

@@ -38,7 +38,7 @@ class _Staged:
 
     @property
     def is_for_renaming(self) -> bool:
-        """If not, it is written into the old file, which has other names or a read-only folder."""
+        """Whether it is renamed into place, and not written into the old file."""
         old = self.file.replaces
         return self.path.parent.parent == self.file.target.parent and not (old and old.names > 1)
 
@@ -148,7 +148,7 @@ class Upload:
             self._report.done_files += sum(not staged.has_failed for staged in moved)
 
     def _are_written(self, batch: _Batch) -> bool:
-        """Replies may have come while the batch before it was being moved."""
+        """Whether the batch is written. Replies may have come while the last one was moved."""
         return not (self._writes and self._writes[0][1] in batch.files)
 
     async def _move(self, sums: Reply, batch: _Batch) -> None:
@@ -179,7 +179,7 @@ class Upload:
         return b"".join(checksums(reply.content)[:1])
 
     async def _blame(self, moved: list[_Staged], why: str) -> None:
-        """Some of them could not be put in place."""
+        """Report the files that could not be put in place."""
         for staged in moved:
             if await self._checksum(staged.file.target) != staged.checksum:
                 self._fail(staged, why)
@@ -195,7 +195,7 @@ class Upload:
 
 
 def _read_small(files: list[Item]) -> list[bytes | None]:
-    """None for one that is large, has grown or cannot be read."""
+    """Read each file, giving None for one that is large, has grown or cannot be read."""
 
     def read(file: Item) -> bytes | None:
         try:

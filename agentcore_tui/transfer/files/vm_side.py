@@ -138,7 +138,7 @@ class VmSide:
 async def vm_side(
     workspace: Workspace, session: SessionKey, folder: str | None = None
 ) -> AsyncIterator[VmSide]:
-    """Relative paths start from `folder`, or else from the home folder."""
+    """Open the VM's side of a copy. Relative paths start from `folder`, or else from home."""
     label = workspace.roster.slots(session).session.label
     async with running(workspace, session, HelperPurpose.COPY, SERVER) as program:
         with contextlib.closing(Requests(program)) as requests:
@@ -186,7 +186,7 @@ def _grouped(
 
 
 def _some(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    """No more than one command line takes."""
+    """Split the items into groups that each fit on one command line."""
     return (items[at : at + BATCH_FILES] for at in range(0, len(items), BATCH_FILES))
 
 

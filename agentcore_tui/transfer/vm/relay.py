@@ -51,7 +51,10 @@ class Relay:
         self._start(self._carry(number, reader, writer, opens=True))
 
     def feed(self, received: bytes) -> None:
-        """It never waits, so no connection can stall the rest. ValueError if it makes no sense."""
+        """Take frames without waiting, so that no connection stalls the rest.
+
+        May raise ValueError.
+        """
         unparsed = self._unparsed
         unparsed += received
         while len(unparsed) >= _HEADER.size:
@@ -70,7 +73,7 @@ class Relay:
             task.cancel()
 
     def asked_to_open(self, number: int, port: int) -> None:
-        """Only the VM's end obeys: the VM must not reach this computer's ports."""
+        """Open a port, at the VM's end only: the VM must not reach this computer's ports."""
         raise ValueError(port)
 
     def refused(self, port: int, error_number: int) -> None:
@@ -145,7 +148,7 @@ class Relay:
     async def _deliver(
         self, number: int, connection: _Connection, writer: asyncio.StreamWriter
     ) -> bool:
-        """Until both directions have ended. Says whether the other end sent all that it had."""
+        """Deliver until both directions end, and say whether the other end sent all that it had."""
         ended: set[int] = set()
         owed = 0
         while len(ended) < 2:

@@ -27,7 +27,10 @@ def show_help(context: Context) -> Response:
         f"Every key goes to the shell except {prefix}. After it:",
         ("1…9 0", "Tabs 1 to 10"),
         *(
-            (" ".join(map(key_label, action.keys)), action.label + " *" * bool(action.sidebar_hint))
+            (
+                " ".join(map(key_label, action.keys)),
+                action.label + (" *" if action.sidebar_hint else ""),
+            )
             for action in keymap
             if action.keys and action.keys[0] not in TAB_KEYS
         ),

@@ -55,7 +55,7 @@ def retry(context: Context, tab: Tab) -> None:
 
 
 async def new_session(context: Context, arn: Arn) -> Response:
-    """Always by way of a dialog, so that a stray key starts no VM."""
+    """Offer a new session, always in a dialog, so that a stray key starts no VM."""
     from agentcore_tui.ui.screens.picker import Picker
     from agentcore_tui.ui.screens.question import Question
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def with_helper(context: Context, session: SessionKey, step: Step) -> Response:
-    """`step` leads to a helper, so the user is asked first if that might start a VM."""
+    """Take a step that needs a helper, asking first if that might start a VM."""
     from agentcore_tui.ui.screens.question import Question
 
     question = context.workspace.helpers.ask_first(session)

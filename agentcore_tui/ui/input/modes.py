@@ -8,7 +8,7 @@ _DEFAULTS = InputModes()
 
 
 def outer_modes(shell: AttachedShell | None, *, mouse: bool) -> OuterModes:
-    """`shell` is the one that keys go to, and `mouse` whether the app wants the mouse itself."""
+    """Choose the real terminal's modes, for the `shell` that has the keys and the app's `mouse`."""
     modes = shell.emulator.modes if shell else _DEFAULTS
     tracking = MOUSE_MOTION if modes.mouse_tracking == MOUSE_MOTION else MOUSE_DRAGS
     return OuterModes(

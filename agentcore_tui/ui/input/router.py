@@ -131,7 +131,7 @@ class Router:
             await self._point(rest)
 
     def _without_early_answers(self, raw: bytes) -> bytes:
-        """Of the keys typed before a question was shown, only those that leave it count."""
+        """Drop the keys typed before a question was shown, except those that leave it."""
         while raw and self._is_typed_ahead_of_question:
             keystroke, rest = first_keystroke(raw, self._prefix)
             if name_key(keystroke).name in (*self._prefix, *CANCEL_KEYS):

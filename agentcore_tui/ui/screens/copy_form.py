@@ -106,7 +106,9 @@ class CopyForm(Dialog[Step]):
             field.value = common
             field.action_end()
         names = [path[path.rfind("/", 0, -1) + 1 :] for path in found[:_MOST_LISTED]]
-        names = [name[:_LONGEST_LISTED] + "…" * (len(name) > _LONGEST_LISTED) for name in names]
+        names = [
+            f"{name[:_LONGEST_LISTED]}…" if len(name) > _LONGEST_LISTED else name for name in names
+        ]
         names.insert(0, f"{len(found):,} names:")
         listed = "  ".join(names) if found else "Nothing starts with that."
         self._note.update(plain(listed * (len(found) != 1), "$muted"))

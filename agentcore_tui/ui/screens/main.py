@@ -64,7 +64,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return self.known(Subject.of(tab.key) if tab and on_tab else self.sidebar.subject)
 
     def known(self, subject: Subject) -> Subject:
-        """`subject` with the focused tab, and without what has left the roster."""
+        """Return `subject` with the focused tab, and without what has left the roster."""
         roster = self._state.workspace.roster
         return replace(
             subject,
@@ -96,7 +96,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.sync()
 
     def send(self, sent: Typed | Pasted | Reported) -> None:
-        """To the focused pane's shell; or to every pane's, each in its own encoding."""
+        """Send input to the focused pane's shell, or to every pane's in its own encoding."""
         front = self.terminal.shell
         for view in self._views_typed_into:
             if view.shell and front:

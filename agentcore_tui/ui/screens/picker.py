@@ -72,7 +72,7 @@ class Picker(Dialog[Step]):
         self.on_option_list_option_highlighted()
 
     def _score(self, words: list[str], choice: Choice) -> float:
-        """0 unless every word matches."""
+        """Score a choice against the query. It is 0 unless every word matches."""
         text, total = f"{choice.label} {choice.detail}".casefold(), 1.0
         for word in words:
             if word in text:

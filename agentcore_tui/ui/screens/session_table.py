@@ -175,7 +175,7 @@ class SessionTable(Dialog[Step]):
         await self._apply(self._workspace.bulk.forget)
 
     async def _apply(self, operation: Callable[[list[SessionKey]], Response]) -> None:
-        """To those that are marked and in view; or else to the one under the cursor."""
+        """Apply it to the marked sessions in view, or else to the one under the cursor."""
         keys = [row.session.key for row in self._rows if row.session.key in self._marked]
         if keys := keys or [row.session.key for row in [self._current] if row]:
             await self._attempt(partial(operation, keys))

@@ -51,7 +51,7 @@ class TabBar(StateView):
     def _cell(self, number: int, tab: Tab, label_size: int) -> Content:
         badge = badges.of_tab(tab, self.state.workspace.clock.now())
         digit, glyph = plain(str(number % 10), "$muted"), plain(badge.glyph, badge.style)
-        gap = plain(" " * (label_size >= _SHORTEST_PADDED))
+        gap = plain(" " if label_size >= _SHORTEST_PADDED else "")
         label = shortened(plain(tab.label), label_size)
         cell = joined(gap, [NOTHING, digit, label, glyph, NOTHING])
         if tab.is_focused:

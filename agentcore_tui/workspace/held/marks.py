@@ -23,7 +23,7 @@ _MOST_PROMPT_LINES = 3
 
 @dataclass
 class Marks:
-    """Whoever shows the shell clears them."""
+    """What a shell did while out of view. Whoever shows the shell clears them."""
 
     attention: Attention | None = None
     unread_since: float | None = None
@@ -96,7 +96,7 @@ class Marker(Subscriber):
             self._mark(Attention.CALLED)
 
     def has_come_to_rest(self) -> bool:
-        """Now and then. True once for each time that a hidden shell stops working."""
+        """Return True once each time that a hidden shell stops working. Call it now and then."""
         if self.marks.attention is not Attention.WORKING or self._shell.phase is not Phase.ATTACHED:
             return False
         silence = self._clock.now() - self.output_at
@@ -115,7 +115,7 @@ class Marker(Subscriber):
 
     @property
     def _is_unused(self) -> bool:
-        """Its first prompt finishes nothing."""
+        """Whether the shell is still unused, so that its first prompt marks no finished job."""
         arrival, link = self._shell.last_arrival, self._shell.link
         return bool(arrival and arrival.continuity.is_new and link.input.typed_at <= link.asked_at)
 

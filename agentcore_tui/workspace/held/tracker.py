@@ -45,7 +45,7 @@ class Tracker(Subscriber):
             link.open()
 
     def keep_current(self) -> None:
-        """Now and then, while the shell is attached."""
+        """Update the shell's record. Call it now and then while the shell is attached."""
         self._save_contact(_SAVE_CONTACT_SECONDS)
         self.save_modes()
 

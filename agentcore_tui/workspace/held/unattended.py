@@ -18,7 +18,7 @@ _MOST_UNSEEN_BYTES = 16 * 2**20
 
 
 class Unattended:
-    """Such a shell stays connected while its session is kept, or a script has just used it."""
+    """Detaches shells with no viewer, unless their session is kept or a script is using them."""
 
     def __init__(
         self, roster: Roster, shells: HeldShells, viewers: Viewers, audience: Audience, clock: Clock

@@ -28,7 +28,7 @@ _SAVE_CONTACT_SECONDS = 10.0
 
 
 class _UnsplicedReplays:
-    """Whoever reads a helper has offsets, and needs no guess at what a replay repeats."""
+    """Passes replays on whole, since a helper's reader has offsets and needs no guess."""
 
     @property
     def repeats(self) -> bool | None:
@@ -75,7 +75,7 @@ class Helper:
 
     @property
     def shortest_round_trip(self) -> float:
-        """Later ones include the queue that its own traffic makes."""
+        """The shortest round trip seen. Later ones include the queue of our own traffic."""
         latest = self.link.round_trip or math.inf
         self._shortest_round_trip = min(self._shortest_round_trip, latest)
         return 0.1 if math.isinf(self._shortest_round_trip) else self._shortest_round_trip
@@ -172,7 +172,7 @@ class Helper:
         """The channel sends it again."""
 
     def input_delayed(self, is_delayed: bool) -> None:
-        """No keys are typed here."""
+        """Do nothing, since no keys are typed into a helper."""
 
     def renewal_failed(self, failure: Failure) -> None:
-        """If the hour runs out, that is a cut like any other."""
+        """Do nothing. If the hour runs out, that is a cut like any other."""

@@ -50,7 +50,7 @@ class Helpers:
         return Done()
 
     async def open(self, session: SessionKey, purpose: HelperPurpose, gateway: Gateway) -> Helper:
-        """It starts to connect. Whoever opens one must `end` it."""
+        """Return a new helper, which starts to connect. The caller must `end` it."""
         roster, now = self._roster, self._clock.now()
         if (why := _why_stopped(roster.slots(session))) and session not in self._allowed:
             raise UserError(f"{why} {_NEW_VM} Begin again if you want that.")
@@ -89,7 +89,7 @@ class Helpers:
                 helper.link.retry_now()
 
     def review(self) -> None:
-        """Sweep wherever a VM is certainly running, so that connecting starts none."""
+        """End leftover helpers wherever a VM is certainly running, so that this starts none."""
         in_touch = (shell for shell in self._shells.all_open if shell.link.is_in_touch)
         for session in {shell.key.session for shell in in_touch} | set(self._just_pulsed()):
             self._sweep_soon(session)

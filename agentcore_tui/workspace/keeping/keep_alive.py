@@ -66,7 +66,7 @@ class KeepAlive:
             self._carry_on(slots)
 
     def note_use(self) -> None:
-        """Whoever uses it sees for themselves what has finished."""
+        """Note that the session is in use. Its user sees for themselves what has finished."""
         self._saw_job_unwatched, self._used_at = False, self._clock.now()
 
     def pulse_soon(self) -> None:
@@ -279,7 +279,7 @@ class KeepAlive:
             self._has_complained = True
 
     def _hold_connection(self, slots: Slots) -> None:
-        """To a shell that is there already, since a new one might evict another."""
+        """Hold a connection to a shell that exists, since a new one might evict another."""
         usable = [shell for shell in slots.detached if shell.started and not shell.doubt]
         if usable and not slots.held and not self._shells.is_open(usable[0].key):
             self._shells.hold(usable[0].key, Expectation.EXISTING, self._config)
@@ -301,7 +301,7 @@ class KeepAlive:
 
 
 def _awake_at(session: SessionRecord) -> float:
-    """Only a command is known to count as activity, so a connection counts only for want of one."""
+    """When the VM was last known to be active. A connection counts only if no command does."""
     return (session.active_at if session.refuses_commands else session.pulsed_at) or 0
 
 

@@ -162,7 +162,7 @@ class Keeping:
         )
 
     def _is_due_again(self, key: SessionKey) -> bool:
-        """Its last server has ended, or a window's connection outlasted the reason to give up."""
+        """Whether to keep it again: its server ended, or a connection outlasted the giving up."""
         slots = self._roster.slots(key)
         if slots.is_orphan:
             return True

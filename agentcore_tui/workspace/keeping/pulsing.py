@@ -33,7 +33,7 @@ class _Listener:
 async def send_pulse(
     gateway: Gateway, clock: Clock, session: SessionRecord, deadline: float
 ) -> pulse.PulseReport:
-    """One attempt. After `deadline` the VM may have stopped, so nothing is sent."""
+    """Try once to send a pulse. After `deadline` the VM may have stopped, so nothing is sent."""
     from agentcore_tui.protocol.command import in_bash
 
     aws, session = await gateway.aws(), await gateway.settle(session)

@@ -29,7 +29,7 @@ class Bulk:
         self._keeping = keeping
 
     def stoppable(self) -> list[SessionKey]:
-        """Also those that have only probably stopped, since asking costs nothing."""
+        """List the sessions that may be running. Asking costs nothing, so doubtful ones count."""
         return [slots.session.key for slots in self._roster.all_slots() if not _is_over(slots)]
 
     def stop(self, keys: Sequence[SessionKey]) -> Outcome:

@@ -18,7 +18,7 @@ _REQUEST_LANDS_SECONDS = 2.0
 
 
 class Disposal:
-    """It sees the stop through, even if its caller is interrupted or goes."""
+    """Stops a throwaway session, even if its caller is interrupted or goes."""
 
     def __init__(
         self, roster: Roster, gateway: Gateway, clock: Clock, notify: Callable[[Notice], None]

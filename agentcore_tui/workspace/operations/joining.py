@@ -19,7 +19,7 @@ class Joining:
         self._opening = opening
 
     def join_pasted(self, text: str, default: Arn | None) -> Outcome:
-        """Text that cannot be read raises UserError at once. A failed look-up does so later."""
+        """Open the shell that `text` names. Unreadable text raises UserError at once."""
         known = {target.arn for target in self._directory.targets}
         known |= {arn for arn in self._roster.targets if arn.resource_id in text}
         pasted = read_pasted(text, list(known), default)

@@ -79,7 +79,7 @@ class OneOffs:
     async def presign(
         self, request: Request, seconds: int, deliver: Callable[[str], None]
     ) -> Outcome:
-        """`deliver` gets the URL, once there is room for its shell."""
+        """Make a URL for another client. `deliver` gets it once there is room for its shell."""
         session, attempt = await self._settled_session(request)
         if session.auth is Auth.BEARER:
             if request.session_id is None:

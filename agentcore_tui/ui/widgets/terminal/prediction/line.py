@@ -55,18 +55,18 @@ class Line(NamedTuple):
         return [(_text(list(run)), pen) for pen, run in groupby(self.cells, lambda cell: cell[1])]
 
     def is_like(self, other: "Line") -> bool:
-        """Behind the cursor, a program may well show a hint that nobody could foresee."""
+        """Whether the lines agree. Behind the cursor a program may show an unforeseen hint."""
         return (self.number, self.before_cursor) == (other.number, other.before_cursor)
 
     def continuing(self, before: "Line") -> "Line":
-        """This line, which a key made of `before`. What the key pushed along is no hint."""
+        """Return this line as a key made it of `before`. What the key pushed along is no hint."""
         right = self._right_of_cursor
         return (
             self._replace(typed_right=right) if right and right == before._right_of_cursor else self
         )
 
     def after(self, key: str, pen: Pen, leftmost: int) -> "Line | None":
-        """None if that cannot be told. What is left of column `leftmost` may be a prompt."""
+        """Predict the line after a key, or None. What is left of `leftmost` may be a prompt."""
         cells, x, end, right = self.cells, self.x, self._end_of_input, self.typed_right
         if end is None or key == UNKNOWN or self._right_of_cursor != right.rstrip(" "):
             return None
@@ -93,7 +93,7 @@ class Line(NamedTuple):
 
     @property
     def _end_of_input(self) -> int | None:
-        """None near the right edge, where editors differ in how they wrap."""
+        """Find the end of input, or None near the right edge, where editors wrap differently."""
         for x in range(self.x, len(self.cells)):
             if self.cells[x][0] == " " and self.cells[x : x + _GAP] == [self.cells[x]] * _GAP:
                 return x

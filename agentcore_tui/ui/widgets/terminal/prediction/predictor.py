@@ -14,7 +14,7 @@ _NO_MASK = re.compile(r"[^\W_xX]")
 
 
 class Predictor:
-    """It only reads the emulator, and is told the time."""
+    """Predicts how typed keys will be echoed. It only reads the emulator, and is told the time."""
 
     def __init__(self, emulator: Emulator) -> None:
         self._emulator = emulator
@@ -39,7 +39,7 @@ class Predictor:
         return self._unechoed.next_due
 
     def sent(self, keys: str, due: float, *, watches: bool = True) -> None:
-        """`due` is when their echo would be overdue. Unless it `watches`, they are only counted."""
+        """Note keys whose echo is overdue at `due`. Unless it `watches`, they are only counted."""
         self._unechoed.add(keys, due)
         if watches and len(self._unechoed.keys) < _MOST_KEYS:
             self._seen = self._seen or Line.at_cursor(self._emulator)
@@ -52,7 +52,7 @@ class Predictor:
         self._unechoed.let_go_all()
 
     def review(self, now: float) -> None:
-        """After output, and at `expires_at`."""
+        """Check the predictions against the screen. Call it after output, and at `expires_at`."""
         if not (before := self._seen):
             return
         line = Line.at_cursor(self._emulator)
@@ -66,7 +66,7 @@ class Predictor:
             self._seen = None  # Until the next key, output costs nothing here.
 
     def _expected(self, pen: Pen | None = None) -> Iterator[Line]:
-        """After each key in turn, as far as that can be told."""
+        """Yield the line after each key in turn, as far as that can be told."""
         line = self._seen if self._is_confirmed else None
         for key in self._unechoed.keys:
             if not (line := line and line.after(key, pen or self._pen, self._leftmost)):

@@ -24,7 +24,7 @@ def end_of_prompt(line: Line) -> int | None:
 
 
 def is_safe_to_draw_in(emulator: Emulator, line: Line, pen: Pen) -> bool:
-    """`pen` is that of a key which has just been echoed at the cursor of `line`."""
+    """Whether to predict in `line`, where a key has just been echoed with `pen`."""
     first = emulator.paragraph_at(line.number)[0][0]
     start = line.before_cursor if first == line.number else emulator.line_text(first)
     prompt = _PROMPT.search(start)

@@ -6,7 +6,7 @@ _MOST_DOUBT = 8
 
 
 class Unechoed:
-    """It tells whether an echo proves that the program is showing what is typed now.
+    """The keys with no echo yet. They tell whether an echo proves that typing now is shown.
 
     The late echo of a command must not vouch for the password that was typed behind it. So keys
     that are let go are counted, and more keys than that must then come back in a row.
@@ -45,7 +45,7 @@ class Unechoed:
         return count > 0
 
     def let_go_all(self) -> None:
-        """No key sent so far can prove anything."""
+        """Forget the keys sent so far, since none of them can prove anything."""
         self._unsure_until = max([self._unsure_until, *self._due])
         self._count(self.keys + UNKNOWN)
         self.drop(len(self.keys))
