@@ -89,7 +89,7 @@ class AttachedShell:
 
     @property
     def is_repainting(self) -> bool:
-        """Output now is probably just the repaint that we provoked."""
+        """Whether output now is probably just the repaint that we provoked."""
         return self.clock.monotonic() < self._repaints_until
 
     @property
@@ -102,7 +102,7 @@ class AttachedShell:
 
     @property
     def is_at_prompt(self) -> bool:
-        """Certainly, by its marks."""
+        """Whether its marks show for certain that it is at a prompt."""
         is_current = self.phase is Phase.ATTACHED and not self._queue and not self.run
         return is_current and self.prompt_watch.is_certain(self.emulator.prompt, self.clock.now())
 
@@ -185,6 +185,8 @@ class AttachedShell:
     def fit(self, view: Subscriber, size: tuple[int, int], *, takes_over: bool = False) -> None:
         """Take a view's size, unless another view has set it. One that is typed into takes over."""
         if takes_over or self.sized_by in (None, view):
+            if self.sized_by is not view:
+                self.catch_up()  # Who answers a query was settled when it arrived.
             self.sized_by = view
             self.resize(*size)
 

@@ -52,7 +52,7 @@ class TabBar(StateView):
         badge = badges.of_tab(tab, self.state.workspace.clock.now())
         digit = plain(str(number % 10), "$muted")
         mark = [] if badge.glyph == badges.ATTACHED else [plain(badge.glyph, badge.style)]
-        gap = plain(" " * (label_size >= _SHORTEST_PADDED))
+        gap = plain(" " if label_size >= _SHORTEST_PADDED else "")
         label = shortened(plain(tab.label), label_size)
         cell = joined(gap, [NOTHING, digit, label, *mark, NOTHING])
         if tab.is_focused:
