@@ -4,7 +4,7 @@ import contextlib
 import sys
 from functools import partial
 
-from agentcore_tui.api import desktop
+from agentcore_tui.api import clipboard_image, desktop
 from agentcore_tui.api.caller import Caller
 from agentcore_tui.api.conversation import Conversation
 from agentcore_tui.api.relay import Relay, terminal_size
@@ -57,6 +57,8 @@ async def _relay(
                         relay.leave()
                     case replies.CopyText(text):
                         conversation.send_later(partial(_copy, text))
+                    case replies.ReadImage():
+                        conversation.send_later(_read_image)
                     case replies.OpenLink(url):
                         desktop.open_in_browser(url)
                     case replies.Finished():
@@ -66,3 +68,10 @@ async def _relay(
 
 def _copy(text: str) -> requests.Answer:
     return requests.Answer("copied" if desktop.copy(text) else None)
+
+
+def _read_image() -> requests.ClipboardImage:
+    try:
+        return requests.ClipboardImage(clipboard_image.read())
+    except (UserError, OSError) as error:
+        return requests.ClipboardImage(problem=str(error))

@@ -268,11 +268,17 @@ class CopyText(Message):
     text: str
 
 
+class ReadImage(Message):
+    """Read the image on the desktop's clipboard. Answered with `ClipboardImage`."""
+
+
 class OpenLink(Message):
     url: str
 
 
-TerminalReply = EnterTerminal | Draw | SetUndo | StopReading | LeaveTerminal | CopyText | OpenLink
+TerminalReply = (
+    EnterTerminal | Draw | SetUndo | StopReading | LeaveTerminal | CopyText | ReadImage | OpenLink
+)
 Result = (
     ShellInfo
     | SessionInfo

@@ -327,4 +327,11 @@ class Seen(Message):
     """The terminal shows what asked for a receipt, and all that was typed before has been sent."""
 
 
-FollowUp = Answer | Cancel | Input | Resize | Seen
+class ClipboardImage(Message):
+    """The answer to `ReadImage`: a PNG, or why there is none."""
+
+    data: bytes = b""
+    problem: str | None = None
+
+
+FollowUp = Answer | Cancel | ClipboardImage | Input | Resize | Seen

@@ -23,7 +23,7 @@ from agentcore_tui.workspace.outcomes import (
 
 _READ_BYTES = 256 * 1024
 
-TerminalInput = requests.Input | requests.Resize | requests.Seen
+TerminalInput = requests.Input | requests.Resize | requests.Seen | requests.ClipboardImage
 
 
 class Call(Frontend):
@@ -61,7 +61,7 @@ class Call(Frontend):
         """Pass on what the client sends during its request, until it goes."""
         while message := await self.receive():
             match message:
-                case requests.Input() | requests.Resize() | requests.Seen():
+                case _ if isinstance(message, TerminalInput):
                     self.on_input(message)
                 case requests.Answer(text) if self._answers:
                     if not (answer := self._answers.popleft()).done():

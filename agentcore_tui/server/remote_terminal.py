@@ -8,12 +8,15 @@ from collections.abc import Callable
 
 from agentcore_tui.background import spawn
 from agentcore_tui.control import replies, requests
+from agentcore_tui.errors import UserError
 from agentcore_tui.server.call import Call, TerminalInput
 from agentcore_tui.tty.terminal import Terminal, TerminalHandlers
 
 # What waits in the socket is drawn before any later frame, so it must be little.
 _SOCKET_BYTES = 32 * 1024
 _PAUSE_SECONDS = 1.0
+# Longer than a window waits for its clipboard. One of an older version never answers.
+_IMAGE_SECONDS = 15.0
 
 
 class RemoteTerminal(Terminal):
@@ -24,6 +27,7 @@ class RemoteTerminal(Terminal):
         self._call = call
         self._handlers: TerminalHandlers | None = None
         self._awaiting_receipts = deque[Callable[[], object]]()
+        self._awaiting_images = deque[asyncio.Future[requests.ClipboardImage]]()
         self._undo = b""
 
     def start(self, handlers: TerminalHandlers) -> None:
@@ -59,6 +63,16 @@ class RemoteTerminal(Terminal):
     async def copy(self, text: str) -> bool:
         return bool(await self._call.ask(replies.CopyText(text)))
 
+    async def read_image(self) -> bytes:
+        self._awaiting_images.append(answer := asyncio.Future[requests.ClipboardImage]())
+        self._call.send(replies.ReadImage())
+        await asyncio.wait([answer], timeout=_IMAGE_SECONDS)
+        if not answer.done():
+            raise UserError("This window did not send the clipboard's image. Open it again.")
+        if problem := answer.result().problem:
+            raise UserError(problem)
+        return answer.result().data
+
     def open_link(self, url: str) -> None:
         self._call.send(replies.OpenLink(url))
 
@@ -88,5 +102,7 @@ class RemoteTerminal(Terminal):
                     handlers.on_resume()
                 elif self.size != was:
                     handlers.on_resize()
+            case requests.ClipboardImage() if self._awaiting_images:
+                self._awaiting_images.popleft().set_result(message)
             case requests.Seen() if self._awaiting_receipts:
                 self._awaiting_receipts.popleft()()

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import secrets
 import shlex
 from collections.abc import Callable, Coroutine, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +51,7 @@ class Uploaded:
     session: SessionKey
     paths: list[PurePosixPath]
     at: float
+    is_typed: bool = False
 
     @property
     def words(self) -> str:
@@ -97,6 +99,19 @@ class Jobs:
         self.failed_download = None
         job.task = self._start(
             self._copy(job, browser, upload_hint), lambda: self.copies.remove(job)
+        )
+
+    def upload_image(
+        self, workspace: Workspace, session: SessionKey, png: bytes, use: Callable[[Uploaded], bool]
+    ) -> None:
+        """Upload a PNG from memory. `use` is then to type its path, and says whether it did."""
+        from agentcore_tui.transfer.files.copying import CopyRequest
+        from agentcore_tui.transfer.files.report import CopyReport
+
+        job = CopyJob(session, CopyRequest(["the image"], "", is_upload=True), CopyReport())
+        self.copies.append(job)
+        job.task = self._start(
+            self._upload_image(job, workspace, png, use), lambda: self.copies.remove(job)
         )
 
     def forward(self, workspace: Workspace, session: SessionKey, ports: Ports) -> Ports:
@@ -156,6 +171,26 @@ class Jobs:
             raise
         else:
             notify(self._conclude(job, upload_hint))
+
+    async def _upload_image(
+        self, job: CopyJob, workspace: Workspace, png: bytes, use: Callable[[Uploaded], bool]
+    ) -> None:
+        from agentcore_tui.transfer.files.from_memory import upload_bytes
+        from agentcore_tui.transfer.files.vm_side import vm_side
+
+        notify, name = workspace.frontend.notify, f"clipboard-{secrets.token_hex(4)}.png"
+        try:
+            async with vm_side(workspace, job.session) as vm:
+                path = await upload_bytes(vm, png, name, job.report)
+                uploaded = Uploaded(job.session, [path], self._core.clock.now())
+                self.uploaded = replace(uploaded, is_typed=use(uploaded))
+                if not self.uploaded.is_typed:
+                    notify(Notice(f"Uploaded the image to {vm.name(path)}."))
+        except UserError as error:
+            notify(Notice(f"The image was not uploaded. {error}", Level.ERROR))
+        except asyncio.CancelledError:
+            notify(Notice("Cancelled uploading the image.", Level.WARNING))
+            raise
 
     def _conclude(self, job: CopyJob, upload_hint: str) -> Notice:
         report, is_upload = job.report, job.request.is_upload

@@ -39,5 +39,8 @@ class Terminal(Protocol):
     async def copy(self, text: str) -> bool:
         """Put text on the clipboard of its desktop, and say whether that worked."""
 
+    async def read_image(self) -> bytes:
+        """Return the image on its desktop's clipboard as a PNG, or raise a `UserError`."""
+
     def open_link(self, url: str) -> None:
         """Open a link in the browser of its desktop."""

@@ -139,6 +139,9 @@ class AppFrontend(Frontend):
             Prompt(request.title, request.explanation, accept, masked=True), closed
         )
 
+    async def read_image(self) -> bytes:
+        return await self._app.terminal.read_image()
+
     def open_link(self, url: str) -> None:
         self._app.terminal.open_link(url)
 

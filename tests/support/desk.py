@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from agentcore_tui.api import desktop
+from agentcore_tui.api import clipboard_image, desktop
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.config import Config
 from agentcore_tui.environment import Environment
@@ -65,6 +65,9 @@ class MemoryTty:
 
     async def copy(self, text):
         return await asyncio.to_thread(desktop.copy, text)
+
+    async def read_image(self):
+        return await asyncio.to_thread(clipboard_image.read)
 
     def open_link(self, url):
         self.links.append(url)

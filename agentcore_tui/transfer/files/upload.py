@@ -22,7 +22,7 @@ from agentcore_tui.transfer.files.vm_side import (
     setting_times,
 )
 
-_PIECE_BYTES = 512 * 1024
+PIECE_BYTES = 512 * 1024
 # Up to here bash writes a file itself, which is quicker than starting a program.
 _SMALL_BYTES = 24 * 1024
 _NOT_FOR_PRINTF = re.compile(rb"[\x00\x01\x7f\\]")
@@ -112,7 +112,7 @@ class Upload:
         try:
             with await off_loop(open_source, file.source) as stream:
                 while not staged.has_failed and (
-                    piece := await off_loop(stream.read, min(_PIECE_BYTES, file.most_bytes - size))
+                    piece := await off_loop(stream.read, min(PIECE_BYTES, file.most_bytes - size))
                 ):
                     checksum.update(piece)
                     size += len(piece)

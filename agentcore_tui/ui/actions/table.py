@@ -45,6 +45,7 @@ ACTIONS = (
     Action("save", ("S",), "Save scrollback", _TAB, reading.save_scrollback),
     Action("details", ("i",), "Shell details", _SHELL, pages.show_details, True, "details"),
     Action("upload", ("U",), "Upload", _SESSION, transfers.upload),
+    Action("paste_image", ("V",), "Paste an image", _TAB, transfers.paste_image),
     Action("download", ("D",), "Download", _SESSION, transfers.download),
     Action("forward", ("L",), "Forward a port", _SESSION, transfers.change_forwards),
     Action("sidebar", ("s",), "Focus the sidebar", _N, navigation.focus_sidebar),

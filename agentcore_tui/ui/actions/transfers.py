@@ -8,10 +8,11 @@ from agentcore_tui.errors import UserError
 from agentcore_tui.model import Notice, SessionKey
 from agentcore_tui.shell import Pasted
 from agentcore_tui.text import printable
+from agentcore_tui.transfer.jobs import Uploaded
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.screens.dialog import Choice, Response, Step
 from agentcore_tui.ui.tabs import Tab
-from agentcore_tui.workspace.outcomes import Confirm, Done
+from agentcore_tui.workspace.outcomes import Confirm, Done, Pending
 
 if TYPE_CHECKING:
     from agentcore_tui.transfer.ports import Ports
@@ -104,6 +105,25 @@ def type_uploaded_path(context: Context, tab: Tab) -> None:
         raise UserError("That path holds a control character, which would act as a key.")
     context.go_to(tab)
     context.screen.terminal.send(Pasted(f"{uploaded.words} ".encode()))
+
+
+def paste_image(context: Context, tab: Tab) -> Response:
+    """Upload the clipboard's image, and type its path into this tab. Later keys do not wait."""
+    session = tab.key.session
+
+    def type_path(uploaded: Uploaded) -> bool:
+        is_open = context.screen.is_running and context.tabs.find(tab.key) is tab
+        if not is_open or printable(uploaded.words) != uploaded.words:
+            return False
+        tab.shell.send(Pasted(f"{uploaded.words} ".encode()))
+        return True
+
+    async def read_and_upload() -> Done:
+        png = await context.frontend.read_image()
+        context.state.jobs.upload_image(context.workspace, session, png, type_path)
+        return Done()
+
+    return with_helper(context, session, partial(Pending, read_and_upload))
 
 
 def change_forwards(context: Context, session: SessionKey) -> Response:

@@ -36,7 +36,7 @@ def job_parts(state: WindowState) -> list[Content]:
 
 def _offers_path(state: WindowState) -> bool:
     uploaded, tab = state.jobs.uploaded, state.tabs.focused
-    if not (uploaded and tab and uploaded.session == tab.key.session):
+    if not (uploaded and tab and uploaded.session == tab.key.session) or uploaded.is_typed:
         return False
     return state.workspace.clock.now() - uploaded.at < _OFFER_SECONDS
 
