@@ -1,5 +1,7 @@
 """Describing shells with what only the server knows: terminal text, which stays off the disk."""
 
+from typing import Any
+
 from agentcore_tui.control import describing, replies
 from agentcore_tui.model import ShellKey
 from agentcore_tui.workspace.core import Core
@@ -15,7 +17,7 @@ def describe(core: Core, key: ShellKey) -> replies.ShellInfo:
     info = describing.describe_shell(roster.slots(key.session), roster.require_shell(key))
     if not (shell := core.shells.find(key)):
         return info
-    live = {
+    live: dict[str, Any] = {
         "cwd": shell.emulator.working_directory,
     }
     return replies.ShellInfo(**info.as_dict() | live)
