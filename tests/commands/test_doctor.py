@@ -114,9 +114,10 @@ class TestTheProbe:
         return SkippingClock(rate=5)
 
     @pytest.mark.parametrize("changed", [None, *UNKNOWNS])
-    async def test_it_tells_each_behaviour_apart(self, desk, service, changed):
+    async def test_it_tells_each_behaviour_apart(self, new_desk, service, changed):
         settings = service.settings
         os.environ["AGENTCORE_TUI_BEARER_TOKEN"] = service.bearer_token
+        await (desk := new_desk()).ready()
         if changed:
             setattr(
                 settings,
