@@ -7,7 +7,7 @@ import click
 from agentcore_tui.cli import completing
 from agentcore_tui.cli.options import Options, examples, shared_options, yes_option
 from agentcore_tui.cli.printing.lines import ReaderLeftError, is_terminal, print_line, say
-from agentcore_tui.errors import UserError
+from agentcore_tui.errors import CopyError, UserError
 
 
 @click.command(
@@ -31,6 +31,18 @@ def copy_files(options: Options, paths: tuple[str, ...], recursive: bool, yes: b
     if len(paths) < 2:
         raise click.UsageError("Give a source and a destination, such as `report.pdf dev:`.")
     *sources, destination = paths
+    try:
+        _copy(options, sources, destination, recursive, yes)
+    except CopyError as error:
+        *problems, summary = str(error).split("\n")
+        for problem in problems:
+            say(problem)
+        raise CopyError(summary) from None
+
+
+def _copy(
+    options: Options, sources: list[str], destination: str, recursive: bool, yes: bool
+) -> None:
     if not is_terminal("stderr"):
         options.client().copy(sources, destination, recursive=recursive, yes=yes)
         return
