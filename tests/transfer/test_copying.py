@@ -195,21 +195,22 @@ async def test_a_download_stays_inside_whatever_names_the_vm_sends(
     dev, here, tmp_path, monkeypatch
 ):
     (dev.home / "t").mkdir()
-    (dev.home / "t/link").symlink_to(tmp_path)
-    for path in (dev.home / "escaped", dev.home / "t/fine", tmp_path / "source"):
+    (outside := tmp_path / "outside").mkdir()
+    (dev.home / "t/link").symlink_to(outside)
+    for path in (dev.home / "escaped", dev.home / "t/fine", outside / "source"):
         path.write_text("x")
     file, link, folder = (Status(kind | 0o755, 1, 0) for kind in (0o100000, 0o120000, 0o40000))
 
     async def walk(*_):
-        names = ["../escaped", str(tmp_path / "source"), "a/../../escaped", "", "..", "a\0b"]
+        names = ["../escaped", str(outside / "source"), "a/../../escaped", "", "..", "a\0b"]
         through_link = [("link", link), ("link", folder), ("link/source", file)]
         return [*((name, file) for name in [*names, "fine"]), *through_link]
 
-    before = picture(tmp_path)["source"]
+    before = picture(outside)
     monkeypatch.setattr(VmSide, "walk", walk)
     report = await dev.download("t", "got")
     assert sorted(picture(here)) == ["got", "got/fine", "got/link"]
-    assert picture(tmp_path)["source"] == before
+    assert picture(outside) == before
     assert len(report.problems) == 7
 
 
