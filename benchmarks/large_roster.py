@@ -22,7 +22,7 @@ ROUNDS = table.count(3, quick=1)
 
 
 async def fill_roster(arn, sessions):
-    roster, now = Roster(places.state_folder(), Clock()), time.time()
+    roster, now = Roster.open(places.state_folder(), Clock()), time.time()
     for number in range(sessions):
         key, at = SessionKey(parse_arn(arn)[0], str(uuid.uuid4())), now - number
         roster.add(SessionRecord(key, at, vm_started_at=at, active_at=at))
