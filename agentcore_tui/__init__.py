@@ -16,6 +16,7 @@ from agentcore_tui.api.result import Result
 from agentcore_tui.api.session import AsyncSession
 from agentcore_tui.api.shell import AsyncShell
 from agentcore_tui.control.replies import (
+    Awaited,
     Copied,
     CopyProgress,
     Event,
@@ -36,6 +37,7 @@ __all__ = [
     "AsyncForward",
     "AsyncSession",
     "AsyncShell",
+    "Awaited",
     "Client",
     "Copied",
     "CopyProgress",

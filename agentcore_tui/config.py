@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from agentcore_tui.attention.rules import Rule, built_in_rules, with_built_in
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Arn
 from agentcore_tui.text import printable
@@ -34,6 +35,8 @@ class Config:
     keep_idle_minutes: float = 60
     notify_command: tuple[str, ...] = ()
     token_commands: Mapping[str, str] = field(default_factory=dict)
+    attention_rules: tuple[Rule, ...] = field(default_factory=built_in_rules, repr=False)
+    """From attention.toml, beside the config file."""
 
     def token_command(self, arn: Arn) -> str | None:
         names = (str(arn), arn.resource_id, arn.name)
@@ -106,10 +109,23 @@ _SETTINGS: dict[str, tuple[Callable[[Any], Any], str]] = {
 
 
 def load_config(path: Path) -> Config:
+    settings = {key: _read_setting(path, key, value) for key, value in _read_toml(path).items()}
+    return Config(**settings, attention_rules=_read_rules(path.with_name("attention.toml")))
+
+
+def _read_rules(path: Path) -> tuple[Rule, ...]:
+    written = _read_toml(path)
     try:
-        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return with_built_in(written)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
-        return Config()
+        return {}
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
@@ -119,7 +135,6 @@ def load_config(path: Path) -> Config:
             f"{path} is not valid TOML: {error}. "
             "Text needs straight quotes around it: single ones if it holds a backslash."
         ) from None
-    return Config(**{key: _read_setting(path, key, value) for key, value in written.items()})
 
 
 def _read_setting(path: Path, key: str, value: Any) -> Any:

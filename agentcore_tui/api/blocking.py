@@ -118,6 +118,7 @@ class Shell(_Blocking[AsyncShell]):
     wait_for = _calling(AsyncShell.wait_for)
     wait_quiet = _calling(AsyncShell.wait_quiet)
     wait_prompt = _calling(AsyncShell.wait_prompt)
+    wait_attention = _calling(AsyncShell.wait_attention)
     rename = _calling(AsyncShell.rename)
     detach = _calling(AsyncShell.detach)
     kill = _calling(AsyncShell.kill)

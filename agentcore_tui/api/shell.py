@@ -130,6 +130,13 @@ class AsyncShell:
             except TimedOutError:
                 raise _gave_up(timeout) from None
 
+    async def wait_attention(self, *, timeout: float | None = None) -> replies.Awaited:
+        """Wait until it needs you or has finished, and return which, with any question."""
+        async with Conversation(self._caller, requests.AwaitAttention(self._key)) as conversation:
+            reply = await _next(conversation, _deadline(timeout), timeout)
+        assert isinstance(reply, replies.Awaited)
+        return reply
+
     async def rename(self, name: str) -> None:
         """Name it. An empty name brings back the automatic one."""
         await carry_out(self._caller, requests.Rename(self._key, name))

@@ -86,6 +86,9 @@ class ShellInfo(Message):
     cwd: str | None = None
     last_status: int | None = None
     """Of the last command that ended."""
+    attention: str | None = None
+    question: str | None = None
+    """What it asks, if that is why it needs you."""
 
 
 class HeldShellList(Message):
@@ -150,6 +153,13 @@ class Event(Message):
     session_id: str | None = None
     shell: str | None = None
     shell_id: str | None = None
+
+
+class Awaited(Message):
+    """Why a shell is worth a look: `attention` is "needs you" or "finished"."""
+
+    attention: str
+    question: str | None = None
 
 
 class Started(Message):
@@ -279,6 +289,7 @@ Result = (
     | Targets
     | ServerStatus
     | Event
+    | Awaited
     | Started
     | Output
     | Gap

@@ -217,6 +217,12 @@ class AwaitPrompt(Message):
     shell: ShellId
 
 
+class AwaitAttention(Message):
+    """Answered with `Awaited`."""
+
+    shell: ShellId
+
+
 class Follow(Message):
     """Answered with `Started`, and then with `Output`, `Gap`, `Resized` and `Finished`."""
 
@@ -290,7 +296,18 @@ class GiveWay(Message):
 
 RosterRequest = Find | Rename | Forget | Prune | Subscribe
 SessionRequest = ListTargets | Keep | TakeUpKeeping | LetGo | Stop | Exec | Presign | Copy | Forward
-ShellRequest = NewShell | Run | ResumeRun | Send | Capture | AwaitPrompt | Follow | Detach | Kill
+ShellRequest = (
+    NewShell
+    | Run
+    | ResumeRun
+    | Send
+    | Capture
+    | AwaitPrompt
+    | AwaitAttention
+    | Follow
+    | Detach
+    | Kill
+)
 ServerRequest = AskStatus | ListHeldShells | ShutDown | GiveWay
 WorkRequest = RosterRequest | SessionRequest | ShellRequest | Examine | Probe | Window | Attach
 Request = WorkRequest | ServerRequest

@@ -1,5 +1,6 @@
 """One shell as a message for the next server, and back."""
 
+from agentcore_tui.attention.judge import Question
 from agentcore_tui.aws.link.state import LinkState, Phase
 from agentcore_tui.control import describing
 from agentcore_tui.control.requests import RunProgress
@@ -8,12 +9,12 @@ from agentcore_tui.protocol.arrival import Expectation, Loss
 from agentcore_tui.protocol.failures import Cause, Failure, Recovery
 from agentcore_tui.protocol.frames import Exited
 from agentcore_tui.protocol.run_reader import RunReader
-from agentcore_tui.server.memory import CarriedInput, CarriedNotice, CarriedShell
+from agentcore_tui.server.memory import CarriedInput, CarriedNotice, CarriedQuestion, CarriedShell
 from agentcore_tui.shell import AttachedShell
 from agentcore_tui.shell.prompt_watch import PromptWatch
 from agentcore_tui.terminal import Prompt
 from agentcore_tui.workspace.core import Core
-from agentcore_tui.workspace.held.shells import HeldShells
+from agentcore_tui.workspace.waiting.watch import QuestionWatch
 
 _CAUSES = {Phase.PAUSED: Cause.GONE, Phase.TAKEN: Cause.TAKEN, Phase.FAILED: Cause.SERVICE}
 
@@ -29,9 +30,10 @@ def reader_at(progress: RunProgress) -> RunReader:
     return reader
 
 
-def put_down(shells: HeldShells, shell: AttachedShell, before: LinkState) -> CarriedShell:
+def put_down(core: Core, shell: AttachedShell, before: LinkState) -> CarriedShell:
     """Describe a shell that is no longer connected. `before` is its state until the restart."""
     shell.catch_up()
+    shells, asking = core.shells, core.questions.watch_of(shell)
     link, stream, marks = shell.link, shell.link.stream, shells.marks_of(shell)
     watch = shell.prompt_watch
     state = shell.state if shell.phase.is_over else before
@@ -60,7 +62,25 @@ def put_down(shells: HeldShells, shell: AttachedShell, before: LinkState) -> Car
         attention=marks.attention,
         unread_since=marks.unread_since,
         saves_screen=shells.saves_screen(shell.key),
+        marked_at=marks.since,
+        question=_question_of(asking),
+        entered_on=asking.entered_on,
+        is_answered=asking.is_answered,
     )
+
+
+def _question_of(watch: QuestionWatch) -> CarriedQuestion | None:
+    if not (it := watch.marks.question):
+        return None
+    return CarriedQuestion(it.text, it.line, it.takes_enter, it.is_secret, watch.is_untold)
+
+
+def _restore_question(watch: QuestionWatch, carried: CarriedShell) -> None:
+    watch.marks.since, watch.typed_at = carried.marked_at, carried.typed_at
+    watch.entered_on, watch.is_answered = carried.entered_on, carried.is_answered
+    if it := carried.question:
+        watch.marks.question = Question(it.text, it.line, it.takes_enter, it.is_secret)
+        watch.is_untold = it.is_untold
 
 
 def take_up(core: Core, carried: CarriedShell) -> AttachedShell | None:
@@ -74,6 +94,7 @@ def take_up(core: Core, carried: CarriedShell) -> AttachedShell | None:
     marks = core.shells.marks_of(shell)
     marks.attention = Attention(carried.attention) if carried.attention else None
     marks.unread_since = carried.unread_since
+    _restore_question(core.questions.watch_of(shell), carried)
     for notice in carried.notices or ():
         shell.tell(Notice(notice.text, Level(notice.level)))
     if carried.is_open:

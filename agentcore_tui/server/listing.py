@@ -20,4 +20,7 @@ def describe(core: Core, key: ShellKey) -> replies.ShellInfo:
     live: dict[str, Any] = {
         "cwd": shell.emulator.working_directory,
     }
+    if core.shells.is_open(key):
+        marks = core.shells.marks_of(shell)
+        live |= {"attention": marks.attention, "question": marks.question and marks.question.text}
     return replies.ShellInfo(**info.as_dict() | live)

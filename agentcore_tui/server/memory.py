@@ -47,6 +47,14 @@ class CarriedInput(Message):
     is_one_line: bool
 
 
+class CarriedQuestion(Message):
+    text: str
+    line: str
+    takes_enter: bool
+    is_secret: bool
+    is_untold: bool
+
+
 class CarriedShell(Message):
     """`data` is its emulator's state, and then the last `tail_length` bytes that it printed."""
 
@@ -72,3 +80,7 @@ class CarriedShell(Message):
     attention: str | None = None
     unread_since: float | None = None
     saves_screen: bool = False
+    marked_at: float = 0
+    question: CarriedQuestion | None = None
+    entered_on: int | None = None
+    is_answered: bool = False

@@ -60,7 +60,7 @@ async def put_down(holdings: Holdings) -> list[Message]:
         carried += (memory.CarriedForward(session_id, *ports, login) for ports in forwarding.ports)
     for shell, state in zip(shells, states, strict=True):
         with contained():
-            carried.append(carrying.put_down(core.shells, shell, state))
+            carried.append(carrying.put_down(core, shell, state))
     return carried
 
 
@@ -96,6 +96,7 @@ def take_up(carried: list[Message], holdings: Holdings) -> None:
 
     def workspace_of(login: requests.Hello) -> Workspace:
         caller = callers.caller_of(login, core.audience, is_demo=False, is_lenient=True)
+        core.questions.use(caller.config.attention_rules)
         return Workspace(core, caller)
 
     for message in carried:

@@ -16,7 +16,7 @@ HELPER, QUIET, FINISHED = "⇅", "…", "✓"
 
 LEGEND = (
     (f"{ATTACHED}  {NEW_OUTPUT}", "Attached here; still working, while hidden"),
-    (ATTENTION, "A program rang for you"),
+    (ATTENTION, "A program asks you something, or rang for you"),
     (f"{QUIET}  {FINISHED}", "It was busy and has gone quiet; its command has finished"),
     (f"{CONNECTING}  {STUCK}", "Connecting by itself; waiting for your say"),
     (DETACHED, "Detached and running, with the time since"),
@@ -59,6 +59,8 @@ def of_tab(tab: Tab, now: float) -> Badge:
     match state.phase:
         case Phase.ATTACHED if tab.shell.keys_are_waiting:
             return Badge(CONNECTING, "keys waiting", "$warning")
+        case Phase.ATTACHED if tab.marks.question:
+            return of_attention(Attention.CALLED)._replace(words=tab.marks.question.text)
         case Phase.ATTACHED if tab.marks.attention:
             return of_attention(tab.marks.attention)
         case Phase.ATTACHED:

@@ -61,12 +61,12 @@ class AppFrontend(Frontend):
             self._rang_at = self._clock.monotonic()
             self._app.raw_driver.send("\a")
 
-    def call_for(self, key: ShellKey, words: str) -> None:
+    def call_for(self, key: ShellKey, words: str, *, is_question: bool = False) -> None:
         """A shell wants the user, who is to hear of it even if they are in another window."""
         state, now = self._state, self._clock.monotonic()
         tab, session = state.tabs.find(key), state.workspace.roster.sessions.get(key.session)
         is_due = now - self._called_at.get(key, -_CALL_SECONDS) >= _CALL_SECONDS
-        if tab and session and is_due and not state.tabs.window_has_focus:
+        if tab and session and (is_due or is_question) and not state.tabs.window_has_focus:
             self._called_at[key] = now
             what = _CALLS.get(None if words else tab.marks.attention, "needs you")
             text = f"Shell {tab.label} of session {session.label} {what}. {words}".strip()

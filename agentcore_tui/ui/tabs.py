@@ -19,7 +19,7 @@ class Desktop(Protocol):
 
     def copy_for_program(self, text: str) -> None: ...
 
-    def call_for(self, key: ShellKey, words: str) -> None: ...
+    def call_for(self, key: ShellKey, words: str, *, is_question: bool = False) -> None: ...
 
 
 class Tab(Subscriber):
@@ -64,6 +64,7 @@ class Tabs:
         self._shells = workspace.shells
         self._clock = workspace.clock
         self._viewers = workspace.core.viewers
+        self._questions = workspace.core.questions
         assert workspace.caller.viewer
         self._viewer = workspace.caller.viewer
         self.label_of = workspace.shells.label_of
@@ -85,6 +86,7 @@ class Tabs:
         self._shells.opened.connect(self._add)
         self._shells.closing.connect(self._remove)
         self._shells.came_to_rest.connect(self._announce)
+        self._questions.asked.connect(self._announce_question)
 
     def claim_all(self) -> None:
         """Finish the window's start. Shells that scripts open later are claimed only if shown."""
@@ -106,6 +108,7 @@ class Tabs:
         self._shells.opened.disconnect(self._add)
         self._shells.closing.disconnect(self._remove)
         self._shells.came_to_rest.disconnect(self._announce)
+        self._questions.asked.disconnect(self._announce_question)
         self._changed.disconnect(self._keep_a_session_selected)
         for tab in self._by_recency.values():
             tab.unsubscribe()
@@ -205,6 +208,10 @@ class Tabs:
     def _announce(self, shell: AttachedShell) -> None:
         if self.has_claimed(shell.key):
             self.desktop.call_for(shell.key, "")
+
+    def _announce_question(self, key: ShellKey, question: str) -> None:
+        if self.has_claimed(key):
+            self.desktop.call_for(key, question, is_question=True)
 
     def _keep_a_session_selected(self) -> None:
         if self.focused:

@@ -29,7 +29,7 @@ class Audience(Frontend):
         self._viewers = viewers
         self._gateways = gateways
         self._clock = clock
-        self._telling: set[asyncio.Task[None]] = set()
+        self._telling: dict[str, asyncio.Task[None]] = {}
 
     def notify(self, notice: Notice) -> None:
         """Tell the windows. With none open, a warning waits for the next one."""
@@ -65,9 +65,9 @@ class Audience(Frontend):
             if problem := await off_loop(_run_notify_command, caller, text):
                 self.notify(Notice(problem, Level.WARNING))
 
-        if caller.config.notify_command:
-            self._telling.add(task := spawn(run()))
-            task.add_done_callback(self._telling.discard)
+        if caller.config.notify_command and text not in self._telling:  # Each window may ask.
+            self._telling[text] = task = spawn(run())
+            task.add_done_callback(lambda _: self._telling.pop(text))
 
     @property
     def is_telling(self) -> bool:

@@ -21,6 +21,7 @@ from agentcore_tui.workspace.monitor.login_warnings import LoginWarnings
 from agentcore_tui.workspace.monitor.monitor import Monitor
 from agentcore_tui.workspace.session_gateways import SessionGateways
 from agentcore_tui.workspace.viewers import Viewers
+from agentcore_tui.workspace.waiting.questions import Questions
 
 
 class Core:
@@ -42,11 +43,12 @@ class Core:
         self.screens = SavedScreens(state_folder / "screens")
         self.shells = shells = HeldShells(roster, gateways, viewers, self.screens, audience, clock)
         self.unattended = unattended = Unattended(roster, shells, viewers, audience, clock)
+        self.questions = questions = Questions(shells, unattended, audience, clock)
         self.keeping = keeping = Keeping(roster, shells, gateways, audience, clock)
         self.helpers = helpers = Helpers(roster, shells, gateways, clock)
         warnings = LoginWarnings(roster, shells, gateways, viewers, audience, clock)
         self.monitor = Monitor(
-            roster, shells, helpers, warnings, keeping, unattended, audience, clock
+            roster, shells, helpers, warnings, keeping, unattended, questions, audience, clock
         )
         self._monitoring: asyncio.Task[None] = spawn(self.monitor.run())
         self.monitor.ticked.connect(self.changed.send)

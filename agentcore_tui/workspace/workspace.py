@@ -46,3 +46,4 @@ class Workspace:
         self.core.gateways.offer(self.gateway)
         self.keeping.review()
         self.core.screens.is_wanted = self.config.save_screens
+        self.core.questions.use(self.config.attention_rules)

@@ -25,7 +25,7 @@ async def test_working_quiet_and_finished_are_told_apart(service, network, launc
     app, go = launch("open", "support_agent", size=(120, 30)), after(tmp_path / "go")
     jobs = {
         "busy": f"{go}; while sleep .2; do echo on; done",
-        "asks": f"{go}; sleep 1; read -p 'Proceed? '",
+        "asks": f"{go}; sleep 1; read -p 'Proceed '",
         "ends": go,
         "mute": "sleep 999",
     }
@@ -40,7 +40,7 @@ async def test_working_quiet_and_finished_are_told_apart(service, network, launc
     assert json.loads((await cli("sessions", "--json")).stdout)[0]["attention"] == "gone quiet"
 
     app.type(f"{PREFIX}z{PREFIX}a")
-    await app.shows("Proceed?", "✓ 1 finished")
+    await app.shows("Proceed", "✓ 1 finished")
     app.type(PREFIX + "a")
     await app.shows("ends1")
     await app.no_longer_shows("finished")

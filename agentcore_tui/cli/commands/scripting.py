@@ -140,6 +140,7 @@ def capture(options: Options, shell: str, scrollback: bool, ansi: bool, follow: 
     help="Until nothing has been printed for this long.",
 )
 @click.option("--prompt", is_flag=True, help="Until a shell from `new` is at its prompt.")
+@click.option("--attention", is_flag=True, help="Until it needs you or finishes. Prints which.")
 @timeout_option
 @opt.shared_options
 def wait(
@@ -149,11 +150,12 @@ def wait(
     only_new: bool,
     quiet: float | None,
     prompt: bool,
+    attention: bool,
     timeout: float | None,
 ) -> None:
     """Wait for a shell. A time-out exits with 124."""
-    if (pattern is not None) + (quiet is not None) + prompt != 1:
-        raise click.UsageError("Give one of --for, --quiet and --prompt.")
+    if (pattern is not None) + (quiet is not None) + prompt + attention != 1:
+        raise click.UsageError("Give one of --for, --quiet, --prompt and --attention.")
     if only_new and pattern is None:
         raise click.UsageError("--new goes with --for.")
     found = options.client().shell(shell)
@@ -162,6 +164,9 @@ def wait(
             found.wait_for(pattern, new=only_new, timeout=timeout)
         elif quiet is not None:
             found.wait_quiet(quiet, timeout=timeout)
+        elif attention:
+            awaited = found.wait_attention(timeout=timeout)
+            print_line(": ".join(filter(None, [awaited.attention, awaited.question])))
         else:
             found.wait_prompt(timeout=timeout)
     except TimedOutError as error:

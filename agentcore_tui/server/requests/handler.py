@@ -8,6 +8,7 @@ from agentcore_tui.server import callers
 from agentcore_tui.server.call import Call
 from agentcore_tui.server.holdings import Holdings
 from agentcore_tui.server.requests import (
+    attention,
     diagnosing,
     events,
     executing,
@@ -94,6 +95,8 @@ async def _answer(context: Context, request: requests.WorkRequest) -> None:
             await shells.capture(context, request)
         case requests.AwaitPrompt():
             await shells.await_prompt(context, request)
+        case requests.AwaitAttention():
+            await attention.await_attention(context, request)
         case requests.Detach():
             await shells.detach(context, request)
         case requests.Kill():

@@ -2,16 +2,13 @@
 
 import contextlib
 import re
-import signal
 import warnings
-from collections.abc import Iterator
 from functools import lru_cache
 
 from agentcore_tui.errors import UserError
 from agentcore_tui.terminal.cells.rows import Span
 from agentcore_tui.terminal.reading.document import Document
-
-_MOST_SECONDS = 0.03
+from agentcore_tui.time_limit import in_bounded_time
 
 
 class PatternError(UserError):
@@ -24,7 +21,8 @@ def search(document: Document, text: str, start: int, end: int, *, is_regex: boo
     paragraphs = document.paragraphs_around(start, end)
     if is_regex:  # Only the matching counts against its time.
         paragraphs = iter(list(paragraphs))
-    with _in_bounded_time() if is_regex else contextlib.nullcontext():
+    too_slow = PatternError("That takes too long. Use fewer repeats.")
+    with in_bounded_time(too_slow) if is_regex else contextlib.nullcontext():
         found = [(each, hits) for each in paragraphs if (hits := [*pattern.finditer(each.text)])]
     spans = (
         paragraph.span(*match.span())
@@ -46,24 +44,3 @@ def _compiled(text: str, is_regex: bool) -> re.Pattern[str]:
             return re.compile(source, re.IGNORECASE if letters == letters.lower() else 0)
     except (re.error, ValueError, OverflowError, RecursionError) as error:
         raise PatternError(f"Bad regex: {getattr(error, 'msg', error)}.") from None
-
-
-@contextlib.contextmanager
-def _in_bounded_time() -> Iterator[None]:
-    """Interrupt a search that takes too long, by a signal.
-
-    A thread would not help, since `re` holds the interpreter's lock.
-    """
-
-    def give_up(*_: object) -> None:
-        raise PatternError("That takes too long. Use fewer repeats.")
-
-    before = signal.signal(signal.SIGVTALRM, give_up)
-    try:
-        signal.setitimer(signal.ITIMER_VIRTUAL, _MOST_SECONDS)
-        try:
-            yield
-        finally:
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    finally:
-        signal.signal(signal.SIGVTALRM, before)

@@ -52,6 +52,12 @@ def next_attention(context: Context) -> None:
         context.notify(Notice("No tab needs you."))
 
 
+def open_inbox(context: Context) -> object:
+    from agentcore_tui.ui.screens.inbox import Inbox
+
+    return Inbox(context.state, context.go_to)
+
+
 def show_session(context: Context, session: SessionKey) -> None:
     context.workspace.roster.slots(session)  # To say so, if it has gone.
     context.tabs.select(session)

@@ -28,6 +28,7 @@ ACTIONS = (
     Action("previous", ("p",), "Previous tab", _TAB, partial(navigation.step_tab, -1)),
     Action("last", ("l",), "Last tab", _N, navigation.last_tab),
     Action("attention", ("a",), "Tab that needs you", _N, navigation.next_attention),
+    Action("inbox", ("A",), "Inbox", _N, navigation.open_inbox),
     Action("move_left", ("<",), "Move the tab left", _TAB, partial(navigation.move_tab, -1)),
     Action("move_right", (">",), "Move the tab right", _TAB, partial(navigation.move_tab, 1)),
     Action("beside", ("|", "%"), "Split beside", _TAB, partial(panes.split, is_beside=True)),

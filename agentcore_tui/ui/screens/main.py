@@ -12,6 +12,7 @@ from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.widgets.header import Header
 from agentcore_tui.ui.widgets.menu import Menu
 from agentcore_tui.ui.widgets.panes.panes import Panes
+from agentcore_tui.ui.widgets.preview import Preview
 from agentcore_tui.ui.widgets.sidebar.sidebar import Sidebar
 from agentcore_tui.ui.widgets.status_line import StatusLine
 from agentcore_tui.ui.widgets.tab_bar import TabBar
@@ -36,6 +37,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.panes = Panes(state)
         self.menu = Menu(state, lambda: self.subject)
         self._header, self._tab_bar, self._welcome = Header(state), TabBar(state), Welcome(state)
+        self._preview = Preview(state, self.sidebar)
         self._status = StatusLine(state, self.sidebar, self.panes)
 
     def compose(self) -> ComposeResult:
@@ -43,7 +45,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         yield self._header
         with Container(id="body"):
             yield self.sidebar
-            yield Vertical(self._tab_bar, self.panes, self._welcome, id="tabs")
+            yield Vertical(self._tab_bar, self.panes, self._welcome, self._preview, id="tabs")
         yield from (self._status, self.menu)
 
     def on_mount(self) -> None:
@@ -149,6 +151,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.sidebar.sync()
         for view in (self._header, self._tab_bar, self._welcome):
             view.sync()
+        self._preview.sync()
         self._status.sync()
         self.menu.sync()
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from agentcore_tui.attention.judge import Question
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Attention, Notice
@@ -23,18 +24,22 @@ _MOST_PROMPT_LINES = 3
 
 @dataclass
 class Marks:
-    """Whoever shows the shell clears them."""
+    """Whoever shows the shell clears them, all but a question, which lasts until it is answered."""
 
     attention: Attention | None = None
     unread_since: float | None = None
     """When it last printed, if neither a person nor a script has seen that."""
+    question: Question | None = None
+    since: float = 0
+    """When it got this mark, or asked this question."""
 
     @property
     def is_unread(self) -> bool:
         return self.unread_since is not None
 
     def clear(self) -> None:
-        self.attention = self.unread_since = None
+        self.attention = Attention.CALLED if self.question else None
+        self.unread_since = None
 
 
 class Marker(Subscriber):
@@ -54,6 +59,8 @@ class Marker(Subscriber):
         self._tail = b""
         self._was_busy = False
         self._patience = QUIET_SECONDS
+        self.shows_work = False
+        """Its screen has a spinner, or the like."""
 
     def output(self, data: bytes, *, stale: bool) -> None:
         link = self._shell.link
@@ -95,11 +102,36 @@ class Marker(Subscriber):
         if not (isinstance(request, ClipboardWrite) or self._is_in_view()):
             self._mark(Attention.CALLED)
 
+    def note_question(self, question: Question | None) -> bool:
+        """Record what the screen asks now, and return whether that is a new question."""
+        before, self.marks.question = self.marks.question, question
+        if question is None:
+            if before:
+                self._carry_on_working()
+            return False
+        if before and before.text == question.text:
+            return False
+        self.marks.attention, self.marks.since = Attention.CALLED, self._clock.now()
+        self._on_change()
+        return True
+
+    def note_answer(self) -> None:
+        """An answer has been typed, which deals with a question or a bell."""
+        if self.marks.attention is Attention.CALLED:
+            self.marks.question = None
+            self._carry_on_working()
+
+    def _carry_on_working(self) -> None:
+        self.output_at = self._clock.now()
+        self._mark(None if self._is_in_view() else Attention.WORKING)
+
     def has_come_to_rest(self) -> bool:
         """Now and then. True once for each time that a hidden shell stops working."""
         if self.marks.attention is not Attention.WORKING or self._shell.phase is not Phase.ATTACHED:
             return False
         silence = self._clock.now() - self.output_at
+        if self.shows_work and silence < _LONGEST_QUIET_SECONDS:
+            return False
         if silence >= _PROMPT_SECONDS and self._is_at_prompt:
             self._mark(None if self._is_unused else Attention.FINISHED)
         elif silence >= self._patience and self._was_busy:
@@ -120,6 +152,6 @@ class Marker(Subscriber):
         return bool(arrival and arrival.continuity.is_new and link.input.typed_at <= link.asked_at)
 
     def _mark(self, attention: Attention | None) -> None:
-        if attention is not self.marks.attention:
-            self.marks.attention = attention
+        if attention is not self.marks.attention and not self.marks.question:
+            self.marks.attention, self.marks.since = attention, self._clock.now()
             self._on_change()

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable
@@ -15,7 +16,9 @@ from agentcore_tui.background import off_loop
 from agentcore_tui.model import ShellKey, ShellRecord
 from agentcore_tui.protocol.arrival import Loss
 from agentcore_tui.shell import AttachedShell
-from agentcore_tui.terminal import Lines
+from agentcore_tui.terminal import Emulator, Lines
+
+_LAST_SCREEN_BYTES = 16 * 1024
 
 
 class SavedScreens:
@@ -60,6 +63,18 @@ class SavedScreens:
                     shell.queue_saved_screen(mmap(screen.fileno(), 0, access=ACCESS_READ))
             shell.link.stream.record(tail)
             shell.link.stream.possible_loss = _loss_since(path.with_suffix(".ending"), record)
+
+    def last_screen(self, key: ShellKey, size: tuple[int, int]) -> Emulator | None:
+        """Return the end of a shell's saved screen, if it has one."""
+        try:
+            with (self._folder / f"{_stem(key)}.screen").open("rb") as saved:
+                start = saved.seek(max(0, saved.seek(0, os.SEEK_END) - _LAST_SCREEN_BYTES))
+                data = saved.read()
+        except OSError:
+            return None
+        emulator = Emulator(*size, scrollback=0)
+        emulator.feed(data[data.find(b"\n") + 1 :] if start else data)
+        return emulator
 
     async def keep_only(self, shells: Callable[[], Iterable[ShellRecord]]) -> None:
         """Remove the screens of all but the living among `shells`."""

@@ -118,6 +118,9 @@ class HeldShells:
     def marks_of(self, shell: AttachedShell) -> Marks:
         return self._held[shell.key].marker.marks
 
+    def marker_of(self, shell: AttachedShell) -> Marker:
+        return self._held[shell.key].marker
+
     def saves_screen(self, key: ShellKey) -> bool:
         return self._held[key].saves_screen
 

@@ -18,6 +18,7 @@ from agentcore_tui.workspace.held.unattended import Unattended
 from agentcore_tui.workspace.helpers.helpers import Helpers
 from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.monitor.login_warnings import LoginWarnings
+from agentcore_tui.workspace.waiting.questions import Questions
 
 TICK_SECONDS = 1.0
 _SLEPT_SECONDS = 5.0
@@ -35,6 +36,7 @@ class Monitor:
         warnings: LoginWarnings,
         keeping: Keeping,
         unattended: Unattended,
+        questions: Questions,
         audience: Audience,
         clock: Clock,
     ) -> None:
@@ -45,6 +47,7 @@ class Monitor:
         self._audience = audience
         self.ticked: Signal[[]] = Signal()
         self._steps = (
+            questions.review,
             shells.review,
             keeping.review,
             unattended.review,

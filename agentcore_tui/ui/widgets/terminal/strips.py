@@ -48,7 +48,7 @@ class RowStrips:
         return strips
 
     def _build(self, runs: list[tuple[str, Pen]], highlights: list[Highlight], width: int) -> Strip:
-        segments = [Segment(text, _pen_style(pen, self._palette.base)) for text, pen in runs]
+        segments = segments_of(runs, self._palette.base)
         if highlights:
             segments = list(Segment.simplify(self._highlighted(segments, highlights)))
         return Strip(segments, width)
@@ -66,6 +66,10 @@ class RowStrips:
                 pieces.append(Segment(text[start:end], sum(over, style or Style.null())))
                 column += width
         return pieces
+
+
+def segments_of(runs: list[tuple[str, Pen]], base: Style) -> list[Segment]:
+    return [Segment(text, _pen_style(pen, base)) for text, pen in runs]
 
 
 @lru_cache(maxsize=4096)

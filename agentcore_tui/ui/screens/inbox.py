@@ -1,0 +1,159 @@
+"""Every shell that waits, oldest first, with a field for a short answer."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widgets import OptionList, Static
+from textual.widgets.option_list import Option
+
+from agentcore_tui.attention.screen_text import last_lines
+from agentcore_tui.background import spawn_in_window
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import Level, Notice
+from agentcore_tui.text import age
+from agentcore_tui.ui import badges
+from agentcore_tui.ui.content import NOTHING, assembled, hint, joined, plain, shortened, spread
+from agentcore_tui.ui.screens.dialog import Dialog
+from agentcore_tui.ui.state import WindowState
+from agentcore_tui.ui.tabs import Tab
+from agentcore_tui.ui.widgets.field import Field
+from agentcore_tui.workspace.waiting.answering import answer
+
+_REFRESH_SECONDS = 0.25
+_LINES = 2
+# Enough to see what an approval is for.
+_LINES_OF_CHOSEN = 10
+
+
+class Inbox(Dialog[Callable[[], object]]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,shift+tab", "move(-1)"),
+        Binding("down,tab", "move(1)"),
+    ]
+    must_be_seen = True
+
+    def __init__(self, state: WindowState, go_to: Callable[[Tab], None]) -> None:
+        super().__init__("Inbox")
+        self._state = state
+        self._go_to = go_to
+        self._tabs: list[Tab] = []
+        self._chosen: Tab | None = None
+        self._meant_for: tuple[Tab | None, float] | None = None
+        """The shell, and the time of its mark, when the answer was begun."""
+        self._problem = ""
+        self._noted = NOTHING
+        self._shown: list[Content] = []
+        self._list, self._field, self._note = OptionList(compact=True), Field(), Static()
+        self._list.can_focus = False
+        self._note.set_reactive(Static.auto_links, False)  # The hints keep their own style.
+
+    def compose_body(self) -> ComposeResult:
+        yield from (self._list, self._field, self._note)
+
+    def on_mount(self) -> None:
+        self._update()
+        self.set_interval(_REFRESH_SECONDS, self._update)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._update)
+
+    def _update(self) -> None:
+        self._tabs = sorted(self._state.tabs.waiting, key=lambda tab: tab.marks.since)
+        if self._chosen not in self._tabs:
+            # An answer that has been begun must never pass to another shell.
+            self._chosen = self._tabs[0] if self._tabs and not self._field.value else None
+        entries = [self._entry(tab) for tab in self._tabs]
+        if [entry.plain for entry in entries] != [
+            entry.plain for entry in self._shown
+        ] or not entries:
+            self._shown = entries
+            nothing = Option(plain("Nothing waits for you.", "$muted"), disabled=True)
+            self._list.set_options([*map(Option, entries)] or [nothing])
+        self._list.highlighted = self._tabs.index(self._chosen) if self._chosen else None
+        question = self._chosen.marks.question if self._chosen else None
+        if not self._field.value:
+            self._field.password = bool(question and question.is_secret)
+        what = "one key" if question and not question.takes_enter else "an answer"
+        self._field.placeholder = f"Type {what} for {self._chosen.label}" if self._chosen else ""
+        if not (note := self._hints()).is_same(self._noted):
+            self._noted = note
+            self._note.update(note)
+
+    def _entry(self, tab: Tab) -> Content:
+        workspace, width = self._state.workspace, self._list.scrollable_content_region.width or 60
+        badge, now = badges.of_tab(tab, workspace.clock.now()), workspace.clock.now()
+        session = workspace.roster.sessions.get(tab.key.session)
+        name = assembled(
+            [
+                (f"{badge.glyph} ", badge.style),
+                (tab.label, "bold"),
+                (f" · {session.label if session else ''}  ", "$muted"),
+                (badge.words, badge.style),
+            ]
+        )
+        heading = spread(name, plain(f" {age(now - tab.marks.since)} ", "$muted"), width)
+        is_chosen = tab is self._chosen
+        lines = last_lines(tab.shell.emulator, _LINES_OF_CHOSEN if is_chosen else _LINES)
+        margin = plain("▌ " if is_chosen else "  ", "$accent")
+        style = "not bold not underline" if is_chosen else "$muted"
+        body = (shortened(margin + plain(line, style), width) for line in lines)
+        return Content("\n").join([heading, *body])
+
+    def _hints(self) -> Content:
+        if self._problem:
+            return plain(self._problem, "$error")
+        hints = [hint("Esc", "close", "screen.cancel")]
+        if self._chosen:
+            enter = hint("Enter", "send" if self._field.value else "go there", "screen.submit")
+            hints[:0] = [hint("↑↓", "choose"), enter]
+        return joined(NOTHING + "  ", hints)
+
+    def action_move(self, step: int) -> None:
+        if self._tabs:
+            place = self._tabs.index(self._chosen) + step if self._chosen else 0
+            self._chosen = self._tabs[max(0, min(place, len(self._tabs) - 1))]
+        self._field.value, self._problem, self._meant_for = "", "", None
+        self._update()
+
+    def on_input_changed(self) -> None:
+        if not self._field.value:
+            self._meant_for = None
+        elif not self._meant_for:
+            self._meant_for, self._problem = self._present_mark, ""
+        self._update()
+
+    @property
+    def _present_mark(self) -> tuple[Tab | None, float]:
+        return self._chosen, self._chosen.marks.since if self._chosen else 0
+
+    def on_input_submitted(self) -> None:
+        self.action_submit()
+
+    def action_submit(self) -> None:
+        text, tab = self._field.value, self._chosen
+        if not text:
+            self.dismiss(partial(self._go_to, tab) if tab else None)
+            return
+        if tab and self._meant_for == self._present_mark:
+            spawn_in_window(self._send(tab, text))
+        else:
+            self._problem = "Nothing was typed, since that shell has moved on."
+        self._field.value = ""
+
+    async def _send(self, tab: Tab, text: str) -> None:
+        workspace = self._state.workspace
+        try:
+            await answer(workspace.core.questions, tab.shell, text)
+        except UserError as error:
+            self._problem = str(error)
+            if not self.is_attached:
+                workspace.frontend.notify(Notice(str(error), Level.ERROR))
+        if self.is_attached:
+            self._update()
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(partial(self._go_to, self._tabs[event.option_index]))
