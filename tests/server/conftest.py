@@ -1,8 +1,13 @@
+import asyncio
 import json
+import subprocess
 
 import pytest
 
-from tests.support.terminal import PREFIX
+from agentcore_tui import AsyncClient
+from agentcore_tui.control import places
+from tests.support.desk import LocalServer
+from tests.support.terminal import COMMAND, PREFIX
 
 
 @pytest.fixture(autouse=True)
@@ -31,8 +36,37 @@ def open_app(launch, service):
 
 
 @pytest.fixture
-async def dev(cli):
-    """A shell for scripts, called `dev`, in a keeper."""
-    result = await cli("new", "support_agent", "--name", "dev")
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout.strip()
+async def client():
+    async with AsyncClient() as made:
+        yield made
+
+
+@pytest.fixture
+async def dev(client):
+    """A shell for scripts, called `dev`, in a real server."""
+    return await client.new_shell("support_agent", name="dev")
+
+
+@pytest.fixture
+async def start():
+    """Starts a command that goes on running."""
+    processes = []
+
+    async def begin(*arguments):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        processes.append(await asyncio.create_subprocess_exec(COMMAND, *arguments, **pipes))
+        return processes[-1]
+
+    yield begin
+    for process in processes:
+        if process.returncode is None:
+            process.kill()
+        await process.communicate()
+
+
+@pytest.fixture
+async def core(clock):
+    """What a server in this process holds. Clients reach it, and the test moves its clock."""
+    server = LocalServer(places.state_folder(), clock)
+    yield (await server.start()).holdings.core
+    await server.end()

@@ -1,10 +1,10 @@
 """When a session is kept awake and when it is let go, on a clock that the test moves."""
 
 import pytest
-from agentcore_tui.keeper.news import News
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.config import Config
+from agentcore_tui.roster.news import News
 from tests.support.desk import transcript
 from tests.support.waiting import until
 
@@ -74,7 +74,7 @@ async def test_an_idle_session_is_kept_for_an_hour_with_three_pulses_a_time_out(
     await detach(desk)
     before = service.count("command")
     await pass_pulses(desk, 11)
-    assert (bool(session_of(desk).is_kept), service.count("command") - before) == (True, 11)
+    assert (session_of(desk).is_kept, service.count("command") - before) == (True, 11)
     await desk.pass_time(301)
     await until(lambda: "no longer kept awake" in " ".join(desk.messages))
     await desk.pass_time(1000)
@@ -106,7 +106,7 @@ async def test_the_key_lets_go_and_keeps_again(desk, service):
     await desk.says("is not kept")
     before = service.count("command")
     await desk.pass_time(700)
-    assert (session_of(desk).is_kept, service.count("command")) == (None, before)
+    assert (session_of(desk).is_kept, service.count("command")) == (False, before)
     await desk.menu("k")
     await desk.says("is kept awake, and billed")
     await until(lambda: service.count("command") > before)
@@ -122,7 +122,7 @@ async def test_a_long_sleep_ends_it_without_a_vm(desk, service, is_attached):
     desk.clock.advance(1000)
     await desk.eventually(desk.keeping.done)
     assert vms(service) == (1, 1)
-    assert "no longer kept awake" in News(desk.workspace.folder).read()[0].text
+    assert "no longer kept awake" in News(desk.core.folder).read()[0].text
 
 
 async def test_the_lifetime_ends_it_without_a_vm(desk, service):
@@ -142,7 +142,7 @@ async def test_a_vm_stopped_unseen_is_noticed_and_its_successor_is_not_kept(desk
     await service.stop_vm(tab.key.session.session_id)
     await pass_pulses(desk, 1)
     await desk.says("Its VM had been stopped", "Keeping it started another")
-    assert (session_of(desk).is_kept, desk.roster.shell(tab.key).state) == (None, "expired")
+    assert (session_of(desk).is_kept, desk.roster.shell(tab.key).state) == (False, "expired")
     await desk.pass_time(2000)
     assert vms(service) == (2, 2)
 
@@ -196,11 +196,11 @@ async def test_an_expired_login_is_told_once_and_keeping_resumes_after_it(desk, 
     before = session_of(desk).pulsed_at
     desk.clock.advance(301)
     await desk.eventually(lambda: session_of(desk).pulsed_at != before, step=8, limit=400)
-    (told,) = News(desk.workspace.folder).read()
+    (told,) = News(desk.core.folder).read()
     assert "cannot be kept awake" in told.text
 
 
-async def test_the_keeper_renews_recovers_and_answers_queries(desk, service, network, tmp_path):
+async def test_the_server_renews_recovers_and_answers_queries(desk, service, network, tmp_path):
     tab = await open_kept(desk)
     ask = r"printf '\e[c'; read -rsd c a; echo answer${a:2:1}"
     await desk.runs(f"echo x$((6*7)); until [ -e {tmp_path}/go ]; do sleep .1; done; {ask}", "x42")
@@ -235,7 +235,7 @@ async def test_a_session_whose_shells_ended_unseen_is_not_kept_for_ever(desk, se
 
 async def test_a_time_given_for_a_session_with_no_shell_keeps_no_successor(desk, service):
     key = (await open_kept(desk)).key.session
-    desk.workspace.keeping.wish_kept(key, 14_400)
+    desk.workspace.keeping.keep(key, desk.workspace.gateway, 14_400)
     await desk.type("exit\r")
     await desk.reaches(Phase.EXITED)
     await desk.eventually(lambda: session_of(desk).idle_until)
@@ -243,7 +243,7 @@ async def test_a_time_given_for_a_session_with_no_shell_keeps_no_successor(desk,
     await service.stop_vm(key.session_id)
     await pass_pulses(desk, 1)
     await desk.says("Keeping it started another")
-    assert (session_of(desk).is_kept, vms(service)) == (None, (2, 1))
+    assert (session_of(desk).is_kept, vms(service)) == (False, (2, 1))
 
 
 async def test_a_reconnect_that_lands_in_a_new_vm_is_told(desk, service):
@@ -254,7 +254,7 @@ async def test_a_reconnect_that_lands_in_a_new_vm_is_told(desk, service):
     await service.stop_vm(tab.key.session.session_id)
     await desk.reaches(Phase.PAUSED, tab)
     await desk.eventually(desk.keeping.done)
-    assert "there is a new one, which is billed" in News(desk.workspace.folder).read()[0].text
+    assert "there is a new one, which is billed" in News(desk.core.folder).read()[0].text
 
 
 async def test_a_nap_that_the_vm_outlasted_does_not_end_it(desk, service, network):
@@ -266,8 +266,4 @@ async def test_a_nap_that_the_vm_outlasted_does_not_end_it(desk, service, networ
     network.stall()
     desk.clock.suspend(700)
     await desk.eventually(lambda: session_of(desk).pulsed_at != before)
-    assert (bool(session_of(desk).is_kept), tab.phase, vms(service)) == (
-        True,
-        Phase.ATTACHED,
-        (1, 0),
-    )
+    assert (session_of(desk).is_kept, tab.phase, vms(service)) == (True, Phase.ATTACHED, (1, 0))

@@ -1,5 +1,6 @@
 """Leaving the installed command in each way, and coming back."""
 
+import asyncio
 import os
 import re
 import signal
@@ -7,10 +8,10 @@ import stat
 import sys
 
 import pytest
-from agentcore_tui.roster.presence import socket_path
 
 from agentcore_tui.control import places
-from tests.support.servers import instances, write_config
+from tests.server.helping import eventually, quit_app
+from tests.support.servers import kill_server, server_files, server_pid, write_config
 from tests.support.terminal import COMMAND, PREFIX
 from tests.support.waiting import until
 
@@ -18,9 +19,8 @@ IDLE_SECONDS = 5
 JOB = "nohup sleep 999 >/dev/null 2>&1 & echo job$((1))"
 
 
-async def quit_app(app):
-    app.type(PREFIX + "q")
-    assert await app.exit_status() == 0
+def mode_of(path):
+    return stat.S_IMODE(path.stat().st_mode)
 
 
 async def outlasts_time_outs(service):
@@ -60,7 +60,7 @@ async def test_an_idle_session_is_let_go_and_the_next_window_is_told(open_app, l
     service.settings.idle_seconds = IDLE_SECONDS
     write_config("keep_idle_minutes = 0.03")
     await quit_app(await open_app())
-    await until(lambda: service.count("vm_stopped") and not instances())
+    await until(lambda: service.count("vm_stopped") and not server_pid())
     assert service.count("vm_started") == 1
     await launch().says("dev is no longer kept awake. Nothing ran in it")
     assert not (places.state_folder() / "news.txt").exists()
@@ -74,14 +74,13 @@ async def test_letting_go_leaves_no_process_and_no_second_vm(open_app, cli, serv
     app = await open_app()
     await app.runs(JOB, "job1")
     await quit_app(app)
-    (instance,) = instances()
     assert (await cli(*ending)).returncode == 0
-    await until(lambda: service.count("vm_stopped") and not instances())
-    assert (service.count("vm_started"), socket_path(instance).parent.exists()) == (1, False)
+    await until(lambda: service.count("vm_stopped") and not server_pid())
+    assert (service.count("vm_started"), server_files().socket.exists()) == (1, False)
     assert not (places.state_folder() / "news.txt").exists()
 
 
-async def test_a_keeper_that_stood_still_past_the_time_out_starts_no_vm(open_app, cli, service):
+async def test_a_server_that_stood_still_past_the_time_out_starts_no_vm(open_app, cli, service):
     service.settings.idle_seconds = IDLE_SECONDS
     service.settings.pings_count_as_activity = False
     app = await open_app()
@@ -89,14 +88,14 @@ async def test_a_keeper_that_stood_still_past_the_time_out_starts_no_vm(open_app
     app.type(PREFIX + "d")
     await app.shows("kept, busy")
     await quit_app(app)
-    (pid,) = instances().values()
+    pid = server_pid()
     # Between two pulses: one that is already on its way cannot be called back.
     before = service.count("command_ended")
     await until(lambda: service.count("command_ended") > before)
     os.kill(pid, signal.SIGSTOP)
     await until(lambda: service.count("vm_stopped"))
     os.kill(pid, signal.SIGCONT)
-    await until(lambda: not instances())
+    await until(lambda: not server_pid())
     assert service.count("vm_started") == 1
     assert "no longer kept awake" in (await cli("ls")).stderr
 
@@ -111,7 +110,6 @@ async def test_tabs_come_back_with_all_that_was_printed(open_app, launch, servic
     await quit_app(app)
     app = launch()
     await app.shows("1 build ● │ 2 bell ● │ 3 log ●", "earlier1")
-    await until(lambda: len(instances()) == 1)
     await quit_app(app)
     (home / "go").touch()
     await until(lambda: (home / "done").exists() and (home / "rang").exists())
@@ -155,19 +153,16 @@ async def test_a_detached_shell_is_really_detached_and_keeps_its_screen(
     await app.shows("x42", "connected")
 
 
-async def test_the_keeper_leaves_one_slot_free_and_all_ten_tabs_return(
-    open_app, launch, service, listed
-):
+async def test_all_ten_tabs_stay_connected_and_return(open_app, launch, service, listed):
     service.settings.replace_at_limit = False
     app = await open_app()
     for number in range(2, 11):
         await app.runs(f"{PREFIX}cecho tab$(({number})).", f"tab{number}.")
     await quit_app(app)
     ids = [(shell["session_id"], shell["shell_id"]) for shell in await listed()]
-    await until(lambda: sum(service.shell(*each).attached for each in ids) == 9)
+    assert sum(service.shell(*each).attached for each in ids) == 10
     app = launch()
     await app.shows("tab10.")
-    await until(lambda: len(instances()) == 1)
     for key, text in zip("123456789", ["x42", *(f"tab{n}." for n in range(2, 10))], strict=True):
         app.type(PREFIX + key)
         await app.shows(text, "connected")
@@ -179,8 +174,7 @@ async def test_nothing_typed_or_printed_reaches_the_disk_and_the_socket_is_priva
     app = await open_app()
     await app.runs(r"printf '\e]2;sec%s\a\e]9;sec%s\a' ret ret; echo sec''ret", "│secret")
     await quit_app(app)
-    (instance,) = instances()
-    assert stat.S_IMODE(socket_path(instance).parent.stat().st_mode) == 0o700
+    assert [mode_of(server_files().folder), mode_of(server_files().socket)] == [0o700, 0o600]
     stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
     assert b"secret" not in stored
     assert service.secret_access_key.encode() not in stored
@@ -205,12 +199,13 @@ async def test_a_finished_job_and_a_bell_run_the_notify_command(open_app, servic
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
-async def test_a_signal_to_end_leaves_no_keeper(open_app, listed, number):
+async def test_a_signal_ends_only_the_window(open_app, client, number):
     app = await open_app()
     app.process.send_signal(number)
     await app.exit_status()
-    await until(lambda: not instances())
-    assert [(shell["state"], shell["kept"]) for shell in await listed()] == [("detached", False)]
+    await eventually(client.server_status, lambda status: status.windows == 0)
+    assert [(shell.state, shell.kept) for shell in await client.shells()] == [("detached", True)]
+    assert "x42" in await (await client.shell("build")).capture()
 
 
 async def test_the_app_comes_back_from_a_stop(launch, service):
@@ -225,62 +220,33 @@ async def test_the_app_comes_back_from_a_stop(launch, service):
     await bash.runs("echo status$?.", "status0.")
 
 
-async def test_a_killed_keeper_loses_no_shell(open_app, launch, listed):
+async def test_a_hung_server_is_named_and_stopped_and_loses_no_shell(open_app, launch, cli):
     app = await open_app()
     await app.runs("mine=7; echo y$((6*7))", "y42")
     await quit_app(app)
-    (pid,) = instances().values()
-    os.kill(pid, signal.SIGKILL)
-    await until(lambda: not instances())
-    assert [(shell["state"], shell["kept"]) for shell in await listed()] == [("detached", False)]
+    os.kill(server_pid(), signal.SIGSTOP)
+    listing, sending = await asyncio.gather(cli("ls"), cli("send", "build", "x"))
+    assert (listing.returncode, "build" in listing.stdout) == (0, True)
+    assert (sending.returncode, "does not answer" in sending.stderr) == (1, True)
+    assert (await cli("server", "stop")).returncode == 0
     await launch("attach", "build").runs("echo mine=$mine.", "mine=7.")
-
-
-async def test_a_hung_keeper_blocks_no_command_and_loses_no_shell(open_app, launch, cli):
-    await quit_app(await open_app())
-    (pid,) = instances().values()
-    os.kill(pid, signal.SIGSTOP)
-    result = await cli("send", "build", "x")
-    assert (result.returncode, "does not answer" in result.stderr) == (1, True)
-    app = launch()
-    await app.says("does not answer")
-    await app.runs("echo y$((6*7))", "y42")
-    os.kill(pid, signal.SIGCONT)
-    await until(lambda: pid not in instances().values())
-    await app.runs("echo z$((6*7))", "z42")
-
-
-async def test_a_keeper_of_another_version_is_named_and_loses_no_shell(launch, cli, service):
-    script = (
-        "import agentcore_tui as a; from agentcore_tui.cli import main; a.__version__ = '9'; main()"
-    )
-    other = launch(
-        "attach", "support_agent", "--shell-id", "b", command=(sys.executable, "-c", script)
-    )
-    await other.runs("mine=7; echo x$((6*7))", "x42")
-    other.type(PREFIX)
-    assert await other.exit_status() == 0
-    assert "another version" in (await cli("capture", "b")).stderr
-    terminal = launch("attach", "b")
-    await terminal.says("another version")
-    await terminal.runs("echo mine=$mine.", "mine=7.")
 
 
 async def test_with_keeping_off_quitting_detaches_and_leaves_nothing(open_app, cli, service):
     write_config("keep = false")
     app = await open_app()
     await quit_app(app)
-    assert (instances(), service.count("command")) == ({}, 0)
     assert "keep = false" in (await cli("keep", "dev")).stderr
+    await until(lambda: not server_pid())
+    assert service.count("command") == 0
 
 
-async def test_the_next_window_takes_up_a_killed_keepers_session(open_app, launch, cli):
+async def test_the_next_window_takes_up_a_killed_servers_session(open_app, launch, service):
     await quit_app(await open_app())
-    (pid,) = instances().values()
-    os.kill(pid, signal.SIGKILL)
-    await until(lambda: not instances())
-    assert "`agentcore-tui keep dev` starts one" in (await cli("ls")).stderr
-    await launch().says("Session dev is kept awake")
+    kill_server()
+    before = service.count("command")
+    await launch().shows("1 build ●", "· kept ·")
+    await until(lambda: service.count("command") > before)
 
 
 async def test_keys_that_have_not_arrived_are_named_on_leaving(open_app, network):

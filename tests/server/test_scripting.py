@@ -2,33 +2,13 @@
 
 import asyncio
 import json
-import os
 import re
-import signal
-import subprocess
 
 import pytest
 
-from tests.support.servers import instances, write_config
-from tests.support.terminal import COMMAND, PREFIX
+from tests.support.servers import kill_server, server_pid, write_config
+from tests.support.terminal import PREFIX
 from tests.support.waiting import until
-
-
-@pytest.fixture
-async def start():
-    """Starts a command that goes on running."""
-    processes = []
-
-    async def begin(*arguments):
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        processes.append(await asyncio.create_subprocess_exec(COMMAND, *arguments, **pipes))
-        return processes[-1]
-
-    yield begin
-    for process in processes:
-        if process.returncode is None:
-            process.kill()
-        await process.communicate()
 
 
 @pytest.fixture
@@ -128,7 +108,6 @@ async def test_a_run_goes_on_while_a_window_comes_and_goes(dev, start, launch, h
     for _ in range(2):
         app = launch()
         await app.shows("1 dev ●", "connected")
-        await until(lambda: len(instances()) == 1)
         app.type(PREFIX + "q")
         await app.exit_status()
     (home / "go").touch()
@@ -144,14 +123,12 @@ async def test_a_person_can_watch_a_script_in_a_tab(open_app, cli, service):
     assert (await cli("run", "script", "--", "echo y$((6*7))")).stdout == "y42\n"
     app.type(PREFIX + "2")
     await app.shows("2 script", "y42")
-    assert (service.count("vm_started"), len(instances())) == (1, 1)
+    assert service.count("vm_started") == 1
 
 
-async def test_a_script_starts_a_keeper_if_the_last_was_killed(dev, run):
+async def test_a_script_starts_a_server_if_the_last_was_killed(dev, run):
     await run("--", "v=7")
-    (pid,) = instances().values()
-    os.kill(pid, signal.SIGKILL)
-    await until(lambda: not instances())
+    kill_server()
     assert await run("--", "echo $v") == (0, b"7\n", "")
 
 
@@ -159,7 +136,7 @@ async def test_scripts_work_with_keeping_off_and_leave_nothing(cli, run, service
     write_config("keep = false")
     await cli("new", "support_agent", "--name", "dev")
     await run("--", "v=7")
-    await until(lambda: not instances())
+    await until(lambda: not server_pid())
     assert await run("--", "echo $v") == (0, b"7\n", "")
     assert service.count("command") == 0
 
@@ -205,7 +182,7 @@ async def test_send_fails_when_the_keys_cannot_be_delivered(dev, cli, service, l
     await until(lambda: service.count("command_ended"))
     await service.stop_vm((await listed())[0]["session_id"])
     first = await cli("send", "dev", "x")
-    await until(lambda: not instances())
+    await until(lambda: not server_pid())
     for result in (first, await cli("send", "dev", "x"), await cli("keep", "dev")):
         assert (result.returncode, "gone" in result.stderr) == (1, True)
     assert service.count("vm_started") == 1

@@ -1,0 +1,43 @@
+"""Steps that the server's tests share."""
+
+import asyncio
+
+from tests.support.terminal import PREFIX
+from tests.support.waiting import PATIENCE, until
+
+
+async def quit_app(app):
+    app.type(PREFIX + "q")
+    assert await app.exit_status() == 0
+
+
+async def eventually(ask, is_right):
+    """Await `ask()` until its answer is right, and return that answer."""
+    async with asyncio.timeout(PATIENCE):
+        while not is_right(answer := await ask()):
+            await asyncio.sleep(0.02)
+    return answer
+
+
+def after(flag):
+    """The start of a line of bash that goes on once a file exists."""
+    return f"until [ -e {flag} ]; do sleep .02; done"
+
+
+def on_disk(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+async def pulses(service, count=1):
+    """Wait until the service has answered more commands, as it does while a session is kept."""
+    wanted = service.count("command_ended") + count
+    await until(lambda: service.count("command_ended") >= wanted)
+
+
+async def run_clock(clock, condition, step, limit):
+    """Move the clock on until `condition()`, leaving the server a moment after each step."""
+    give_up_at = clock.now() + limit
+    while not condition():
+        assert clock.now() < give_up_at
+        clock.advance(step)
+        await asyncio.sleep(0.05)

@@ -1,0 +1,180 @@
+"""Each request goes by its own caller's login, config, folder and umask."""
+
+import os
+import stat
+import sys
+from pathlib import Path
+
+import pytest
+
+from agentcore_tui import AsyncClient, errors
+from agentcore_tui.roster.news import News
+from tests.server.helping import on_disk, run_clock
+from tests.support.isolation import DEAD_LOOPBACK_ENDPOINT
+from tests.support.issuer import Issuer, write_aws_file
+from tests.support.servers import server_pid
+from tests.support.terminal import COMMAND
+from tests.support.waiting import until
+
+KEY_NAMES = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"
+MFA = """[profile base]
+aws_access_key_id = base
+aws_secret_access_key = x
+[profile admin]
+role_arn = arn:aws:iam::123456789012:role/admin
+source_profile = base
+mfa_serial = arn:mfa/me
+"""
+
+
+def without_keys(**more):
+    return {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | more
+
+
+def export_keys(service):
+    keys = service.issue_credentials()
+    os.environ.update(zip(KEY_NAMES, keys, strict=True))
+    return keys
+
+
+def was_told(core, words):
+    return any(words in item.text for item in News(core.folder).read())
+
+
+async def test_a_caller_with_no_login_gets_nobodys(dev, service, home):
+    await dev.session.exec("touch file")
+    await dev.session.download("file", home / "first")
+    stranger = AsyncClient(env=without_keys())
+    session = await stranger.session("dev")
+    shells_before = service.count("shell_started")
+    for attempt in (
+        lambda: stranger.targets(),
+        lambda: stranger.new_shell("support_agent"),
+        lambda: stranger.new_shell(session),
+        lambda: stranger.exec(service.arn("support_agent"), "true"),
+        lambda: stranger.url(session, yes=True),
+        lambda: session.exec(f"touch {home}/ran"),
+        lambda: session.exec(f"touch {home}/ran", input=b""),
+        lambda: session.download("file", home / "ran"),
+        lambda: session.forward("0:9"),
+        lambda: session.keep(3600),
+        lambda: session.stop(),
+    ):
+        with pytest.raises(errors.LoginError):
+            await attempt()
+    assert (service.count("vm_started"), service.count("vm_stopped")) == (1, 0)
+    assert (service.count("shell_started"), (home / "ran").exists()) == (shells_before, False)
+    info = await dev.session.info()
+    assert (info.kept, info.kept_until) == (True, None)
+    assert (await dev.run("echo alive")).stdout == "alive\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+async def test_no_credential_is_in_the_servers_environment_or_on_the_disk(client, service, home):
+    _, *secrets = export_keys(service)
+    os.environ["AGENTCORE_TUI_BEARER_TOKEN"] = service.bearer_token
+    for target in ("support_agent", "partner_agent"):
+        await (await client.new_shell(target)).run("echo pri''nted # typed-here")
+    await client.restart_server()
+    process = Path(f"/proc/{server_pid()}")
+    seen = on_disk(home) + (process / "environ").read_bytes() + (process / "cmdline").read_bytes()
+    private = [*secrets, service.bearer_token, "printed", "typed-here"]
+    assert [text for text in private if text.encode() in seen] == []
+
+
+async def test_keep_goes_on_with_the_keys_that_it_was_given(core, client, cli, service, clock):
+    old, *_ = export_keys(service)
+    dev = await client.new_shell("support_agent", name="dev")
+    await dev.send("sleep 99999", enter=True)
+    export_keys(service)
+    assert (await cli("keep", "dev", "--for", "4h")).returncode == 0
+    service.expire_credentials(old)
+    until_then = clock.now() + 4000  # Past the idle time-out, and a connection's hour.
+    await run_clock(clock, lambda: clock.now() > until_then, step=100, limit=5000)
+    await dev.send(keys="ctrl+c")
+    assert (await dev.run("echo alive")).stdout == "alive\n"
+    assert (service.count("vm_stopped"), service.count("refused")) == (0, 0)
+
+
+async def test_keep_with_keys_that_do_not_work_fails_and_changes_nothing(dev, cli, service):
+    service.expire_credentials(export_keys(service)[0])
+    result = await cli("keep", "dev", "--for", "4h")
+    assert (result.returncode, "could not be kept" in result.stderr) == (1, True)
+    info = await dev.session.info()
+    assert (info.kept, info.kept_until) == (True, None)
+
+
+async def test_a_fresh_login_renews_a_waiting_session_and_another_profile_does_not(
+    core, client, service, clock, home
+):
+    key, secret, token = service.issue_credentials()
+    profile = f"aws_access_key_id={key}\naws_secret_access_key={secret}\naws_session_token={token}"
+    write_aws_file(home, "credentials", f"[other]\n{profile}\n")
+    old, *_ = export_keys(service)
+    dev = await client.new_shell("support_agent", name="dev")
+    await until(lambda: service.count("command_ended"))
+    service.expire_credentials(old)
+    await service.close_connection(dev.session.id, dev.id, 1001)
+    await run_clock(clock, lambda: was_told(core, "cannot be kept awake"), step=20, limit=600)
+
+    before = service.count("command")
+    for other in (
+        AsyncClient(profile="other", env=without_keys()),
+        AsyncClient(env=without_keys(AWS_PROFILE="other")),
+    ):
+        assert await other.targets()
+    refusals = service.count("refused")
+    await run_clock(clock, lambda: service.count("refused") > refusals, step=5, limit=120)
+    assert (service.count("command"), service.shell(dev.session.id, dev.id).attached) == (
+        before,
+        False,
+    )
+
+    export_keys(service)
+    await client.targets()
+    await until(lambda: service.count("command") > before)
+    await until(lambda: service.shell(dev.session.id, dev.id).attached)
+
+
+async def test_an_mfa_code_is_asked_for_once_across_commands_and_a_restart(
+    launch, cli, client, service, home
+):
+    write_aws_file(home, "config", MFA)
+    for name in KEY_NAMES:
+        os.environ.pop(name, None)
+    async with Issuer(service) as issuer:
+        os.environ.update(issuer.environment(), AWS_PROFILE="admin")
+        with pytest.raises(errors.LoginError, match="MFA"):
+            await client.targets()
+        first = launch("new", "support_agent", "--name", "dev")
+        await first.says("MFA code for admin")
+        first.type("123456\r")
+        assert await first.exit_status() == 0
+        assert "support_agent" in (await cli("targets", env={"OLDPWD": "/elsewhere"})).stdout
+        await client.restart_server()
+        dev = await AsyncClient(env=os.environ | {"SHLVL": "7"}).shell("dev")
+        assert (await dev.session.exec("echo one")).stdout == "one\n"
+        assert (await dev.run("echo two")).stdout == "two\n"
+        assert issuer.mfa_codes == ["123456"]
+    assert [key for key in issuer.origins if key.encode() in on_disk(home)] == []
+
+
+async def test_a_request_has_its_callers_folder_umask_config_and_proxy(
+    dev, launch, service, tmp_path
+):
+    (folder := tmp_path / "work").mkdir()
+    await dev.run("echo text >file; chmod 666 file")
+    line = f"umask 027; exec {COMMAND} cp dev:file copy"
+    assert await launch(line, command=("sh", "-c"), cwd=folder).exit_status() == 0
+    assert stat.S_IMODE((folder / "copy").stat().st_mode) == 0o640
+
+    (config := tmp_path / "other/agentcore-tui").mkdir(parents=True)
+    (config / "config.toml").write_text("keep = false")
+    other = AsyncClient(env=os.environ | {"XDG_CONFIG_HOME": str(config.parent)})
+    unkept = await other.new_shell("research_agent")
+    assert [(await each.session.info()).kept for each in (dev, unkept)] == [True, False]
+
+    proxied = os.environ | {"HTTP_PROXY": DEAD_LOOPBACK_ENDPOINT, "AWS_MAX_ATTEMPTS": "1"}
+    with pytest.raises(errors.NetworkError, match="proxy"):
+        await AsyncClient(env=proxied).targets()
+    assert await other.targets()
