@@ -6,6 +6,7 @@ long as it asks for nothing new, and the server can tell when it does.
 
 import json
 import struct
+from collections.abc import Iterable
 from typing import Any, ClassVar, dataclass_transform
 
 PROTOCOL = 1
@@ -104,4 +105,13 @@ class Decoder:
         if not (kind := Message._kinds.get(name)):
             return Unknown(name)
         known = {key: value for key, value in fields.items() if key in kind.__match_args__}
-        return Unknown(name) if self._is_strict and len(known) < len(fields) else kind(**known)
+        if self._is_strict and (len(known) < len(fields) or _holds_unknown(known.values())):
+            return Unknown(name)
+        return kind(**known)
+
+
+def _holds_unknown(values: Iterable[object]) -> bool:
+    return any(
+        _holds_unknown(value) if isinstance(value, list) else isinstance(value, Unknown)
+        for value in values
+    )
