@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
 from agentcore_tui.api.waiting import Waiter
@@ -35,7 +35,7 @@ class Caller:
         self.variables = variables
         self.confirm = confirm
         self.ask_secret = ask_secret
-        self.to_close: set[Callable[[], None]] = set()
+        self.to_close: set[Callable[[], Awaitable[None]]] = set()
         """What closing the client ends."""
         self._options = options
         self._on_notice = on_notice

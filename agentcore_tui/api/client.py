@@ -47,7 +47,7 @@ class AsyncClient(ClientBase):
     async def close(self) -> None:
         """End this client's forwards. Its shells and sessions carry on."""
         for close in list(self.caller.to_close):
-            close()
+            await close()
 
     # Finding and making.
 

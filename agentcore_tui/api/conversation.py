@@ -35,7 +35,7 @@ class Conversation:
         self._may_start = may_start
         self._connection: Connection | None = None
         self._is_greeted = False
-        self._is_cancelled = False
+        self.is_cancelled = False
         self._is_over = False
 
     async def __aenter__(self) -> Self:
@@ -65,7 +65,7 @@ class Conversation:
 
     def cancel(self) -> None:
         """Ask the server to end the request. Any thread may call it."""
-        self._is_cancelled = True
+        self.is_cancelled = True
         self.send(requests.Cancel())
 
     def hang_up(self) -> None:
@@ -92,10 +92,10 @@ class Conversation:
                 case replies.Note():
                     self._caller.tell(reply)
                 case replies.Question() | replies.SecretQuestion():
-                    if not self._is_cancelled:
+                    if not self.is_cancelled:
                         answer = await self.waiter.call(partial(self._answer, reply))
                         self.send(requests.Answer(answer))
-                case replies.Restarting(request) if not self._is_cancelled:
+                case replies.Restarting(request) if not self.is_cancelled:
                     self._request = request
                     self._disconnect()
                 case replies.Done() | replies.Restarting():
@@ -131,7 +131,7 @@ class Conversation:
                 self.hang_up()
                 raise starting.not_answering(self._caller.files) from None
             except (ConnectionLostError, WireError):
-                if self._is_greeted or self._is_cancelled:
+                if self._is_greeted or self.is_cancelled:
                     break
                 self._disconnect()
         self.hang_up()
@@ -147,7 +147,7 @@ class Conversation:
             raise NoServerError
         connection = self._connection = Connection(found, self.waiter)
         connection.send(encode(self._caller.hello()) + self._request)
-        if self._is_cancelled:
+        if self.is_cancelled:
             self.cancel()
         return connection
 

@@ -29,9 +29,15 @@ class AsyncForward:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def start(self) -> None:
-        """Return once the ports listen."""
-        self._caller.to_close.add(self._conversation.cancel)
+    @classmethod
+    async def started(cls, caller: Caller, request: requests.Forward) -> Self:
+        """Return a forward once its ports listen."""
+        forward = cls(caller, request)
+        await forward._start()
+        return forward
+
+    async def _start(self) -> None:
+        self._caller.to_close.add(self.close)
         threading.Thread(target=lambda: run_blocking(self._follow()), daemon=True).start()
         try:
             await self._caller.waiter.call(self._is_ready.wait)
@@ -59,8 +65,9 @@ class AsyncForward:
                         self.ports = reply.ports
                         self._is_ready.set()
         except UserError as error:
-            self._error = error
+            if not (self.ports and self._conversation.is_cancelled):  # Closing is no failure.
+                self._error = error
         finally:
-            self._caller.to_close.discard(self._conversation.cancel)
+            self._caller.to_close.discard(self.close)
             self._is_over.set()
             self._is_ready.set()

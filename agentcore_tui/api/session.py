@@ -91,9 +91,8 @@ class AsyncSession:
 
     async def forward(self, *ports: int | str, yes: bool = False) -> AsyncForward:
         """Listen on this computer for each of the VM's ports, given as 3000 or "8080:3000"."""
-        forward = AsyncForward(self._caller, requests.Forward(self._key, [*map(str, ports)], yes))
-        await forward.start()
-        return forward
+        request = requests.Forward(self._key, [*map(str, ports)], yes)
+        return await AsyncForward.started(self._caller, request)
 
     async def keep(self, seconds: float | None = None) -> None:
         """Keep its VM awake, and billed: while anything runs in it, and for at least `seconds`."""
