@@ -23,6 +23,8 @@ async def execute(context: Context, request: requests.Exec) -> None:
     workspace, timeout = context.workspace, request.timeout
     if timeout is not None and timeout not in range(1, _LONGEST_SECONDS + 1):
         raise UserError(f"The time-out must be whole seconds, from 1 to {_LONGEST_SECONDS}.")
+    if request.output not in _OUTPUTS:
+        raise UserError(f"output must be one of {', '.join(_OUTPUTS)}.")
     wanted = await lookup.request_for(workspace, request.address)
     if request.has_input:
         result = await _with_input(context, request, wanted)

@@ -14,6 +14,9 @@ from agentcore_tui.server.requests.context import Context
 from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
 
+# Any longer, and its end could not be written as a date.
+_LONGEST_KEEP_SECONDS = 1e11
+
 
 async def list_targets(context: Context) -> None:
     directory = context.workspace.directory
@@ -33,8 +36,8 @@ async def list_targets(context: Context) -> None:
 
 async def keep(context: Context, request: requests.Keep) -> None:
     workspace, key = context.workspace, describing.session_key(request.session)
-    if request.seconds is not None and not request.seconds >= 0:
-        raise UserError("The time to keep it for must be a number of seconds, and not below 0.")
+    if request.seconds is not None and not 0 <= request.seconds <= _LONGEST_KEEP_SECONDS:
+        raise UserError("The time to keep it for is below 0, or too long.")
     workspace.gateway.propose(_with_callers_profile(workspace, key))
     outcome = await workspace.keeping.keep_proven(key, workspace.gateway, request.seconds)
     await workspace.roster.require_saved()
