@@ -25,7 +25,7 @@ def new_client(request):
 
 @pytest.fixture
 async def client(server, new_client):
-    made = new_client()
+    made = new_client(on_notice=lambda _: None)
     yield made
     await made.close()
 

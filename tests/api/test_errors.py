@@ -57,7 +57,7 @@ async def test_bad_input(client, shell):
     ):
         with raises_just(errors.UserError):
             await attempt()
-    assert (await shell.session.info()).kept_until is None
+    assert (await shell.session.info()).kept
 
 
 async def test_a_shell_that_is_busy_or_gone(shell):

@@ -3,6 +3,7 @@
 import os
 import stat
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,11 @@ def export_keys(service):
     return keys
 
 
+async def is_kept_as_at_first(session):
+    info, soon = await session.info(), datetime.now(UTC) + timedelta(hours=2)
+    return info.kept and not (info.kept_until and datetime.fromisoformat(info.kept_until) > soon)
+
+
 def was_told(core, words):
     return any(words in item.text for item in News(core.folder).read())
 
@@ -57,15 +63,14 @@ async def test_a_caller_with_no_login_gets_nobodys(dev, service, home):
         lambda: session.exec(f"touch {home}/ran", input=b""),
         lambda: session.download("file", home / "ran"),
         lambda: session.forward("0:9"),
-        lambda: session.keep(3600),
+        lambda: session.keep(4 * 3600),
         lambda: session.stop(),
     ):
         with pytest.raises(errors.LoginError):
             await attempt()
     assert (service.count("vm_started"), service.count("vm_stopped")) == (1, 0)
     assert (service.count("shell_started"), (home / "ran").exists()) == (shells_before, False)
-    info = await dev.session.info()
-    assert (info.kept, info.kept_until) == (True, None)
+    assert await is_kept_as_at_first(dev.session)
     assert (await dev.run("echo alive")).stdout == "alive\n"
 
 
@@ -100,8 +105,7 @@ async def test_keep_with_keys_that_do_not_work_fails_and_changes_nothing(dev, cl
     service.expire_credentials(export_keys(service)[0])
     result = await cli("keep", "dev", "--for", "4h")
     assert (result.returncode, "could not be kept" in result.stderr) == (1, True)
-    info = await dev.session.info()
-    assert (info.kept, info.kept_until) == (True, None)
+    assert await is_kept_as_at_first(dev.session)
 
 
 async def test_a_fresh_login_renews_a_waiting_session_and_another_profile_does_not(
