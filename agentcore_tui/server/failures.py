@@ -25,14 +25,17 @@ _KINDS: dict[type[errors.UserError], tuple[Cause, ...]] = {
 
 
 def as_reply(error: errors.UserError) -> Failed:
-    """Name an error's kind. A plain `UserError` takes the kind of the error that caused it."""
-    root: BaseException | None = error
-    while type(root) is errors.UserError and isinstance(root.__cause__, errors.UserError):
-        root = root.__cause__
-    if isinstance(root, FailureError):
-        return Failed(_kind_of(root.failure).__name__, str(error))
-    public = next(kind for kind in type(root).__mro__ if kind.__module__ == errors.__name__)
-    return Failed(public.__name__, str(error))
+    """Name an error's kind. One with no kind of its own takes that of its cause."""
+    return Failed(_class_of(error).__name__, str(error))
+
+
+def _class_of(error: errors.UserError) -> type:
+    if isinstance(error, FailureError):
+        return _kind_of(error.failure)
+    public = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
+    if public is errors.UserError and isinstance(error.__cause__, errors.UserError):
+        return _class_of(error.__cause__)
+    return public
 
 
 def _kind_of(failure: Failure) -> type[errors.UserError]:

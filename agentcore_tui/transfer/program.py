@@ -12,6 +12,7 @@ from agentcore_tui.errors import UserError
 from agentcore_tui.model import HelperPurpose, Level, Notice, SessionKey
 from agentcore_tui.protocol.channel.end import ChannelEnd
 from agentcore_tui.protocol.channel.wire import Frame, Stream
+from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.protocol.quoting import quoted
 from agentcore_tui.transfer import vm
 from agentcore_tui.workspace.helpers.helper import Helper
@@ -122,8 +123,11 @@ class RemoteProgram:
                 f"The VM lacks {lacks}. A helper needs bash, and coreutils or BusyBox: add them "
                 "to the image."
             )
-        if problem := self._problem or self._helper.problem:
-            raise HelperError(problem)
+        if self._problem:
+            raise HelperError(self._problem)
+        if problem := self._helper.problem:
+            failure = self._helper.link.state.failure
+            raise HelperError(problem) from (FailureError(failure) if failure else None)
         self._news.clear()
         await self._news.wait()
 

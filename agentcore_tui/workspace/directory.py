@@ -137,7 +137,7 @@ class Directory:
             targets = []
         matches = [t.arn for t in targets if name in (t.name, t.arn.resource_id)]
         if len(matches) != 1:
-            raise UserError(
+            raise (AmbiguousNameError if matches else NotFoundError)(
                 f"'{printable(name)}' is not one {kind or 'target'} of this account in {region}. "
                 "Switch profile, or paste its ARN."
             )

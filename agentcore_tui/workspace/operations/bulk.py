@@ -56,12 +56,12 @@ class Bulk:
                     await self._ending.stop(key)
                 remains.extend(what_outlives(self._roster.slots(key).session))
             except UserError as error:
-                failures.append(str(error))
+                failures.append(error)
 
         await asyncio.gather(*map(stop, keys))
         if failures:
             stopped = f"Stopped {len(keys) - len(failures)} of {counted(len(keys), 'session')}."
-            raise UserError("\n".join([stopped, *failures, *remains]))
+            raise UserError("\n".join([stopped, *map(str, failures), *remains])) from failures[0]
         text = "\n".join([f"Stopped {counted(len(keys), 'session')}.", *remains])
         return Done(Notice(text, Level.WARNING if remains else Level.INFO))
 

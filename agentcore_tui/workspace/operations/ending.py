@@ -119,11 +119,13 @@ class Ending:
         if shell.phase is not Phase.ATTACHED:
             self._shells.connect(key, self._gateway)
         if (why_not := await _try_to_kill(shell)) is not None:
+            failure = shell.state.failure
             if not self._shells.is_open(key):
                 shell.link.detach()
             if not before.state.holds_slot:
                 roster.still_finished(before)
-            raise UserError(f"Could not end {name}. {why_not}")
+            cause = FailureError(failure) if failure else None
+            raise UserError(f"Could not end {name}. {why_not}") from cause
         arrival = None if shell.last_arrival is last_arrival else shell.last_arrival
         found = arrival.continuity if arrival else Continuity.SAME
         if found.is_new:
