@@ -8,6 +8,12 @@ class CarriedServer(Message):
     server_id: str
 
 
+class CarriedFollowers(Message):
+    """How many clients will come back for the output that follows the last server's."""
+
+    count: int
+
+
 class CarriedKeys(Message):
     """What an MFA code has bought."""
 

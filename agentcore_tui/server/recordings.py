@@ -7,6 +7,7 @@ from agentcore_tui.model import ShellKey
 from agentcore_tui.shell import AttachedShell, Subscriber
 
 _KEPT_SECONDS = 30.0
+_RETURN_SECONDS = 5.0
 _MOST_BYTES = 8 * 2**20
 _MISSED = "output was missed while the server restarted"
 
@@ -28,6 +29,20 @@ class _Recording(Subscriber):
 class Recordings:
     def __init__(self) -> None:
         self._recordings: dict[tuple[str, ShellKey], _Recording] = {}
+        self._awaited = 0
+        self._all_back = asyncio.Event()
+        self._all_back.set()
+
+    def expect(self, followers: int) -> None:
+        """Count on this many to come back soon."""
+        if followers:
+            self._awaited = followers
+            self._all_back.clear()
+            asyncio.get_running_loop().call_later(_RETURN_SECONDS, self._all_back.set)
+
+    async def followers_back(self) -> None:
+        """Wait until they have come, or have had their time. No recording outlives this server."""
+        await self._all_back.wait()
 
     def begin(self, shell: AttachedShell, after: str) -> None:
         """Start recording. `after` is the id of the server that had the shell until now."""
@@ -42,6 +57,9 @@ class Recordings:
 
     def play(self, shell: AttachedShell, after: str, follower: Subscriber) -> None:
         """Give a follower all that it has missed, or else a gap."""
+        self._awaited -= 1
+        if self._awaited <= 0:
+            self._all_back.set()
         recording = self._recordings.get((after, shell.key))
         for step in recording.steps if recording else ():
             step(follower)

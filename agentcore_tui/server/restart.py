@@ -103,6 +103,8 @@ def take_up(carried: list[Message], holdings: Holdings) -> None:
             match message:
                 case memory.CarriedServer(server_id):
                     predecessor = server_id
+                case memory.CarriedFollowers(count):
+                    holdings.recordings.expect(count)
                 case memory.CarriedKeys(digest, access_key, secret_key, token, expires_at):
                     keys = BoughtKeys(access_key, secret_key, token, expires_at)
                     core.logins.mfa_memory.entries[digest] = keys

@@ -19,6 +19,7 @@ from agentcore_tui.server.call import Call
 from agentcore_tui.server.failures import as_reply
 from agentcore_tui.server.holdings import Holdings
 from agentcore_tui.server.listener import Listener
+from agentcore_tui.server.memory import CarriedFollowers
 from agentcore_tui.server.requests.handler import handle
 from agentcore_tui.transfer.jobs import Jobs
 from agentcore_tui.version import VERSION
@@ -31,6 +32,7 @@ _REQUEST_SECONDS = 10.0
 _SETTLE_SECONDS = 10.0
 _CLOSING_SECONDS = 6.0
 _LOOK_SECONDS = 0.005
+_FOLLOWING = requests.Follow, requests.ResumeRun, requests.Attach
 _RESTART = "`agentcore-tui server restart` brings the new one, and keeps every screen and shell."
 
 
@@ -219,6 +221,7 @@ class Server:
     # A restart.
 
     async def _give_way(self, successor: Call) -> None:
+        await self.holdings.recordings.followers_back()
         self._takes_work.clear()
         try:
             await self._wait_until_all_can_resume(successor)
@@ -230,10 +233,13 @@ class Server:
         try:
             await asyncio.gather(*(call.pause() for call in self._calls if call.pause))
             memory = await restart.put_down(self.holdings)
+            followers = 0
             for call in self._calls:
                 if call.resume and not call.is_cancelled:
-                    call.end(replies.Restarting(encode(call.resume())))
-            for message in memory:
+                    request = call.resume()
+                    call.end(replies.Restarting(encode(request)))
+                    followers += isinstance(request, _FOLLOWING) and request.after is not None
+            for message in (*memory, CarriedFollowers(followers)):
                 successor.send(message)
                 await successor.drained()
         finally:
