@@ -223,6 +223,7 @@ class AsyncClient(ClientBase):
     async def restart_server(self) -> None:
         """Replace the server with one of this version, keeping every screen and shell."""
         await self.caller.waiter.call(lambda: server_control.restart(self.caller.files))
+        await offline.current_roster(self.caller)  # To keep what an older process was keeping.
 
 
 def _address(

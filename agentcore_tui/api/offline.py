@@ -1,6 +1,5 @@
 """Reading the roster from its file, which needs no server."""
 
-import contextlib
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,7 @@ from agentcore_tui.api.caller import Caller
 from agentcore_tui.api.conversation import carry_out
 from agentcore_tui.control import replies, requests
 from agentcore_tui.control.places import ServerFiles
-from agentcore_tui.errors import UserError
+from agentcore_tui.errors import ServerError, UserError
 
 if TYPE_CHECKING:
     from agentcore_tui.roster import Roster
@@ -25,11 +24,20 @@ async def current_roster(caller: Caller) -> "Roster":
     """Read the roster. If a server was killed while it kept sessions, another takes them up."""
     read = partial(read_roster, caller.files)
     roster = await caller.waiter.call(read)
-    if caller.files.server_pid() is None and any(slots.is_orphan for slots in roster.all_slots()):
-        with contextlib.suppress(UserError):
-            await carry_out(caller, requests.TakeUpKeeping())
+    if any(slots.is_orphan for slots in roster.all_slots()):
+        await _take_up_keeping(caller)
         roster = await caller.waiter.call(read)
     return roster
+
+
+async def _take_up_keeping(caller: Caller) -> None:
+    """Offer the caller's login for the sessions that an ended server was keeping."""
+    try:
+        await carry_out(caller, requests.TakeUpKeeping())
+    except ServerError as error:
+        caller.tell(replies.Note(str(error), level=1))
+    except UserError:
+        pass  # A bad config file or region is no reason to hide the roster.
 
 
 async def shells(caller: Caller) -> list[replies.ShellInfo]:
