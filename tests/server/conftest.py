@@ -37,7 +37,7 @@ def open_app(launch, service):
 
 @pytest.fixture
 async def client():
-    async with AsyncClient() as made:
+    async with AsyncClient(on_notice=lambda _: None) as made:
         yield made
 
 

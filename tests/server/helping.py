@@ -34,10 +34,10 @@ async def pulses(service, count=1):
     await until(lambda: service.count("command_ended") >= wanted)
 
 
-async def run_clock(clock, condition, step, limit):
-    """Move the clock on until `condition()`, leaving the server a moment after each step."""
-    give_up_at = clock.now() + limit
-    while not condition():
-        assert clock.now() < give_up_at
-        clock.advance(step)
-        await asyncio.sleep(0.05)
+async def pass_pulse(core):
+    """Move the clock to the only session's next pulse, and wait until that has been dealt with."""
+    (key,) = core.roster.sessions
+    before = core.roster.sessions[key].pulsed_at
+    core.clock.advance(301)
+    await until(lambda: core.roster.sessions[key].pulsed_at != before or not core.keeping.sessions)
+    await until(lambda: all(shell.link.is_in_touch for shell in core.shells.all_open))

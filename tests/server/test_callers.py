@@ -9,12 +9,11 @@ from pathlib import Path
 import pytest
 
 from agentcore_tui import AsyncClient, errors
-from agentcore_tui.roster.news import News
-from tests.server.helping import on_disk, run_clock
-from tests.support.isolation import DEAD_LOOPBACK_ENDPOINT
+from tests.server.helping import on_disk, pass_pulse
 from tests.support.issuer import Issuer, write_aws_file
 from tests.support.servers import server_pid
 from tests.support.terminal import COMMAND
+from tests.support.tls_proxy import ConnectProxy
 from tests.support.waiting import until
 
 KEY_NAMES = "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"
@@ -44,7 +43,7 @@ async def is_kept_as_at_first(session):
 
 
 def was_told(core, words):
-    return any(words in item.text for item in News(core.folder).read())
+    return any(words in item.text for item in core.audience.news.read())
 
 
 async def test_a_caller_with_no_login_gets_nobodys(dev, service, home):
@@ -87,15 +86,17 @@ async def test_no_credential_is_in_the_servers_environment_or_on_the_disk(client
     assert [text for text in private if text.encode() in seen] == []
 
 
-async def test_keep_goes_on_with_the_keys_that_it_was_given(core, client, cli, service, clock):
+async def test_keep_goes_on_with_the_keys_that_it_was_given(core, client, cli, service):
     old, *_ = export_keys(service)
     dev = await client.new_shell("support_agent", name="dev")
     await dev.send("sleep 99999", enter=True)
     export_keys(service)
     assert (await cli("keep", "dev", "--for", "4h")).returncode == 0
     service.expire_credentials(old)
-    until_then = clock.now() + 4000  # Past the idle time-out, and a connection's hour.
-    await run_clock(clock, lambda: clock.now() > until_then, step=100, limit=5000)
+    await service.close_connection(dev.session.id, dev.id, 1001)
+    await until(lambda: core.shells.all_open[0].link.reconnects)
+    for _ in range(4):  # Past the idle time-out.
+        await pass_pulse(core)
     await dev.send(keys="ctrl+c")
     assert (await dev.run("echo alive")).stdout == "alive\n"
     assert (service.count("vm_stopped"), service.count("refused")) == (0, 0)
@@ -116,23 +117,21 @@ async def test_a_fresh_login_renews_a_waiting_session_and_another_profile_does_n
     write_aws_file(home, "credentials", f"[other]\n{profile}\n")
     old, *_ = export_keys(service)
     dev = await client.new_shell("support_agent", name="dev")
-    await until(lambda: service.count("command_ended"))
+    await dev.session.keep()  # It returns once a pulse has been answered.
     service.expire_credentials(old)
     await service.close_connection(dev.session.id, dev.id, 1001)
-    await run_clock(clock, lambda: was_told(core, "cannot be kept awake"), step=20, limit=600)
+    clock.advance(301)
+    await until(lambda: was_told(core, "cannot be kept awake"), lambda: core.audience.news.read())
 
-    before = service.count("command")
+    (session,) = core.roster.sessions
+    before, own = service.count("command"), core.gateways.find(session)
     for other in (
         AsyncClient(profile="other", env=without_keys()),
         AsyncClient(env=without_keys(AWS_PROFILE="other")),
     ):
         assert await other.targets()
-    refusals = service.count("refused")
-    await run_clock(clock, lambda: service.count("refused") > refusals, step=5, limit=120)
-    assert (service.count("command"), service.shell(dev.session.id, dev.id).attached) == (
-        before,
-        False,
-    )
+    assert core.gateways.find(session) is own
+    assert service.count("command") == before
 
     export_keys(service)
     await client.targets()
@@ -178,7 +177,10 @@ async def test_a_request_has_its_callers_folder_umask_config_and_proxy(
     unkept = await other.new_shell("research_agent")
     assert [(await each.session.info()).kept for each in (dev, unkept)] == [True, False]
 
-    proxied = os.environ | {"HTTP_PROXY": DEAD_LOOPBACK_ENDPOINT, "AWS_MAX_ATTEMPTS": "1"}
-    with pytest.raises(errors.NetworkError, match="proxy"):
-        await AsyncClient(env=proxied).targets()
+    async with ConnectProxy(routes={}) as proxy:
+        secure = service.url.replace("http:", "https:")
+        endpoints = {name: secure for name in os.environ if "ENDPOINT_URL" in name}
+        with pytest.raises(errors.NetworkError, match="proxy"):
+            await AsyncClient(env=os.environ | endpoints | {"HTTPS_PROXY": proxy.url}).targets()
+        assert set(proxy.seen) == {"127.0.0.1"}
     assert await other.targets()

@@ -8,6 +8,7 @@ import pytest
 
 from agentcore_tui import AsyncClient, errors
 from agentcore_tui.control import replies, requests
+from agentcore_tui.control.starting import try_to_connect
 from agentcore_tui.control.wire import Decoder, encode
 from agentcore_tui.server.requests import shells
 from agentcore_tui.ui.app import AgentCoreApp
@@ -66,8 +67,8 @@ async def test_after_a_kill_terminals_are_restored_and_the_next_command_keeps(
     attached = launch("attach", "build")
     await attached.runs(r"mine=7; printf '\e[?1049h'; echo y$((6*7))", "y42")
     kill_server()
-    for terminal in (app, attached):
-        assert await terminal.exit_status() == 1
+    for terminal, status in ((app, 1), (attached, 255)):
+        assert await terminal.exit_status() == status
         await terminal.says("The server has ended. Your shells are still running")
         assert (terminal.settings, terminal.emulator.alternate) == (
             terminal.initial_settings,
@@ -102,7 +103,7 @@ async def test_the_demo_has_a_server_of_its_own_and_leaves_nothing(launch, home,
 
 
 async def answers_to(data):
-    reader, writer = await asyncio.open_unix_connection(server_files().socket)
+    reader, writer = await asyncio.open_unix_connection(sock=try_to_connect(server_files()))
     writer.write(data)
     decoder = Decoder()
     decoder.feed(await reader.read())

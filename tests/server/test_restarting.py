@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import sys
 
 from agentcore_tui.server import server
@@ -93,7 +94,8 @@ async def test_scripts_in_flight_carry_on(dev, client, start, home):
     numbers = b"".join(b"%d\n" % number for number in range(1, output.count(b"\n") + 1))
     assert (running.returncode, complaints, first + output) == (3, b"", numbers + b"end1\n")
     output, complaints = await followed
-    assert (following.returncode, complaints, numbers + b"end1\n" in output) == (0, b"", True)
+    assert (following.returncode, complaints) == (0, b"")
+    assert numbers + b"end1\n" in output, re.sub(rb"(?m)^\d+\n", b"", output)
     await eventually(client.server_status, lambda status: status.forwards == 1)
     reader, writer = await asyncio.open_connection("127.0.0.1", ports.local)
     writer.write(b"through")

@@ -6,12 +6,16 @@ import os
 import signal
 import subprocess
 
+from agentcore_tui.workspace.held.replays import Replays
 from tests.server.helping import after, eventually, quit_app
+from tests.support.desk import shell_requests
 from tests.support.terminal import COMMAND, PREFIX
 from tests.support.waiting import until
 
 
-async def test_all_share_one_connection_and_the_last_to_type_sets_the_size(dev, launch, service):
+async def test_all_share_one_connection_and_the_last_to_type_sets_the_size(
+    core, client, launch, service, monkeypatch
+):
     async def size_after_typing(terminal, tag):
         terminal.type(f"echo {tag}$((1))\r")
         for each in (wide, narrow, attached):
@@ -19,6 +23,8 @@ async def test_all_share_one_connection_and_the_last_to_type_sets_the_size(dev, 
         await dev.wait_prompt()
         return tuple(map(int, (await dev.run("stty size")).stdout.split()))
 
+    monkeypatch.setattr(Replays, "claim_trial", lambda _: False)  # That connects once more.
+    dev = await client.new_shell("support_agent", name="dev")
     wide, narrow = launch(size=(160, 40)), launch(size=(100, 30))
     attached = launch("attach", "dev", size=(70, 20))
     for terminal in (wide, narrow, attached):
@@ -28,8 +34,7 @@ async def test_all_share_one_connection_and_the_last_to_type_sets_the_size(dev, 
     assert (of_wide[0] - of_narrow[0], of_wide[1] > 100 >= of_narrow[1]) == (10, True)
     assert await size_after_typing(attached, "c") == (20, 70)
     assert await size_after_typing(wide, "d") == of_wide
-    assert service.count("shell_started") == 1
-    assert service.count("taken_over") == 0
+    assert shell_requests(service) == 1
 
 
 async def test_a_follower_that_does_not_read_is_cut_off_and_the_job_runs_on(dev, home):
@@ -64,11 +69,13 @@ async def test_following_one_session_does_not_keep_another_awake(dev, client, cl
         assert service.shell(dev.session.id, dev.id).attached
 
 
-async def test_an_interrupt_during_a_cold_start_leaves_no_vm(start, service, client):
-    service.settings.cold_start_seconds = 2
+async def test_an_interrupt_during_a_cold_start_leaves_no_vm(start, service, client, clock):
+    service.settings.cold_start_seconds = 20
     new = await start("new", "support_agent", "--name", "ci")
     await until(lambda: service.count("vm_started"))
     new.send_signal(signal.SIGINT)
+    await eventually(client.server_status, lambda status: status.shells == 0)
+    clock.advance(20)
     assert await new.wait() == 130
     assert (service.count("vm_started"), service.count("vm_stopped")) == (1, 1)
     assert [session for session in await client.sessions() if session.kept] == []

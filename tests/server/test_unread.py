@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.server.helping import after, on_disk, run_clock
+from tests.server.helping import after, on_disk, pass_pulse
 from tests.support.waiting import until
 
 DAY = 86_400
@@ -15,7 +15,11 @@ async def finished(core, dev, service, clock, home):
     (home / "go").touch()
     (shell,) = core.shells.all_held
     await until(lambda: "result42" in shell.emulator.transcript())
-    await run_clock(clock, lambda: service.count("vm_stopped"), step=100, limit=3 * 3600)
+    while core.keeping.sessions:
+        await pass_pulse(core)
+    await until(lambda: not service.shell(dev.session.id, dev.id).attached)
+    clock.advance(1000)
+    await until(lambda: service.count("vm_stopped"))
     assert not (await dev.session.info()).kept
 
 

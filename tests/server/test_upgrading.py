@@ -12,7 +12,7 @@ import pytest
 import agentcore_tui
 from agentcore_tui.control import places
 from tests.server.helping import pulses, quit_app
-from tests.support.servers import server_pid
+from tests.support.servers import kill_server, server_pid
 from tests.support.terminal import PREFIX
 
 OLDER_KEEPER = """import fcntl, os, signal, sys
@@ -93,3 +93,9 @@ async def test_nothing_is_migrated_under_an_older_process_until_a_restart_ends_i
         finally:
             older.kill()
     assert "support_agent" in (await cli("targets")).stdout
+
+
+async def test_a_restart_takes_up_what_an_ended_process_was_keeping(dev, client):
+    kill_server()
+    await client.restart_server()
+    assert (await client.server_status()).kept_sessions == 1
