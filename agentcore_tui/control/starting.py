@@ -56,7 +56,11 @@ def connect_or_start(files: ServerFiles, *, may_start: bool = True) -> socket.so
     """Connect to the server. However many do this at once, one server starts."""
     if not (may_start or files.start_lock.exists()):
         return connect_if_running(files)
-    with start_lock(files) as lock:
+    with _opened_start_lock(files) as lock:
+        for _ in _waiting_for(lock, files):
+            # One restart may follow another, and the server between them must not be missed.
+            if connection := try_to_connect(files):
+                return connection
         while not (connection := connect_if_running(files)) and may_start:
             start(files, lock)
         return connection
@@ -71,6 +75,14 @@ def not_answering(files: ServerFiles) -> ServerError:
 
 @contextlib.contextmanager
 def start_lock(files: ServerFiles) -> Iterator[int]:
+    with _opened_start_lock(files) as lock:
+        for _ in _waiting_for(lock, files):
+            pass
+        yield lock
+
+
+@contextlib.contextmanager
+def _opened_start_lock(files: ServerFiles) -> Iterator[int]:
     try:
         files.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = open_lock(files.start_lock)
@@ -80,14 +92,19 @@ def start_lock(files: ServerFiles) -> Iterator[int]:
             "Check the folder's free space and permissions."
         ) from None
     try:
-        give_up_at = time.monotonic() + _START_SECONDS
-        while not _try_to_lock(lock):
-            if time.monotonic() > give_up_at:
-                raise not_answering(files)
-            time.sleep(_LOOK_SECONDS)
         yield lock
     finally:
         os.close(lock)
+
+
+def _waiting_for(lock: int, files: ServerFiles) -> Iterator[None]:
+    """Take the lock, and yield each time that another has it."""
+    give_up_at = time.monotonic() + _START_SECONDS
+    while not _try_to_lock(lock):
+        if time.monotonic() > give_up_at:
+            raise not_answering(files)
+        time.sleep(_LOOK_SECONDS)
+        yield
 
 
 def _try_to_lock(lock: int) -> bool:
