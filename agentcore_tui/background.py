@@ -67,19 +67,14 @@ def spawn(
 
     It inherits no context variables, since it may outlive the window whose key began it.
     """
-    return _reporting_faults(asyncio.create_task(work, context=Context()), on_fault)
+    return Context().run(spawn_in_window, work, on_fault)
 
 
 def spawn_in_window(
     work: Coroutine[Any, Any, T], on_fault: Callable[[], None] | None = None
 ) -> asyncio.Task[T]:
     """As `spawn`, for work that uses widgets. Textual finds their app in a context variable."""
-    return _reporting_faults(asyncio.create_task(work), on_fault)
 
-
-def _reporting_faults(
-    task: asyncio.Task[T], on_fault: Callable[[], None] | None
-) -> asyncio.Task[T]:
     def finish(task: asyncio.Task[T]) -> None:
         _running.discard(task)
         if not task.cancelled() and (error := task.exception()):
@@ -87,6 +82,7 @@ def _reporting_faults(
             if on_fault:
                 on_fault()
 
+    task = asyncio.create_task(work)
     _running.add(task)
     task.add_done_callback(finish)
     return task

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import gc
 import importlib
 import pkgutil
@@ -16,6 +17,7 @@ _ALLOCATIONS_A_COLLECTION = 50_000
 _SWITCH_SECONDS = 0.001
 _OPEN_FILES = 8192
 _AFTER_FIRST_PAINT_SECONDS = 1.0
+_AFTER_CLOSING_SECONDS = 1.0
 _PACKAGE = "agentcore_tui"
 _NOT_THE_SERVERS = "cli", "local", "__main__"
 
@@ -36,6 +38,17 @@ async def load_everything() -> None:
     await asyncio.sleep(_AFTER_FIRST_PAINT_SECONDS)
     await off_loop(_import_all, _PACKAGE)
     gc.freeze()  # What was imported lives for ever, and going over it again would delay keys.
+
+
+def free_closed_window() -> None:
+    """Collect its cycles soon. Full collections are rare here, and pass over what was frozen."""
+
+    def collect() -> None:
+        gc.unfreeze()
+        gc.collect()
+
+    loop = asyncio.get_running_loop()
+    loop.call_later(_AFTER_CLOSING_SECONDS, collect, context=contextvars.Context())
 
 
 def _import_all(package: str) -> None:

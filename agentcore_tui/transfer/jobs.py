@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import shlex
 from collections.abc import Callable, Coroutine, Iterator
+from contextvars import Context
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -135,7 +136,7 @@ class Jobs:
             self._core.changed.send()
 
         self._tasks.add(task := spawn(work))
-        task.add_done_callback(finish)
+        task.add_done_callback(finish, context=Context())  # It may outlive the window.
         return task
 
     async def _copy(self, job: CopyJob, browser: VmBrowser, upload_hint: str) -> None:

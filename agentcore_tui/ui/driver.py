@@ -5,6 +5,7 @@ that depends on Textual's private API is in this module.
 """
 
 import asyncio
+import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
@@ -42,6 +43,8 @@ class RawInputApp(App[None], inherit_bindings=False):
         # true colour, and the driver reduces that to what its own terminal can show.
         self.color_system = self.console._color_system or ColorSystem.TRUECOLOR
         self.console._color_system = ColorSystem.TRUECOLOR
+        # Textual would redirect these to each app, and put back a closed window's when it ends.
+        self._capture_stdout, self._capture_stderr = sys.stdout, sys.stderr  # type: ignore[assignment]
 
     @property
     def crash(self) -> BaseException | None:

@@ -11,6 +11,7 @@ from agentcore_tui.control import describing, replies, requests
 from agentcore_tui.errors import ServerError, UserError
 from agentcore_tui.model import Notice, ShellKey
 from agentcore_tui.roster import names
+from agentcore_tui.server import interpreter
 from agentcore_tui.server.exit_summary import exit_summary
 from agentcore_tui.server.remote_terminal import RemoteTerminal
 from agentcore_tui.server.requests import lookup
@@ -64,6 +65,7 @@ async def window(context: Context, request: requests.Window) -> None:
             raise ServerError("".join(traceback.format_exception(error))) from None
         finally:
             context.call.resume = None
+            interpreter.free_closed_window()
 
 
 def _open(workspace: Workspace, wanted: Request, address: requests.Address) -> Outcome:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from time import perf_counter
 
-from agentcore_tui.background import spawn_in_window
+from agentcore_tui.background import spawn
 
 # After a paint, rest this many times as long.
 _REST_FACTOR = 2
@@ -41,7 +41,7 @@ class FramePacer:
 
     def _run(self) -> None:
         if not self._drained.is_set():
-            self._next = spawn_in_window(self._run_when_drained())
+            self._next = spawn(self._run_when_drained())
             return
         self._next, self._awaits_echo, started = None, False, perf_counter()
         self._paint()

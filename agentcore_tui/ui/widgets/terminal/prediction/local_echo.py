@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.background import spawn_in_window
+from agentcore_tui.background import spawn
 from agentcore_tui.protocol.arrival import Arrival
 from agentcore_tui.shell import AttachedShell, Input, Subscriber, Typed
 from agentcore_tui.ui.widgets.terminal.prediction.line import UNKNOWN, Line, keys_in
@@ -69,7 +69,7 @@ class LocalEcho(Subscriber):
 
     def _watch_expiry(self) -> None:
         if self._predictor.expires_at is not None and (not self._expiry or self._expiry.done()):
-            self._expiry = spawn_in_window(self._expire())
+            self._expiry = spawn(self._expire())
 
     async def _expire(self) -> None:
         while (expires_at := self._predictor.expires_at) is not None:
