@@ -72,8 +72,9 @@ async def new_desk(service, network, clock, request, monkeypatch):
     desks, crashes, server = [], [], LocalServer(places.state_folder(), clock)
     asyncio.get_running_loop().set_exception_handler(lambda _, context: crashes.append(context))
 
-    def start(**options):
-        desks.append(Desk(service, server, **options))
+    def start(*, on_another_computer=False, **options):
+        own = LocalServer(places.state_folder() / "other", clock) if on_another_computer else server
+        desks.append(Desk(service, own, **options))
         return desks[-1]
 
     yield start

@@ -5,6 +5,7 @@ import uuid
 import pytest
 
 from agentcore_tui.aws.agentcore import AgentCore
+from agentcore_tui.aws.auth.mfa_memory import MfaMemory
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.model import Auth, SessionKey, SessionRecord, ShellKey, parse_arn
 from agentcore_tui.protocol.arrival import Expectation
@@ -12,6 +13,7 @@ from agentcore_tui.shell import AttachedShell, Subscriber, Typed
 from agentcore_tui.shell.pump import Pump
 from agentcore_tui.terminal import Emulator
 from agentcore_tui.workspace.frontend import Frontend
+from tests.support.isolation import present_environment
 from tests.support.waiting import until
 
 
@@ -20,7 +22,14 @@ class PlainDialer:
 
     def __init__(self, key, clock):
         frontend = Frontend()
-        self._aws = AgentCore(clock, frontend.ask_secret, lambda _: None, frontend.notify)
+        self._aws = AgentCore(
+            present_environment(),
+            clock,
+            MfaMemory(clock),
+            frontend.ask_secret,
+            lambda _: None,
+            frontend.notify,
+        )
         self._key = key
 
     async def sign(self):

@@ -37,7 +37,7 @@ def still():
 
 @pytest.fixture
 async def roster(tmp_path, still):
-    roster = Roster(tmp_path / "state", still)
+    roster = Roster.open(tmp_path / "state", still)
     yield roster
     await roster.close()
 

@@ -150,42 +150,40 @@ async def test_the_repaint_after_a_restart_wipes_no_output(new_desk, service, re
 
 
 @needs("vim")
-@pytest.mark.parametrize("other_window_leaves", [False, True])
+@pytest.mark.parametrize("other_client_leaves", [False, True])
 async def test_taking_a_shell_back_shows_what_runs_in_it_now(
-    new_desk, repeats, other_window_leaves
+    new_desk, repeats, other_client_leaves
 ):
     first = new_desk()
     tab = await open_and_learn(first)
-    second = new_desk()
-    await second.menu("s\r")
-    await second.says("Take shell-1?")
-    await second.type("y")
+    second = new_desk(on_another_computer=True)
+    await second.request(session_id=first.ids[0], shell_id=first.ids[1])
     await second.reaches(Phase.ATTACHED)
     await second.runs("vim -u NONE -N note.txt", "[New]")
     await second.runs("iwritten elsewhere", "written elsewhere")
     await first.reaches(Phase.TAKEN)
-    if other_window_leaves:
+    if other_client_leaves:
         await second.quit()
     await first.type("\x12")
     await first.reaches(Phase.ATTACHED)
-    # A window that is still there hands its screen over, so nothing is missing.
-    await first.shows(
-        "written elsewhere", "Same shell; output went elsewhere" * other_window_leaves
-    )
-    assert ("\noutput went elsewhere" in transcript(tab)) is other_window_leaves
+    await first.shows("written elsewhere", "Same shell; output went elsewhere")
+    assert "\noutput went elsewhere" in transcript(tab)
 
 
-async def test_a_shell_that_another_window_visited_while_detached_says_so(new_desk):
+async def test_a_shell_that_another_window_visited_while_detached_lacks_nothing(new_desk):
     first = new_desk()
     await open_and_learn(first)
     await first.detach()
     second = new_desk()
     await second.type("R")
     await second.runs("echo x$((6*7))", "x42")
+    await second.detach()
     await second.quit()
     await first.shows("○ shell-1")
     await first.menu("s\r")
-    await first.shows("Same shell; output went elsewhere")
+    await first.reaches(Phase.ATTACHED)
+    await first.shows("x42", "Same shell")
+    assert "elsewhere" not in first.text
 
 
 async def test_a_saved_screen_and_its_replay_join_up(new_desk, service, repeats, gate):

@@ -2,7 +2,6 @@
 
 import json
 import signal
-import sys
 
 import pytest
 
@@ -10,6 +9,8 @@ from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.control import places
 from agentcore_tui.terminal import InputModes
 from tests.support.desk import shell_requests
+from tests.support.faults import ServerFault
+from tests.support.servers import kill_server
 from tests.support.terminal import PREFIX
 from tests.support.waiting import until
 
@@ -18,8 +19,9 @@ async def states(cli):
     return [shell["state"] for shell in json.loads((await cli("ls", "--json")).stdout)]
 
 
+@pytest.mark.parametrize("victim", ["window", "server"])
 async def test_after_sigkill_every_shell_is_detached_even_mid_handshake(
-    launch, cli, service, network
+    launch, cli, service, network, victim
 ):
     app = launch("open", service.arn("support_agent"))
     await app.runs("echo x$((6*7))", "x42")
@@ -27,7 +29,7 @@ async def test_after_sigkill_every_shell_is_detached_even_mid_handshake(
     app.type(PREFIX + "c")
     await until(lambda: network.connections == 2)
     assert await states(cli) == ["attached", "connecting"]
-    app.process.kill()
+    app.process.kill() if victim == "window" else kill_server()
     await app.exit_status()
     assert await states(cli) == ["detached", "detached"]
 
@@ -60,22 +62,6 @@ async def test_closing_the_terminal_detaches(launch, cli, service, network):
     assert (await states(cli), service.count("killed")) == (["detached"], 0)
 
 
-FAULTY = """
-import os, sys
-from agentcore_tui.cli import main
-from agentcore_tui.{module} import {kind}
-
-original = {kind}.{method}
-def faulty(self, *arguments, **options):
-    secret = os.environ["AWS_SECRET_ACCESS_KEY"]
-    if os.path.exists("fail"):
-        raise ZeroDivisionError
-    return original(self, *arguments, **options)
-{kind}.{method} = faulty
-main()
-"""
-
-
 @pytest.mark.parametrize(
     ("module", "kind", "method"),
     [
@@ -87,10 +73,10 @@ main()
 async def test_an_unhandled_error_shows_no_secret(
     launch, cli, service, network, home, module, kind, method
 ):
-    command = sys.executable, "-c", FAULTY.format(module=module, kind=kind, method=method)
-    app = launch("open", service.arn("support_agent"), command=command, cwd=home)
+    fault = ServerFault(home / "fault", module, kind, method)
+    app = launch("open", service.arn("support_agent"), env=fault.env)
     await app.runs("echo x$((6*7))", "x42")
-    (home / "fail").touch()
+    fault.turn_on()
     app.type("x")
     assert await app.exit_status() == 1
     assert "ZeroDivisionError" in app.text
@@ -105,20 +91,20 @@ async def test_an_unhandled_error_shows_no_secret(
         ("aws.link.reader", "EventReader", "handle", "\r"),
         ("protocol.outbox", "Outbox", "take", "\r"),
         ("workspace.held.tracker", "Tracker", "keep_current", ""),
-        ("ui.tabs", "Tab", "output", "\r"),
+        ("workspace.held.marks", "Marker", "output", "\r"),
     ],
 )
 async def test_a_fault_in_the_background_ends_neither_the_app_nor_a_shell(
     launch, service, network, home, module, kind, method, keys
 ):
-    command = sys.executable, "-c", FAULTY.format(module=module, kind=kind, method=method)
-    app = launch("open", service.arn("support_agent"), command=command, cwd=home)
+    fault = ServerFault(home / "fault", module, kind, method)
+    app = launch("open", service.arn("support_agent"), env=fault.env)
     await app.runs("a=1; echo x$((6*7))", "x42")
     await app.runs(f"{PREFIX}cb=2; echo y$((6*7))", "y42")
-    (home / "fail").touch()
+    fault.turn_on()
     app.type(keys)
     await app.says("A fault in agentcore-tui (ZeroDivisionError at")
-    (home / "fail").unlink()
+    fault.turn_off()
     await app.runs(f"{PREFIX}1echo a=$a.", "a=1.")
     app.type(f"{PREFIX}2{PREFIX}\x12")
     await app.shows("2 shell-2 ●")
@@ -126,38 +112,34 @@ async def test_a_fault_in_the_background_ends_neither_the_app_nor_a_shell(
     assert service.secret_access_key[:12].encode() not in app.received
 
 
-async def test_windows_see_each_other_and_ask_before_taking(new_desk, service):
+async def test_windows_see_each_other_and_share_without_asking(new_desk, service):
     first = new_desk()
     await first.open()
     second = new_desk()
     await first.menu("rbuild\r")
-    await second.shows("◐ build", "other window")
-    await second.click("◐ build")
-    await second.says("Another window holds it")
-    assert shell_requests(service) == 1
-    await second.type("y")
+    await second.shows("1 build", "● build")
     await second.runs("echo x$((6*7))", "x42")
-    await first.says("Another client has this shell", "other window")
-    await first.detach()
-    assert first.roster.shell(second.tab.key).is_held == second.roster.instance
+    await first.shows("x42")
+    assert (shell_requests(service), second.dialogs) == (1, [])
 
 
-async def test_a_window_that_was_offline_does_not_take_back_what_another_took(new_desk, network):
+async def test_a_window_that_opens_while_offline_shares_the_reconnection(new_desk, network):
     first = new_desk()
     tab = await first.open()
     network.stall()
     second = new_desk()
-    await second.menu("s\ry")
-    await second.reaches(Phase.ATTACHED)
-    await first.eventually(lambda: tab.link.phase is Phase.TAKEN)
-    assert second.tab.link.phase is Phase.ATTACHED
+    await second.ready()
+    await first.eventually(lambda: tab.link.reconnects and tab.link.phase is Phase.ATTACHED)
+    await second.runs("echo x$((6*7))", "x42")
+    await first.shows("x42")
+    assert network.connections == 2
 
 
 async def test_a_stop_in_one_window_is_not_undone_by_another(new_desk, service):
     service.settings.stop_close_code = 1001
     first = new_desk()
     await first.open()
-    await new_desk().type("Xy")
+    await new_desk().menu("Xy")
     await first.says("The session was stopped")
     assert service.count("vm_started") == 1
 
@@ -187,16 +169,6 @@ async def test_a_damaged_roster_stops_the_app_before_it_starts(launch):
     assert await app.exit_status() == 1
     assert "is damaged" in app.text
     assert b"?1049h" not in app.received
-
-
-async def test_a_takeover_that_fails_leaves_the_holder_in_the_roster(new_desk, service):
-    first = new_desk()
-    await first.open()
-    second = new_desk()
-    service.refuse_next(403, "AccessDeniedException")
-    await second.menu("s\ry")
-    await second.reaches(Phase.FAILED)
-    await second.shows("other window")
 
 
 @pytest.mark.parametrize(("opening", "answer"), [("wX", "y"), ("wF", "y"), ("X", "y")])
