@@ -12,7 +12,8 @@ import sys
 from agentcore_tui.background import off_loop
 
 # At the default of 700, collecting takes a good part of the time to the first paint.
-_ALLOCATIONS_A_COLLECTION = 50_000
+# Much above this, one collection takes long enough to delay a key.
+_ALLOCATIONS_A_COLLECTION = 10_000
 # The default of 5 ms is how long a key could wait behind a background thread.
 _SWITCH_SECONDS = 0.001
 _OPEN_FILES = 8192

@@ -70,7 +70,11 @@ class RawAttachment(Frontend, Subscriber):
         self._catch_up(after)
         unsubscribe = shell.subscribe(self)
         try:
-            with workspace.frontend.on_top(self), workspace.changed.connected(self._report):
+            with (
+                workspace.frontend.on_top(self),
+                workspace.changed.connected(self._report),
+                workspace.core.monitor.ticked.connected(self._report),
+            ):
                 shell.fit(self, self._tty.size, takes_over=True)
                 shell.send(FocusChange(True))
                 self._report()

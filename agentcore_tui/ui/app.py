@@ -82,6 +82,7 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
             finally:
                 self.state.tabs.close()
                 self.state.workspace.changed.disconnect(self.main.sync_soon)
+                self.state.workspace.core.monitor.ticked.disconnect(self.main.pass_time)
                 self.state.workspace.directory.close()
                 self.frontend.decline_secrets()
         if crash := self.crash:

@@ -33,3 +33,9 @@ class WindowState:
     is_demo: bool = False
     waiting_secrets: list[SecretRequest] = field(default_factory=list)
     """Those whose prompt is not open."""
+
+    @property
+    def changes_each_second(self) -> bool:
+        """Whether it may be showing a countdown, progress, or a message that is about to go."""
+        is_settled = self.tabs.focused and all(tab.shell.link.is_in_touch for tab in self.tabs.all)
+        return bool(self.messages.current or self.jobs.is_busy or not is_settled)

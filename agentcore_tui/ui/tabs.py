@@ -68,6 +68,7 @@ class Tabs:
         self._viewer = workspace.caller.viewer
         self.label_of = workspace.shells.label_of
         self._changed = workspace.changed
+        self._ticked = workspace.core.monitor.ticked
         self._by_recency: dict[ShellKey, Tab] = {}
         self._seen_running_at: float | None = None
         self.window_has_focus = True
@@ -91,6 +92,7 @@ class Tabs:
         for key in self._by_recency:
             self._viewers.claim(self._viewer, key)
         self._changed.connect(self._keep_a_session_selected)
+        self._ticked.connect(self._keep_a_session_selected)
 
     def has_claimed(self, key: ShellKey) -> bool:
         return key in self._viewer.claimed
@@ -107,6 +109,7 @@ class Tabs:
         self._shells.closing.disconnect(self._remove)
         self._shells.came_to_rest.disconnect(self._announce)
         self._changed.disconnect(self._keep_a_session_selected)
+        self._ticked.disconnect(self._keep_a_session_selected)
         for tab in self._by_recency.values():
             tab.unsubscribe()
 

@@ -30,7 +30,7 @@ class Core:
         self.folder = state_folder
         self.clock = clock
         self.changed: Signal[[]] = Signal()
-        """The roster, a listing, a shell's status, or just the time."""
+        """The roster, a listing or a shell's status. For the time, there is `monitor.ticked`."""
         self.unfinished: set[asyncio.Task[None]] = set()
         """What windows have begun, such as a stop or a save, which outlives them."""
         self.roster = roster = Roster.open(state_folder, clock)
@@ -49,7 +49,6 @@ class Core:
             roster, shells, helpers, warnings, keeping, unattended, audience, clock
         )
         self._monitoring: asyncio.Task[None] = spawn(self.monitor.run())
-        self.monitor.ticked.connect(self.changed.send)
         roster.changed.connect(self.changed.send)
         shells.changed.connect(self.changed.send)
         roster.troubled.connect(self._report_trouble)

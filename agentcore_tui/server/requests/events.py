@@ -24,7 +24,11 @@ async def subscribe(context: Context, request: requests.Subscribe) -> None:
         call.send(Event("notice", notice.text, session.label if session else None, key.session_id))
 
     call.resume = lambda: request
-    with core.changed.connected(changed.set), core.audience.alerted.connected(pass_on):
+    with (
+        core.changed.connected(changed.set),
+        core.monitor.ticked.connected(changed.set),
+        core.audience.alerted.connected(pass_on),
+    ):
         while call.unread_bytes < _MOST_UNREAD_BYTES:
             if not context.holdings.is_giving_way:
                 sessions = core.census.running | {_session_of(key) for _, key in told}

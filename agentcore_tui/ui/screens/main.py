@@ -22,6 +22,8 @@ from agentcore_tui.ui.widgets.welcome import Welcome
 _ROOMY = 108
 _NARROWEST_WITH_SIDEBAR = 64
 _WIDE = 130
+# How often a window in which nothing happens updates its times. Each second would cost battery.
+_AT_REST_SECONDS = 8.0
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
@@ -33,6 +35,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._wants_sidebar: bool | None = None
         self._is_stale = False
         self.sidebar = Sidebar(state)
+        self._synced_at = 0.0
         self.panes = Panes(state)
         self.menu = Menu(state, lambda: self.subject)
         self._header, self._tab_bar, self._welcome = Header(state), TabBar(state), Welcome(state)
@@ -48,6 +51,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self._state.workspace.changed.connect(self.sync_soon)
+        self._state.workspace.core.monitor.ticked.connect(self.pass_time)
         self.sidebar.reveal_selected_session()
         self.sync()
 
@@ -127,6 +131,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self._is_stale = True
             self.call_later(self.sync_if_stale)
 
+    def pass_time(self) -> None:
+        is_due = abs(self._state.workspace.clock.now() - self._synced_at) >= _AT_REST_SECONDS
+        if is_due or self._state.changes_each_second:
+            self.sync_soon()
+
     def sync_if_stale(self) -> None:
         if self._is_stale:
             self.sync()
@@ -134,6 +143,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def sync(self) -> None:
         """Bring every widget up to date with the window's state."""
         self._is_stale = False
+        self._synced_at = self._state.workspace.clock.now()
         if not (self.app.is_running and self.terminal.is_attached):
             return
         state, tab = self._state, self._state.tabs.focused
