@@ -1,5 +1,6 @@
 """The modes that decide what a terminal sends for keys, the mouse and a paste."""
 
+import functools
 import json
 import re
 from dataclasses import asdict, dataclass, fields
@@ -56,6 +57,8 @@ class InputModes:
     cursor_shape: int = 0
     theme_reports: bool = False
 
+    # Asked of every shell each second, and nearly all have the same few modes.
+    @functools.lru_cache(maxsize=64)  # noqa: B019
     def to_json(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))
 
