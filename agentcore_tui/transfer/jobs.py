@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from agentcore_tui.background import spawn
+from agentcore_tui.environment import Environment
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Level, Notice, SessionKey
 from agentcore_tui.text import counted
@@ -156,9 +157,11 @@ class Jobs:
             notify(Notice(f"Cancelled copying {job.name}. {report.so_far}", Level.WARNING))
             raise
         else:
-            notify(self._conclude(job, upload_hint))
+            notify(self._conclude(job, workspace.caller.environment, upload_hint))
 
-    def _conclude(self, job: CopyJob, upload_hint: str) -> Notice:
+    def _conclude(self, job: CopyJob, environment: Environment, upload_hint: str) -> Notice:
+        from agentcore_tui.transfer.files.local_side import LocalSide
+
         report, is_upload = job.report, job.request.is_upload
         if problems := report.problems:
             self.failed_download = None if is_upload else job.request
@@ -170,7 +173,7 @@ class Jobs:
                 said.append(f"{more:,} more failed too.")
             return Notice(f"{' '.join(said)} Copied: {report.summary}.", Level.ERROR)
         place = report.targets[0] if len(report.targets) == 1 else report.targets[0].parent
-        said = [f"Downloaded {place} ({report.summary})."]
+        said = [f"Downloaded {LocalSide(environment).name(place)} ({report.summary})."]
         if is_upload:
             self.uploaded = Uploaded(job.session, report.targets, self._core.clock.now())
             said = [f"Uploaded {job.name}.", upload_hint]
