@@ -29,5 +29,5 @@ async def next_pulse(desk):
 
 async def why_keeping_ended(desk):
     ended = await until(lambda: [text for text in desk.messages if "no longer kept" in text])
-    assert session_of(desk).is_kept is None
+    assert session_of(desk).is_kept is False
     return ended[0]

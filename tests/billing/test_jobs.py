@@ -40,7 +40,7 @@ async def test_a_daemon_counts_though_every_shell_is_younger(desk, service, home
 async def test_a_successor_from_the_same_snapshot_is_not_kept(desk, service):
     service.settings.from_snapshot = True
     key = (await open_kept(desk)).key.session
-    desk.workspace.keeping.wish_kept(key, 14_400)
+    desk.workspace.keeping.keep(key, desk.workspace.gateway, 14_400)
     await detach(desk)
     await next_pulse(desk)
     assert session_of(desk).is_kept
