@@ -1,6 +1,6 @@
 """Reading the roster from its file, which needs no server."""
 
-import contextlib
+import time
 from functools import partial
 from typing import TYPE_CHECKING
 

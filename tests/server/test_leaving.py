@@ -245,7 +245,7 @@ async def test_the_next_window_takes_up_a_killed_servers_session(open_app, launc
     await quit_app(await open_app())
     kill_server()
     before = service.count("command")
-    await launch().shows("1 build ●", "· kept ·")
+    await launch().shows("1 build │", "· kept ·")
     await until(lambda: service.count("command") > before)
 
 

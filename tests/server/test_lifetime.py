@@ -141,7 +141,7 @@ async def test_a_fault_in_one_request_or_window_harms_no_other(
 
     asyncio.get_running_loop().set_exception_handler(lambda *_: None)
     sound = launch()
-    await sound.shows("1 dev ●")
+    await sound.shows("1 dev │")
     monkeypatch.setattr(shells, "final_screen", fail)
     with pytest.raises(errors.ServerError, match=r"A fault in agentcore-tui \(ZeroDivisionError"):
         await dev.capture()

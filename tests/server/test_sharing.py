@@ -97,7 +97,7 @@ async def test_a_scripts_shell_gets_attention_marks(dev, client, launch, home):
     (home / "go").touch()
     await eventually(dev.session.info, lambda info: info.attention == "finished")
     app = launch("open", "dev")
-    await app.shows("1 dev ●")
+    await app.shows("1 dev │")
     script = await client.new_shell(dev.session, name="script")
     await script.send(r"printf '\a'", enter=True)
     await app.shows("2 script !")
