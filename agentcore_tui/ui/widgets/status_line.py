@@ -32,7 +32,6 @@ from agentcore_tui.ui.widgets.view import StateView
 
 _DOT = plain(" · ", "$rule")
 _GAP = plain("  ")
-_ORDINARY = ("", "kept")
 _ON_A_SESSION = (Needs.SESSION, Needs.ENTRY)
 # What Enter does on each kind of row, and which actions to offer beside it.
 _ROW_HINTS: dict[type, tuple[str, tuple[Needs, ...]]] = {
@@ -102,8 +101,7 @@ class StatusLine(StateView):
         if (record := workspace.roster.shell(tab.key)) and record.started:
             slots = workspace.roster.slots(tab.key.session)
             keeping = kept.briefly(slots) or ("not kept" if slots.session.keep_off else "")
-            said = (words for words in (keeping, slots.outlook) if words not in _ORDINARY)
-            parts += [plain(words, "$muted") for words in said]
+            parts += [plain(words, "$muted") for words in (keeping, slots.outlook) if words]
         return joined(_DOT, parts)
 
     def _sidebar_hints(self) -> list[Content]:
