@@ -1,6 +1,7 @@
 """Drive the real app against the local service, and save what it draws. Needs rsvg-convert."""
 
 import asyncio
+import contextlib
 import os
 import tempfile
 from pathlib import Path
@@ -11,87 +12,131 @@ from scripts.picture import save_picture
 from tests.support.fault_proxy import FaultProxy
 from tests.support.isolation import isolated_environment
 from tests.support.servers import end_server
-from tests.support.terminal import COMMAND, ESCAPE, PREFIX, Terminal
+from tests.support.terminal import COMMAND, DOWN, ESCAPE, PREFIX, Terminal
 
 ROOT = Path(__file__).parent.parent
-SIZE = 132, 34
+LARGE, MIDDLING, SMALL = (200, 50), (132, 34), (80, 24)
 SOURCE = ROOT / "agentcore_tui/protocol/pacing.py"
 JOBS = (
-    *("train", "scratch", "tail", "eval", "lint", "bench", "docs", "db", "queue"),
-    *("cache", "trace", "fuzz", "repl", "sync", "audit", "spike", "seed"),
+    *("scratch", "tail", "eval", "lint", "bench", "docs", "db", "queue", "cache"),
+    *("trace", "fuzz", "repl", "sync", "audit", "spike", "seed"),
 )
-LOG = r"""for n in $(seq 120); do
+# Stand-ins for the programs in the pictures. Those that wait end once their tabs are hidden.
+PROGRAMS = {
+    "logs": r"""for n in $(seq 120); do
 printf '12:%02d:%02d ' $((n/60)) $((n%60))
 if ((n%17)); then printf '\e[32mINFO \e[m tool call %d finished in %d ms\n' $n $((n*37%400))
-else printf '\e[31mERROR\e[m tool call %d: timeout at 30 s\n' $n; fi; done
-"""
+else printf '\e[31mERROR\e[m tool call %d: timeout at 30 s\n' $n; fi; done""",
+    "pytest": r"""printf ..........; wait-for-go
+printf 'F...............  [100%%]\nFAILED test_login.py::test_expired_token\n'
+printf '\e[31m1 failed\e[m, 25 passed\n'; exit 1""",
+    "agent": r"""echo 'The token is refreshed after it is used. I will swap the two steps.'
+wait-for-go; read -p 'Edit login.py? [y/n] '""",
+    "reindex": "echo 'Indexing 48,210 documents'; wait-for-go; echo 'The index is complete.'",
+    "train": r"""for n in $(seq 900); do echo "step $n, loss 0.$((9000 - n*7))"; sleep 0.5; done""",
+    "wait-for-go": 'until [ -e "${0%/*}/go" ]; do printf "\\e[m"; sleep 0.3; done',
+}
+VIM = "vim -u NONE -N -n -c 'syntax on | set nu ls=2 bg=dark nowrap' +'norm 7Gzt' pacing.py"
 
 
 async def shoot(app, name, *texts, light=False):
     await app.shows(*texts)
-    await asyncio.sleep(0.3)
+    await asyncio.sleep(0.5)
     save_picture(app.emulator, ROOT / "screenshots" / f"{name}.png", light=light)
 
 
-async def new_shell(app, name):
-    await app.runs(f"{PREFIX}c{PREFIX}r{name}\recho {name}$((1))", f"{name}1")
-    app.type("clear\r")
-
-
-async def take_all(network, home):
-    (home / "pacing.py").write_text(SOURCE.read_text())
-    (home / "log.sh").write_text(LOG)
-    app = Terminal(COMMAND, "--profile", "dev", "open", "support_agent", size=SIZE)
+@contextlib.asynccontextmanager
+async def window(*arguments, **options):
+    app = Terminal(COMMAND, "--profile", "dev", *arguments, **options)
     try:
-        await app.runs(
-            f"{PREFIX}$fix-login\r{PREFIX}redit\rcp {home}/*.* .; clear; echo x$((6*7))", "x42"
-        )
-        for name in JOBS[:3]:
-            await new_shell(app, name)
-            app.type(PREFIX + "d")
-        await app.runs(f"{PREFIX}|{PREFIX}rlogs\rclear; bash log.sh", "call 120")
-        await app.runs(f"{PREFIX}-{PREFIX}rchecks\rclear; bash -n log.sh && wc -l *", "total")
-        await new_shell(app, "agent")
-        app.type(f"sleep 1; printf '\\a'\r{PREFIX}3{PREFIX}1")
-        app.type(
-            "vim -u NONE -N -c 'syntax on | set nu ls=2 bg=dark nowrap' +'norm 7Gzt' pacing.py\r"
-        )
-        await shoot(app, "panes", "class Mark", "needs you")
+        yield app
+        app.type(PREFIX + "q")
+        await app.exit_status()
+    finally:
+        app.close()
 
-        app.type(f"{PREFIX}W{PREFIX}3{PREFIX}W{PREFIX}2{PREFIX}ftimeout\rn")
-        await shoot(app, "search", "match 6 of 7")
+
+async def start(app, folder, command, output):
+    """Run a command in the focused tab, on a clean screen."""
+    await app.runs(f"PATH={folder}:$PATH; cp {SOURCE} .; echo ready$((1))", "ready1")
+    app.type("clear\r")
+    await app.no_longer_shows("ready1")
+    await app.runs(command, output)
+
+
+async def set_to_work(folder):
+    """Leave six shells in three sessions, four of them with a mark."""
+    for name, script in PROGRAMS.items():
+        (folder / name).write_text(f"#!/bin/bash\n{script}\n")
+        (folder / name).chmod(0o755)
+    for target, session, command, output in (
+        ("search_agent", "new-index", "reindex", "Indexing"),
+        ("research_agent", "fine-tune", "train", "step 1"),
+    ):
+        async with window("open", target, size=LARGE) as app:
+            await app.shows(f"{target} ›")
+            app.type(f"{PREFIX}${session}\r")
+            await start(app, folder, command, output)
+    async with window("open", "support_agent", size=LARGE) as app:
+        await app.shows("support_agent ›")
+        app.type(f"{PREFIX}$fix-login\r")
+        await start(app, folder, VIM, "class Mark")
+        for key, command, output in (
+            ("|", "pytest -q", "....."),
+            ("c", "agent", "swap the two"),
+            ("c", "logs", "call 120"),
+        ):
+            app.type(PREFIX + key)
+            await start(app, folder, command, output)
+        app.type(f"{PREFIX}rlogs\r{PREFIX}1")
+        (folder / "go").touch()
+        await shoot(app, "panes", "✗", "✓", "Edit login.py?", "working")
+
+
+async def take_small_ones():
+    async with window(size=SMALL) as app:
+        await shoot(app, "small", "✗", "class Mark")
+        app.type(PREFIX + "A")
+        await shoot(app, "inbox", "Inbox", "1 failed")
         app.type(ESCAPE + PREFIX)
         await shoot(app, "menu", "Detach this shell")
+        app.type("1")
+    async with window(size=SMALL, env={"NO_COLOR": "1"}) as app:
+        app.type(PREFIX + "s")
+        await shoot(app, "no-color", "ROSTER", "✗")
+    async with window(size=SMALL, light=True) as app:
+        app.type(f"{PREFIX}s{DOWN * 2}")
+        await shoot(app, "sidebar", "ROSTER", "swap the two", light=True)
+        app.type(f"{ESCAPE}{PREFIX}w ")
+        await shoot(app, "sessions", "1 marked", light=True)
 
-        app.type("2")
+
+async def take_the_rest(network):
+    async with window(size=MIDDLING) as app:
+        app.type(f"{PREFIX}1{PREFIX}W{PREFIX}4{PREFIX}ftimeout\rn")
+        await shoot(app, "search", "match 6 of 7")
+        app.type(ESCAPE + PREFIX + "4")
         network.offline = True
         network.reset()
         await shoot(app, "reconnect", "Retry in 4s")
         network.offline = False
-        await app.shows("connected", "needs you", "● edit")
+        await app.shows("connected")
+        await app.no_longer_shows("↻")
 
-        for name in JOBS[3:]:
-            await new_shell(app, name)
+        for name in JOBS:
+            await app.runs(f"{PREFIX}c{PREFIX}r{name}\recho {name}$((1))", f"{name}1")
             app.type(PREFIX + "d")
-        app.type(f"{PREFIX}2{PREFIX}c")
+        app.type(f"{PREFIX}4{PREFIX}c")
         await shoot(app, "eviction", "20/20", "will evict")
-        app.type(ESCAPE + PREFIX + "q")
-        await app.exit_status()
-    finally:
-        app.close()
-        end_server()
 
-    app = Terminal(COMMAND, "--profile", "dev", "open", "search_agent", size=(80, 24), light=True)
+
+async def take_all(network, home):
+    (programs := home / "bin").mkdir()
     try:
-        await app.runs(f"{PREFIX}$reindex\r{PREFIX}rlogs\rclear; bash {home}/log.sh", "call 120")
-        await new_shell(app, "build")
-        await new_shell(app, "agent")
-        app.type(f"{PREFIX}2{PREFIX}d{PREFIX}1{PREFIX}s")
-        await shoot(app, "sidebar", "○ build", light=True)
-        app.type(f"{ESCAPE}{PREFIX}w ")
-        await shoot(app, "sessions", "1 marked", light=True)
+        await set_to_work(programs)
+        await take_small_ones()
+        await take_the_rest(network)
     finally:
-        app.close()
         end_server()
 
 

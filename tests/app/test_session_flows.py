@@ -76,7 +76,7 @@ async def test_switching_region_leaves_sessions_live(desk):
     await desk.menu("Gnowhere\r")
     await desk.says("'nowhere' is not a valid region")
     await desk.type("\x15 EU-West-1 \r")
-    await desk.shows("env keys · us-west-2   sidebar: env keys · 123456789012 · eu-west-1")
+    await desk.shows("env keys · us-west-2   sidebar: env keys · eu-west-1")
     await desk.runs("echo x$((6*7))", "x42")
 
 
