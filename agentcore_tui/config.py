@@ -30,6 +30,7 @@ class Config:
     mouse: bool = True
     predict: str = "auto"
     save_screens: bool = False
+    shell_integration: bool = True
     keep: bool = True
     keep_idle_minutes: float = 60
     notify_command: tuple[str, ...] = ()
@@ -95,6 +96,7 @@ _SETTINGS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "mouse": (_switch, "true or false, without quotes"),
     "predict": (partial(_one_of, _PREDICTIONS), '"auto", "always" or "never"'),
     "save_screens": (_switch, "true or false, without quotes"),
+    "shell_integration": (_switch, "true or false, without quotes"),
     "keep": (_switch, "true or false, without quotes"),
     "keep_idle_minutes": (_minutes, f"a number from 0 to {_LONGEST_KEEP_MINUTES}, without quotes"),
     "notify_command": (_command, "a command with its quotes closed, or a list of its words"),

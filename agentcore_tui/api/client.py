@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import BinaryIO, Literal, Self
 
 from agentcore_tui.api import offline, server_control
@@ -56,14 +56,20 @@ class AsyncClient(ClientBase):
         target: str | AnySession,
         *,
         name: str | None = None,
+        cwd: str | None = None,
+        env: Mapping[str, str] | None = None,
         qualifier: str | None = None,
         yes: bool = False,
     ) -> AsyncShell:
         """Open a shell in a session, or in a new billed VM of a target, and wait for its prompt.
 
-        In a new VM, `name` names the session too.
+        In a new VM, `name` names the session too. `cwd` is a folder in the VM, and `env` has
+        variables to export there.
         """
-        request = requests.NewShell(_address(target, qualifier=qualifier), name, yes)
+        variables = [f"{key}={value}" for key, value in env.items()] if env else None
+        request = requests.NewShell(
+            _address(target, qualifier=qualifier), name, yes, cwd, variables
+        )
         return AsyncShell(self.caller, await ask(self.caller, request, replies.ShellInfo))
 
     async def shell(self, name: str) -> AsyncShell:

@@ -168,6 +168,9 @@ class NewShell(Message):
     address: Address
     name: str | None = None
     yes: bool = False
+    cwd: str | None = None
+    variables: list[str] | None = None
+    """Each is NAME=VALUE."""
 
 
 class Run(Message):

@@ -52,9 +52,16 @@ class Outbox:
         self._brackets_close_at: float = 0
         """Where in the input the last bracketed paste ends; infinite until its end is sent."""
         self._keys_end_at = self.acknowledged_bytes = self.sent_bytes = 0
+        self._ahead: deque[_Piece] = deque()
+        self.holds_keys = False
+        """While it does, only reports and what `add_ahead` is given go out."""
 
     def __bool__(self) -> bool:
-        return bool(self._waiting)
+        return bool(self._next)
+
+    @property
+    def _next(self) -> deque[_Piece]:
+        return self._ahead if self._ahead or self.holds_keys else self._waiting
 
     @property
     def paste(self) -> PasteProgress | None:
@@ -79,8 +86,13 @@ class Outbox:
 
     def add_report(self, data: bytes) -> None:
         """Queue what the terminal says by itself: answers, and mouse and focus reports."""
-        if len(self._waiting) < _MOST_WAITING_REPORTS:
-            self._waiting.extend(map(_Piece, _split(data, _REPORT_PIECE_BYTES)))
+        queue = self._ahead if self.holds_keys else self._waiting
+        if len(queue) < _MOST_WAITING_REPORTS:
+            queue.extend(map(_Piece, _split(data, _REPORT_PIECE_BYTES)))
+
+    def add_ahead(self, data: bytes) -> None:
+        """Queue input of our own, before the user's."""
+        self._ahead.extend(map(_Piece, _split(data, _REPORT_PIECE_BYTES)))
 
     def add_paste(self, data: bytes, *, bracketed: bool) -> None:
         if not data:
@@ -99,8 +111,8 @@ class Outbox:
     def take(self) -> bytes:
         """As much as fits in one message."""
         payload = bytearray()
-        while self._waiting and len(payload) + len(self._waiting[0].data) <= self._room:
-            piece = self._waiting.popleft()
+        while (queue := self._next) and len(payload) + len(queue[0].data) <= self._room:
+            piece = queue.popleft()
             payload += piece.data
             self.sent_bytes += len(piece.data)
             if piece.typed:
@@ -134,6 +146,7 @@ class Outbox:
         """Drop everything, but close a paste left open, or the program would wait for ever."""
         undelivered = Undelivered(self.has_keys_waiting, self._keys_are_in_flight, self.paste)
         self._waiting.clear()
+        self._ahead.clear()
         self._pasted_in_flight.clear()
         self._pastes.clear()
         self._keys_end_at = 0

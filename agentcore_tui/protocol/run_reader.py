@@ -2,7 +2,7 @@
 
 import re
 
-from agentcore_tui.protocol.prompts import AFTER_COMMAND, MARK
+from agentcore_tui.protocol.prompts import AFTER_COMMAND, MARK, start_mark
 
 _PROMPT = re.compile(rb"\x1b\]133;B;" + MARK.encode() + rb"(?:;(\w+);(\d+))?\x07")
 _LONGEST_MARK = 64
@@ -15,7 +15,7 @@ class RunReader:
     def __init__(self, tag: str) -> None:
         self.tag = tag
         self._tag = tag.encode()
-        self._start = b"\x1b]133;C;%s;%s\x07" % (MARK.encode(), self._tag)
+        self._start = start_mark(tag)
         self._end = re.compile(rb"\x1b\]133;D;(\d+);%s\x07" % self._tag)
         self.held = b""
         self.has_started = False

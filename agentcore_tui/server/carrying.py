@@ -60,6 +60,7 @@ def put_down(shells: HeldShells, shell: AttachedShell, before: LinkState) -> Car
         attention=marks.attention,
         unread_since=marks.unread_since,
         saves_screen=shells.saves_screen(shell.key),
+        wants_set_up=shell.set_up.is_wanted,
     )
 
 
@@ -71,6 +72,7 @@ def take_up(core: Core, carried: CarriedShell) -> AttachedShell | None:
     expected = Expectation.EXISTING if record.started else Expectation.EITHER
     shell = core.shells.hold_blank(key, expected, saves_screen=carried.saves_screen)
     _restore_text(shell, carried)
+    shell.set_up.is_wanted = carried.wants_set_up
     marks = core.shells.marks_of(shell)
     marks.attention = Attention(carried.attention) if carried.attention else None
     marks.unread_since = carried.unread_since

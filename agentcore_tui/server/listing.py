@@ -18,6 +18,8 @@ def describe(core: Core, key: ShellKey) -> replies.ShellInfo:
     if not (shell := core.shells.find(key)):
         return info
     live: dict[str, Any] = {
+        "command": (shell.emulator.activity.command or None) if shell.phase.is_active else None,
         "cwd": shell.emulator.working_directory,
+        "last_status": shell.emulator.activity.last_status,
     }
     return replies.ShellInfo(**info.as_dict() | live)

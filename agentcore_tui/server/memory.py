@@ -72,3 +72,4 @@ class CarriedShell(Message):
     attention: str | None = None
     unread_since: float | None = None
     saves_screen: bool = False
+    wants_set_up: bool = False

@@ -245,6 +245,9 @@ class Server:
         def is_busy() -> bool:
             others = (call for call in self._calls if call is not successor and call.hello)
             working = any(not (call.resume or call.is_over) for call in others)
+            working |= any(
+                shell.set_up.is_under_way for shell in self.holdings.core.shells.all_open
+            )
             return working or bool(self.holdings.jobs.copies or self.holdings.core.unfinished)
 
         try:

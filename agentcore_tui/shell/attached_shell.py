@@ -9,18 +9,20 @@ from agentcore_tui.aws.link.state import Dialer, LinkState, Phase, ReplayKnowled
 from agentcore_tui.background import report_fault, spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Level, Notice, ShellKey
+from agentcore_tui.protocol import hiding, prompts
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
 from agentcore_tui.protocol.failures import Failure
 from agentcore_tui.protocol.outbox import PasteProgress, Undelivered
-from agentcore_tui.protocol.prompts import run_line
 from agentcore_tui.protocol.run_reader import RunReader
 from agentcore_tui.shell import notices
 from agentcore_tui.shell.inputs import FocusChange, Input, Pasted, Reported, Typed
 from agentcore_tui.shell.prompt_watch import PromptWatch
 from agentcore_tui.shell.pump import OutputQueue, Pump
 from agentcore_tui.shell.reflowing import GradualReflow
+from agentcore_tui.shell.run_echo import RunEcho
+from agentcore_tui.shell.set_up import SetUp, Stage, becomes_bash
 from agentcore_tui.shell.subscriber import Subscriber
-from agentcore_tui.terminal import Emulator, Event, Reply
+from agentcore_tui.terminal import Activity, Emulator, Event, Reply
 from agentcore_tui.text import printable
 
 NEW_SHELL_MARKER = "the old shell is gone; a new shell starts here"
@@ -61,6 +63,13 @@ class AttachedShell:
         self.run: RunReader | None = None
         self._answers_queries = True
         self._input = self.link.input
+        self.set_up = SetUp(
+            type_ahead=self._input.ahead,
+            hold_keys=self._hold_keys,
+            show=self._take_output,
+            screen=self._current_screen,
+        )
+        self._run_echo = RunEcho(self._take_output)
         self.clock = clock
         self._subscribers: tuple[Subscriber, ...] = ()
         self._queue = OutputQueue(pump, self._feed)
@@ -122,6 +131,7 @@ class AttachedShell:
             case Typed(data):
                 self._note_input(ends_line=data.endswith(b"\r"))
                 self._forget_run()
+                self.set_up.note_keys(data)
                 self._awaits_echo = True
                 if self.notices.dismiss_read(self.clock.now()):
                     self._status_changed()
@@ -129,6 +139,7 @@ class AttachedShell:
             case Pasted(data, bracketed):
                 self._note_input()
                 self._forget_run()
+                self.set_up.note_keys(b"")
                 self._input.paste(data, bracketed=bracketed or self.emulator.modes.bracketed_paste)
                 if self.long_paste and not self._following_paste:
                     self._following_paste = spawn(self._follow_paste())
@@ -145,9 +156,12 @@ class AttachedShell:
         Its queries get no answer, since the terminal would echo that into the output or leave it
         for the next command. They do again once anyone types, and so uses it as a terminal.
         """
-        self.send(Typed(run_line(command, tag)))
+        self.send(Typed(prompts.run_line(command, tag)))
+        self._run_echo.expect(command, tag)
         self._note_input(ends_line=True, is_one_line=True)
         self.run, self._answers_queries = RunReader(tag), False
+        if becomes_bash(command.decode(errors="replace")):
+            self.set_up.await_prompt(b"", has_keys=False)
 
     async def delivered(self) -> bool:
         """Wait until the service has all that was sent so far, and say whether it does."""
@@ -205,6 +219,15 @@ class AttachedShell:
     # What the link calls.
 
     def output(self, data: bytes, *, stale: bool = False) -> None:
+        was_waiting = self.set_up.is_awaiting_prompt
+        data = self.set_up.filter(self._run_echo.filter(data))
+        if self.run and was_waiting and self.set_up.is_under_way:
+            # The run has replaced its shell, and the new one's prompt is not part of its output.
+            at = hiding.prompt_start(data)
+            data = data[:at] + prompts.end_mark(self.run.tag) + data[at:]
+        self._take_output(data, stale=stale)
+
+    def _take_output(self, data: bytes, *, stale: bool = False) -> None:
         if run := self.run:
             run.feed(data)
             self._pass_on(data[: len(data) - len(run.rest)], stale=stale)
@@ -237,7 +260,11 @@ class AttachedShell:
         self._arrival_notice = notices.about_arrival(arrival)
         if self._arrival_notice:
             self.tell(self._arrival_notice, about_arrival=True)
-        self.output(replay, stale=stale)
+        if gap or arrival.continuity.is_new:
+            self._run_echo.give_up()
+        if not arrival.revised:
+            self.set_up.arrived(is_new=arrival.continuity.is_new)
+        self.output(replay if self.run else hiding.without_our_typing(replay), stale=stale)
         if not arrival.continuity.is_new:
             repaints = bool(gap) or is_first
             self._queue.then(partial(self._after_replay, arrival, repaints=repaints))
@@ -268,6 +295,11 @@ class AttachedShell:
         self._publish(lambda each: each.renewal_failed(failure))
 
     def state_changed(self) -> None:
+        if self.phase not in (Phase.OPENING, Phase.ATTACHED):
+            if self.set_up.stage is Stage.PROBING:
+                self._input.drop()  # bash would take the keys for the program that it waits for.
+            self.set_up.disconnected()
+            self._run_echo.give_up()
         self.notices.dismiss_reassurance()
         self._publish(lambda each: each.link_changed())
         self._status_changed()
@@ -289,6 +321,24 @@ class AttachedShell:
         self._publish(
             lambda each: each.output(data, stale=stale or (in_run and each.is_real_terminal))
         )
+
+    def _current_screen(self) -> Emulator:
+        self.catch_up()
+        return self.emulator
+
+    def _hold_keys(self, holds: bool) -> None:
+        outbox, watch = self._input.outbox, self.prompt_watch
+        if not holds and (outbox.has_keys_waiting or outbox.paste):
+            self.catch_up()
+            self._note_input(ends_line=watch.ends_line)  # They reach the prompt only now.
+        self._input.hold_keys(holds)
+
+    def _note_activity(self, before: Activity) -> None:
+        command = self.emulator.activity.command
+        if command and self.set_up.stage is Stage.OFF and becomes_bash(command):
+            since = self.link.stream.tail.rpartition(prompts.COMMAND_MARK[:-1])[2]
+            self.set_up.await_prompt(since, has_keys=True)
+        self._publish(lambda each: each.activity_changed(before))
 
     def _forget_run(self) -> None:
         if self.run:
@@ -346,7 +396,7 @@ class AttachedShell:
 
     def _feed(self, data: bytes, stale: bool) -> None:
         emulator = self.emulator
-        title = emulator.title
+        labels, activity = (emulator.title, emulator.working_directory), emulator.activity
         if not self.is_repainting:
             emulator.end_repaint()
         try:
@@ -361,7 +411,10 @@ class AttachedShell:
             if events and not any(each.is_real_terminal for each in self._subscribers):
                 for event in events:
                     self._act_on(event)
-        if emulator.title != title:
+        has_moved_on = emulator.activity != activity
+        if has_moved_on:
+            self._note_activity(activity)
+        if has_moved_on or (emulator.title, emulator.working_directory) != labels:
             self._status_changed()
         if not emulator.synchronized:
             self._show()

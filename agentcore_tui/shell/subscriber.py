@@ -4,7 +4,7 @@ from agentcore_tui.model import Notice
 from agentcore_tui.protocol.arrival import Arrival
 from agentcore_tui.protocol.failures import Failure
 from agentcore_tui.shell.inputs import Input
-from agentcore_tui.terminal import Bell, ClipboardWrite, Notification
+from agentcore_tui.terminal import Activity, Bell, ClipboardWrite, Notification
 
 ProgramRequest = Bell | Notification | ClipboardWrite
 
@@ -55,6 +55,9 @@ class Subscriber:
 
     def status_changed(self) -> None:
         """Its state, its notices, its title or the progress of a paste."""
+
+    def activity_changed(self, before: Activity) -> None:
+        """A command has begun or ended, or the shell has reported its first prompt."""
 
     def requested(self, request: ProgramRequest) -> None:
         """The program wants something of the user's desktop."""

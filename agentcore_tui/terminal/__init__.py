@@ -7,9 +7,11 @@ from agentcore_tui.terminal.events import Bell, ClipboardWrite, Event, Notificat
 from agentcore_tui.terminal.modes import RESET_MODES, InputModes, ModeWatch, set_modes_sequence
 from agentcore_tui.terminal.mouse import encode_mouse
 from agentcore_tui.terminal.reading.reader import Lines, Reader
+from agentcore_tui.terminal.screen.activity import Activity
 
 __all__ = [
     "RESET_MODES",
+    "Activity",
     "Bell",
     "ClipboardWrite",
     "Color",

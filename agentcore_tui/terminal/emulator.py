@@ -13,6 +13,7 @@ from agentcore_tui.terminal.cells.rows import Position, used_rows
 from agentcore_tui.terminal.events import Event, Reply
 from agentcore_tui.terminal.modes import InputModes
 from agentcore_tui.terminal.reading.reader import Lines, Reader
+from agentcore_tui.terminal.screen.activity import Activity
 
 # A wide character must fit on a row.
 MIN_COLUMNS = 2
@@ -125,6 +126,10 @@ class Emulator(Lines):
         # A command can leave the alternate screen showing, and then the prompt comes there.
         is_waiting = is_untouched or not self.alternate
         return Prompt(prompts, commands, is_waiting=is_waiting, is_untouched=is_untouched)
+
+    @property
+    def activity(self) -> Activity:
+        return self._screen.activity
 
     @property
     def display(self) -> list[str]:

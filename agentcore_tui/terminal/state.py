@@ -12,6 +12,8 @@ from agentcore_tui.terminal.cells.widths import MARK, extend_cluster, measure
 from agentcore_tui.terminal.parser.parser import Parser
 from agentcore_tui.terminal.rebuilding import rebuilding
 from agentcore_tui.terminal.redrawing import Redrawing, feed_with_notes
+from agentcore_tui.terminal.screen.activity import Activity
+from agentcore_tui.terminal.screen.landmarks import Landmarks
 from agentcore_tui.terminal.screen.safeguard import GuardedLine, Safeguard
 from agentcore_tui.terminal.screen.screen import PromptMarks, Screen
 from agentcore_tui.terminal.state_header import FORMAT, MOST_CELLS_ACROSS, Header
@@ -45,6 +47,8 @@ def dump(screen: Screen, parser: Parser, safeguard: Safeguard, *, scrollback: bo
         prompts=screen.prompt_marks.prompts,
         commands=screen.prompt_marks.commands,
         input_at=screen.prompt_marks.input_at,
+        activity=screen.activity,
+        landmarks=screen.landmarks,
         gap_markers=safeguard.markers,
         is_repainting=history.ignores_clearing,
         line_under_repaint=_written(safeguard.line, screen) if safeguard.line else None,
@@ -96,6 +100,7 @@ def _apply(header: Header, screen: Screen) -> None:
             buffer.saved_cursor = buffer.saved_cursor._replace(position=saved_at)
     screen.tabstops.update(header.tab_stops_off_screen)
     screen.prompt_marks = PromptMarks(header.prompts, header.commands, header.input_at)
+    screen.activity, screen.landmarks = Activity(*header.activity), Landmarks(*header.landmarks)
     screen.scrollback.ignores_clearing = header.is_repainting
     screen.unfinished_notification = header.unfinished_notification
     screen.last_written = _cells_of(_checked(header.last_character), screen)

@@ -9,6 +9,8 @@ from types import UnionType
 from typing import get_args, get_origin
 
 from agentcore_tui.terminal.cells.rows import Position
+from agentcore_tui.terminal.screen.activity import Activity
+from agentcore_tui.terminal.screen.landmarks import Landmarks, Place
 
 FORMAT = 1
 """Goes up only for a change that an earlier version would misread."""
@@ -41,6 +43,12 @@ class Header:
     commands: int = 0
     input_at: Position | None = None
     """A line number and a column."""
+    activity: tuple[str | None, int | None, int, str | None, int | None, int | None, str | None] = (
+        Activity()
+    )
+    landmarks: tuple[
+        Position, tuple[int, ...], Place | None, Place | None, tuple[Place, Place] | None
+    ] = Landmarks()
     gap_markers: tuple[tuple[str, int], ...] = ()
     """The text of each that is still guarded, and the top line when it was last seen whole."""
     is_repainting: bool = False

@@ -66,7 +66,7 @@ class Tabs:
         self._viewers = workspace.core.viewers
         assert workspace.caller.viewer
         self._viewer = workspace.caller.viewer
-        self.label_of = workspace.shells.label_of
+        self.label_of = workspace.shells.caption_of
         self._changed = workspace.changed
         self._by_recency: dict[ShellKey, Tab] = {}
         self._seen_running_at: float | None = None

@@ -7,7 +7,7 @@ import struct
 import subprocess
 import termios
 
-from agentcore_tui.protocol.prompts import SET_UP, run_line
+from agentcore_tui.protocol.prompts import PROBE, READY, Surroundings, run_line, set_up
 from agentcore_tui.protocol.run_reader import RunReader
 from agentcore_tui.terminal import Emulator
 from tests.support.waiting import PATIENCE
@@ -54,8 +54,10 @@ class Bash:
         self._process.wait()
 
     def set_up(self):
-        self.press(SET_UP)
-        self.read_past(b"\x1b[3J")
+        self.press(PROBE)
+        self.read_past(READY)
+        self.press(set_up(Surroundings()))
+        self.read_past(b"\x1b]133;S;0\x07")
         self.reach_marked_prompt()
 
     def press(self, keys):

@@ -59,6 +59,16 @@ class LinkInput:
             self.outbox.add_report(data)
             self._flush()
 
+    def ahead(self, data: bytes) -> None:
+        """Send input of our own before the keys that wait, or drop it in silence."""
+        if self._phase() is Phase.ATTACHED:
+            self.outbox.add_ahead(data)
+            self._flush()
+
+    def hold_keys(self, holds: bool) -> None:
+        self.outbox.holds_keys = holds
+        self._flush()
+
     def cancel_paste(self) -> None:
         self._receiver.input_lost(replace(self.outbox.discard(), keys_in_flight=False))
         self._flush()
@@ -97,7 +107,8 @@ class LinkInput:
         while self._is_under_way:
             await self._clock.sleep(_LOOK_SECONDS)
             now = self._clock.now()
-            if outbox.acknowledged_bytes != acknowledged or self._phase() is Phase.OPENING:
+            is_starting = self._phase() is Phase.OPENING or outbox.holds_keys
+            if outbox.acknowledged_bytes != acknowledged or is_starting:
                 moved_at, acknowledged = now, outbox.acknowledged_bytes
             elif not outbox:  # All has been sent, and its receipt may be behind much output.
                 moved_at = max(moved_at, self._heard_at() or 0)

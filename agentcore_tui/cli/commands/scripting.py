@@ -21,6 +21,13 @@ def _seconds(text: str) -> float:
     return seconds
 
 
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError("Write it as NAME=VALUE.")
+    return name, value
+
+
 shell_argument = click.argument("shell", shell_complete=completing.shell_names)
 timeout_option = click.option(
     "--timeout",
@@ -37,18 +44,31 @@ timeout_option = click.option(
 )
 @click.argument("target", metavar="TARGET|SESSION", shell_complete=completing.session_names)
 @click.option("--name", help="The shell's name. With a TARGET, the new session's too.")
+@click.option("--cwd", metavar="FOLDER", help="Start in this folder of the VM.")
+@click.option(
+    "--env", type=_variable, multiple=True, metavar="NAME=VALUE", help="Export this. Repeatable."
+)
 @opt.qualifier_option
 @opt.json_option
 @opt.yes_option
 @opt.shared_options
 def new(
-    options: Options, target: str, name: str | None, qualifier: str | None, as_json: bool, yes: bool
+    options: Options,
+    target: str,
+    name: str | None,
+    cwd: str | None,
+    env: tuple[tuple[str, str], ...],
+    qualifier: str | None,
+    as_json: bool,
+    yes: bool,
 ) -> None:
     """Open a shell for scripts, and print its id once it is ready.
 
     With a TARGET this starts a new billed VM.
     """
-    shell = options.client().new_shell(target, name=name, qualifier=qualifier, yes=yes)
+    shell = options.client().new_shell(
+        target, name=name, cwd=cwd, env=dict(env), qualifier=qualifier, yes=yes
+    )
     if as_json:
         print_json(shell.info().as_dict())
     else:

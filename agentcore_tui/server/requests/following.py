@@ -173,7 +173,7 @@ async def run(context: Context, request: requests.Run | requests.ResumeRun) -> N
             context.call.resume = partial(_resumption, context, asked, follower)
             await follower.follow(after)
             context.call.resume = None
-            context.workspace.shells.note_read(follower.shell.key)
+            context.workspace.shells.note_read(follower.shell.key, has_status=True)
             result = follower.result()
     except TimeoutError:
         fate = _STILL_RUNNING if follower else "It was not typed."
@@ -202,7 +202,7 @@ async def _begin_run(
         raise UserError("The command is over 64 KB. Build a script in the VM with several.")
     if b"\0" in command:
         raise UserError("The command holds a NUL character, which bash cannot take.")
-    reaching.require_marks(workspace.roster, key)
+    reaching.require_marks(workspace, key)
     shell = await stack.enter_async_context(reaching.connected(workspace, key))
     if not await reaching.at_prompt(shell, workspace.roster, _PROMPT_SECONDS):
         raise NotAtPromptError(

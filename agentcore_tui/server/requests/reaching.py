@@ -53,12 +53,12 @@ async def connected(workspace: Workspace, key: ShellKey) -> AsyncIterator[Attach
                 workspace.keeping.note_use(key.session)
 
 
-def require_marks(roster: Roster, key: ShellKey) -> None:
-    record = roster.require_shell(key)
-    if not record.marks_prompts:
+def require_marks(workspace: Workspace, key: ShellKey) -> None:
+    record, shell = workspace.roster.require_shell(key), workspace.shells.find(key)
+    if not (record.marks_prompts or (shell and shell.set_up.is_pending)):
         raise NotAtPromptError(
-            f"The prompts of {record.label} cannot be told from other output, since "
-            f"`agentcore-tui new` did not open it. {USE_SEND}, and use `wait --for`."
+            f"The prompts of {record.label} cannot be told from other output, since it "
+            f"has no shell integration. {USE_SEND}, and use `wait --for`."
         )
 
 

@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+import re
 
 from agentcore_tui.background import off_loop
 from agentcore_tui.control import describing, replies, requests
 from agentcore_tui.errors import IncompleteError, NotAtPromptError, UserError
 from agentcore_tui.model import Attention, SessionKey, ShellKey
-from agentcore_tui.protocol import prompts
+from agentcore_tui.protocol.prompts import Surroundings
 from agentcore_tui.roster import Standing
 from agentcore_tui.server import listing
 from agentcore_tui.server.requests import lookup, reaching
@@ -15,18 +16,23 @@ from agentcore_tui.server.requests.context import Context
 from agentcore_tui.shell import AttachedShell, Typed
 from agentcore_tui.terminal import Lines
 from agentcore_tui.terminal.picture import as_lines
+from agentcore_tui.text import printable
 from agentcore_tui.tty.keys import encode_key, parse_key_name
 from agentcore_tui.workspace.outcomes import when_opened
 from agentcore_tui.workspace.workspace import Workspace
 
 _FIRST_PROMPT_SECONDS = 60.0
-_FIRST_OUTPUT_SECONDS = 2.0
+_VARIABLE_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
+_MOST_SURROUNDINGS = 64 * 1024
+_ODD_PROMPT_SECONDS = 2.0
 _DETACH_SECONDS = 5.0
 _PIECE_BYTES = 256 * 1024
+_ENDINGS = Attention.FINISHED, Attention.FAILED
 
 
 async def new_shell(context: Context, request: requests.NewShell) -> None:
     workspace, roster = context.workspace, context.workspace.roster
+    surroundings = _surroundings(request)
     wanted, name = (
         await lookup.request_for(workspace, request.address),
         (request.name or "").strip(),
@@ -47,6 +53,7 @@ async def new_shell(context: Context, request: requests.NewShell) -> None:
     key = await context.call.carry_out(outcome, yes=request.yes)
     shell = workspace.shells.find(key) if key else None
     assert shell
+    shell.set_up.is_wanted, shell.set_up.surroundings = True, surroundings
     try:
         with workspace.shells.using(shell.key):
             await _make_ready(workspace, shell)
@@ -58,16 +65,34 @@ async def new_shell(context: Context, request: requests.NewShell) -> None:
     context.call.send(listing.describe(workspace.core, shell.key))
 
 
+def _surroundings(request: requests.NewShell) -> Surroundings:
+    variables = tuple(each.partition("=")[::2] for each in request.variables or ())
+    for name, _ in variables:
+        if not _VARIABLE_NAME.fullmatch(name):
+            raise UserError(f"'{printable(name)}' is not a name that bash allows for a variable.")
+    texts = [request.cwd or "", *(request.variables or ())]
+    if any("\0" in text for text in texts):
+        raise UserError("The folder or a variable holds a NUL character, which bash cannot take.")
+    if sum(map(len, texts)) > _MOST_SURROUNDINGS:
+        raise UserError("The variables are over 64 KB. Copy them in as a file.")
+    return Surroundings(request.cwd, variables)
+
+
 async def _make_ready(workspace: Workspace, shell: AttachedShell) -> None:
     await reaching.until_connected(workspace, shell, may_retry=False)
     workspace.keeping.note_use(shell.key.session)
     workspace.roster.prompts_marked(shell.key)
-    # What is typed before the first prompt is echoed twice.
-    await reaching.until(shell, lambda: bool(shell.link.stream.tail), _FIRST_OUTPUT_SECONDS)
-    shell.send(Typed(prompts.SET_UP))
+    # A script needs the marks, so a prompt that does not look like one is tried as well.
+    await reaching.until(shell, lambda: not shell.set_up.is_awaiting_prompt, _ODD_PROMPT_SECONDS)
+    shell.set_up.insist()
     if not await reaching.at_prompt(shell, workspace.roster, _FIRST_PROMPT_SECONDS):
         raise NotAtPromptError(
             f"Shell {shell.key.shell_id} is open, but shows no bash prompt. {reaching.USE_SEND}."
+        )
+    if shell.set_up.was_refused:
+        raise UserError(
+            "bash could not enter that folder of the VM, or set one of those variables, so the "
+            "shell was closed again."
         )
     workspace.shells.note_read(shell.key, clears_attention=True)
     await workspace.roster.require_saved()
@@ -124,7 +149,7 @@ def final_screen(workspace: Workspace, key: ShellKey) -> AttachedShell | None:
         return None
     slots, marks = workspace.roster.slots(key.session), workspace.shells.marks_of(shell)
     is_gone = slots.standing(record) in (Standing.FINISHED, Standing.PROBABLY_GONE) or record.doubt
-    is_let_go = marks.attention is Attention.FINISHED and not slots.session.is_kept
+    is_let_go = marks.attention in _ENDINGS and not slots.session.is_kept
     return shell if is_gone or is_let_go or shell.phase.is_over else None
 
 
@@ -140,7 +165,7 @@ def _as_text(lines: Lines, request: requests.Capture) -> bytes:
 
 async def await_prompt(context: Context, request: requests.AwaitPrompt) -> None:
     workspace, key = context.workspace, describing.shell_key(request.shell)
-    reaching.require_marks(workspace.roster, key)
+    reaching.require_marks(workspace, key)
     async with reaching.connected(workspace, key) as shell:
         context.call.resume = lambda: request
         try:

@@ -4,10 +4,10 @@ import base64
 import re
 from urllib.parse import unquote
 
-from agentcore_tui.protocol.prompts import MARK
 from agentcore_tui.terminal.cells.pen import ALL_BUT_LINK, LINK_SHIFT, Rgb
 from agentcore_tui.terminal.events import ClipboardWrite, Notification
-from agentcore_tui.terminal.screen.screen import PromptMarks, Screen
+from agentcore_tui.terminal.parser.prompt_marks import take_mark
+from agentcore_tui.terminal.screen.screen import Screen
 
 MAX_TITLE_LENGTH = 256
 MAX_NOTIFICATION_LENGTH = 512
@@ -44,7 +44,7 @@ def run(screen: Screen, payload: str, terminator: str) -> None:
         case "99":
             _notify_in_parts(screen, argument)
         case "133":
-            _mark_prompt(screen, argument)
+            take_mark(screen, argument)
         case "777":
             command, *title_and_body = argument.split(";", 2)
             if command == "notify":
@@ -54,17 +54,6 @@ def run(screen: Screen, payload: str, terminator: str) -> None:
 def label(text: str, max_length: int) -> str:
     """Remote text made fit to show outside the terminal's own rows."""
     return _UNSAFE_IN_A_LABEL.sub("", text[:max_length])
-
-
-def _mark_prompt(screen: Screen, argument: str) -> None:
-    kind, _, details = argument.partition(";")
-    if details.partition(";")[0] == MARK:
-        prompts, commands, _ = screen.prompt_marks
-        if kind == "B":
-            at = screen.scrollback.end + screen.cursor.y, screen.cursor.x
-            screen.prompt_marks = PromptMarks(prompts + 1, commands, at)
-        elif kind == "C":
-            screen.prompt_marks = PromptMarks(prompts, commands + 1, None)
 
 
 def _notify(screen: Screen, text: str) -> None:

@@ -1,5 +1,6 @@
 """Reading an emulator's text, by line number."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
@@ -109,6 +110,23 @@ class Lines:
         """The line that the program wrote, with all the rows that it wraps onto."""
         last = self._document.paragraph_end(line)
         return (self._document.paragraph_start(line), 0), (last, self.columns)
+
+    def prompt_beside(self, line: int, *, is_older: bool) -> int | None:
+        """The line of the nearest prompt before `line`, or after it."""
+        if self._document.is_alternate:
+            return None
+        ruler, prompts = self._screen.ruler, self._screen.landmarks.prompts
+        here = ruler.place_of((max(line, self._screen.scrollback.first), 0))[0]
+        index = bisect_left(prompts, here) - 1 if is_older else bisect_right(prompts, here)
+        found = ruler.position_of((prompts[index], 0)) if 0 <= index < len(prompts) else None
+        return found[0] if found else None
+
+    def last_output(self) -> Span | None:
+        """What is left of the output of the last command that ended, on the main screen."""
+        ruler, places = self._screen.ruler, self._screen.landmarks.last_output
+        if not (places and (end := ruler.position_of(places[1]))):
+            return None
+        return ruler.position_of(places[0]) or (self._screen.scrollback.first, 0), end
 
     def search(
         self, text: str, lines: range | None = None, *, is_regex: bool = False

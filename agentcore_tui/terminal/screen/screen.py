@@ -13,11 +13,13 @@ from agentcore_tui.terminal.events import Bell, EventQueue
 from agentcore_tui.terminal.history.page import PAGE_ROWS
 from agentcore_tui.terminal.history.reflow import reflow_with_cursor
 from agentcore_tui.terminal.history.scrollback import Scrollback
+from agentcore_tui.terminal.screen.activity import Activity
 from agentcore_tui.terminal.screen.charsets import DEFAULT_CHARSETS, Charsets
 from agentcore_tui.terminal.screen.colors import Colors
 from agentcore_tui.terminal.screen.grid import TAB_WIDTH, private
 from agentcore_tui.terminal.screen.hyperlinks import Hyperlinks
 from agentcore_tui.terminal.screen.keyboard import KittyFlags
+from agentcore_tui.terminal.screen.landmarks import Landmarks, Place, Ruler
 from agentcore_tui.terminal.screen.writing import WritingGrid
 
 CODE_TABLE_GROWTH = 8192
@@ -87,6 +89,8 @@ class Screen(WritingGrid):
         self.events = EventQueue()
         self.hyperlinks = Hyperlinks()
         self.prompt_marks = PromptMarks()
+        self.activity = Activity()
+        self.landmarks = Landmarks()
         self.kitty_supported = True
         self.colors = Colors()
         self.unfinished_notification = ""
@@ -108,6 +112,16 @@ class Screen(WritingGrid):
         return [
             self.code_table.drawable_text(cells.ljust(self.columns)) for cells, _, _ in self.rows
         ]
+
+    @property
+    def ruler(self) -> Ruler:
+        return Ruler(self.scrollback, self.main_buffer.rows, self.columns, self.landmarks.anchor)
+
+    def anchor_at(self, position: Position) -> Place:
+        """Count places from here on, which keeps the counting short. Returns this one."""
+        place = self.ruler.place_of(position)
+        self.landmarks = self.landmarks._replace(anchor=(position[0], place[0]))
+        return place
 
     def reset(self) -> None:
         super().reset()
@@ -144,6 +158,7 @@ class Screen(WritingGrid):
         """Reset, then lay out `old_rows` and a marker line above the cursor."""
         self.reset()
         self.prompt_marks = self.prompt_marks._replace(input_at=None)
+        self.activity = Activity(ended=self.activity.ended)
         for row in old_rows:
             self.rows[self.cursor.y] = row
             self.next_line()
@@ -294,6 +309,7 @@ class Screen(WritingGrid):
         while len(rows) > y + 1 and is_blank(rows[-1]):
             rows.pop()
         was_full = len(rows) == self.lines
+        number = self.anchor_at((self.scrollback.end + y, 0))[0] if self.landmarks.prompts else None
         if columns != self.columns:
             above = self.scrollback.reflow(columns, lazily=lazily)
             rows, (y, x) = reflow_with_cursor(above + rows, columns, (y + len(above), x))
@@ -306,6 +322,8 @@ class Screen(WritingGrid):
             rows, y = above + rows, y + len(above)
         buffer.rows[:] = rows + [BLANK_ROW] * (lines - len(rows))
         buffer.cursor_when_left = (y, x)
+        if number is not None:
+            self.landmarks = self.landmarks._replace(anchor=(self.scrollback.end + y, number))
         saved_y, saved_x = buffer.saved_cursor.position
         if (saved_y, saved_x) == (old_position[0], min(old_position[1], self.columns - 1)):
             buffer.saved_cursor = buffer.saved_cursor._replace(position=(y, min(x, columns - 1)))

@@ -13,7 +13,7 @@ from agentcore_tui.workspace.outcomes import Opened, Outcome, when_opened
 
 def split(context: Context, tab: Tab, *, is_beside: bool) -> Outcome:
     _require_room(context, is_beside=is_beside)
-    new_shell = context.workspace.opening.new_shell(tab.key.session)
+    new_shell = context.workspace.opening.new_shell_beside(tab.key)
     return when_opened(new_shell, partial(context.tabs.tiling.split, is_beside=is_beside))
 
 

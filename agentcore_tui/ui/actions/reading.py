@@ -36,6 +36,20 @@ def search(context: Context, tab: Tab) -> object:
     return SearchBar(context.screen.terminal)
 
 
+def copy_last_output(context: Context, tab: Tab) -> None:
+    tab.shell.catch_up()
+    lines, _ = tab.shell.emulator.main_screen()
+    if not (span := lines.last_output()):
+        if tab.shell.emulator.activity.home is None:
+            raise UserError(
+                "This shell does not report its commands, so select the output by hand."
+            )
+        raise UserError("No command's output is here to copy.")
+    if not (text := lines.text_between(*span, keeps_tabs=True).rstrip("\n")):
+        raise UserError("The last command printed nothing.")
+    context.frontend.copy(text)
+
+
 def paste_last_copy(context: Context, tab: Tab) -> None:
     if not (text := context.frontend.last_copy):
         raise UserError("Nothing has been copied here yet.")

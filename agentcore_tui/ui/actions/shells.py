@@ -17,6 +17,8 @@ _LIST_ENDPOINTS_SECONDS = 0.7
 
 
 def new_shell(context: Context, session: SessionKey) -> Outcome:
+    if (tab := context.tabs.focused) and tab.key.session == session:
+        return context.workspace.opening.new_shell_beside(tab.key)
     return context.workspace.opening.new_shell(session)
 
 

@@ -21,6 +21,7 @@ from agentcore_tui.tty.traits import Traits
 from agentcore_tui.workspace.audience import Audience
 from agentcore_tui.workspace.caller import SIZE_FOR_SCRIPTS
 from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.held.captions import caption
 from agentcore_tui.workspace.held.dialer import ShellDialer
 from agentcore_tui.workspace.held.marks import Marker, Marks
 from agentcore_tui.workspace.held.reconnect_guard import LET_GO
@@ -121,11 +122,24 @@ class HeldShells:
     def saves_screen(self, key: ShellKey) -> bool:
         return self._held[key].saves_screen
 
+    def caption_of(self, key: ShellKey) -> str:
+        """What a tab or a row calls a shell. It may be terminal text, which stays off the disk."""
+        return self._doing(key) or self.label_of(key)
+
     def label_of(self, key: ShellKey) -> str:
+        """What a sentence calls a shell. It may be terminal text too."""
         if not (held := self._held.get(key)):
             return self._roster.require_shell(key).label
         record = held.tracker.record
+        if doing := self._doing(key):
+            return f"{record.default_name} ({doing})"
         return record.name or held.shell.emulator.title.strip() or record.default_name
+
+    def _doing(self, key: ShellKey) -> str | None:
+        held = self._held.get(key)
+        if not held or held.tracker.record.label == key.shell_id or held.tracker.record.name:
+            return None
+        return caption(held.shell.emulator)
 
     # Opening.
 
@@ -152,6 +166,9 @@ class HeldShells:
             shell = self.hold(key, expected, caller.config)
             if shell.sized_by is None and (caller.viewer or not shell.has_screen):
                 shell.resize(*caller.size)
+            shell.set_up.is_wanted |= caller.config.shell_integration
+            if shell.set_up.is_wanted and expected is not Expectation.EXISTING:
+                shell.set_up.expect_new_shell()
             self.give_tab(key)
             self._roster.mark_used(key.session)
         if caller.viewer:
@@ -333,7 +350,7 @@ class HeldShells:
         marker = Marker(shell, clock, lambda: self._viewers.is_in_view(key), self.changed.send)
         self._held[key] = _Held(shell, tracker, marker, saves_screen)
         shell.subscribe(marker)
-        shell.subscribe(_Housekeeper(shell, self, self._audience))
+        shell.subscribe(_Housekeeper(shell, self, tracker, self._audience))
         self.created.send(shell)
         return shell
 
@@ -407,6 +424,7 @@ class HeldShells:
 class _Housekeeper(Subscriber):
     shell: AttachedShell
     shells: HeldShells
+    tracker: Tracker
     audience: Audience
 
     def link_changed(self) -> None:
@@ -417,5 +435,5 @@ class _Housekeeper(Subscriber):
         self.shells.changed.send()
 
     def input_abandoned(self, notice: Notice) -> None:
-        label = self.shells.label_of(self.shell.key)
+        label = self.tracker.record.label  # The notice may be written to the disk.
         self.audience.notify(Notice(f"{label}: {notice.text}.", notice.level))

@@ -6,7 +6,7 @@ from agentcore_tui.model import Doubt, ShellRecord, ShellState
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Loss
 from agentcore_tui.roster import Roster, evidence
 from agentcore_tui.shell import AttachedShell, Subscriber
-from agentcore_tui.terminal import InputModes
+from agentcore_tui.terminal import Activity, InputModes
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.dialer import ShellDialer
 
@@ -83,6 +83,10 @@ class Tracker(Subscriber):
             evidence.learn_from_arrival(
                 roster, record, attempt, arrival.continuity, self._clock.now()
             )
+
+    def activity_changed(self, before: Activity) -> None:
+        if self.shell.emulator.activity.home is not None and not self.record.marks_prompts:
+            self._roster.prompts_marked(self._key)
 
     def _take_up_modes(self) -> None:
         if self.record.modes:

@@ -22,6 +22,7 @@ from agentcore_tui.model import (
 )
 from agentcore_tui.protocol.arrival import Expectation
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
+from agentcore_tui.protocol.prompts import Surroundings
 from agentcore_tui.roster import Roster, Slots, Standing
 from agentcore_tui.roster.nicknames import nickname
 from agentcore_tui.shell import AttachedShell
@@ -39,6 +40,7 @@ from agentcore_tui.workspace.outcomes import (
     Option,
     Outcome,
     Pending,
+    when_opened,
 )
 from agentcore_tui.workspace.request import Request
 
@@ -128,6 +130,17 @@ class Opening:
             body = [f"The VM of {slots.session.label} {slots.why_stopped}.", _NEW_VM]
             return Confirm("Start a new VM?", body, Option("Start it", start))
         return self.make_room(session, start)
+
+    def new_shell_beside(self, key: ShellKey) -> Outcome:
+        """Open a shell in the same session, and in the folder that this one is in."""
+        beside = self._shells.find(key)
+        folder = beside.emulator.working_directory if beside else None
+
+        def start_there(new: ShellKey) -> None:
+            if shell := self._shells.find(new):
+                shell.set_up.surroundings = Surroundings(folder)
+
+        return when_opened(self.new_shell(key.session), start_there)
 
     def make_room(self, session: SessionKey, start: Callable[[], Outcome]) -> Outcome:
         """Call `start`, which adds a shell; if the session is full, once the user has chosen."""

@@ -50,6 +50,16 @@ def _word(key: str) -> Step:
     return move
 
 
+def _prompt(*, is_older: bool) -> Step:
+    def move(viewport: Viewport) -> None:
+        assert viewport.cursor
+        line = viewport.reader.prompt_beside(viewport.cursor[0], is_older=is_older)
+        if line is not None:
+            viewport.move_to((line, 0))
+
+    return move
+
+
 def _to_end_of_line(viewport: Viewport) -> None:
     assert viewport.cursor
     line = viewport.cursor[0]
@@ -91,6 +101,8 @@ COPY_KEYS = (
     CopyKey(("pagedown", "ctrl+f"), "page down", _page(1)),
     CopyKey(("ctrl+u",), "half a page up", _page(-0.5)),
     CopyKey(("ctrl+d",), "half a page down", _page(0.5)),
+    CopyKey(("[",), "previous prompt", _prompt(is_older=True)),
+    CopyKey(("]",), "next prompt", _prompt(is_older=False)),
     CopyKey(("g",), "oldest line", _move(-_FAR, -_FAR)),
     CopyKey(("G",), "newest line", _move(_FAR, -_FAR)),
     CopyKey(("home", "0"), "start of line", _move(0, -_FAR)),
