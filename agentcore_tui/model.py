@@ -236,6 +236,7 @@ class Attention(StrEnum):
     """What happened in a shell while nobody was looking, the most pressing first."""
 
     CALLED = "needs you"
+    FAILED = "failed"
     QUIET = "gone quiet"
     FINISHED = "finished"
     WORKING = "working"

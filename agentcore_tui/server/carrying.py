@@ -60,6 +60,8 @@ def put_down(shells: HeldShells, shell: AttachedShell, before: LinkState) -> Car
         attention=marks.attention,
         unread_since=marks.unread_since,
         saves_screen=shells.saves_screen(shell.key),
+        marked_status=marks.ending[0],
+        marked_seconds=marks.ending[1],
         wants_set_up=shell.set_up.is_wanted,
     )
 
@@ -76,6 +78,7 @@ def take_up(core: Core, carried: CarriedShell) -> AttachedShell | None:
     marks = core.shells.marks_of(shell)
     marks.attention = Attention(carried.attention) if carried.attention else None
     marks.unread_since = carried.unread_since
+    marks.ending = carried.marked_status, carried.marked_seconds
     for notice in carried.notices or ():
         shell.tell(Notice(notice.text, Level(notice.level)))
     if carried.is_open:

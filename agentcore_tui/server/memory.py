@@ -73,3 +73,5 @@ class CarriedShell(Message):
     unread_since: float | None = None
     saves_screen: bool = False
     wants_set_up: bool = False
+    marked_status: int | None = None
+    marked_seconds: int | None = None

@@ -12,12 +12,13 @@ from agentcore_tui.ui.tabs import Tab
 
 ATTACHED, DETACHED, ELSEWHERE, GONE, FREE = "●", "○", "◐", "◌", "·"
 CONNECTING, ATTENTION, NEW_OUTPUT, STUCK, ENDED, NEXT_OUT = "↻", "!", "*", "?", "✕", "⚠"
-HELPER, QUIET, FINISHED = "⇅", "…", "✓"
+HELPER, QUIET, FINISHED, FAILED = "⇅", "…", "✓", "✗"
 
 LEGEND = (
     (f"{ATTACHED}  {NEW_OUTPUT}", "Attached here; still working, while hidden"),
     (ATTENTION, "A program rang for you"),
-    (f"{QUIET}  {FINISHED}", "It was busy and has gone quiet; its command has finished"),
+    (f"{FAILED}  {FINISHED}", "Its command failed, with this status; it succeeded, in this time"),
+    (QUIET, "It was busy and has gone quiet"),
     (f"{CONNECTING}  {STUCK}", "Connecting by itself; waiting for your say"),
     (DETACHED, "Detached and running, with the time since"),
     (ELSEWHERE, "Taken by another client"),
@@ -32,6 +33,7 @@ LEGEND = (
 _NEARLY_FULL = 2
 _ATTENTIONS = {
     Attention.CALLED: (ATTENTION, "$warning"),
+    Attention.FAILED: (FAILED, "$error"),
     Attention.QUIET: (QUIET, "$warning"),
     Attention.FINISHED: (FINISHED, "$success"),
     Attention.WORKING: (NEW_OUTPUT, "$accent"),
@@ -47,11 +49,22 @@ class Badge(NamedTuple):
     glyph: str
     words: str
     style: str
+    figure: str = ""
+    """A status or a time, which follows the glyph where there is no room for the words."""
 
 
 def of_attention(attention: Attention) -> Badge:
     glyph, style = _ATTENTIONS[attention]
     return Badge(glyph, attention, style)
+
+
+def _with_ending(badge: Badge, status: int | None, seconds: int | None) -> Badge:
+    if status:
+        return badge._replace(words=f"status {status}", figure=str(status))
+    if status == 0 and seconds is not None:
+        took = duration(seconds) if seconds else "<1s"
+        return badge._replace(words=f"took {took}", figure=took.replace(" ", ""))
+    return badge
 
 
 def of_tab(tab: Tab, now: float) -> Badge:
@@ -60,7 +73,7 @@ def of_tab(tab: Tab, now: float) -> Badge:
         case Phase.ATTACHED if tab.shell.keys_are_waiting:
             return Badge(CONNECTING, "keys waiting", "$warning")
         case Phase.ATTACHED if tab.marks.attention:
-            return of_attention(tab.marks.attention)
+            return _with_ending(of_attention(tab.marks.attention), *tab.marks.ending)
         case Phase.ATTACHED:
             return Badge(ATTACHED, "attached", "$success")
         case Phase.OPENING:

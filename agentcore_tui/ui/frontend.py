@@ -69,6 +69,7 @@ class AppFrontend(Frontend):
         if tab and session and is_due and not state.tabs.window_has_focus:
             self._called_at[key] = now
             what = _CALLS.get(None if words else tab.marks.attention, "needs you")
+            what = what if words else tab.marks.outcome or what
             text = f"Shell {tab.label} of session {session.label} {what}. {words}".strip()
             self._app.raw_driver.send(desktop.notification_sequence(text))
             state.workspace.core.audience.run_notify_command(state.workspace.caller, text)

@@ -106,6 +106,7 @@ class _RunFollower(_Follower):
         if not self.has_ended:
             self._write(self.reader.feed(data))
             if self.reader.is_over:
+                self._context.workspace.shells.note_status_read(self.shell.key)
                 self.end()
 
     async def drained(self) -> None:
@@ -173,7 +174,7 @@ async def run(context: Context, request: requests.Run | requests.ResumeRun) -> N
             context.call.resume = partial(_resumption, context, asked, follower)
             await follower.follow(after)
             context.call.resume = None
-            context.workspace.shells.note_read(follower.shell.key, has_status=True)
+            context.workspace.shells.note_read(follower.shell.key)
             result = follower.result()
     except TimeoutError:
         fate = _STILL_RUNNING if follower else "It was not typed."

@@ -8,8 +8,8 @@ from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Attention, Notice
 from agentcore_tui.shell import AttachedShell, ProgramRequest, Subscriber
-from agentcore_tui.terminal import ClipboardWrite, Notification
-from agentcore_tui.text import printable
+from agentcore_tui.terminal import Activity, ClipboardWrite, Notification
+from agentcore_tui.text import duration, printable
 
 QUIET_SECONDS = 5.0
 _LONGEST_QUIET_SECONDS = 60.0
@@ -19,6 +19,8 @@ _TAIL_BYTES = 1024
 # bash turns bracketed paste on at each prompt, and off to run a command. OSC 133 says it outright.
 _PROMPT_OR_COMMAND = re.compile(rb"(\x1b\[\?2004h|\x1b\]133;[ABD])|\x1b\[\?2004l|\x1b\]133;C")
 _MOST_PROMPT_LINES = 3
+# A gap can swallow the status, and then success must not be claimed.
+_OUTCOMES: dict[int | None, Attention] = {0: Attention.FINISHED, None: Attention.QUIET}
 
 
 @dataclass
@@ -28,6 +30,19 @@ class Marks:
     attention: Attention | None = None
     unread_since: float | None = None
     """When it last printed, if neither a person nor a script has seen that."""
+
+    ending: tuple[int | None, int | None] = None, None
+    """The status and the seconds of the command that earned the mark, if the shell said."""
+
+    @property
+    def outcome(self) -> str | None:
+        """How the command went, in words: `failed with status 2`, or `finished in 4m`."""
+        status, seconds = self.ending
+        if self.attention is Attention.FAILED:
+            return f"failed with status {status}"
+        if self.attention is Attention.FINISHED and status == 0:
+            return "finished" if seconds is None else f"finished in {duration(seconds)}"
+        return None
 
     @property
     def is_unread(self) -> bool:
@@ -44,12 +59,17 @@ class Marker(Subscriber):
         clock: Clock,
         is_in_view: Callable[[], bool],
         on_change: Callable[[], None],
+        on_failure: Callable[[], None],
     ) -> None:
         self.marks = Marks()
         self._shell = shell
         self._clock = clock
         self._is_in_view = is_in_view
         self._on_change = on_change
+        self._on_failure = on_failure
+        self._has_ended_unannounced = False
+        self.script_has_status = False
+        """The command that is ending was a `run`, whose caller hears how it went."""
         self.output_at = self._resized_at = self._read_at = 0.0
         self._tail = b""
         self._was_busy = False
@@ -74,7 +94,21 @@ class Marker(Subscriber):
             self._patience = min(2 * (self.output_at - before), _LONGEST_QUIET_SECONDS)
         self._tail = (self._tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
         self._was_busy |= self.output_at > link.input.typed_at + answers_within
-        if self.marks.attention is not Attention.CALLED:
+        if self.marks.attention is not Attention.CALLED and not self.marks.outcome:
+            self._mark(Attention.WORKING)
+
+    def activity_changed(self, before: Activity) -> None:
+        activity, is_hidden = self._shell.emulator.activity, not self._is_in_view()
+        may_mark = is_hidden and self.marks.attention is not Attention.CALLED
+        if activity.ended != before.ended:
+            is_known, self.script_has_status = self.script_has_status, False
+            if activity.last_status and is_hidden and not is_known:
+                self._on_failure()
+            if may_mark and activity.command is None:
+                self._mark(_OUTCOMES.get(activity.last_status, Attention.FAILED))
+                self.marks.ending = activity.last_status, activity.last_seconds
+                self._has_ended_unannounced = True
+        if may_mark and activity.command is not None:
             self._mark(Attention.WORKING)
 
     def resized(self) -> None:
@@ -97,6 +131,9 @@ class Marker(Subscriber):
 
     def has_come_to_rest(self) -> bool:
         """Now and then. True once for each time that a hidden shell stops working."""
+        if self._has_ended_unannounced:
+            self._has_ended_unannounced = False
+            return bool(self.marks.outcome)
         if self.marks.attention is not Attention.WORKING or self._shell.phase is not Phase.ATTACHED:
             return False
         silence = self._clock.now() - self.output_at
@@ -108,6 +145,8 @@ class Marker(Subscriber):
 
     @property
     def _is_at_prompt(self) -> bool:
+        if self._shell.emulator.activity.command is not None:
+            return False  # It is the prompt of that command, which says nothing of success.
         last = max(_PROMPT_OR_COMMAND.finditer(self._tail), key=re.Match.start, default=None)
         if not (last and last[1]) or self._shell.emulator.alternate:
             return False
@@ -122,4 +161,5 @@ class Marker(Subscriber):
     def _mark(self, attention: Attention | None) -> None:
         if attention is not self.marks.attention:
             self.marks.attention = attention
+            self.marks.ending = None, None
             self._on_change()

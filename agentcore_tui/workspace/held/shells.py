@@ -5,6 +5,7 @@ import contextlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import spawn
@@ -82,6 +83,8 @@ class HeldShells:
         self.closing: Signal[[AttachedShell]] = Signal()
         self.came_to_rest: Signal[[AttachedShell]] = Signal()
         """A hidden shell has finished its command, or gone quiet."""
+        self.failed: Signal[[AttachedShell]] = Signal()
+        """A command has failed out of view, and no script has its status."""
         self.changed: Signal[[]] = Signal()
         roster.changed.connect(self._note_untidy)
         viewers.claims_changed.connect(self._note_claims)
@@ -258,6 +261,11 @@ class HeldShells:
             held.marker.note_read(clears_attention=clears_attention)
             self._note_untidy()
 
+    def note_status_read(self, key: ShellKey) -> None:
+        """Record that a script has the status of the command that is ending."""
+        if held := self._held.get(key):
+            held.marker.script_has_status = True
+
     # Closing.
 
     def close(
@@ -347,7 +355,8 @@ class HeldShells:
         )
         self._share_traits(shell)
         tracker = Tracker(shell, dialer, roster, clock)
-        marker = Marker(shell, clock, lambda: self._viewers.is_in_view(key), self.changed.send)
+        is_in_view = partial(self._viewers.is_in_view, key)
+        marker = Marker(shell, clock, is_in_view, self.changed.send, lambda: self.failed.send(shell))
         self._held[key] = _Held(shell, tracker, marker, saves_screen)
         shell.subscribe(marker)
         shell.subscribe(_Housekeeper(shell, self, tracker, self._audience))

@@ -29,6 +29,7 @@ class Unattended:
         self._audience = audience
         self._clock = clock
         shells.created.connect(lambda shell: shell.subscribe(_Listener(shell, self, clock)))
+        shells.failed.connect(self._tell_of_failure)
 
     def review(self) -> None:
         for shell in self._shells.all_open:
@@ -55,6 +56,15 @@ class Unattended:
             session = self._roster.sessions[key.session]
             text = f"Shell {record.label} of session {session.label} needs you."
             self._audience.alert(key.session, Notice(text, Level.WARNING), words=words)
+
+    def _tell_of_failure(self, shell: AttachedShell) -> None:
+        key, activity, arrival = shell.key, shell.emulator.activity, shell.last_arrival
+        # What a caller's own connection replays is old, or is about to be read.
+        is_replayed = arrival and arrival.asked_for and shell.is_repainting
+        if (record := self._roster.shell(key)) and not (self.is_attended(key) or is_replayed):
+            where = f"Shell {record.label} of session {self._roster.sessions[key.session].label}"
+            notice = Notice(f"{where} failed with status {activity.last_status}.", Level.WARNING)
+            self._audience.alert(key.session, notice, words=activity.last_command)
 
     def tell_of_exit(self, shell: AttachedShell) -> None:
         if record := self._roster.shell(shell.key):

@@ -123,7 +123,7 @@ class Ending:
                 shell.link.detach()
             if not before.state.holds_slot:
                 roster.still_finished(before)
-            raise UserError(f"Could not end {name}. {why_not}")
+            raise UserError(f"Could not end {before.label}. {why_not}")
         arrival = None if shell.last_arrival is last_arrival else shell.last_arrival
         found = arrival.continuity if arrival else Continuity.SAME
         if found.is_new:

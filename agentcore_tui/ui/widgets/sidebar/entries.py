@@ -134,7 +134,7 @@ def _alive(state: WindowState, sessions: list[SessionRecord]) -> list[SessionRec
 def _found_shells(state: WindowState, session: SessionKey, wanted: str) -> list[Entry]:
     workspace, entries = state.workspace, []
     for shell in workspace.roster.shells_of(session):
-        label = workspace.shells.label_of(shell.key)
+        label = workspace.shells.caption_of(shell.key)
         if wanted in label.casefold() and shell.state.holds_slot and not shell.purpose:
             badge = badges.of_entry(
                 workspace.roster.slots(session), shell, state.tabs.find(shell.key)
@@ -203,7 +203,7 @@ def shell_entries(state: WindowState) -> list[Entry]:
     slots, entries = workspace.roster.slots(session), []
     for shell in slots.living + slots.history:
         badge = badges.of_entry(slots, shell, state.tabs.find(shell.key))
-        name = (workspace.shells.label_of(shell.key), "" if shell.state.holds_slot else "$muted")
+        name = (workspace.shells.caption_of(shell.key), "" if shell.state.holds_slot else "$muted")
         words = (f" {badge.words}", "$warning" if badge.style == "$warning" else "$muted")
         glyph = (f"{badge.glyph} ", badge.style)
         entries.append(_entry(ShellRow(shell.key), glyph, name, right=words))
