@@ -26,7 +26,7 @@ def home(tmp_path, request):
     with mock.patch.dict(os.environ, isolated_environment(folder), clear=True):
         if {"launch", "cli"} & set(request.fixturenames) and "keeping" not in request.fixturenames:
             # Most tests count connections and commands, and expect quitting to detach.
-            write_config("keep = false")
+            write_config("keep = false\nshell_integration = false")
         yield folder
         end_server()
 

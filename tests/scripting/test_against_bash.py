@@ -92,6 +92,10 @@ def comparable(output):
     return re.sub(rb"\++ ", b"+ ", output)
 
 
+def without_marks(output):
+    return re.sub(rb"\x1b\][^\x07]*\x07", b"", output)
+
+
 def compare(bash, typed_into, commands):
     for at, command in enumerate(["painted=0", *commands]):
         story = commands[:at]
@@ -195,9 +199,9 @@ def test_an_interrupted_run_ends_and_gives_the_pager_back(bash):
 def test_the_users_pagers_come_back_as_they_were(bash):
     show = "declare -p PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER AWS_PAGER"
     bash.type("export PAGER='less -R' AWS_PAGER=; MANPAGER=\"it's\"")
-    before = bash.type(show).partition(b"\x07")[2]
+    before = without_marks(bash.type(show))
     line = "for v in PAGER MANPAGER SYSTEMD_PAGER AWS_PAGER; do echo $v | $(printenv $v); done"
     assert bash.run(line) == (0, b"PAGER\nMANPAGER\nSYSTEMD_PAGER\nAWS_PAGER\n")
-    assert bash.type(show).partition(b"\x07")[2] == before
+    assert without_marks(bash.type(show)) == before
     bash.run("export PAGER=cat GIT_PAGER=more")
     assert b"[cat more]" in bash.type('echo "[$PAGER $GIT_PAGER]"')

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from dataclasses import replace
 
 from agentcore_tui.api import desktop
 from agentcore_tui.aws.link.state import Phase
@@ -109,7 +110,11 @@ class LocalServer:
 class Desk(Screen):
     """Input is taken in order. Await it to wait until the app has dealt with it, and painted."""
 
-    def __init__(self, service, server, *, size=(120, 40), config=None, **options):
+    def __init__(
+        self, service, server, *, size=(120, 40), config=None, integrated=False, **options
+    ):
+        # Most tests count the bytes that a shell gets and prints.
+        config = replace(config or Config(keep=False), shell_integration=integrated)
         self.service = service
         self.server = server
         self.clock = server.clock
@@ -120,9 +125,7 @@ class Desk(Screen):
         self._has_begun = asyncio.Event()
         environment = Environment(dict(os.environ), os.getcwd(), 0o022)  # noqa: PTH109
         server.windows += 1
-        self._running = asyncio.create_task(
-            self._serve(environment, config or Config(keep=False), options)
-        )
+        self._running = asyncio.create_task(self._serve(environment, config, options))
 
     async def _serve(self, environment, config, options):
         holdings = (await self.server.start()).holdings

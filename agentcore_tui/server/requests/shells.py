@@ -39,7 +39,9 @@ async def new_shell(context: Context, request: requests.NewShell) -> None:
     )
     within = SessionKey(wanted.arn, wanted.session_id) if wanted.session_id else None
 
-    def take_name(key: ShellKey) -> None:
+    def prepare(key: ShellKey) -> None:
+        if opened := workspace.shells.find(key):
+            opened.set_up.is_wanted, opened.set_up.surroundings = True, surroundings
         if name:
             roster.rename(key, name)
             if within is None:
@@ -49,11 +51,10 @@ async def new_shell(context: Context, request: requests.NewShell) -> None:
         await workspace.shells.make_place(within)
     if name and (within is None or within in roster.sessions):
         roster.require_free_name(name, within)  # Nothing waits between this and taking it.
-    outcome = when_opened(workspace.opening.open_request(wanted), take_name)
+    outcome = when_opened(workspace.opening.open_request(wanted), prepare)
     key = await context.call.carry_out(outcome, yes=request.yes)
     shell = workspace.shells.find(key) if key else None
     assert shell
-    shell.set_up.is_wanted, shell.set_up.surroundings = True, surroundings
     try:
         with workspace.shells.using(shell.key):
             await _make_ready(workspace, shell)

@@ -43,10 +43,15 @@ def take_mark(screen: Screen, argument: str) -> None:
 def _note_prompt(screen: Screen) -> None:
     if not (here := _here(screen)):
         return
-    earlier = screen.landmarks.prompts[-MOST_PROMPTS:]
+    marks = screen.landmarks
+    earlier, output = marks.prompts[-MOST_PROMPTS:], marks.last_output
+    if output and marks.input_from and output[1][0] == here[0] and here < marks.input_from:
+        output = output[0], (here[0], 0)  # Drawn again, it has wiped an unended last line.
     while earlier and earlier[-1] >= here[0]:  # It was drawn again, or drawn over.
         earlier = earlier[:-1]
-    screen.landmarks = screen.landmarks._replace(prompts=(*earlier, here[0]), input_from=here)
+    screen.landmarks = marks._replace(
+        prompts=(*earlier, here[0]), input_from=here, last_output=output
+    )
 
 
 def _end_command(screen: Screen, status: int | None, now: int | None) -> None:

@@ -50,7 +50,8 @@ class TabBar(StateView):
 
     def _cell(self, number: int, tab: Tab, label_size: int) -> Content:
         badge = badges.of_tab(tab, self.state.workspace.clock.now())
-        digit, glyph = plain(str(number % 10), "$muted"), plain(badge.glyph, badge.style)
+        figure = f" {badge.figure}" if badge.figure and label_size >= _SHORTEST_PADDED else ""
+        digit, glyph = plain(str(number % 10), "$muted"), plain(badge.glyph + figure, badge.style)
         gap = plain(" " * (label_size >= _SHORTEST_PADDED))
         label = shortened(plain(tab.label), label_size)
         cell = joined(gap, [NOTHING, digit, label, glyph, NOTHING])
@@ -67,12 +68,13 @@ class TabBar(StateView):
 def _label_sizes(tabs: list[Tab], width: int) -> tuple[int, int]:
     """The most cells that the focused tab's label may take, and each other's."""
     labels = [(tab.is_focused, cell_len(tab.label)) for tab in tabs]
+    figures = sum(len(figure) + 1 for tab in tabs if (figure := badges.of_tab(tab, 0).figure))
     for sizes in _LABEL_SIZES:
         allowed = ((sizes[not is_focused], length) for is_focused, length in labels)
         used = (
             min(size, length) + (_PADDED if size >= _SHORTEST_PADDED else _TIGHT)
             for size, length in allowed
         )
-        if sum(used) <= width:
+        if sum(used) + (figures if sizes[1] >= _SHORTEST_PADDED else 0) <= width:
             break
     return sizes

@@ -356,7 +356,9 @@ class HeldShells:
         self._share_traits(shell)
         tracker = Tracker(shell, dialer, roster, clock)
         is_in_view = partial(self._viewers.is_in_view, key)
-        marker = Marker(shell, clock, is_in_view, self.changed.send, lambda: self.failed.send(shell))
+        marker = Marker(
+            shell, clock, is_in_view, self.changed.send, lambda: self.failed.send(shell)
+        )
         self._held[key] = _Held(shell, tracker, marker, saves_screen)
         shell.subscribe(marker)
         shell.subscribe(_Housekeeper(shell, self, tracker, self._audience))

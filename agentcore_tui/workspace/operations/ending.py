@@ -114,7 +114,7 @@ class Ending:
             self._shells.close(key)
             return Done(Notice(f"{before.label} had ended already."))
         shell = self._shells.hold(key, Expectation.EXISTING, self._gateway.caller.config)
-        name, last_arrival = self._shells.label_of(key), shell.last_arrival
+        name, last_arrival = before.label, shell.last_arrival  # What is said may reach the disk.
         vm_was_running = roster.slots(key.session).any_attached
         if shell.phase is not Phase.ATTACHED:
             self._shells.connect(key, self._gateway)
@@ -123,7 +123,7 @@ class Ending:
                 shell.link.detach()
             if not before.state.holds_slot:
                 roster.still_finished(before)
-            raise UserError(f"Could not end {before.label}. {why_not}")
+            raise UserError(f"Could not end {name}. {why_not}")
         arrival = None if shell.last_arrival is last_arrival else shell.last_arrival
         found = arrival.continuity if arrival else Continuity.SAME
         if found.is_new:
