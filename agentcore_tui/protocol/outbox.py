@@ -109,7 +109,7 @@ class Outbox:
         self._waiting.extend(pieces)
 
     def take(self) -> bytes:
-        """As much as fits in one message."""
+        """Take as much as fits in one message."""
         payload = bytearray()
         while (queue := self._next) and len(payload) + len(queue[0].data) <= self._room:
             piece = queue.popleft()

@@ -209,7 +209,7 @@ class Surroundings(NamedTuple):
 
 
 def set_up(surroundings: Surroundings) -> bytes:
-    """The program for `PROBE` to read, as one word with no line end."""
+    """Return the program for `PROBE` to read, as one word with no line end."""
     whole = "__ac_options=$-; set +a" + _STEPS + _PROMPTS + _PAGERS + _RUNS + _HISTORY + _START
     lines = [line for line in map(str.strip, whole.splitlines()) if line and line[0] != "#"]
     steps = [
@@ -236,7 +236,7 @@ def start_mark(tag: str) -> bytes:
 
 
 def end_mark(tag: str) -> bytes:
-    """What ends a run that succeeded."""
+    """Return the mark that ends a run which succeeded."""
     return b"\x1b]133;D;0;%s\x07" % tag.encode()
 
 

@@ -52,7 +52,7 @@ class TabBar(StateView):
         badge = badges.of_tab(tab, self.state.workspace.clock.now())
         figure = f" {badge.figure}" if badge.figure and label_size >= _SHORTEST_PADDED else ""
         digit, glyph = plain(str(number % 10), "$muted"), plain(badge.glyph + figure, badge.style)
-        gap = plain(" " * (label_size >= _SHORTEST_PADDED))
+        gap = plain(" " if label_size >= _SHORTEST_PADDED else "")
         label = shortened(plain(tab.label), label_size)
         cell = joined(gap, [NOTHING, digit, label, glyph, NOTHING])
         if tab.is_focused:
