@@ -68,7 +68,8 @@ def without_our_typing(replay: bytes) -> bytes:
     """Clean a replay, which may repeat set-ups and runs from before this server."""
     if _OURS not in replay:
         return replay
-    parts, done = [], 0
+    parts: list[bytes] = []
+    done = 0
     for found in re.finditer(SET_UP_ENDED.pattern + b"|" + _RUN_TEXT.pattern, replay):
         is_run = found[2] is not None
         start = replay.rfind(_RUN_ECHO if is_run else PROBE[:12], done, found.start())
