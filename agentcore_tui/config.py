@@ -30,11 +30,11 @@ class Config:
     mouse: bool = True
     predict: str = "auto"
     save_screens: bool = False
-    shell_integration: bool = True
     keep: bool = True
     keep_idle_minutes: float = 60
     notify_command: tuple[str, ...] = ()
     token_commands: Mapping[str, str] = field(default_factory=dict)
+    shell_integration: bool = True
 
     def token_command(self, arn: Arn) -> str | None:
         names = (str(arn), arn.resource_id, arn.name)

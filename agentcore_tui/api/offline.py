@@ -1,7 +1,6 @@
 """Reading the roster from its file, which needs no server."""
 
 import contextlib
-import time
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,8 +12,6 @@ from agentcore_tui.errors import UserError
 
 if TYPE_CHECKING:
     from agentcore_tui.roster import Roster
-
-_SERVER_SECONDS = 2.0
 
 
 def read_roster(files: ServerFiles) -> "Roster":
@@ -54,7 +51,7 @@ async def _held_shells(caller: Caller) -> list[replies.ShellInfo]:
         return []
     conversation = Conversation(caller, requests.ListHeldShells(), may_start=False)
     try:
-        reply = await conversation.next(time.monotonic() + _SERVER_SECONDS)
+        reply = await conversation.next()
     except UserError:
         return []
     finally:

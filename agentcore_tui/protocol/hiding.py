@@ -5,7 +5,9 @@ from urllib.parse import unquote_to_bytes
 
 from agentcore_tui.protocol.prompts import COMMAND_MARK, MARK, PROBE, READY, SET_UP_ENDED
 
-_READING, _HAS_READ = b"\x1b[?2004h", b"\x1b[?2004l"
+READING = b"\x1b[?2004h"
+"""readline turns bracketed paste on for each line that it reads."""
+_HAS_READ = b"\x1b[?2004l"
 _OSC = re.compile(rb"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
 _UNSEEN = re.compile(_OSC.pattern + rb"|\x1b\[[0-9;]*[mK]|\x1b\(B|\x1b\[\?1034h|[\x01\x02\x0f]")
 _ENDS_PLAINLY = re.compile(rb"[$#] \Z")
@@ -21,20 +23,20 @@ ERASE_ROW = b"\r\x1b[2K"
 
 def prompt_start(output: bytes) -> int:
     """Where the last prompt begins, or else the last line. readline says so from bash 5.1."""
-    at = output.rfind(_READING)
+    at = output.rfind(READING)
     return at if at > output.rfind(_HAS_READ) else output.rfind(b"\n") + 1
 
 
 def ending_prompt(output: bytes) -> bytes | None:
     """Return the last line of what looks like a prompt of bash, if the output ends in one."""
     prompt = output[prompt_start(output) :]
-    text = _UNSEEN.sub(b"", prompt.removeprefix(_READING))
+    text = _UNSEEN.sub(b"", prompt.removeprefix(READING))
     line = re.split(rb"[\r\n]", text)[-1]
-    if _READING in prompt and b"\x1b" in text:
+    if READING in prompt and b"\x1b" in text:
         text = _UNSEEN.sub(
             b"", re.sub(rb"\x1b(?:[78]|\[[0-9]*[CDGsu])", b"", text)
         )  # A right side.
-    ending = _ENDS_IN_ANY_THEME if _READING in prompt else _ENDS_PLAINLY
+    ending = _ENDS_IN_ANY_THEME if READING in prompt else _ENDS_PLAINLY
     return line if b"\x1b" not in text and ending.search(line) else None
 
 

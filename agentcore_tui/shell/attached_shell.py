@@ -223,7 +223,7 @@ class AttachedShell:
     def output(self, data: bytes, *, stale: bool = False) -> None:
         was_waiting = self.set_up.is_awaiting_prompt
         data = self.set_up.filter(self._run_echo.filter(data))
-        if self.run and was_waiting and self.set_up.is_under_way:
+        if self.run and was_waiting and (self.set_up.is_under_way or hiding.READING in data):
             # The run has replaced its shell, and the new one's prompt is not part of its output.
             at = hiding.prompt_start(data)
             data = data[:at] + prompts.end_mark(self.run.tag) + data[at:]
