@@ -246,6 +246,10 @@ class Attention(StrEnum):
         return self is not Attention.WORKING
 
 
+ENDINGS = Attention.FINISHED, Attention.FAILED
+"""The marks of a command that has ended."""
+
+
 def most_pressing(marks: Iterable[Attention | None]) -> Attention | None:
     present = set(marks)
     return next((mark for mark in Attention if mark in present), None)

@@ -220,6 +220,12 @@ class AwaitPrompt(Message):
     shell: ShellId
 
 
+class AwaitAttention(Message):
+    """Answered with `Awaited`."""
+
+    shell: ShellId
+
+
 class Follow(Message):
     """Answered with `Started`, and then with `Output`, `Gap`, `Resized` and `Finished`."""
 
@@ -293,7 +299,18 @@ class GiveWay(Message):
 
 RosterRequest = Find | Rename | Forget | Prune | Subscribe
 SessionRequest = ListTargets | Keep | TakeUpKeeping | LetGo | Stop | Exec | Presign | Copy | Forward
-ShellRequest = NewShell | Run | ResumeRun | Send | Capture | AwaitPrompt | Follow | Detach | Kill
+ShellRequest = (
+    NewShell
+    | Run
+    | ResumeRun
+    | Send
+    | Capture
+    | AwaitPrompt
+    | AwaitAttention
+    | Follow
+    | Detach
+    | Kill
+)
 ServerRequest = AskStatus | ListHeldShells | ShutDown | GiveWay
 WorkRequest = RosterRequest | SessionRequest | ShellRequest | Examine | Probe | Window | Attach
 Request = WorkRequest | ServerRequest
@@ -330,4 +347,11 @@ class Seen(Message):
     """The terminal shows what asked for a receipt, and all that was typed before has been sent."""
 
 
-FollowUp = Answer | Cancel | Input | Resize | Seen
+class ClipboardImage(Message):
+    """The answer to `ReadImage`: a PNG, or why there is none."""
+
+    data: bytes = b""
+    problem: str | None = None
+
+
+FollowUp = Answer | Cancel | ClipboardImage | Input | Resize | Seen

@@ -22,4 +22,7 @@ def describe(core: Core, key: ShellKey) -> replies.ShellInfo:
         "cwd": shell.emulator.working_directory,
         "last_status": shell.emulator.activity.last_status,
     }
+    if core.shells.is_open(key):
+        marks = core.shells.marks_of(shell)
+        live |= {"attention": marks.attention, "question": marks.question and marks.question.text}
     return replies.ShellInfo(**info.as_dict() | live)

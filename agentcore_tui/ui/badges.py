@@ -16,7 +16,7 @@ HELPER, QUIET, FINISHED, FAILED = "⇅", "…", "✓", "✗"
 
 LEGEND = (
     (f"{ATTACHED}  {NEW_OUTPUT}", "Attached here; still working, while hidden"),
-    (ATTENTION, "A program rang for you"),
+    (ATTENTION, "A program asks you something, or rang for you"),
     (f"{FAILED}  {FINISHED}", "Its command failed, with this status; it succeeded, in this time"),
     (QUIET, "It was busy and has gone quiet"),
     (f"{CONNECTING}  {STUCK}", "Connecting by itself; waiting for your say"),
@@ -72,10 +72,12 @@ def of_tab(tab: Tab, now: float) -> Badge:
     match state.phase:
         case Phase.ATTACHED if tab.shell.keys_are_waiting:
             return Badge(CONNECTING, "keys waiting", "$warning")
+        case Phase.ATTACHED if tab.marks.question:
+            return of_attention(Attention.CALLED)._replace(words=tab.marks.question.text)
         case Phase.ATTACHED if tab.marks.attention:
             return _with_ending(of_attention(tab.marks.attention), *tab.marks.ending)
         case Phase.ATTACHED:
-            return Badge(ATTACHED, "attached", "$success")
+            return Badge(ATTACHED, "", "$success")
         case Phase.OPENING:
             return Badge(CONNECTING, f"connecting {duration(now - state.since)}", "$accent")
         case Phase.WAITING if state.failure and state.failure.recovery is Recovery.NEW_CREDENTIALS:
@@ -117,7 +119,7 @@ def of_entry(slots: Slots, shell: ShellRecord, tab: Tab | None) -> Badge:
         if slots.is_full:
             return Badge(DETACHED, f"{since} next {NEXT_OUT}", "$warning")
         return Badge(DETACHED, f"next out, {since}", "")
-    return Badge(DETACHED, _DOUBTS[shell.doubt] if shell.doubt else f"detached {since}", "")
+    return Badge(DETACHED, _DOUBTS[shell.doubt] if shell.doubt else since, "")
 
 
 def _how_it_finished(shell: ShellRecord) -> str:

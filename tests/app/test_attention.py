@@ -25,7 +25,7 @@ async def test_working_quiet_and_finished_are_told_apart(service, network, launc
     app, go = launch("open", "support_agent", size=(120, 30)), after(tmp_path / "go")
     jobs = {
         "busy": f"{go}; while sleep .2; do echo on; done",
-        "asks": f"{go}; sleep 1; read -p 'Proceed? '",
+        "asks": f"{go}; sleep 1; read -p 'Proceed '",
         "ends": go,
         "mute": "sleep 999",
     }
@@ -34,13 +34,13 @@ async def test_working_quiet_and_finished_are_told_apart(service, network, launc
         app.type(PREFIX + "c")
     await app.runs("echo here$((1))", "here1")
     (tmp_path / "go").touch()
-    await app.shows("1 busy *", "2 asks …", "3 ends ✓", "4 mute ●", "… 2 waiting", "1 VM running")
+    await app.shows("1 busy *", "2 asks …", "3 ends ✓", "4 mute │", "… 2 waiting", "1 VM running")
     await app.shows("working", "gone quiet", "finished", "5 shells …")
     await until(lambda: overviews(read_roster(server_files()))[0].attention is Attention.QUIET)
     assert json.loads((await cli("sessions", "--json")).stdout)[0]["attention"] == "gone quiet"
 
     app.type(f"{PREFIX}z{PREFIX}a")
-    await app.shows("Proceed?", "✓ 1 finished")
+    await app.shows("Proceed", "✓ 1 finished")
     app.type(PREFIX + "a")
     await app.shows("ends1")
     await app.no_longer_shows("finished")
@@ -94,7 +94,7 @@ async def test_a_visible_shell_calls_when_it_finishes_in_an_unfocused_window(des
     await until(lambda: "has finished its command" in desk.sent)
     await desk.shows("1 shell-1 ✓")
     await desk.type("\x1b[I")
-    await desk.shows("1 shell-1 ●")
+    await desk.shows("1 shell-1 │")
 
 
 async def test_programs_are_told_the_terminals_palette_and_its_switch_to_light(

@@ -192,6 +192,16 @@ async def test_a_hidden_command_is_marked_with_its_status_or_its_time(desk):
     assert desk.tabs.focused.marks.attention is None
 
 
+async def test_a_question_that_times_out_gives_way_to_the_failure(desk):
+    asking = desk.tab
+    await marked(await desk.new_shell())
+    asking.send(Typed(b"mkfifo go; echo -n 'Go on? [y/n] '; cat go; echo; false\r"))
+    marks = desk.tabs.find(asking.key).marks
+    await desk.eventually(lambda: marks.question)
+    await ends(desk.tab, ": >go")
+    await until(lambda: marks.outcome == "failed with status 1")
+
+
 async def test_it_goes_on_through_renewals(trial, desk, service):
     shell = desk.tab
     assert (shell_requests(service), text_of(shell)) == (2, "~ $")

@@ -7,7 +7,7 @@ import re
 from agentcore_tui.background import off_loop
 from agentcore_tui.control import describing, replies, requests
 from agentcore_tui.errors import IncompleteError, NotAtPromptError, UserError
-from agentcore_tui.model import Attention, SessionKey, ShellKey
+from agentcore_tui.model import ENDINGS, SessionKey, ShellKey
 from agentcore_tui.protocol.prompts import Surroundings
 from agentcore_tui.roster import Standing
 from agentcore_tui.server import listing
@@ -27,7 +27,6 @@ _MOST_SURROUNDINGS = 64 * 1024
 _ODD_PROMPT_SECONDS = 2.0
 _DETACH_SECONDS = 5.0
 _PIECE_BYTES = 256 * 1024
-_ENDINGS = Attention.FINISHED, Attention.FAILED
 
 
 async def new_shell(context: Context, request: requests.NewShell) -> None:
@@ -150,7 +149,7 @@ def final_screen(workspace: Workspace, key: ShellKey) -> AttachedShell | None:
         return None
     slots, marks = workspace.roster.slots(key.session), workspace.shells.marks_of(shell)
     is_gone = slots.standing(record) in (Standing.FINISHED, Standing.PROBABLY_GONE) or record.doubt
-    is_let_go = marks.attention in _ENDINGS and not slots.session.is_kept
+    is_let_go = marks.attention in ENDINGS and not slots.session.is_kept
     return shell if is_gone or is_let_go or shell.phase.is_over else None
 
 

@@ -28,6 +28,7 @@ ACTIONS = (
     Action("previous", ("p",), "Previous tab", _TAB, partial(navigation.step_tab, -1)),
     Action("last", ("l",), "Last tab", _N, navigation.last_tab),
     Action("attention", ("a",), "Tab that needs you", _N, navigation.next_attention),
+    Action("inbox", ("A",), "Inbox", _N, navigation.open_inbox),
     Action("move_left", ("<",), "Move the tab left", _TAB, partial(navigation.move_tab, -1)),
     Action("move_right", (">",), "Move the tab right", _TAB, partial(navigation.move_tab, 1)),
     Action("beside", ("|", "%"), "Split beside", _TAB, partial(panes.split, is_beside=True)),
@@ -46,6 +47,7 @@ ACTIONS = (
     Action("save", ("S",), "Save scrollback", _TAB, reading.save_scrollback),
     Action("details", ("i",), "Shell details", _SHELL, pages.show_details, True, "details"),
     Action("upload", ("U",), "Upload", _SESSION, transfers.upload),
+    Action("paste_image", ("V",), "Paste an image", _TAB, transfers.paste_image),
     Action("download", ("D",), "Download", _SESSION, transfers.download),
     Action("forward", ("L",), "Forward a port", _SESSION, transfers.change_forwards),
     Action("sidebar", ("s",), "Focus the sidebar", _N, navigation.focus_sidebar),
@@ -73,6 +75,15 @@ ACTIONS = (
     Action("region", ("G",), "Switch region", _N, account.pick_region, False, "region"),
     Action("reload", ("g",), "Reload the targets", _N, account.reload_targets, False, "reload"),
     Action("messages", ("m",), "Recent messages", _N, pages.show_messages, False),
+    *(
+        Action(f"pane_{key}", (key,), label, _TAB, partial(panes.go_to_pane, *way), False)
+        for key, label, way in (
+            ("left", "Pane to the left", (-1, 0)),
+            ("right", "Pane to the right", (1, 0)),
+            ("up", "Pane above", (0, -1)),
+            ("down", "Pane below", (0, 1)),
+        )
+    ),
     *(
         Action(f"tab_{key}", (key,), f"Tab {index + 1}", _TAB, partial(navigation.go_to_tab, index),
                False)
