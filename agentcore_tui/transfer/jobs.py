@@ -7,11 +7,13 @@ import contextlib
 import secrets
 import shlex
 from collections.abc import Callable, Coroutine, Iterator
+from contextvars import Context
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from agentcore_tui.background import spawn
+from agentcore_tui.environment import Environment
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Level, Notice, SessionKey
 from agentcore_tui.text import counted
@@ -150,7 +152,7 @@ class Jobs:
             self._core.changed.send()
 
         self._tasks.add(task := spawn(work))
-        task.add_done_callback(finish)
+        task.add_done_callback(finish, context=Context())  # It may outlive the window.
         return task
 
     async def _copy(self, job: CopyJob, browser: VmBrowser, upload_hint: str) -> None:
@@ -170,7 +172,7 @@ class Jobs:
             notify(Notice(f"Cancelled copying {job.name}. {report.so_far}", Level.WARNING))
             raise
         else:
-            notify(self._conclude(job, upload_hint))
+            notify(self._conclude(job, workspace.caller.environment, upload_hint))
 
     async def _upload_image(
         self, job: CopyJob, workspace: Workspace, png: bytes, use: Callable[[Uploaded], bool]
@@ -192,7 +194,9 @@ class Jobs:
             notify(Notice("Cancelled uploading the image.", Level.WARNING))
             raise
 
-    def _conclude(self, job: CopyJob, upload_hint: str) -> Notice:
+    def _conclude(self, job: CopyJob, environment: Environment, upload_hint: str) -> Notice:
+        from agentcore_tui.transfer.files.local_side import LocalSide
+
         report, is_upload = job.report, job.request.is_upload
         if problems := report.problems:
             self.failed_download = None if is_upload else job.request
@@ -204,7 +208,7 @@ class Jobs:
                 said.append(f"{more:,} more failed too.")
             return Notice(f"{' '.join(said)} Copied: {report.summary}.", Level.ERROR)
         place = report.targets[0] if len(report.targets) == 1 else report.targets[0].parent
-        said = [f"Downloaded {place} ({report.summary})."]
+        said = [f"Downloaded {LocalSide(environment).name(place)} ({report.summary})."]
         if is_upload:
             self.uploaded = Uploaded(job.session, report.targets, self._core.clock.now())
             said = [f"Uploaded {job.name}.", upload_hint]
