@@ -37,6 +37,7 @@ class Config:
     token_commands: Mapping[str, str] = field(default_factory=dict)
     attention_rules: tuple[Rule, ...] = field(default_factory=built_in_rules, repr=False)
     """From attention.toml, beside the config file."""
+    shell_integration: bool = True
 
     def token_command(self, arn: Arn) -> str | None:
         names = (str(arn), arn.resource_id, arn.name)
@@ -98,6 +99,7 @@ _SETTINGS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "mouse": (_switch, "true or false, without quotes"),
     "predict": (partial(_one_of, _PREDICTIONS), '"auto", "always" or "never"'),
     "save_screens": (_switch, "true or false, without quotes"),
+    "shell_integration": (_switch, "true or false, without quotes"),
     "keep": (_switch, "true or false, without quotes"),
     "keep_idle_minutes": (_minutes, f"a number from 0 to {_LONGEST_KEEP_MINUTES}, without quotes"),
     "notify_command": (_command, "a command with its quotes closed, or a list of its words"),

@@ -236,6 +236,7 @@ class Attention(StrEnum):
     """What happened in a shell while nobody was looking, the most pressing first."""
 
     CALLED = "needs you"
+    FAILED = "failed"
     QUIET = "gone quiet"
     FINISHED = "finished"
     WORKING = "working"
@@ -243,6 +244,10 @@ class Attention(StrEnum):
     @property
     def awaits_user(self) -> bool:
         return self is not Attention.WORKING
+
+
+ENDINGS = Attention.FINISHED, Attention.FAILED
+"""The marks of a command that has ended."""
 
 
 def most_pressing(marks: Iterable[Attention | None]) -> Attention | None:

@@ -1,6 +1,5 @@
 """Reading the roster from its file, which needs no server."""
 
-import time
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,8 +11,6 @@ from agentcore_tui.errors import ServerError, UserError
 
 if TYPE_CHECKING:
     from agentcore_tui.roster import Roster
-
-_SERVER_SECONDS = 2.0
 
 
 def read_roster(files: ServerFiles) -> "Roster":
@@ -62,7 +59,7 @@ async def _held_shells(caller: Caller) -> list[replies.ShellInfo]:
         return []
     conversation = Conversation(caller, requests.ListHeldShells(), may_start=False)
     try:
-        reply = await conversation.next(time.monotonic() + _SERVER_SECONDS)
+        reply = await conversation.next()
     except UserError:
         return []
     finally:

@@ -66,6 +66,9 @@ def put_down(core: Core, shell: AttachedShell, before: LinkState) -> CarriedShel
         question=_question_of(asking),
         entered_on=asking.entered_on,
         is_answered=asking.is_answered,
+        marked_status=marks.ending[0],
+        marked_seconds=marks.ending[1],
+        wants_set_up=shell.set_up.is_wanted,
     )
 
 
@@ -91,10 +94,12 @@ def take_up(core: Core, carried: CarriedShell) -> AttachedShell | None:
     expected = Expectation.EXISTING if record.started else Expectation.EITHER
     shell = core.shells.hold_blank(key, expected, saves_screen=carried.saves_screen)
     _restore_text(shell, carried)
+    shell.set_up.is_wanted = carried.wants_set_up
     marks = core.shells.marks_of(shell)
     marks.attention = Attention(carried.attention) if carried.attention else None
     marks.unread_since = carried.unread_since
     _restore_question(core.questions.watch_of(shell), carried)
+    marks.ending = carried.marked_status, carried.marked_seconds
     for notice in carried.notices or ():
         shell.tell(Notice(notice.text, Level(notice.level)))
     if carried.is_open:

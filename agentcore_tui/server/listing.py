@@ -18,7 +18,9 @@ def describe(core: Core, key: ShellKey) -> replies.ShellInfo:
     if not (shell := core.shells.find(key)):
         return info
     live: dict[str, Any] = {
+        "command": (shell.emulator.activity.command or None) if shell.phase.is_active else None,
         "cwd": shell.emulator.working_directory,
+        "last_status": shell.emulator.activity.last_status,
     }
     if core.shells.is_open(key):
         marks = core.shells.marks_of(shell)

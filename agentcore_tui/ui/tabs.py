@@ -68,7 +68,7 @@ class Tabs:
         self._questions = workspace.core.questions
         assert workspace.caller.viewer
         self._viewer = workspace.caller.viewer
-        self.label_of = workspace.shells.label_of
+        self.label_of = workspace.shells.caption_of
         self._changed = workspace.changed
         self._ticked = workspace.core.monitor.ticked
         self._by_recency: dict[ShellKey, Tab] = {}

@@ -1,7 +1,7 @@
 """`wait --attention`."""
 
 from agentcore_tui.control import describing, replies, requests
-from agentcore_tui.model import Attention
+from agentcore_tui.model import ENDINGS, Attention
 from agentcore_tui.server.requests import reaching
 from agentcore_tui.server.requests.context import Context
 from agentcore_tui.server.requests.shells import final_screen
@@ -34,7 +34,7 @@ class _Waiter(Subscriber):
         mark = marks.attention if marks.since >= questions.watch_of(shell).typed_at else None
         if self._has_rung or mark is Attention.CALLED:
             return replies.Awaited(Attention.CALLED)
-        if shell.is_at_prompt or mark is Attention.FINISHED:
+        if shell.is_at_prompt or mark in ENDINGS:
             return replies.Awaited(Attention.FINISHED)
         return None
 
@@ -42,9 +42,7 @@ class _Waiter(Subscriber):
 async def await_attention(context: Context, request: requests.AwaitAttention) -> None:
     workspace, key = context.workspace, describing.shell_key(request.shell)
     ended = final_screen(workspace, key)
-    if ended and (
-        ended.state.exit or workspace.shells.marks_of(ended).attention is Attention.FINISHED
-    ):
+    if ended and (ended.state.exit or workspace.shells.marks_of(ended).attention in ENDINGS):
         context.call.send(replies.Awaited(Attention.FINISHED))
         return
     async with reaching.connected(workspace, key) as shell:

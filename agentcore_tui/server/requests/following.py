@@ -106,6 +106,7 @@ class _RunFollower(_Follower):
         if not self.has_ended:
             self._write(self.reader.feed(data))
             if self.reader.is_over:
+                self._context.workspace.shells.note_status_read(self.shell.key)
                 self.end()
 
     async def drained(self) -> None:
@@ -202,7 +203,7 @@ async def _begin_run(
         raise UserError("The command is over 64 KB. Build a script in the VM with several.")
     if b"\0" in command:
         raise UserError("The command holds a NUL character, which bash cannot take.")
-    reaching.require_marks(workspace.roster, key)
+    reaching.require_marks(workspace, key)
     shell = await stack.enter_async_context(reaching.connected(workspace, key))
     if not await reaching.at_prompt(shell, workspace.roster, _PROMPT_SECONDS):
         raise NotAtPromptError(

@@ -50,8 +50,9 @@ class TabBar(StateView):
 
     def _cell(self, number: int, tab: Tab, label_size: int) -> Content:
         badge = badges.of_tab(tab, self.state.workspace.clock.now())
+        figure = f" {badge.figure}" if badge.figure and label_size >= _SHORTEST_PADDED else ""
         digit = plain(str(number % 10), "$muted")
-        mark = [] if badge.glyph == badges.ATTACHED else [plain(badge.glyph, badge.style)]
+        mark = [] if badge.glyph == badges.ATTACHED else [plain(badge.glyph + figure, badge.style)]
         gap = plain(" " if label_size >= _SHORTEST_PADDED else "")
         label = shortened(plain(tab.label), label_size)
         cell = joined(gap, [NOTHING, digit, label, *mark, NOTHING])
@@ -68,12 +69,13 @@ class TabBar(StateView):
 def _label_sizes(tabs: list[Tab], width: int) -> tuple[int, int]:
     """The most cells that the focused tab's label may take, and each other's."""
     labels = [(tab.is_focused, cell_len(tab.label)) for tab in tabs]
+    figures = sum(len(figure) + 1 for tab in tabs if (figure := badges.of_tab(tab, 0).figure))
     for sizes in _LABEL_SIZES:
         allowed = ((sizes[not is_focused], length) for is_focused, length in labels)
         used = (
             min(size, length) + (_PADDED if size >= _SHORTEST_PADDED else _TIGHT)
             for size, length in allowed
         )
-        if sum(used) <= width:
+        if sum(used) + (figures if sizes[1] >= _SHORTEST_PADDED else 0) <= width:
             break
     return sizes
