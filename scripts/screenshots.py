@@ -24,9 +24,9 @@ JOBS = (
 # Stand-ins for the programs in the pictures. Those that wait end once their tabs are hidden.
 PROGRAMS = {
     "logs": r"""for n in $(seq 120); do
-printf '12:%02d:%02d ' $((n/60)) $((n%60))
-if ((n%17)); then printf '\e[32mINFO \e[m tool call %d finished in %d ms\n' $n $((n*37%400))
-else printf '\e[31mERROR\e[m tool call %d: timeout at 30 s\n' $n; fi; done""",
+printf '%02d:%02d ' $((n/60)) $((n%60))
+if ((n%17)); then printf '\e[32mINFO \e[m call %d took %d ms\n' $n $((n*37%400))
+else printf '\e[31mERROR\e[m call %d: timeout at 30 s\n' $n; fi; done""",
     "pytest": r"""printf ..........; wait-for-go
 printf 'F...............  [100%%]\nFAILED test_login.py::test_expired_token\n'
 printf '\e[31m1 failed\e[m, 25 passed\n'; exit 1""",
@@ -70,8 +70,8 @@ async def set_to_work(folder):
         (folder / name).write_text(f"#!/bin/bash\n{script}\n")
         (folder / name).chmod(0o755)
     for target, session, command, output in (
-        ("search_agent", "new-index", "reindex", "Indexing"),
-        ("research_agent", "fine-tune", "train", "step 1"),
+        ("research_agent", "new-index", "reindex", "Indexing"),
+        ("support_agent", "fine-tune", "train", "step 1"),
     ):
         async with window("open", target, size=LARGE) as app:
             await app.shows(f"{target} ›")
@@ -79,6 +79,7 @@ async def set_to_work(folder):
             await start(app, folder, command, output)
     async with window("open", "support_agent", size=LARGE) as app:
         await app.shows("support_agent ›")
+        await app.no_longer_shows("› fine-tune")
         app.type(f"{PREFIX}$fix-login\r")
         await start(app, folder, VIM, "class Mark")
         for key, command, output in (
@@ -89,13 +90,16 @@ async def set_to_work(folder):
             app.type(PREFIX + key)
             await start(app, folder, command, output)
         app.type(f"{PREFIX}rlogs\r{PREFIX}1")
+        await app.click("▸ research_agent")
+        app.type(PREFIX + "1")
+        await app.shows("▾ research_agent")
         (folder / "go").touch()
         await shoot(app, "panes", "✗", "✓", "Edit login.py?", "working")
 
 
 async def take_small_ones():
     async with window(size=SMALL) as app:
-        await shoot(app, "small", "✗", "class Mark")
+        await shoot(app, "small", "✗", "class Pace")
         app.type(PREFIX + "A")
         await shoot(app, "inbox", "Inbox", "1 failed")
         app.type(ESCAPE + PREFIX)
@@ -106,7 +110,7 @@ async def take_small_ones():
         await shoot(app, "no-color", "ROSTER", "✗")
     async with window(size=SMALL, light=True) as app:
         app.type(f"{PREFIX}s{DOWN * 2}")
-        await shoot(app, "sidebar", "ROSTER", "swap the two", light=True)
+        await shoot(app, "sidebar", "ROSTER", "is refreshed", light=True)
         app.type(f"{ESCAPE}{PREFIX}w ")
         await shoot(app, "sessions", "1 marked", light=True)
 

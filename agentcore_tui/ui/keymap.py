@@ -57,7 +57,6 @@ class Action:
     needs: Needs
     handler: Callable[..., Any]
     """Takes the context and, unless it needs nothing, what it needs."""
-    in_menu: bool = True
     sidebar_hint: str | None = None
     """Set for an action whose key also works without the prefix, in the sidebar."""
 

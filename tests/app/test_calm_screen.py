@@ -1,5 +1,7 @@
 """Knowing where you are: the header, each session's layout, and the keys and menus that move."""
 
+import re
+
 import pytest
 
 from agentcore_tui.ui.actions import shells
@@ -150,3 +152,14 @@ async def test_a_right_click_opens_its_menu_at_the_pointer_and_inside_the_window
     await desk.click("● a1", button=2)
     assert desk.find("╭─ a1")[0] == x
     await desk.shows("Cancel", "╰")
+
+
+async def test_each_fact_is_said_once(desk):
+    await session(desk, "alpha")
+    await desk.type("sleep 100\r")
+    await until(lambda: re.search("● a1 +sleep ", desk.text), lambda: desk.text)
+    await desk.menu("r\x7f\r")
+    await until(lambda: re.search("● sleep +│", desk.text), lambda: desk.text)
+    await desk.shows("1 sleep │")
+    await desk.type("\x03")
+    assert "attached" not in desk.text and "1 shell" not in desk.text

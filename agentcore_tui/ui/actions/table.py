@@ -19,10 +19,10 @@ _SESSION, _ENTRY, _TARGET = Needs.SESSION, Needs.ENTRY, Needs.TARGET
 
 # fmt: off
 ACTIONS = (
-    Action("new_shell", ("c",), "New shell", _SESSION, shells.new_shell, True, "new shell"),
+    Action("new_shell", ("c",), "New shell", _SESSION, shells.new_shell, "new shell"),
     Action("detach", ("d",), "Detach this shell", _TAB, shells.detach),
-    Action("rename", ("r",), "Rename", _ENTRY, shells.rename, True, "rename"),
-    Action("end", ("x",), "End the shell", _SHELL, shells.end_shell, True, "end"),
+    Action("rename", ("r",), "Rename", _ENTRY, shells.rename, "rename"),
+    Action("end", ("x",), "End the shell", _SHELL, shells.end_shell, "end"),
     Action("pick_tab", (), "Tab by number", _TAB, navigation.pick_tab),
     Action("next", ("n",), "Next tab", _TAB, partial(navigation.step_tab, 1)),
     Action("previous", ("p",), "Previous tab", _TAB, partial(navigation.step_tab, -1)),
@@ -45,38 +45,36 @@ ACTIONS = (
     Action("paste", ("]",), "Paste the last copy", _TAB, reading.paste_last_copy),
     Action("links", ("u",), "Pick a link", _TAB, reading.pick_link),
     Action("save", ("S",), "Save scrollback", _TAB, reading.save_scrollback),
-    Action("details", ("i",), "Shell details", _SHELL, pages.show_details, True, "details"),
+    Action("details", ("i",), "Shell details", _SHELL, pages.show_details, "details"),
     Action("upload", ("U",), "Upload", _SESSION, transfers.upload),
     Action("paste_image", ("V",), "Paste an image", _TAB, transfers.paste_image),
     Action("download", ("D",), "Download", _SESSION, transfers.download),
     Action("forward", ("L",), "Forward a port", _SESSION, transfers.change_forwards),
     Action("sidebar", ("s",), "Focus the sidebar", _N, navigation.focus_sidebar),
     Action("hide", ("z",), "Toggle the sidebar", _N, navigation.toggle_sidebar),
-    Action("new_session", ("N",), "New session", _TARGET, shells.new_session, True, "new session"),
+    Action("new_session", ("N",), "New session", _TARGET, shells.new_session, "new session"),
     Action("reattach_session", ("R",), "Reattach all shells", _SESSION, shells.reattach_session,
-           True, "reattach all"),
-    Action("stop", ("X",), "Stop the session", _SESSION, shells.stop_session, True, "stop"),
+           "reattach all"),
+    Action("stop", ("X",), "Stop the session", _SESSION, shells.stop_session, "stop"),
     Action("keep", ("k",), "Keep, or let go", _SESSION, shells.toggle_keeping),
-    Action("sessions", ("w",), "All sessions", _N, shells.list_sessions, True, "sessions"),
-    Action("join", ("J",), "Join a session", _N, shells.join_session, True, "join"),
-    Action("palette", (" ",), "Command palette", _N, choosing.open_palette, True, "palette"),
-    Action("help", ("h", "?"), "Help", _N, pages.show_help, True, "help"),
+    Action("sessions", ("w",), "All sessions", _N, shells.list_sessions, "sessions"),
+    Action("join", ("J",), "Join a session", _N, shells.join_session, "join"),
+    Action("palette", (" ",), "Command palette", _N, choosing.open_palette, "palette"),
+    Action("help", ("h", "?"), "Help", _N, pages.show_help, "help"),
     Action("quit", ("q",), "Quit", _N, lambda context: context.screen.app.exit()),
-    Action("retry", (RETRY_KEY,), "Reconnect now", _TAB, shells.retry, False),
-    Action("type_path", ("T",), "Type the uploaded path", _TAB, transfers.type_uploaded_path,
-           False),
-    Action("cancel_copy", ("C",), "Cancel a copy", _N, transfers.cancel_copy, False),
-    Action("rename_session", ("$",), "Rename the session", _SESSION, shells.rename, False),
-    Action("forget", ("F",), "Forget this entry", _ENTRY, shells.forget, False, "forget"),
-    Action("clear_history", (), "Clear the session's history", _SESSION, shells.clear_history,
-           False),
-    Action("filter", ("/",), "Filter the sidebar", _N, navigation.filter_sidebar, False, "filter"),
-    Action("profile", ("P",), "Switch profile", _N, account.pick_profile, False, "profile"),
-    Action("region", ("G",), "Switch region", _N, account.pick_region, False, "region"),
-    Action("reload", ("g",), "Reload the targets", _N, account.reload_targets, False, "reload"),
-    Action("messages", ("m",), "Recent messages", _N, pages.show_messages, False),
+    Action("retry", (RETRY_KEY,), "Reconnect now", _TAB, shells.retry),
+    Action("type_path", ("T",), "Type the uploaded path", _TAB, transfers.type_uploaded_path),
+    Action("cancel_copy", ("C",), "Cancel a copy", _N, transfers.cancel_copy),
+    Action("rename_session", ("$",), "Rename the session", _SESSION, shells.rename),
+    Action("forget", ("F",), "Forget this entry", _ENTRY, shells.forget, "forget"),
+    Action("clear_history", (), "Clear the session's history", _SESSION, shells.clear_history),
+    Action("filter", ("/",), "Filter the sidebar", _N, navigation.filter_sidebar, "filter"),
+    Action("profile", ("P",), "Switch profile", _N, account.pick_profile, "profile"),
+    Action("region", ("G",), "Switch region", _N, account.pick_region, "region"),
+    Action("reload", ("g",), "Reload the targets", _N, account.reload_targets, "reload"),
+    Action("messages", ("m",), "Recent messages", _N, pages.show_messages),
     *(
-        Action(f"pane_{key}", (key,), label, _TAB, partial(panes.go_to_pane, *way), False)
+        Action(f"pane_{key}", (key,), label, _TAB, partial(panes.go_to_pane, *way))
         for key, label, way in (
             ("left", "Pane to the left", (-1, 0)),
             ("right", "Pane to the right", (1, 0)),
@@ -85,8 +83,7 @@ ACTIONS = (
         )
     ),
     *(
-        Action(f"tab_{key}", (key,), f"Tab {index + 1}", _TAB, partial(navigation.go_to_tab, index),
-               False)
+        Action(f"tab_{key}", (key,), f"Tab {index + 1}", _TAB, partial(navigation.go_to_tab, index))
         for index, key in enumerate(TAB_KEYS)
     ),
 )

@@ -33,9 +33,8 @@ class Menu(StateView):
     def __init__(self, state: WindowState, subject: Callable[[], Subject]) -> None:
         super().__init__(state)
         self._subject = subject
-        known = {action.name: action for action in state.keymap}
         self._groups: list[list[_Line]] = [
-            [heading, *(known[name] for name in names.split() if name in known)]
+            [heading, *(state.keymap[name] for name in names.split())]
             for heading, names in _GROUPS.items()
         ]
         self.actions = [line for it in self._groups for line in it if isinstance(line, Action)]

@@ -32,6 +32,7 @@ from agentcore_tui.ui.widgets.sidebar.rows import (
     TargetRow,
 )
 from agentcore_tui.workspace.directory import Listing
+from agentcore_tui.workspace.held.captions import program_of
 
 _UNLISTED = ""
 # The rest are a row away, and the sidebar's work does not grow with the roster.
@@ -202,9 +203,11 @@ def shell_entries(state: WindowState) -> list[Entry]:
         return []
     slots, entries = workspace.roster.slots(session), []
     for shell in slots.living + slots.history:
-        badge = badges.of_entry(slots, shell, state.tabs.find(shell.key))
+        tab = state.tabs.find(shell.key)
+        badge = badges.of_entry(slots, shell, tab)
         name = (workspace.shells.caption_of(shell.key), "" if shell.state.holds_slot else "$muted")
-        words = (f" {badge.words}", "$warning" if badge.style == "$warning" else "$muted")
+        style = badge.style if badge.style in ("$warning", "$error") else "$muted"
+        words = (f" {badge.words or _program_in(tab, name[0])}", style)
         glyph = (f"{badge.glyph} ", badge.style)
         entries.append(_entry(ShellRow(shell.key), glyph, name, right=words))
 
@@ -218,6 +221,13 @@ def shell_entries(state: WindowState) -> list[Entry]:
     if slots.history:
         entries.append(command("clear_history", "  clear history"))
     return entries
+
+
+def _program_in(tab: Tab | None, name: str) -> str:
+    """Return the running program, unless the shell is called after it."""
+    command = tab.shell.emulator.activity.command if tab else None
+    program = program_of(command) if command else ""
+    return "" if program == name else program
 
 
 def _helper_entry(helper: ShellRecord) -> Entry:
