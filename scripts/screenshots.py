@@ -99,18 +99,18 @@ async def set_to_work(folder):
 
 async def take_small_ones():
     async with window(size=SMALL) as app:
-        await shoot(app, "small", "✗", "class Pace")
+        await shoot(app, "small", "✗", "class Pace", "connected")
         app.type(PREFIX + "A")
         await shoot(app, "inbox", "Inbox", "1 failed")
         app.type(ESCAPE + PREFIX)
         await shoot(app, "menu", "Detach this shell")
         app.type("1")
     async with window(size=SMALL, env={"NO_COLOR": "1"}) as app:
-        app.type(PREFIX + "s")
-        await shoot(app, "no-color", "ROSTER", "✗")
+        app.type(PREFIX + "s" + DOWN)
+        await shoot(app, "no-color", "Preview of", "UPDATING", "✗")
     async with window(size=SMALL, light=True) as app:
         app.type(f"{PREFIX}s{DOWN * 2}")
-        await shoot(app, "sidebar", "ROSTER", "is refreshed", light=True)
+        await shoot(app, "sidebar", "UPDATING", "is refreshed", light=True)
         app.type(f"{ESCAPE}{PREFIX}w ")
         await shoot(app, "sessions", "1 marked", light=True)
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from agentcore_tui.config import Config
 from agentcore_tui.ui.actions import shells
 from tests.support.servers import write_config
 from tests.support.terminal import DOWN, LEFT, PREFIX, RIGHT, UP
@@ -154,7 +155,8 @@ async def test_a_right_click_opens_its_menu_at_the_pointer_and_inside_the_window
     await desk.shows("Cancel", "╰")
 
 
-async def test_each_fact_is_said_once(desk):
+async def test_each_fact_is_said_once(new_desk):
+    desk = new_desk(config=Config(keep=False))
     await session(desk, "alpha")
     await desk.type("sleep 100\r")
     await until(lambda: re.search("● a1 +sleep ", desk.text), lambda: desk.text)
@@ -163,3 +165,16 @@ async def test_each_fact_is_said_once(desk):
     await desk.shows("1 sleep │")
     await desk.type("\x03")
     assert "attached" not in desk.text and "1 shell" not in desk.text
+
+
+async def test_the_sidebar_follows_a_change_of_theme(desk):
+    def pen_of(text):
+        x, y = desk.find(text)
+        emulator = desk.tty.emulator
+        return [pen for part, pen in emulator.runs(emulator.top_line + y) for _ in part][x]
+
+    await desk.shows("UPDATING")
+    dark = pen_of("UPDATING").foreground
+    desk.tty.emulator.set_default_colors((28, 28, 28), (255, 255, 255))
+    await desk.burst("\x1b[?997;2n")
+    await until(lambda: pen_of("UPDATING").foreground != dark)

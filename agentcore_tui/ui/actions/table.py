@@ -41,7 +41,7 @@ ACTIONS = (
     Action("broadcast", ("b",), "Type into all panes", _TAB, panes.toggle_broadcast),
     Action("scroll", ("v",), "Scroll and copy", _TAB, reading.browse_scrollback),
     Action("search", ("f",), "Search", _TAB, reading.search),
-    Action("copy_output", ("y",), "Copy the last output", _TAB, reading.copy_last_output),
+    Action("copy_output", ("y",), "Copy last output", _TAB, reading.copy_last_output),
     Action("paste", ("]",), "Paste the last copy", _TAB, reading.paste_last_copy),
     Action("links", ("u",), "Pick a link", _TAB, reading.pick_link),
     Action("save", ("S",), "Save scrollback", _TAB, reading.save_scrollback),

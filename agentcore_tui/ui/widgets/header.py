@@ -49,7 +49,7 @@ class Header(StateView):
         arn = session.key.arn
         own = _GAP + self._place(session.profile, None, arn.region)
         is_same_login = session.profile == directory.profile
-        if is_same_login and arn.region == directory.region:
+        if is_same_login and directory.region in (None, arn.region):
             is_same_account = directory.account in (None, arn.account)
             in_full = _GAP + self._place(session.profile, arn.account, arn.region)
             return [own] if is_same_account else [in_full, own]

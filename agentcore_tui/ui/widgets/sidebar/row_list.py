@@ -25,6 +25,14 @@ class RowList(OptionList, inherit_bindings=False):
         self._entries: list[Entry] = []
         self._wanted: Row | None = None
 
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._paint_again())
+
+    def _paint_again(self) -> None:
+        """An option list would keep each row in the colours that it was first drawn in."""
+        for index, entry in enumerate(self._entries):
+            self.replace_option_prompt_at_index(index, entry.look)
+
     @property
     def rows(self) -> list[Row]:
         return [entry.row for entry in self._entries if entry.row]
