@@ -55,8 +55,8 @@ class Layouts:
         records = filter(None, map(self._roster.shell, available))
         for tree in splits.rebuilt({it.key: it.pane for it in records if it.pane}).values():
             if isinstance(tree, Split) and self._may_restore(tree, wanted):
-                for key in splits.leaves(tree):
-                    self.remove(key)
+                for lone_pane in self._of_same_sessions(tree):
+                    lone_pane.remove(*lone_pane.keys)
                 self._add().adopt(tree)
 
     def save(self) -> None:
@@ -64,12 +64,14 @@ class Layouts:
             tiling.save()
 
     def _may_restore(self, tree: Node, wanted: ShellKey | None) -> bool:
-        keys = splits.leaves(tree)
-        sessions = {key.session for key in keys}
-        shown = [it for it in self._all if any(key.session in sessions for key in it.keys)]
+        keys, shown = splits.leaves(tree), self._of_same_sessions(tree)
         if wanted in keys:
             return all(len(tiling.keys) == 1 for tiling in shown)
-        return not shown and not (wanted and wanted.session in sessions)
+        return not shown and not any(wanted and wanted.session == key.session for key in keys)
+
+    def _of_same_sessions(self, tree: Node) -> list[Tiling]:
+        sessions = {key.session for key in splits.leaves(tree)}
+        return [it for it in self._all if any(key.session in sessions for key in it.keys)]
 
     def _add(self) -> Tiling:
         self._all.append(tiling := Tiling(self._roster))
