@@ -333,6 +333,7 @@ class AttachedShell:
         if not holds and (outbox.has_keys_waiting or outbox.paste):
             self.catch_up()
             self._note_input(ends_line=watch.ends_line)  # They reach the prompt only now.
+            self._input.typed_at = self.clock.now()
         self._input.hold_keys(holds)
 
     def _note_activity(self, before: Activity) -> None:

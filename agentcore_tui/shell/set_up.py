@@ -181,7 +181,7 @@ class SetUp:
 
     def _hear_program(self) -> None:
         if ended := prompts.SET_UP_ENDED.search(self._hidden):
-            self.was_refused, self.surroundings = ended[1] != b"0", Surroundings()
+            self.was_refused = ended[1] != b"0"
             rest = self._hidden[ended.end() :]
             if prompts.PROMPT_MARK in rest or hiding.ending_prompt(rest):
                 self._finish(self._marked_prompt())
@@ -203,6 +203,8 @@ class SetUp:
         self._finish(self._marked_prompt() or self._hidden)
 
     def _finish(self, shown: bytes) -> None:
+        if prompts.SET_UP_ENDED.search(self._hidden):
+            self.surroundings = Surroundings()
         self.stage, self._hidden, self._recent = Stage.OFF, b"", b""
         self._answer_seconds = _ANSWER_SECONDS
         self._after(None)

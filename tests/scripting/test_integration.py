@@ -149,9 +149,9 @@ async def test_run_shows_as_the_plain_command_and_spares_a_begun_line(desk, cli)
 
 async def test_tabs_and_splits_open_in_the_folder_and_are_called_after_it(desk):
     await ends(desk.tab, 'mkdir "it\'s 5%41" && cd it*')
-    for keys in "c|":
-        await desk.menu(keys)
-        assert text_of(await marked(desk.tab)) == "~/it's 5%41 $"
+    await desk.burst(f"{PREFIX}c{PREFIX}|")
+    for shell in desk.workspace.shells.all_open[1:]:
+        assert text_of(await marked(shell)) == "~/it's 5%41 $"
     await desk.type("cd / && A=1 /bin/sleep 99\r")
     await desk.shows("2 ~/it's 5%41", "3 sleep")
     await desk.menu("rnap\r")
@@ -184,7 +184,7 @@ async def test_a_hidden_command_is_marked_with_its_status_or_its_time(desk):
     await ends(failing, "(sleep 0.2; echo late) & (exit 7)")
     await ends(passing, "sleep 1")
     await until(lambda: "late" in transcript(failing).rpartition("exit 7")[2])
-    await desk.shows("✗ 7", "status 7", "took ")
+    await desk.shows("sleep ✗ 7", "status 7", "took ")
     assert desk.tabs.find(passing.key).marks.ending in [(0, 1), (0, 2)]
     await desk.menu("1")
     assert desk.tabs.focused.marks.attention is None

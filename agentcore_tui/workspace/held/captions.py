@@ -11,11 +11,14 @@ _PREPARATIONS = ("cd", "pushd", "export", "source", ".", "set", "clear")
 _LONGEST_PATH = 20
 
 
-def caption(emulator: Emulator) -> str | None:
-    """Return None for a shell that does not report its commands."""
+def caption(emulator: Emulator, *, shows_outcome: bool) -> str | None:
+    """Return None for a shell that does not report its commands.
+
+    While it `shows_outcome`, it keeps the name of the command that the mark is about.
+    """
     activity, folder = emulator.activity, emulator.working_directory
-    if activity.command:
-        return program_of(activity.command)
+    if command := activity.command or (shows_outcome and activity.last_command):
+        return program_of(command)
     return _short_path(folder, activity.home) if folder and activity.home is not None else None
 
 

@@ -145,7 +145,7 @@ class HeldShells:
         held = self._held.get(key)
         if not held or held.tracker.record.label == key.shell_id or held.tracker.record.name:
             return None
-        return caption(held.shell.emulator)
+        return caption(held.shell.emulator, shows_outcome=bool(held.marker.marks.outcome))
 
     # Opening.
 

@@ -133,8 +133,11 @@ class Opening:
 
     def new_shell_beside(self, key: ShellKey) -> Outcome:
         """Open a shell in the same session, and in the folder that this one is in."""
-        beside = self._shells.find(key)
-        folder = beside.emulator.working_directory if beside else None
+        folder = None
+        if beside := self._shells.find(key):
+            beside.catch_up()
+            # One that has only just been opened is still on its way to its folder.
+            folder = beside.set_up.surroundings.folder or beside.emulator.working_directory
 
         def start_there(new: ShellKey) -> None:
             if shell := self._shells.find(new):
