@@ -1,6 +1,5 @@
 """Leaving the installed command in each way, and coming back."""
 
-import asyncio
 import os
 import re
 import signal
@@ -9,8 +8,10 @@ import sys
 
 import pytest
 
+from agentcore_tui import errors
+from agentcore_tui.api import connection
 from agentcore_tui.control import places
-from tests.server.helping import eventually, quit_app
+from tests.server.helping import eventually, pass_pulse, quit_app
 from tests.support.servers import kill_server, server_files, server_pid, write_config
 from tests.support.terminal import COMMAND, PREFIX
 from tests.support.waiting import until
@@ -23,18 +24,11 @@ def mode_of(path):
     return stat.S_IMODE(path.stat().st_mode)
 
 
-async def outlasts_time_outs(service):
-    before = service.count("command")
-    await until(lambda: service.count("command") >= before + 6 or service.count("vm_stopped"))
-    assert (service.count("vm_started"), service.count("vm_stopped")) == (1, 0)
-
-
 @pytest.mark.parametrize("pings_count", [True, False])
 @pytest.mark.parametrize("way", ["detach", "quit", "hang up", "attach"])
 async def test_a_silent_job_outlives_each_way_of_leaving(
-    launch, open_app, service, cli, listed, way, pings_count
+    core, launch, open_app, service, client, way, pings_count
 ):
-    service.settings.idle_seconds = IDLE_SECONDS
     service.settings.pings_count_as_activity = pings_count
     write_config("keep_idle_minutes = 0")
     app = launch("attach", "support_agent") if way == "attach" else await open_app()
@@ -49,11 +43,15 @@ async def test_a_silent_job_outlives_each_way_of_leaving(
         app.type(PREFIX + "q" * (way == "quit"))
         assert await app.exit_status() == 0
         await app.says("kept awake, and billed, while anything runs", "--off` lets it go")
-    await outlasts_time_outs(service)
-    (shell,) = await listed()
-    assert (shell["state"], shell["kept"], shell["probably_gone"]) == ("detached", True, False)
-    await cli("send", shell["shell_id"], "--enter", "jobs")
-    assert (await cli("wait", shell["shell_id"], "--for", "Running.*sleep")).returncode == 0
+    await until(lambda: any(session.is_busy for session in core.roster.sessions.values()))
+    for _ in range(6):  # Two idle time-outs.
+        await pass_pulse(core)
+    assert (service.count("vm_started"), service.count("vm_stopped")) == (1, 0)
+    (info,) = await client.shells()
+    assert (info.state, info.kept, info.probably_gone) == ("detached", True, False)
+    shell = await client.shell(info.shell_id)
+    await shell.send("jobs", enter=True)
+    await shell.wait_for("Running.*sleep")
 
 
 async def test_an_idle_session_is_let_go_and_the_next_window_is_told(open_app, launch, service):
@@ -69,13 +67,14 @@ async def test_an_idle_session_is_let_go_and_the_next_window_is_told(open_app, l
 @pytest.mark.parametrize(
     "ending", [("keep", "dev", "--off"), ("stop", "dev", "-y"), ("forget", "dev", "-y")]
 )
-async def test_letting_go_leaves_no_process_and_no_second_vm(open_app, cli, service, ending):
-    service.settings.idle_seconds = IDLE_SECONDS
+async def test_letting_go_leaves_no_process_and_no_second_vm(open_app, cli, service, clock, ending):
     app = await open_app()
     await app.runs(JOB, "job1")
     await quit_app(app)
     assert (await cli(*ending)).returncode == 0
-    await until(lambda: service.count("vm_stopped") and not server_pid())
+    await until(lambda: not server_pid())
+    clock.advance(1000)
+    await until(lambda: service.count("vm_stopped"))
     assert (service.count("vm_started"), server_files().socket.exists()) == (1, False)
     assert not (places.state_folder() / "news.txt").exists()
 
@@ -180,17 +179,18 @@ async def test_nothing_typed_or_printed_reaches_the_disk_and_the_socket_is_priva
     assert service.secret_access_key.encode() not in stored
 
 
-async def test_a_finished_job_and_a_bell_run_the_notify_command(open_app, service, home):
-    service.settings.idle_seconds = IDLE_SECONDS
+async def test_a_finished_job_and_a_bell_run_the_notify_command(core, open_app, home):
     script = f"import sys; print(sys.argv[1:], file=open('{home}/told', 'a'))"
     write_config(f"notify_command = ['{sys.executable}', '-c', \"{script}\"]")
     app = await open_app()
     os.mkfifo(home / "go")
     await app.runs(rf"echo y$((6*7)); cat {home}/go; printf '\e]9;$(touch no) done\a'", "y42")
     await quit_app(app)
-    before = service.count("command_ended")
-    await until(lambda: service.count("command_ended") >= before + 2)
+    await until(lambda: any(session.is_busy for session in core.roster.sessions.values()))
+    await pass_pulse(core)
     (home / "go").write_text("")
+    await until((home / "told").exists)
+    await pass_pulse(core)
     await until(lambda: (home / "told").exists() and "finished" in (home / "told").read_text())
     assert (home / "told").read_text().splitlines() == [
         "['Shell build of session dev needs you. $(touch no) done']",
@@ -198,7 +198,7 @@ async def test_a_finished_job_and_a_bell_run_the_notify_command(open_app, servic
     ]
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 async def test_a_signal_ends_only_the_window(open_app, client, number):
     app = await open_app()
     app.process.send_signal(number)
@@ -220,15 +220,19 @@ async def test_the_app_comes_back_from_a_stop(launch, service):
     await bash.runs("echo status$?.", "status0.")
 
 
-async def test_a_hung_server_is_named_and_stopped_and_loses_no_shell(open_app, launch, cli):
+async def test_a_hung_server_is_named_and_loses_no_shell(
+    open_app, launch, cli, client, monkeypatch
+):
     app = await open_app()
     await app.runs("mine=7; echo y$((6*7))", "y42")
     await quit_app(app)
     os.kill(server_pid(), signal.SIGSTOP)
-    listing, sending = await asyncio.gather(cli("ls"), cli("send", "build", "x"))
+    listing = await cli("ls")
     assert (listing.returncode, "build" in listing.stdout) == (0, True)
-    assert (sending.returncode, "does not answer" in sending.stderr) == (1, True)
-    assert (await cli("server", "stop")).returncode == 0
+    monkeypatch.setattr(connection, "_MOST_SILENT_LOOKS", 1)
+    with pytest.raises(errors.ServerError, match="does not answer"):
+        await client.shell("build")
+    assert await client.stop_server()
     await launch("attach", "build").runs("echo mine=$mine.", "mine=7.")
 
 

@@ -1,11 +1,13 @@
 """`new`, `run`, `send`, `capture`, `wait` and `rename`, with no terminal."""
 
 import asyncio
+import contextlib
 import json
 import re
 
 import pytest
 
+from tests.server.helping import pass_pulse
 from tests.support.servers import kill_server, server_pid, write_config
 from tests.support.terminal import PREFIX
 from tests.support.waiting import until
@@ -21,7 +23,7 @@ def run(start):
     return run_in_dev
 
 
-async def test_run_gives_just_the_output_and_the_status(dev, run):
+async def test_run_gives_just_the_output_and_the_status(core, dev, run):
     long_line = "x" * 20_000
     for words, status, output in [
         (["mkdir a; cd a; v=1"], 0, b""),
@@ -47,7 +49,7 @@ async def test_run_gives_just_the_output_and_the_status(dev, run):
         assert result == (status, result[1] if output is None else output, ""), words
 
 
-async def test_run_as_json(dev, run):
+async def test_run_as_json(core, dev, run):
     status, output, _ = await run("--json", "--", "echo hi; false")
     assert (status, json.loads(output)) == (
         1,
@@ -65,11 +67,11 @@ async def test_run_as_json(dev, run):
         ("--enter", "sleep .2\ntrue\necho first \\"),
     ],
 )
-async def test_run_types_only_at_a_prompt_that_is_certain(dev, run, cli, typed):
+async def test_run_types_only_at_a_prompt_that_is_certain(core, dev, run, cli, typed):
     assert (await cli("send", "dev", *typed)).returncode == 0
     status, output, errors = await run("--", "echo ran")
     assert (status, output, "agentcore-tui send" in errors) == (255, b"", True)
-    assert "ran" not in (await cli("capture", "dev")).stdout
+    assert "ran" not in await dev.capture()
 
 
 async def test_run_refuses_a_shell_whose_prompts_are_not_marked(open_app, cli):
@@ -78,7 +80,7 @@ async def test_run_refuses_a_shell_whose_prompts_are_not_marked(open_app, cli):
     assert (result.returncode, "agentcore-tui send" in result.stderr) == (255, True)
 
 
-async def test_a_time_out_leaves_the_command_running(dev, run, cli):
+async def test_a_time_out_leaves_the_command_running(core, dev, run, cli):
     status, _, errors = await run("--timeout", "1", "--", "sleep 99")
     assert (status, "still running" in errors) == (124, True)
     assert (await cli("wait", "dev", "--prompt", "--timeout", "0.5")).returncode == 124
@@ -141,7 +143,7 @@ async def test_scripts_work_with_keeping_off_and_leave_nothing(cli, run, service
     assert service.count("command") == 0
 
 
-async def test_send_and_capture(dev, cli):
+async def test_send_and_capture(core, dev, cli):
     await cli("send", "dev", "--enter", r"seq 60; printf '\e[31mred\e[m %0200d\n' 7")
     assert (await cli("wait", "dev", "--for", "^red 0+7$")).returncode == 0
     assert (await cli("wait", "dev", "--for", "^red", "--timeout", "20")).returncode == 0
@@ -163,7 +165,7 @@ async def test_wait_sees_what_scrolls_past_and_tells_silence(dev, cli, start):
         await cli("run", "dev", "--", "seq 50000")
     assert waiting.returncode == 0
     await cli("send", "dev", "--enter", "while sleep .05; do echo; done")
-    assert (await cli("wait", "dev", "--quiet", "3", "--timeout", "4")).returncode == 124
+    assert (await cli("wait", "dev", "--quiet", "2", "--timeout", "2.5")).returncode == 124
     await cli("send", "dev", "--key", "ctrl+c")
     assert (await cli("wait", "dev", "--quiet", "0.3")).returncode == 0
 
@@ -198,7 +200,7 @@ async def test_a_sessions_name_stands_for_its_target(dev, cli, launch, service):
     assert (service.count("vm_started"), service.count("shell_started")) == (1, 1)
 
 
-async def test_bad_input_is_explained(dev, cli, service):
+async def test_bad_input_is_explained(core, dev, cli, service):
     for arguments, status, words in [
         (("new", "absent"), 1, "no harness or runtime called"),
         (("new", "support_agent", "--name", "dev"), 1, "is called 'dev' already"),
@@ -218,7 +220,7 @@ async def test_bad_input_is_explained(dev, cli, service):
     assert service.count("shell_started") == 1
 
 
-async def test_a_command_is_not_typed_once_its_caller_has_given_up(dev, run, cli, home):
+async def test_a_command_is_not_typed_once_its_caller_has_given_up(core, dev, run, cli, home):
     await cli("send", "dev", "--enter", f"until [ -e {home}/go ]; do sleep .02; done")
     assert (await run("--timeout", "0.3", "--", f"touch {home}/ran"))[0] == 124
     (home / "go").touch()
@@ -226,14 +228,14 @@ async def test_a_command_is_not_typed_once_its_caller_has_given_up(dev, run, cli
     assert await run("--", f"test -e {home}/ran") == (1, b"", "")
 
 
-async def test_a_script_renews_keeping_that_had_ended(cli, start, listed, service):
-    service.settings.idle_seconds = 9
+async def test_a_script_renews_keeping_that_had_ended(core, client):
     write_config("keep_idle_minutes = 0")
-    await cli("new", "support_agent", "--name", "dev")
-    following = await start("capture", "dev", "--follow")
-    await cli("send", "dev", "--enter")
-    await following.stdout.readline()
-    while (await listed())[0]["kept"]:
-        pass
-    await cli("send", "dev", "--enter", "sleep 999")
-    assert (await listed())[0]["kept"]
+    dev = await client.new_shell("support_agent", name="dev")
+    async with contextlib.aclosing(dev.follow()) as lines:
+        await dev.send(enter=True)
+        await anext(lines)
+        while core.keeping.sessions:
+            await pass_pulse(core)
+        assert not (await dev.info()).kept
+        await dev.send("sleep 999", enter=True)
+        assert (await dev.info()).kept
