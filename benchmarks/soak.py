@@ -216,7 +216,7 @@ class Soak:
         os.kill(view.pid, signal.SIGUSR2)
         await self.until(lambda: view.bytes_produced >= produced + BLOCK_LINES * LINE_BYTES)
         self.block_lines[tab] += 2 * BLOCK_LINES
-        self.desk.workspace.shells.connect(tab.key)
+        self.desk.workspace.shells.connect(tab.key, self.desk.workspace.gateway)
         await self.recover()
         auditor.account_for_blocks(markers)
 
@@ -228,7 +228,7 @@ class Soak:
     async def fault_takeover(self, tab):
         await self.close(tab, 4000)
         await self.until(lambda: tab.link.phase is Phase.TAKEN)
-        self.desk.workspace.shells.connect(tab.key)
+        self.desk.workspace.shells.connect(tab.key, self.desk.workspace.gateway)
 
     async def fault_sleep(self, _):
         self.network.stall()
