@@ -48,6 +48,10 @@ class Relay(Waiter):
         self._backlog = bytearray()
         self._settings: list[Any] | None = None
         self._is_reading = False
+        self._sent_bytes = 0
+        self._recent_input = bytearray()
+        """What was sent while the server's word to stop may have been waiting, unread."""
+        self._input_for_next_server = b""
         self._owes_receipt = False
         self._signals = -1
         self._restoring = contextlib.ExitStack()
@@ -60,10 +64,19 @@ class Relay(Waiter):
             self._make_raw()
         self._is_reading = True
         self._send(requests.Resize(*terminal_size()))
+        left_over, self._input_for_next_server = self._input_for_next_server, b""
+        self._sent_bytes = 0
+        if left_over:
+            self._send_input(left_over)
 
     def stop_reading(self) -> None:
         self._is_reading = False
         self._send(requests.Seen())
+
+    def keep_input_after(self, taken: int) -> None:
+        """Keep what the server did not take, for the one that comes after it."""
+        if untaken := self._sent_bytes - taken:
+            self._input_for_next_server = bytes(self._recent_input[-untaken:])
 
     def draw(self, data: bytes, *, wants_receipt: bool) -> None:
         self._backlog += data
@@ -101,6 +114,8 @@ class Relay(Waiter):
                 sources.append(connection.fileno())
             wait = None if is_behind else max(ends_at - time.monotonic(), 0)
             ready, has_room, _ = select.select(sources, [_OUTPUT] if is_behind else [], [], wait)
+            if self._is_reading and not is_behind and connection.fileno() not in ready:
+                self._recent_input.clear()
             if self._signals in ready:
                 self._take_signals()
             elif _INPUT in ready:
@@ -160,9 +175,14 @@ class Relay(Waiter):
         except OSError:
             data = b""
         if data:
-            self._send(requests.Input(data))
+            self._send_input(data)
         else:
             self._end(signal.SIGHUP)
+
+    def _send_input(self, data: bytes) -> None:
+        self._sent_bytes += len(data)
+        self._recent_input += data
+        self._send(requests.Input(data))
 
     def _flush(self) -> None:
         if self._owes_receipt:

@@ -53,6 +53,8 @@ async def _relay(
                         relay.undo = data
                     case replies.StopReading():
                         relay.stop_reading()
+                    case replies.InputEnded(taken):
+                        relay.keep_input_after(taken)
                     case replies.LeaveTerminal():
                         relay.leave()
                     case replies.CopyText(text):

@@ -248,6 +248,12 @@ class StopReading(Message):
     """Leave further input in the terminal. Answered with `Seen`."""
 
 
+class InputEnded(Message):
+    """The server took this many bytes of input in all. The rest are for the next server."""
+
+    taken: int
+
+
 class LeaveTerminal(Message):
     """Give the terminal its old settings back."""
 
@@ -262,7 +268,9 @@ class OpenLink(Message):
     url: str
 
 
-TerminalReply = EnterTerminal | Draw | SetUndo | StopReading | LeaveTerminal | CopyText | OpenLink
+TerminalReply = (
+    EnterTerminal | Draw | SetUndo | StopReading | InputEnded | LeaveTerminal | CopyText | OpenLink
+)
 Result = (
     ShellInfo
     | SessionInfo

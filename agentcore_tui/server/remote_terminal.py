@@ -13,6 +13,8 @@ from agentcore_tui.tty.terminal import Terminal, TerminalHandlers
 
 # What waits in the socket is drawn before any later frame, so it must be little.
 _SOCKET_BYTES = 32 * 1024
+# What is in the socket outlives this server, so a client that is behind still hears of a restart.
+_LAST_SOCKET_BYTES = 2**20
 _PAUSE_SECONDS = 1.0
 
 
@@ -25,14 +27,13 @@ class RemoteTerminal(Terminal):
         self._handlers: TerminalHandlers | None = None
         self._awaiting_receipts = deque[Callable[[], object]]()
         self._undo = b""
+        self._taken_bytes = 0
 
     def start(self, handlers: TerminalHandlers) -> None:
         call, self._handlers = self._call, handlers
         call.on_input, call.on_cancel, call.pause = self._take, handlers.on_hangup, self._pause
         call.writer.transport.set_write_buffer_limits(0)
-        with contextlib.suppress(OSError):
-            connection = call.writer.get_extra_info("socket")
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BYTES)
+        self._size_socket(_SOCKET_BYTES)
         call.send(replies.EnterTerminal())
 
     def write(self, data: bytes, on_seen: Callable[[], None] | None = None) -> None:
@@ -62,25 +63,36 @@ class RemoteTerminal(Terminal):
     def open_link(self, url: str) -> None:
         self._call.send(replies.OpenLink(url))
 
+    def _size_socket(self, size: int) -> None:
+        with contextlib.suppress(OSError):
+            connection = self._call.writer.get_extra_info("socket")
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, size)
+
     async def _note_when_drained(self) -> None:
         await self._call.drained()
         self.drained.set()
 
     async def _pause(self) -> None:
         """Have the client leave later keys in its terminal, for the next server."""
+        self._size_socket(_LAST_SOCKET_BYTES)
         paused = asyncio.Event()
         self._awaiting_receipts.append(paused.set)
         self._call.send(replies.StopReading())
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_PAUSE_SECONDS):
                 await paused.wait()
-                if self._handlers:
-                    await self._handlers.until_idle()
+        # A client that is behind has not heard yet, and may still be sending.
+        handlers, self._handlers = self._handlers, None
+        if handlers:
+            self._call.send(replies.InputEnded(self._taken_bytes))
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(handlers.until_idle(), _PAUSE_SECONDS)
 
     def _take(self, message: TerminalInput) -> None:
         handlers = self._handlers
         match message:
             case requests.Input(data) if handlers:
+                self._taken_bytes += len(data)
                 handlers.on_input(data)
             case requests.Resize(columns, rows, was_stopped) if handlers:
                 was, self.size = self.size, (columns, rows)

@@ -65,6 +65,20 @@ async def test_a_window_and_attach_carry_on_with_every_key_typed_meanwhile(
     assert attached.emulator.transcript().count("z42") == 1
 
 
+async def test_attach_and_its_keys_outlast_a_restart_while_its_terminal_is_behind(
+    dev, launch, client, home
+):
+    attached = launch("attach", "dev")
+    await attached.shows("~ $")
+    with attached.stalled():
+        attached.type(f"echo early >>{home}/typed; seq 60000; echo z$((6*7))\r")
+        await dev.wait_for("z42")
+        await client.restart_server()
+        attached.type(f"echo late >>{home}/typed; echo y$((6*7))\r")
+    await attached.shows("y42")
+    assert (home / "typed").read_text() == "early\nlate\n"
+
+
 async def test_scripts_in_flight_carry_on(dev, client, start, home):
     (home / "echo.py").write_text(ECHO_SERVER)
     web = await client.new_shell(dev.session, name="web")
