@@ -268,6 +268,12 @@ class StopReading(Message):
     """Leave further input in the terminal. Answered with `Seen`."""
 
 
+class InputEnded(Message):
+    """The server took this many bytes of input in all. The rest are for the next server."""
+
+    taken: int
+
+
 class LeaveTerminal(Message):
     """Give the terminal its old settings back."""
 
@@ -287,7 +293,15 @@ class OpenLink(Message):
 
 
 TerminalReply = (
-    EnterTerminal | Draw | SetUndo | StopReading | LeaveTerminal | CopyText | ReadImage | OpenLink
+    EnterTerminal
+    | Draw
+    | SetUndo
+    | StopReading
+    | InputEnded
+    | LeaveTerminal
+    | CopyText
+    | ReadImage
+    | OpenLink
 )
 Result = (
     ShellInfo
