@@ -75,6 +75,7 @@ async def test_run_types_only_at_a_prompt_that_is_certain(core, dev, run, cli, t
 
 
 async def test_run_refuses_a_shell_whose_prompts_are_not_marked(open_app, cli):
+    write_config("shell_integration = false")
     await open_app()
     result = await cli("run", "build", "--", "true")
     assert (result.returncode, "agentcore-tui send" in result.stderr) == (255, True)

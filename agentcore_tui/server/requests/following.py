@@ -21,6 +21,7 @@ from agentcore_tui.terminal.plain import PlainText
 
 _LONGEST_COMMAND_BYTES = 64 * 1024
 _PROMPT_SECONDS = 2.0
+_REPORT_SECONDS = 0.5
 _MOST_UNREAD_BYTES = 16 * 2**20
 _STILL_RUNNING = "It is still running: use `wait --prompt`, or `send --key ctrl+c`."
 
@@ -189,7 +190,19 @@ async def run(context: Context, request: requests.Run | requests.ResumeRun) -> N
         typed = "The command had been typed, and how it ended is unknown."
         result = replies.Finished(None, f"{error} {typed}")
     context.call.resume = None
+    if follower and follower.reader.is_over:
+        await _until_reported(follower.shell)
     context.call.send(result)
+
+
+async def _until_reported(shell: AttachedShell) -> None:
+    """Wait for the status and folder that follow a run's end, so that `ls` agrees with it."""
+
+    def is_reported() -> bool:
+        return shell.emulator.activity.command is None or not shell.phase.is_active
+
+    shell.catch_up()
+    await reaching.until(shell, is_reported, _REPORT_SECONDS)
 
 
 async def _begin_run(
