@@ -1,6 +1,7 @@
 """Counting what went wrong in the soak of restarts, from what was printed and what was started."""
 
 import re
+import sys
 from collections import Counter
 
 DROPPED, REPEATED = "lines dropped with no marker", "lines repeated with no marker"
@@ -18,6 +19,8 @@ def audit_lines(text, first=None, last=None):
             continue
         number = int(found[1])
         missing = 0 if previous is None else number - previous - 1
+        if missing:
+            print(f"Line {number} follows {previous}. Markers: {markers}", file=sys.stderr)
         if missing < 0:
             tally[REPEATED] += not any("repeated" in marker for marker in markers)
         elif not any(missing == 1 or "repeated" not in each or ";" in each for each in markers):
@@ -45,10 +48,16 @@ class VmAudit:
         self.asked_for = 0
         self._service = service
         self._sessions = set()
+        self._told = set()
 
     def read(self):
         journal = self._service.journal
-        self._sessions |= {entry.session_id for entry in journal if entry.kind == "vm_started"}
+        starts = Counter(entry.session_id for entry in journal if entry.kind == "vm_started")
+        self._sessions |= set(starts)
+        for session in {each for each, count in starts.items() if count > 1} - self._told:
+            self._told.add(session)
+            story = [f"{it.kind} {it.detail[:40]}" for it in journal if it.session_id == session]
+            print("A VM started twice:", *story[-40:], sep="\n  ", file=sys.stderr)
 
     def tally(self):
         self.read()

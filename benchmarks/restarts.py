@@ -234,9 +234,11 @@ class Soak:
         """Stop all that the roster knows of. Neither that nor one more restart may start any."""
         await self.command("stop", "--all", "--yes")
         await self.command("server", "restart")
-        await until(
-            lambda: server_pid() is None, lambda: "The server stayed, with nothing to hold."
-        )
+        try:
+            await until(lambda: server_pid() is None)
+        except AssertionError:
+            held = await self.command("server", "status"), await self.command("sessions")
+            self.fault("VMs left awake", "The server stayed.\n{}{}".format(*held))
         self.tally.update(self.vms.tally())
 
     async def run(self, restarts, seed):

@@ -101,6 +101,11 @@ class Auditor:
         self._tally["gaps"] += missing > 0
         if not (self._marked_lost or (self._marked_repeated and missing == 1)):
             self._tally["lines dropped with no marker"] += missing
+            if missing:
+                after = self._tally["faults"]
+                print(
+                    f"After {after} faults, {number} follows {self.last_number}.", file=sys.stderr
+                )
         self.last_number = number
         self._marked_lost = self._marked_repeated = False
 

@@ -155,15 +155,6 @@ class Terminal(Screen):
         self._half_frame = data[end:]
         return data[:end]
 
-    @contextlib.contextmanager
-    def stalled(self):
-        """Take no output meanwhile, as over a slow link. Keys still go."""
-        self._loop.remove_reader(self._master)
-        try:
-            yield
-        finally:
-            self._loop.add_reader(self._master, self._read)
-
     def type(self, data):
         self._unsent += data.encode() if isinstance(data, str) else data
         self._write()
