@@ -7,7 +7,7 @@ from importlib import import_module
 import click
 
 from agentcore_tui.cli.options import Options, examples, shared_options
-from agentcore_tui.cli.printing.lines import OWN_FAILURE, ReaderLeftError, say
+from agentcore_tui.cli.printing.lines import OWN_FAILURE, ReaderLeftError, is_terminal, say
 from agentcore_tui.errors import UserError
 from agentcore_tui.version import VERSION
 
@@ -40,6 +40,14 @@ class _LazyGroup(click.Group):
                 if isinstance(command, click.Command) and command.name in _MODULES[module]:
                     self.add_command(command)
         return super().get_command(ctx, cmd_name)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            if is_terminal("stderr"):  # To end the line of the ^C. click would do it in a pipe too.
+                say("")
+            raise click.Abort from None
 
 
 @click.group(
