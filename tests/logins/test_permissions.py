@@ -101,7 +101,8 @@ async def test_aws_s_line_looks_in_its_own_region(desk, service):
     await desk.open()
     await desk.shows("research_agent")
     async with TestServer(ireland, host="127.0.0.1") as server:
-        os.environ["AWS_ENDPOINT_URL_BEDROCK_AGENTCORE_CONTROL"] = str(server.make_url(""))
+        variables = desk.workspace.caller.environment.variables
+        variables["AWS_ENDPOINT_URL_BEDROCK_AGENTCORE_CONTROL"] = str(server.make_url(""))
         join(desk, "harness", here.rpartition("/")[2], "eu-west-1")
         await desk.says("Join this session?")
         await desk.type("y")

@@ -19,6 +19,7 @@ from agentcore_tui.workspace.viewers import Viewer
 from agentcore_tui.workspace.workspace import Workspace
 from tests.support.desk import LocalServer
 from tests.support.isolation import present_environment
+from tests.support.servers import write_config
 from tests.support.waiting import until
 
 
@@ -73,6 +74,7 @@ class Dev(Frontend):
 
 @pytest.fixture
 async def new_dev(service, network, clock):
+    write_config("keep = false")  # Commands must agree with `Dev`, or they would start pulses.
     crashes, server = [], LocalServer(places.state_folder(), clock)
     asyncio.get_running_loop().set_exception_handler(lambda _, context: crashes.append(context))
 
