@@ -17,7 +17,7 @@ async def with_detached(desk, count, target="support_agent"):
     await desk.open(target)
     tabs = []
     for number in range(1, count + 1):
-        await desk.new_shell(f"d{number}.")
+        desk.roster.rename((await desk.new_shell()).key, f"d{number}.")
         tabs.append(await desk.detach())
     return tabs
 

@@ -64,12 +64,12 @@ async def test_an_arn_and_a_token_need_no_credentials(new_desk, service):
 async def test_a_wrong_signature_is_refused_and_not_hammered(new_desk, service):
     os.environ["AWS_SECRET_ACCESS_KEY"] = "wrong"
     desk = new_desk()
-    await desk.ready()
+    await desk.made()
     desk.workspace.directory.close()  # The listing would share the one try a minute.
     desk.clock.stop_running()
     link = (await desk.request(auth=Auth.SIGV4)).link
     await desk.reaches(Phase.WAITING)
-    await desk.says("does not accept the credentials", "export new ones and restart")
+    await desk.says("does not accept the credentials", "export new ones, and run any agentcore-tui")
 
     async def requests_during(retries):
         before = shell_requests(service)

@@ -184,13 +184,17 @@ class Desk(Screen):
 
         return self._in_turn(resize)
 
+    async def made(self):
+        """Wait until `app` and `workspace` exist, which is before the first paint."""
+        await self._until(self._has_begun)
+
     def ready(self):
         return self._in_turn(asyncio.sleep, 0)
 
     def _in_turn(self, step, *arguments):
         async def run():
             async with self._turn, asyncio.timeout(PATIENCE):
-                await self._until(self._has_begun)
+                await self.made()
                 await self._idle()
                 with self.app.active():
                     await step(*arguments)
