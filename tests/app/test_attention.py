@@ -66,7 +66,7 @@ async def test_a_slow_log_calls_once_and_is_then_taken_to_be_working(desk, clock
     for _ in range(4):
         log.output(b"a line\r\n" * 200)
         clock.advance(QUIET_SECONDS + 1)
-        desk.workspace.shells.review_marks()
+        desk.workspace.shells.review()
     assert (len(calls), marks.attention) == (1, Attention.WORKING)
 
 
@@ -130,7 +130,7 @@ async def test_a_prompt_that_is_redrawn_for_another_window_is_no_work(desk, cloc
     await desk.new_shell()
     clock.stop_running()
     marks = desk.tabs.find(hidden.key).marks
-    hidden.carry_on_from(hidden.remember())
+    hidden.resize(70, 20)
     hidden.output(b"\r\x1b[K~ $ ")
     assert marks.attention is None
     clock.advance(2)
