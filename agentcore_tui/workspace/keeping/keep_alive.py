@@ -55,7 +55,7 @@ class KeepAlive:
         slots = self._roster.slots(self._key)
         if not slots.is_worth_keeping:
             self._end()
-        elif self._may_be_stopping(slots):
+        elif self._may_be_stopping(slots.session):
             pass
         elif why := self._why_over(slots):
             for shell in self._shells.held_in(self._key):
@@ -135,10 +135,14 @@ class KeepAlive:
     def _session(self) -> SessionRecord:
         return self._roster.sessions[self._key]
 
-    def _may_be_stopping(self, slots: Slots) -> bool:
+    def _may_be_stopping(self, session: SessionRecord) -> bool:
         """Whether the user is stopping it, so that its end is no news."""
-        asked_at = slots.session.stopping_at
-        return asked_at is not None and slots.now - asked_at < LONGEST_STOP_SECONDS
+        asked_at = session.stopping_at
+        return asked_at is not None and self._clock.now() - asked_at < LONGEST_STOP_SECONDS
+
+    def _wants_pulse(self) -> bool:
+        session = self._roster.sessions.get(self._key)
+        return bool(session and self._is_ours and not self._may_be_stopping(session))
 
     def _why_over(self, slots: Slots) -> str | None:
         session, until = slots.session, kept.ends_at(slots.session)
@@ -216,11 +220,13 @@ class KeepAlive:
             if not (link and await link.answers_now()):
                 return False
             deadline = self._clock.now() + _RETRY_SECONDS
-        if not self._is_ours or self._may_be_stopping(self._roster.slots(self._key)):
+        if not self._wants_pulse():
             return False
         session, sent_at, was_watched = self._session, self._clock.now(), self._was_watched
         deadline = min(deadline, deadlines.lifetime_deadline(session))
-        report = await send_pulse(gateway, self._clock, gateway.as_proposed(session), deadline)
+        report = await send_pulse(
+            gateway, self._clock, gateway.as_proposed(session), deadline, self._wants_pulse
+        )
         if self._is_ours:
             self._take(report, sent_at, was_watched=was_watched)
         return True
