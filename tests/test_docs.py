@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from agentcore_tui import Client
 from tests.support.servers import server_pid
 from tests.support.terminal import COMMAND, PREFIX
 from tests.support.waiting import until
@@ -132,5 +133,6 @@ async def test_an_example_works_twice(example, folder, service, launch):
         assert running() == expected
         if re.search(r"\bOK\b", example):
             assert "OK" in printed
-    if not expected:
+    status = Client().server_status()
+    if not (expected or (status and status.unread_shells)):
         await until(lambda: not server_pid(), lambda: "the server stayed, with nothing to hold")

@@ -26,8 +26,9 @@ from tests.support.waiting import until
 class Dev(Frontend):
     """A session called dev with one shell, held by a server in this process with no window."""
 
-    def __init__(self, service, core):
+    def __init__(self, service, server, core):
         self.service = service
+        self.server = server
         self.said = []
         caller = Caller(present_environment(), Config(keep=False), FrontendStack(self))
         caller.viewer = self.viewer = Viewer(caller.frontend, is_window=False)
@@ -80,7 +81,7 @@ async def new_dev(service, network, clock):
 
     async def start(*target):
         core = (await server.start()).holdings.core
-        dev = Dev(service, core)
+        dev = Dev(service, server, core)
         viewing.enter_context(core.viewers.present(dev.viewer))
         return await dev.start(*target)
 

@@ -34,6 +34,8 @@ def copy_under(dev, here, vm_programs):
         if is_upload:
             bash = shutil.which("bash")
             vm_programs({"bash": f'[ "$3" = -i ] && exec {wrapper} {bash} "$@"; exec {bash} "$@"'})
+        else:
+            await dev.server.end()  # The server writes downloads, and `cp` now starts it.
         line = f"{COMMAND} cp -r t dev:" if is_upload else f"{wrapper} {COMMAND} cp -r dev:t ."
         process = await asyncio.create_subprocess_shell(line, stderr=subprocess.PIPE)
         return (await process.communicate())[1].decode()
