@@ -94,7 +94,11 @@ class Core:
         self.keeping.retry(session)
         self.helpers.retry(session)
         for shell in self.shells.held_in(session):
-            if (failure := shell.state.failure) and failure.needs_login:
+            if (
+                (failure := shell.state.failure)
+                and failure.needs_login
+                and not shell.link.is_dialing
+            ):
                 shell.link.retry_now()
 
     def _report_trouble(self, error: RosterError) -> None:

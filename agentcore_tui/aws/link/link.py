@@ -81,6 +81,8 @@ class Link:
         self._connection: Connection | None = None
         self._renewal: Renewal | None = None
         self._retries = 0
+        self.is_dialing = False
+        """A handshake is under way. To give it up may cost the replay that it brings."""
         self._purpose = Purpose.RECOVERY
         self._intent = Intent.HOLD
         self._contact = Contact.NONE
@@ -303,6 +305,7 @@ class Link:
 
         async def connect_in_time() -> ShellSocket:
             self.stream.unanswered_attempts += 1
+            self.is_dialing = True
             try:
                 socket = await self._clock.within(self._patience, connect())
             except TimeoutError:
@@ -310,6 +313,8 @@ class Link:
             except FailureError as error:
                 self.stream.unanswered_attempts -= not error.failure.went_unanswered
                 raise
+            finally:
+                self.is_dialing = False
             self.stream.unanswered_attempts -= 1
             return socket
 
