@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import logging
 import os
 import shlex
@@ -16,6 +17,12 @@ from tests.support.fault_proxy import FaultProxy
 from tests.support.isolation import isolated_environment
 from tests.support.servers import end_server, write_config
 from tests.support.terminal import COMMAND, Terminal
+
+
+def pytest_collection_finish():
+    # With the defaults, collecting a worker's large heap takes a third of the suite's time.
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture(autouse=True)

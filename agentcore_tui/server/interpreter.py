@@ -47,6 +47,7 @@ def free_closed_window() -> None:
     def collect() -> None:
         gc.unfreeze()
         gc.collect()
+        gc.freeze()
 
     loop = asyncio.get_running_loop()
     loop.call_later(_AFTER_CLOSING_SECONDS, collect, context=contextvars.Context())

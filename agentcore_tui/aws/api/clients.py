@@ -46,7 +46,10 @@ class ClientPlan:
 
 def find_endpoint(plan: ClientPlan) -> tuple[str, str | None]:
     """The endpoint, and the CA bundle that the settings name for it."""
-    session = profiles.new_session(plan.profile)
+    return _endpoint_in(profiles.new_session(plan.profile), plan)
+
+
+def _endpoint_in(session: Session, plan: ClientPlan) -> tuple[str, str | None]:
     endpoint = plan.endpoint
     if endpoint is None:
         client = _create_client(session, plan, None, Config(signature_version=UNSIGNED))
@@ -108,7 +111,8 @@ class Clients:
 
 
 def _build(plan: ClientPlan, secret: Secret, now: float) -> _Built:
-    route = route_to(*find_endpoint(plan))
+    session = profiles.new_session(plan.profile)
+    route = route_to(*_endpoint_in(session, plan))
     config = Config(
         connect_timeout=5,
         read_timeout=plan.read_seconds,
@@ -116,7 +120,6 @@ def _build(plan: ClientPlan, secret: Secret, now: float) -> _Built:
         proxies=None if route.proxy else {},
         user_agent_extra=f"agentcore-tui/{VERSION}",
     )
-    session = profiles.new_session(plan.profile)
     if isinstance(secret, str):
         config = config.merge(Config(signature_version=UNSIGNED))
         session.register("before-send", _adding_bearer(secret))
