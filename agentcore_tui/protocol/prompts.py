@@ -180,7 +180,8 @@ __ac_forget() {
 """
 
 _START = r"""
-__ac forget 'read -rst10' || :
+# Twice, for the line of an earlier try that a broken connection cut short.
+__ac forget 'read -rst10' && __ac forget 'read -rst10' || :
 __ac install || :
 [[ $__ac_options == *a* ]] && set -a
 unset __ac_options

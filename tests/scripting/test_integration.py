@@ -125,6 +125,23 @@ async def test_it_is_quietly_absent_in_another_program(
     assert desk.tabs.focused.label == "shell-2"
 
 
+async def test_a_set_up_that_is_cut_off_is_made_again(desk, start_up_with, network, tmp_path):
+    waits, go = tmp_path / "waits", tmp_path / "go"
+    await start_up_with(f"PS0='$(: >{waits}; until [ -e {go} ]; do sleep .01; done; rm {waits})'")
+    await desk.menu("c")
+    await until(waits.exists)
+    network.stall()
+    go.touch()
+    await until(lambda: not waits.exists())
+    network.reset()
+    await desk.reconnects()
+    await ends(await marked(desk.tab), "history")
+    assert desk.tab.emulator.text_between(*desk.tab.emulator.last_output()).split() == [
+        "1",
+        "history",
+    ]
+
+
 async def test_it_survives_exec_bash(desk, start_up_with, cli):
     await start_up_with("PS1='new $ '; PROMPT_COMMAND=true")
     await ends(desk.tab, "exec bash")
