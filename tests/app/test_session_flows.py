@@ -172,7 +172,7 @@ async def test_attention_crosses_sessions(desk, tmp_path, signal):
     )
     await desk.open("search_agent")
     gate.touch()
-    await desk.shows("1 shell !", "! 1 needs you")
+    await desk.shows(" ! needs you", "! 1 needs you")
     assert desk.tty.events == [Bell()]
     await desk.menu("a")
     assert desk.tab is caller
