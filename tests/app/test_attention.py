@@ -35,7 +35,7 @@ async def test_working_quiet_and_finished_are_told_apart(service, network, launc
     await app.runs("echo here$((1))", "here1")
     (tmp_path / "go").touch()
     await app.shows("1 busy *", "2 asks …", "3 ends ✓", "4 mute │", "… 2 waiting", "1 VM running")
-    await app.shows("working", "gone quiet", "finished", "5 shells …")
+    await app.shows("working", "gone quiet", "✓ ends")
     await until(lambda: overviews(read_roster(server_files()))[0].attention is Attention.QUIET)
     assert json.loads((await cli("sessions", "--json")).stdout)[0]["attention"] == "gone quiet"
 
@@ -51,7 +51,7 @@ async def test_a_collapsed_target_carries_the_mark(desk, tmp_path):
     await desk.runs(rf"echo x$((1)); {after(tmp_path / 'go')}; printf '\e]99;;Hi\e\\'", "x1")
     await desk.open("search_agent")
     (tmp_path / "go").touch()
-    await desk.shows("1 shell !", "! 1 needs you")
+    await desk.shows("! needs you", "! 1 needs you")
     await desk.click("▾ support_agent")
     await until(lambda: any("▸ support_agent" in it and "!" in it[:27] for it in desk.lines))
 
