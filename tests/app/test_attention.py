@@ -106,10 +106,14 @@ async def test_programs_are_told_the_terminals_palette_and_its_switch_to_light(
         r"stty -icanon -echo; printf '\e[?2031h\e]4;1;?;196;?\a\e[?996n'; cat -v", "997;1n"
     )
     await app.shows("]4;1;rgb:abab/0202/0303", "]4;196;rgb:ffff/0000/0000")
-    muted = app.emulator.runs(app.emulator.top_line)[0][1].foreground
+
+    def header_colors():
+        return {pen.foreground for _, pen in app.emulator.runs(app.emulator.top_line)}
+
+    dark = header_colors()
     app.type(app.emulator.set_default_colors((0, 0, 0), (250, 251, 252)).data)
     await app.shows("997;2n")
-    await until(lambda: app.emulator.runs(app.emulator.top_line)[0][1].foreground != muted)
+    await until(lambda: header_colors() - dark)
     app.type("\x03")
     await until(lambda: app.text.count("~ $") == 2)
     await app.runs(r"printf '\e]11;?\a'; cat -v", "]11;rgb:fafa/fbfb/fcfc")
