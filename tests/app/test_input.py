@@ -72,7 +72,7 @@ async def test_the_menu_takes_arrows_enter_and_the_mouse(app):
     await app.click("New shell")
     await app.shows("3 shell-3")
     app.type(PREFIX + DOWN + RIGHT + DOWN + UP + "\r")
-    await app.shows("Give which tab a pane?")
+    await app.shows("┬━ 4 shell-4")
 
 
 async def test_the_focused_program_s_modes_are_mirrored(app, record):
