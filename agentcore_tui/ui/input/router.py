@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 from time import monotonic
 from weakref import WeakKeyDictionary
 
@@ -52,12 +51,8 @@ class Router:
         """What to call when the user can see this frame, if a question waits for that."""
         dialog = self._app.screen
         if isinstance(dialog, Dialog) and dialog.is_laid_out and dialog not in self._seen_after:
-            return partial(self._note_seen, dialog)
+            return lambda: self._seen_after.update({dialog: self.gate.received})
         return None
-
-    def _note_seen(self, dialog: Widget) -> None:
-        # A later frame's receipt may follow an answer to the first, which must still count.
-        self._seen_after.setdefault(dialog, self.gate.received)
 
     @property
     def _is_typed_ahead_of_question(self) -> bool:
