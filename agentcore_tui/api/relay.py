@@ -52,7 +52,7 @@ class Relay(Waiter):
         self._recent_input = bytearray()
         """What was sent while the server's word to stop may have been waiting, unread."""
         self._input_for_next_server = b""
-        self._owes_receipt = False
+        self._receipts_owed = 0
         self._signals = -1
         self._restoring = contextlib.ExitStack()
 
@@ -71,7 +71,10 @@ class Relay(Waiter):
 
     def stop_reading(self) -> None:
         self._is_reading = False
-        self._send(requests.Seen())
+        # The server takes receipts in order, and is waiting for this one.
+        for _ in range(self._receipts_owed + 1):
+            self._send(requests.Seen())
+        self._receipts_owed = 0
 
     def keep_input_after(self, taken: int) -> None:
         """Keep what the server did not take, for the one that comes after it."""
@@ -80,7 +83,7 @@ class Relay(Waiter):
 
     def draw(self, data: bytes, *, wants_receipt: bool) -> None:
         self._backlog += data
-        self._owes_receipt |= wants_receipt
+        self._receipts_owed += wants_receipt
         self._flush()
 
     def leave(self) -> None:
@@ -185,20 +188,17 @@ class Relay(Waiter):
         self._send(requests.Input(data))
 
     def _flush(self) -> None:
-        if self._owes_receipt:
-            # Before the frame's last byte, or a quick answer to it would count as typed ahead.
-            self._write(len(self._backlog) - 1)
-            if len(self._backlog) > 1:
-                return
-            while self._is_reading and select.select([_INPUT], [], [], 0)[0]:
-                self._read()
-            self._owes_receipt = False
+        # Keys that wait now were typed ahead. Those that come after the write may be an answer.
+        while self._receipts_owed and self._is_reading and select.select([_INPUT], [], [], 0)[0]:
+            self._read()
+        self._write()
+        while self._receipts_owed and not self._backlog:
+            self._receipts_owed -= 1
             self._send(requests.Seen())
-        self._write(len(self._backlog))
 
-    def _write(self, length: int) -> None:
+    def _write(self) -> None:
         try:
-            del self._backlog[: os.write(_OUTPUT, self._backlog[:length])]
+            del self._backlog[: os.write(_OUTPUT, self._backlog)]
         except BlockingIOError:
             pass
         except OSError:

@@ -192,7 +192,7 @@ async def test_the_layout_comes_back_with_the_tabs(service, network, launch, kee
         app.type("R")
         await app.shows("┬")
         app.type(PREFIX + "4")
-    await app.shows("─ 2 one ─", "┬─ 3 two ─", "├━ 4 three ━", "1 hidden")
+    await app.shows("─ 2 one ", "┬─ 3 two ", "├━ 4 three ", "1 hidden")
     await has_size(app, 57, 10)
 
 

@@ -219,14 +219,14 @@ async def test_the_sidebar_by_keyboard_alone(desk, service):
 async def test_saved_screens_come_back_once_and_go_with_the_shell(new_desk, service, repeats):
     service.settings.replay_seen_output = repeats
     folder = places.state_folder() / "screens"
-    desk = new_desk(config=Config(save_screens=True))
+    desk = new_desk(config=Config(save_screens=True, keep=False))
     session = (await desk.open()).key.session
     await until(lambda: desk.roster.sessions[session].replay_repeats is not None)
     await desk.runs("echo kept-$((1))", "kept-1")
     await desk.quit()
     assert {stat.S_IMODE(path.stat().st_mode) for path in folder.iterdir()} == {0o600}
 
-    desk = new_desk(config=Config(save_screens=True))
+    desk = new_desk(config=Config(save_screens=True, keep=False))
     await desk.type("R")
     await desk.runs("echo x$((6*7))", "x42")
     assert transcript(desk.tab).count("kept-1") == 1

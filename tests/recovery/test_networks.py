@@ -40,8 +40,9 @@ async def test_an_unknown_ca_is_refused(front, desk, service):
     assert shell_requests(service) == 0
 
 
-async def test_a_missing_ca_file_is_named(front, desk):
+async def test_a_missing_ca_file_is_named(front, new_desk):
     os.environ["AWS_CA_BUNDLE"] = "/no/such.pem"
+    desk = new_desk()
     await desk.request()
     await desk.says("Cannot read the CA bundle /no/such.pem")
 
@@ -69,7 +70,8 @@ async def test_a_change_of_proxy_applies_to_the_next_connection(front, new_desk,
     desk = new_desk()
     await desk.open()
     async with ConnectProxy({"127.0.0.1": front.port}) as proxy:
-        os.environ["HTTPS_PROXY"] = proxy.url
+        # This stands for macOS's own setting, which changes with the network.
+        desk.workspace.caller.environment.variables["HTTPS_PROXY"] = proxy.url
         await service.close_connection(*desk.ids, 1001)
         await desk.reconnects()
         assert proxy.seen

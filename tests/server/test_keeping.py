@@ -119,6 +119,7 @@ async def test_a_long_sleep_ends_it_without_a_vm(desk, service, is_attached):
     if not is_attached:
         await detach(desk)
     await desk.leave()
+    await pass_pulses(desk, 1)  # Leaving sends one, which must not be on its way in the jump.
     desk.clock.advance(1000)
     await desk.eventually(desk.keeping.done)
     assert vms(service) == (1, 1)
