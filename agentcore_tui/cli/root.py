@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import time
 from importlib import import_module
 
 import click
@@ -13,6 +14,8 @@ from agentcore_tui.version import VERSION
 
 PROGRAM = "agentcore-tui"
 _BROKEN_PIPE = 141
+# A CI runner signals several times and then ends the server too, which would leave a VM running.
+_STOP_SECONDS = 5.0
 # The subcommands in each module of `commands`.
 _MODULES = {
     "shells": ("open", "attach", "url", "targets"),
@@ -83,18 +86,30 @@ def root(options: Options, demo: bool) -> None:
         open_window(options.client().caller)
 
 
-def main() -> None:
-    signals: list[int] = []
+class _Interrupts:
+    """Turns each ending signal into KeyboardInterrupt, and remembers the first."""
 
-    def interrupt(number: int, _: object) -> None:
-        signals.append(number)
+    def __init__(self, *, waits_for_stop: bool) -> None:
+        self.first: int | None = None
+        self._waits_for_stop = waits_for_stop
+        self._first_at = 0.0
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+                signal.signal(number, self._interrupt)
+
+    def _interrupt(self, number: int, _: object) -> None:
+        if self.first is None:
+            self.first, self._first_at = number, time.monotonic()
+        elif self._waits_for_stop and time.monotonic() - self._first_at < _STOP_SECONDS:
+            say("Stopping the VM first.")
+            return
         raise KeyboardInterrupt
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, interrupt)
+
+def main() -> None:
     # Not from click, which has not yet reached the subcommand when an option before it is bad.
     subcommand = next((word for word in sys.argv[1:] if word in _MODULE_OF), None)
+    interrupts = _Interrupts(waits_for_stop=subcommand == "exec")
     passes_on_status = subcommand in ("attach", "exec", "run")
     try:
         sys.exit(root.main(prog_name=PROGRAM, standalone_mode=False))
@@ -109,5 +124,5 @@ def main() -> None:
     except ReaderLeftError:
         sys.exit(_BROKEN_PIPE)
     except (click.Abort, KeyboardInterrupt):
-        sys.exit(128 + (signals[0] if signals else signal.SIGINT))
+        sys.exit(128 + (interrupts.first or signal.SIGINT))
     sys.exit(OWN_FAILURE if passes_on_status else status)
