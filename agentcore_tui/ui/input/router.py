@@ -51,8 +51,12 @@ class Router:
         """What to call when the user can see this frame, if a question waits for that."""
         dialog = self._app.screen
         if isinstance(dialog, Dialog) and dialog.is_laid_out and dialog not in self._seen_after:
-            return lambda: self._seen_after.update({dialog: self.gate.received})
+            return lambda: self._note_seen(dialog)
         return None
+
+    def _note_seen(self, dialog: Widget) -> None:
+        # A second frame may have gone out before the first one's receipt came.
+        self._seen_after.setdefault(dialog, self.gate.received)
 
     @property
     def _is_typed_ahead_of_question(self) -> bool:
