@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import io
 from collections import defaultdict
-from functools import partial
 from random import Random
 
 import pytest
@@ -39,11 +38,15 @@ SETTINGS = {
 
 
 async def piped(dev, command, data=b""):
-    streams = defaultdict(bytearray)
-    read = partial(io.BytesIO(data).read, 50_000)
-    result = await run_with_input(
-        dev.workspace, dev.key, command, read, lambda name, more: streams[name].extend(more), None
-    )
+    source, streams = io.BytesIO(data), defaultdict(bytearray)
+
+    async def read():
+        return source.read(50_000)
+
+    async def write(name, more):
+        streams[name].extend(more)
+
+    result = await run_with_input(dev.workspace, dev.key, command, read, write, None)
     return result.exit_code, streams["stdout"], streams["stderr"]
 
 
