@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import off_loop
 from agentcore_tui.control import describing, replies, requests
 from agentcore_tui.errors import IncompleteError, NotAtPromptError, UserError
@@ -15,6 +16,7 @@ from agentcore_tui.shell import AttachedShell, Typed
 from agentcore_tui.terminal import Lines
 from agentcore_tui.terminal.picture import as_lines
 from agentcore_tui.tty.keys import encode_key, parse_key_name
+from agentcore_tui.workspace.held.reconnect_guard import LET_GO
 from agentcore_tui.workspace.outcomes import when_opened
 from agentcore_tui.workspace.workspace import Workspace
 
@@ -125,7 +127,10 @@ def final_screen(workspace: Workspace, key: ShellKey) -> AttachedShell | None:
     slots, marks = workspace.roster.slots(key.session), workspace.shells.marks_of(shell)
     is_gone = slots.standing(record) in (Standing.FINISHED, Standing.PROBABLY_GONE) or record.doubt
     is_let_go = marks.attention is Attention.FINISHED and not slots.session.is_kept
-    return shell if is_gone or is_let_go or shell.phase.is_over else None
+    # The roster learns that its VM has gone only a moment after the link does.
+    was_cut_off = shell.phase is Phase.PAUSED and shell.state.failure is not LET_GO
+    is_final = is_gone or is_let_go or (was_cut_off and marks.is_unread) or shell.phase.is_over
+    return shell if is_final else None
 
 
 def _as_text(lines: Lines, request: requests.Capture) -> bytes:
