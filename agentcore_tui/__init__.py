@@ -8,50 +8,23 @@
 docs/python.md is the manual. The exceptions are in `agentcore_tui.errors`.
 """
 
-from agentcore_tui import errors
-from agentcore_tui.api.blocking import Client, Forward, Session, Shell
-from agentcore_tui.api.client import AsyncClient, PartlyListedError
-from agentcore_tui.api.forward import AsyncForward
-from agentcore_tui.api.result import Result
-from agentcore_tui.api.session import AsyncSession
-from agentcore_tui.api.shell import AsyncShell
-from agentcore_tui.control.replies import (
-    Copied,
-    CopyProgress,
-    Event,
-    Finding,
-    ForwardedPort,
-    Observation,
-    Question,
-    ServerStatus,
-    SessionInfo,
-    ShellInfo,
-    TargetInfo,
-)
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from agentcore_tui import errors as errors
 from agentcore_tui.version import VERSION
 
 __version__ = VERSION
-__all__ = [
-    "AsyncClient",
-    "AsyncForward",
-    "AsyncSession",
-    "AsyncShell",
-    "Client",
-    "Copied",
-    "CopyProgress",
-    "Event",
-    "Finding",
-    "Forward",
-    "ForwardedPort",
-    "Observation",
-    "PartlyListedError",
-    "Question",
-    "Result",
-    "ServerStatus",
-    "Session",
-    "SessionInfo",
-    "Shell",
-    "ShellInfo",
-    "TargetInfo",
-    "errors",
-]
+
+if TYPE_CHECKING:
+    from agentcore_tui.api.public import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        """Load the API when it is first used. The server and the command start sooner without."""
+        if name[0].isupper() or name == "__all__":
+            return getattr(import_module("agentcore_tui.api.public"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __getattr__("__all__")
