@@ -11,8 +11,7 @@ import sys
 
 from agentcore_tui.background import off_loop
 
-# At the default of 700, collecting takes a good part of the time to the first paint.
-# Much above this, one collection takes long enough to delay a key.
+# The default of 700 collects too often. Much above this, one collection would delay a key.
 _ALLOCATIONS_A_COLLECTION = 10_000
 # The default of 5 ms is how long a key could wait behind a background thread.
 _SWITCH_SECONDS = 0.001
@@ -37,6 +36,8 @@ def tune() -> None:
 async def load_everything() -> None:
     """Load all our code soon, since an upgrade may replace or remove its files at any time."""
     await asyncio.sleep(_AFTER_FIRST_PAINT_SECONDS)
+    gc.freeze()
+    gc.enable()
     await off_loop(_import_all, _PACKAGE)
     gc.freeze()  # What was imported lives for ever, and going over it again would delay keys.
 
