@@ -16,7 +16,6 @@ from agentcore_tui.server.requests import (
     sessions,
     shells,
     terminals,
-    transfers,
 )
 from agentcore_tui.server.requests.context import Context
 from agentcore_tui.workspace.workspace import Workspace
@@ -56,6 +55,15 @@ async def handle(
             workspace.directory.close()
 
 
+async def _transfer(context: Context, request: requests.Copy | requests.Forward) -> None:
+    from agentcore_tui.server.requests import transfers  # Not needed for the first paint.
+
+    if isinstance(request, requests.Copy):
+        await transfers.copy_files(context, request)
+    else:
+        await transfers.forward(context, request)
+
+
 async def _answer(context: Context, request: requests.WorkRequest) -> None:
     match request:
         case requests.Find():
@@ -82,10 +90,8 @@ async def _answer(context: Context, request: requests.WorkRequest) -> None:
             await sessions.presign(context, request)
         case requests.Exec():
             await executing.execute(context, request)
-        case requests.Copy():
-            await transfers.copy_files(context, request)
-        case requests.Forward():
-            await transfers.forward(context, request)
+        case requests.Copy() | requests.Forward():
+            await _transfer(context, request)
         case requests.NewShell():
             await shells.new_shell(context, request)
         case requests.Send():
