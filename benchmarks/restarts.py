@@ -237,8 +237,10 @@ class Soak:
         try:
             await until(lambda: server_pid() is None)
         except AssertionError:
-            held = await self.command("server", "status"), await self.command("sessions")
-            self.fault("VMs left awake", "The server stayed.\n{}{}".format(*held))
+            status = await AsyncClient().server_status()
+            # A client that was killed may have left output unread, which the server has to keep.
+            if status and (status.shells or status.kept_sessions or not status.unread_shells):
+                self.fault("VMs left awake", f"The server stayed: {status}")
         self.tally.update(self.vms.tally())
 
     async def run(self, restarts, seed):
