@@ -10,9 +10,10 @@ from agentcore_tui.control.wire import Decoder, Message
 from agentcore_tui.errors import TimedOutError
 
 _READ_BYTES = 256 * 1024
-_LOOK_SECONDS = 1.0
+# Longer than the server's pause between signs of life, so that an idle client wakes only for those.
+_LOOK_SECONDS = 5.0
 # Looks are counted, and not the time, since this process may be the one that stood still.
-_MOST_SILENT_LOOKS = 10
+_MOST_SILENT_LOOKS = 2
 
 
 class ConnectionLostError(Exception):
