@@ -16,7 +16,7 @@ USUAL_KEYS = 50
 @contextlib.asynccontextmanager
 async def second_window(arn):
     """Give a function that runs some work, and says how much later than usual an echo came."""
-    write_config('predict = "never"\nkeep = false')
+    write_config('predict = "never"\nkeep = false\nsave_screens = true')
     pipe = asyncio.subprocess.PIPE
     typist = await asyncio.create_subprocess_exec(
         sys.executable, "-m", __name__, arn, stdin=pipe, stdout=pipe

@@ -34,13 +34,13 @@ def config_file_of(environment: Environment) -> Path:
 
 def caller_of(hello: Hello, fallback: Frontend, *, is_demo: bool, is_lenient: bool) -> Caller:
     """Build the caller. `fallback` gets its later messages; `is_lenient` forgives a bad config."""
-    environment = environment_of(hello)
+    environment, has_bad_config = environment_of(hello), False
     try:
         config = load_config(config_file_of(environment))
     except UserError:
         if not is_lenient:
             raise
-        config = Config()
+        config, has_bad_config = Config(), True
     if is_demo:
         config = replace(config, token_commands={}, keep=False, save_screens=False)
     return Caller(
@@ -50,6 +50,7 @@ def caller_of(hello: Hello, fallback: Frontend, *, is_demo: bool, is_lenient: bo
         profile=None if hello.profile is None else trimmed(hello.profile),
         region=None if hello.region is None else parse_region(hello.region),
         token_command=hello.token_command,
+        has_bad_config=has_bad_config,
     )
 
 

@@ -21,6 +21,8 @@ class Caller:
     profile: str | None = None
     region: str | None = None
     token_command: str | None = None
+    has_bad_config: bool = False
+    """Its file could not be read, so `config` holds only the defaults."""
     size: tuple[int, int] = SIZE_FOR_SCRIPTS
     """The size of the shells that it opens."""
     viewer: Viewer | None = None

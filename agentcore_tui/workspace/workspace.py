@@ -45,4 +45,5 @@ class Workspace:
         self.gateway.try_afresh()
         self.core.gateways.offer(self.gateway)
         self.keeping.review()
-        self.core.screens.is_wanted = self.config.save_screens
+        if not self.caller.has_bad_config:
+            self.core.screens.is_wanted = self.config.save_screens

@@ -11,7 +11,7 @@ import pytest
 from agentcore_tui import AsyncClient, errors
 from tests.server.helping import on_disk, pass_pulse
 from tests.support.issuer import Issuer, write_aws_file
-from tests.support.servers import server_pid
+from tests.support.servers import server_pid, write_config
 from tests.support.terminal import COMMAND
 from tests.support.tls_proxy import ConnectProxy
 from tests.support.waiting import until
@@ -184,3 +184,14 @@ async def test_a_request_has_its_callers_folder_umask_config_and_proxy(
             await AsyncClient(env=os.environ | endpoints | {"HTTPS_PROXY": proxy.url}).targets()
         assert set(proxy.seen) == {"127.0.0.1"}
     assert await other.targets()
+
+
+async def test_a_typo_in_the_config_costs_no_saved_screen(core, client, cli):
+    write_config("save_screens = true")
+    shell = await client.new_shell("support_agent")
+    await shell.detach()
+    await until(lambda: any(core.folder.glob("screens/*.ending")))
+    write_config("save_screens = tru")
+    assert (await cli("doctor")).returncode == 1
+    await core.shells.tidy()
+    assert any(core.folder.glob("screens/*.ending"))
