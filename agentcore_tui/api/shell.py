@@ -119,7 +119,9 @@ class AsyncShell:
                     if quiet_at <= deadline:
                         return
                     raise
-                if not isinstance(reply, replies.Resized):
+                if reply == replies.Linked(is_up=False):
+                    quiet_at = float("inf")
+                elif not isinstance(reply, replies.Resized):
                     quiet_at = time.monotonic() + seconds
 
     async def wait_prompt(self, *, timeout: float | None = None) -> None:

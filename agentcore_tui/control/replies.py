@@ -159,6 +159,12 @@ class Gap(Message):
     text: str
 
 
+class Linked(Message):
+    """The shell's connection has gone or come back. While it is gone, silence means nothing."""
+
+    is_up: bool
+
+
 class Resized(Message):
     columns: int
     rows: int
@@ -280,6 +286,7 @@ Result = (
     | Started
     | Output
     | Gap
+    | Linked
     | Resized
     | Finished
     | Url

@@ -278,6 +278,7 @@ class Roster:
                 active_at=self._clock.now(),
                 vm_id=report.vm_id or session.vm_id,
                 shows_shells=shows_shells,
+                refuses_commands=False,
                 is_busy=bool(report.jobs) or (cannot_tell and not is_known_idle),
                 busy_at=sent_at if report.jobs else session.busy_at,
             )

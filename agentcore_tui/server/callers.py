@@ -1,12 +1,12 @@
 """Turning a client's `Hello` into a caller, and back."""
 
 import contextlib
+import errno
 import logging
 import os
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from agentcore_tui.config import Config, load_config
@@ -75,9 +75,16 @@ def logging_to(path: str | None, environment: Environment) -> Iterator[None]:
     if path is None:
         yield
         return
-    opener = partial(os.open, mode=0o600)
+
+    def opener(name: str, flags: int) -> int:
+        # A pipe could hold up every shell, and /dev/stderr would be the server's own.
+        is_special = Path(name).exists() and not Path(name).is_file()
+        if is_special or name.startswith(("/dev/fd/", "/dev/std")):
+            raise OSError(errno.EINVAL, "it is not a regular file")
+        return os.open(name, flags, 0o600)
+
     try:
-        file = open(environment.path(path), "a", encoding="utf-8", opener=opener)  # noqa: SIM115
+        file = open(str(environment.path(path)), "a", encoding="utf-8", opener=opener)  # noqa: SIM115
     except OSError as error:
         raise UserError(f"Cannot write the log to {path}: {error.strerror}.") from None
     handler, ours = logging.StreamHandler(file), logging.getLogger("agentcore_tui")

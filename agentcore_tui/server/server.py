@@ -247,9 +247,15 @@ class Server:
 
     async def _wait_until_all_can_resume(self, successor: Call) -> None:
         def is_busy() -> bool:
-            others = (call for call in self._calls if call is not successor and call.hello)
+            others = [call for call in self._calls if call is not successor and call.hello]
             working = any(not (call.resume or call.is_over) for call in others)
-            return working or bool(self.holdings.jobs.copies or self.holdings.core.unfinished)
+            # A terminal is drawn afresh, but what a script has yet to read would be lost.
+            is_behind = any(call.unread_bytes and not call.pause for call in others)
+            return (
+                working
+                or is_behind
+                or bool(self.holdings.jobs.copies or self.holdings.core.unfinished)
+            )
 
         try:
             async with asyncio.timeout(_SETTLE_SECONDS):
@@ -258,7 +264,8 @@ class Server:
         except TimeoutError:
             raise ServerError(
                 "The server was not restarted, because a copy, an `exec` or another command that "
-                "cannot be resumed is still running. Try again when it has ended."
+                "cannot be resumed is still running, or a command's output is waiting to be read. "
+                "Try again when it has ended."
             ) from None
 
 

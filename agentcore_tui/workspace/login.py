@@ -58,8 +58,11 @@ class Login:
 
     def _notify(self, notice: Notice) -> None:
         present = [each for each in self._users if each.frontend.is_present]
-        for caller in present or [self._first]:
+        for caller in present:
             caller.frontend.notify(notice)
+        if not present:
+            # A warning would wait on the disk, and this one quotes a login program.
+            self._first.frontend.notify(Notice(notice.text))
 
 
 class Logins:

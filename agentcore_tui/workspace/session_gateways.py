@@ -1,7 +1,7 @@
 """Whose login each session uses for the work that nobody asked for just now.
 
 That is the login of the last caller who connected to it or kept it. If that one stops working,
-those of later callers with the same identity are tried, and the first that works takes its place.
+those of other callers with the same identity are tried, and the first that works takes its place.
 """
 
 import contextlib
@@ -65,16 +65,19 @@ class SessionGateways:
         choice = self._choices.setdefault(key, _Choice())
         was_waiting = choice.failure is not None and choice.own is not None
         if choice.own is not gateway:
-            # Those that came before it are older logins, and no more likely to work.
-            later = choice.spares.index(gateway) + 1 if gateway in choice.spares else _MOST_SPARES
-            choice.spares = choice.spares[later:]
+            choice.spares = [each for each in choice.spares if each.login is not gateway.login]
+            # One that still works stays as a spare, since the newcomer's may expire sooner.
+            own, session = choice.own, self._roster.sessions.get(key)
+            is_another = own and not choice.failure and own.login is not gateway.login
+            if own and is_another and session and own.may_stand_in(session, gateway):
+                choice.spares = [*choice.spares, own][-_MOST_SPARES:]
         choice.own, choice.failure = gateway, failure
         if was_waiting:
             self.worth_retrying.send(key)
 
     def offer(self, gateway: Gateway) -> None:
         """Keep a caller's login as a spare for each session of the same identity."""
-        self._choices = {k: c for k, c in self._choices.items() if k in self._roster.sessions}
+        self._choices = {k: c for k, c in self._choices.items() if self._needs_login(k)}
         for key, choice in self._choices.items():
             session, own = self._roster.sessions[key], choice.own
             if own and own.login is gateway.login:
@@ -85,6 +88,12 @@ class SessionGateways:
                 choice.spares = [*others, gateway][-_MOST_SPARES:]
                 if choice.failure:
                     self.worth_retrying.send(key)
+
+    def _needs_login(self, key: SessionKey) -> bool:
+        if key not in self._roster.sessions:
+            return False
+        slots = self._roster.slots(key)
+        return bool(slots.held or slots.session.is_kept or slots.is_orphan or not slots.why_stopped)
 
     @contextlib.contextmanager
     def attempt(self, key: SessionKey, gateway: Gateway) -> Iterator[None]:

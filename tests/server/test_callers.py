@@ -1,5 +1,6 @@
 """Each request goes by its own caller's login, config, folder and umask."""
 
+import asyncio
 import os
 import stat
 import sys
@@ -195,3 +196,51 @@ async def test_a_typo_in_the_config_costs_no_saved_screen(core, client, cli):
     assert (await cli("doctor")).returncode == 1
     await core.shells.tidy()
     assert any(core.folder.glob("screens/*.ending"))
+
+
+async def test_a_visitors_keys_expiring_does_not_end_the_keeping(core, client, service):
+    export_keys(service)
+    dev = await client.new_shell("support_agent", name="dev")
+    await dev.send("sleep 99999", enter=True)
+    visitor, *_ = export_keys(service)
+    await client.new_shell(dev.session)
+    service.expire_credentials(visitor)
+    for _ in range(4):  # Past the idle time-out.
+        await pass_pulse(core)
+    assert (service.count("vm_stopped"), was_told(core, "cannot be kept")) == (0, False)
+
+
+async def test_keep_tries_commands_again_after_a_refusal(core, dev):
+    (key,) = core.roster.sessions
+    await dev.session.keep()
+    core.roster.commands_refused(key)
+    await dev.session.keep()
+    assert not core.roster.sessions[key].refuses_commands
+
+
+async def test_an_interrupted_keep_changes_nothing(core, dev, home):
+    await dev.session.let_go()
+    slow = f"sh -c 'touch {home}/asked; until [ -e {home}/go ]; do sleep .02; done'"
+    write_aws_file(home, "config", f"[default]\ncredential_process = {slow}\n")
+    session = await AsyncClient(env=without_keys()).session("dev")
+    keeping = asyncio.create_task(session.keep(4 * 3600))
+    await until((home / "asked").exists)
+    keeping.cancel()
+    await asyncio.wait([keeping])
+    (home / "go").touch()
+    assert not (await dev.session.info()).kept
+
+
+async def test_a_stopped_session_lets_its_login_go(core, dev, client):
+    (key,) = core.roster.sessions
+    await dev.session.stop()
+    await until(lambda: not core.roster.slots(key).held and not core.keeping.sessions)
+    await client.targets()
+    assert core.gateways.find(key) is None
+
+
+async def test_a_log_file_that_is_a_pipe_is_refused(dev, cli, home):
+    os.mkfifo(home / "pipe")
+    for path in (home / "pipe", "/dev/stderr"):
+        result = await cli("capture", "dev", "--log-file", str(path))
+        assert (result.returncode, "not a regular file" in result.stderr) == (1, True)

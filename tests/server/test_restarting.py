@@ -139,3 +139,17 @@ async def test_a_restart_is_refused_while_an_exec_runs(core, dev, cli, home, mon
     assert (await dev.run("echo alive")).stdout == "alive\n"
     (home / "go").touch()
     assert (await executing).stdout == "whole\n"
+
+
+async def test_a_restart_is_refused_while_output_waits_to_be_read(
+    core, dev, cli, start, monkeypatch
+):
+    monkeypatch.setattr(server, "_SETTLE_SECONDS", 0.1)
+    running = await start("run", "dev", "--", "seq 400000")
+    (shell,) = core.shells.all_open
+    await until(lambda: shell.run)
+    (call,) = (each.call for each in shell._subscribers if hasattr(each, "call"))
+    await until(lambda: call.unread_bytes)
+    result = await cli("server", "restart")
+    assert (result.returncode, "waiting to be read" in result.stderr) == (1, True)
+    assert len((await running.communicate())[0].split()) == 400_000

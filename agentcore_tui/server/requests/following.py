@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
+from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.control import describing, replies, requests
 from agentcore_tui.errors import GoneError, IncompleteError, NotAtPromptError, UserError
 from agentcore_tui.model import Notice, ShellKey
@@ -86,6 +87,10 @@ class _OutputFollower(_Follower):
 
     def gap(self, text: str, *, cuts_output: bool) -> None:
         self.call.send(replies.Gap(text))
+
+    def link_changed(self) -> None:
+        super().link_changed()
+        self.call.send(replies.Linked(self.shell.phase is Phase.ATTACHED))
 
     def resized(self) -> None:
         self.call.send(replies.Resized(self.shell.emulator.columns, self.shell.emulator.rows))

@@ -116,7 +116,8 @@ async def capture(context: Context, request: requests.Capture) -> None:
         for at in range(0, len(text), _PIECE_BYTES):
             context.call.send(replies.Output(text[at : at + _PIECE_BYTES]))
             await context.call.drained()
-        workspace.shells.note_read(key)
+        if request.scrollback or shell.emulator.first_line == shell.emulator.top_line:
+            workspace.shells.note_read(key)
 
 
 def final_screen(workspace: Workspace, key: ShellKey) -> AttachedShell | None:

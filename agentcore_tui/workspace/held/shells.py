@@ -333,7 +333,7 @@ class HeldShells:
         marker = Marker(shell, clock, lambda: self._viewers.is_in_view(key), self.changed.send)
         self._held[key] = _Held(shell, tracker, marker, saves_screen)
         shell.subscribe(marker)
-        shell.subscribe(_Housekeeper(shell, self, self._audience))
+        shell.subscribe(_Housekeeper(shell, tracker, self, self._audience))
         self.created.send(shell)
         return shell
 
@@ -406,6 +406,7 @@ class HeldShells:
 @dataclass
 class _Housekeeper(Subscriber):
     shell: AttachedShell
+    tracker: Tracker
     shells: HeldShells
     audience: Audience
 
@@ -417,5 +418,5 @@ class _Housekeeper(Subscriber):
         self.shells.changed.send()
 
     def input_abandoned(self, notice: Notice) -> None:
-        label = self.shells.label_of(self.shell.key)
+        label = self.tracker.record.label  # Not its title, since this may go to the disk.
         self.audience.notify(Notice(f"{label}: {notice.text}.", notice.level))

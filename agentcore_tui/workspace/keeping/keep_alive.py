@@ -79,12 +79,13 @@ class KeepAlive:
         session = gateway.as_proposed(self._session)
         await (await gateway.aws()).secrets_of(await gateway.settle(session)).get()
         try:
-            if not session.refuses_commands:
-                await self._pulse_by(gateway)
+            await self._pulse_by(gateway)
         except FailureError as error:
             # Only the session's own login can show that it is the session that refuses.
-            own = self._gateways.of(self._key)
-            if error.failure.cause not in _REFUSALS or own.login is not gateway.login:
+            is_known = (
+                session.refuses_commands or self._gateways.of(self._key).login is gateway.login
+            )
+            if error.failure.cause not in _REFUSALS or not is_known:
                 raise
             self._note_failure(error.failure)
         self._gateways.adopt(self._key, gateway)

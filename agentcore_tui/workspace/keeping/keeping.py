@@ -1,5 +1,6 @@
 """Which sessions are kept awake, and the user's say in that."""
 
+import asyncio
 from dataclasses import dataclass
 
 from agentcore_tui.clock import Clock
@@ -70,6 +71,9 @@ class Keeping:
         except FailureError as error:
             self._roster.keep_undone(before)
             raise UserError(f"Session {before.label} could not be kept. {error}") from error
+        except asyncio.CancelledError:
+            self._roster.keep_undone(before)
+            raise
         if not self._roster.is_kept(key):
             raise GoneError(f"Session {before.label} could not be kept. `ls` says why.")
         return Done(Notice(self.describe(key)))
