@@ -201,7 +201,9 @@ async def test_keys_typed_into_a_cold_start_are_kept(desk, service, clock):
     await desk.request()
     await desk.type("echo x$((6*7))\r")
     await until(lambda: shell_requests(service))
-    await desk.eventually(lambda: "│x42" in desk.text, step=50, limit=900)
+    await desk.eventually(lambda: service.count("attached"), step=50, limit=900)
+    clock.advance(300)  # In one jump, since one during the greeting would time it out.
+    await desk.shows("│x42")
     assert shell_requests(service) == 1
 
 
