@@ -181,6 +181,7 @@ async def test_the_layout_comes_back_with_the_tabs(service, network, launch, kee
     if keeps:
         write_config("")
     app = launch("open", "support_agent", size=(100, 24))
+    await app.shows("~ $")  # A prompt that came out of view would be unread output.
     await app.runs(f"{PREFIX}rhidden\r{PREFIX}c{PREFIX}rone\recho one$((1))", "one1")
     await split(app, "|", "two")
     await split(app, "-", "three")

@@ -11,6 +11,7 @@ import botocore.session
 import pytest
 import trustme
 
+from agentcore_tui.aws.auth.identity import Identity
 from agentcore_tui.protocol.failures import FailureError
 from tests.support.issuer import log_in_to_sso, timestamp, write_aws_file
 
@@ -145,7 +146,11 @@ async def our_keys(new_desk, profile):
         ("from-environment", KEYS, "r by exported"),
     ],
 )
-async def test_we_are_whom_botocore_would_be(new_desk, issuer, set_up, profile, variables, origin):
+async def test_we_are_whom_botocore_would_be(
+    new_desk, issuer, set_up, monkeypatch, profile, variables, origin
+):
+    # The window lists its targets meanwhile, and the service knows few of these keys.
+    monkeypatch.setattr(Identity, "refused", lambda self, secret, failure: failure)
     set_up(variables)
     ours = await our_keys(new_desk, profile)
     set_up(variables)
