@@ -131,6 +131,23 @@ def cli():
 
 
 @pytest.fixture
+async def start():
+    """Starts a command that goes on running."""
+    processes = []
+
+    async def begin(*arguments):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        processes.append(await asyncio.create_subprocess_exec(COMMAND, *arguments, **pipes))
+        return processes[-1]
+
+    yield begin
+    for process in processes:
+        if process.returncode is None:
+            process.kill()
+        await process.communicate()
+
+
+@pytest.fixture
 def served():
     """The variables that a real `agentcore-tui serve` prints."""
     with subprocess.Popen([COMMAND, "serve"], stdout=subprocess.PIPE, text=True) as process:

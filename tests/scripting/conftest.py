@@ -1,26 +1,4 @@
-import asyncio
-import subprocess
-
 import pytest
-
-from tests.support.terminal import COMMAND
-
-
-@pytest.fixture
-async def start():
-    """Starts a command that goes on running."""
-    processes = []
-
-    async def begin(*arguments):
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        processes.append(await asyncio.create_subprocess_exec(COMMAND, *arguments, **pipes))
-        return processes[-1]
-
-    yield begin
-    for process in processes:
-        if process.returncode is None:
-            process.kill()
-        await process.communicate()
 
 
 @pytest.fixture

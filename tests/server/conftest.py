@@ -1,13 +1,11 @@
-import asyncio
 import json
-import subprocess
 
 import pytest
 
 from agentcore_tui import AsyncClient
 from agentcore_tui.control import places
 from tests.support.desk import LocalServer
-from tests.support.terminal import COMMAND, PREFIX
+from tests.support.terminal import PREFIX
 
 
 @pytest.fixture(autouse=True)
@@ -45,23 +43,6 @@ async def client():
 async def dev(client):
     """A shell for scripts, called `dev`, in a real server."""
     return await client.new_shell("support_agent", name="dev")
-
-
-@pytest.fixture
-async def start():
-    """Starts a command that goes on running."""
-    processes = []
-
-    async def begin(*arguments):
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        processes.append(await asyncio.create_subprocess_exec(COMMAND, *arguments, **pipes))
-        return processes[-1]
-
-    yield begin
-    for process in processes:
-        if process.returncode is None:
-            process.kill()
-        await process.communicate()
 
 
 @pytest.fixture
