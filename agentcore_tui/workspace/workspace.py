@@ -45,5 +45,6 @@ class Workspace:
         self.gateway.try_afresh()
         self.core.gateways.offer(self.gateway)
         self.keeping.review()
-        self.core.screens.is_wanted = self.config.save_screens
-        self.core.questions.use(self.config.attention_rules)
+        if not self.caller.has_bad_config:
+            self.core.screens.is_wanted = self.config.save_screens
+            self.core.questions.use(self.config.attention_rules)

@@ -364,7 +364,7 @@ class HeldShells:
         )
         self._held[key] = _Held(shell, tracker, marker, saves_screen)
         shell.subscribe(marker)
-        shell.subscribe(_Housekeeper(shell, self, tracker, self._audience))
+        shell.subscribe(_Housekeeper(shell, tracker, self, self._audience))
         self.created.send(shell)
         return shell
 
@@ -437,8 +437,8 @@ class HeldShells:
 @dataclass
 class _Housekeeper(Subscriber):
     shell: AttachedShell
-    shells: HeldShells
     tracker: Tracker
+    shells: HeldShells
     audience: Audience
 
     def link_changed(self) -> None:
@@ -449,5 +449,5 @@ class _Housekeeper(Subscriber):
         self.shells.changed.send()
 
     def input_abandoned(self, notice: Notice) -> None:
-        label = self.tracker.record.label  # The notice may be written to the disk.
+        label = self.tracker.record.label  # Not its title, since this may go to the disk.
         self.audience.notify(Notice(f"{label}: {notice.text}.", notice.level))
