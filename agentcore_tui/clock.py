@@ -1,6 +1,7 @@
 """Time, behind one object that tests replace."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Awaitable
 from typing import TypeVar
@@ -22,25 +23,11 @@ class Clock:
 
     async def wait(self, event: asyncio.Event, seconds: float) -> bool:
         """Wait at most `seconds` for `event`, and say whether it is set."""
-        if not event.is_set():
-            racers = [asyncio.create_task(event.wait()), asyncio.create_task(self.sleep(seconds))]
-            try:
-                await asyncio.wait(racers, return_when=asyncio.FIRST_COMPLETED)
-            finally:
-                for racer in racers:
-                    racer.cancel()
+        with contextlib.suppress(TimeoutError):
+            await self.within(seconds, event.wait())
         return event.is_set()
 
     async def within(self, seconds: float, work: Awaitable[T]) -> T:
         """The result of `work`, or TimeoutError once `seconds` have passed."""
-        async with asyncio.timeout(None) as deadline:
-
-            async def expire() -> None:
-                await self.sleep(seconds)
-                deadline.reschedule(0)
-
-            timer = asyncio.create_task(expire())
-            try:
-                return await work
-            finally:
-                timer.cancel()
+        async with asyncio.timeout(seconds):
+            return await work

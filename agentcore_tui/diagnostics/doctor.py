@@ -57,10 +57,8 @@ async def _credentials(workspace: Workspace, *, optional: bool) -> Finding:
         await identity.get()
     except FailureError as error:
         return _from_failure("credentials", "warning" if optional else "failed", error.failure)
-    detail, expiry = (
-        f"{workspace.profiles.label(profile)} (source: {identity.method})",
-        identity.expiry,
-    )
+    detail = f"{workspace.profiles.label(profile)} (source: {identity.method})"
+    expiry = identity.expiry
     if expiry is None:
         return Finding("credentials", "ok", f"{detail}; they state no expiry")
     left = expiry.at - workspace.clock.now()

@@ -10,6 +10,7 @@ READING = b"\x1b[?2004h"
 _HAS_READ = b"\x1b[?2004l"
 _OSC = re.compile(rb"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
 _UNSEEN = re.compile(_OSC.pattern + rb"|\x1b\[[0-9;]*[mK]|\x1b\(B|\x1b\[\?1034h|[\x01\x02\x0f]")
+_DRAWS_A_RIGHT_SIDE = re.compile(rb"\x1b(?:[78]|\[[0-9]*[CDGsu])")
 _ENDS_PLAINLY = re.compile(rb"[$#] \Z")
 _ENDS_IN_ANY_THEME = re.compile(rb"(?:[ $#>]|\xc2\xa0)\Z")
 _OURS = MARK.encode()
@@ -33,9 +34,7 @@ def ending_prompt(output: bytes) -> bytes | None:
     text = _UNSEEN.sub(b"", prompt.removeprefix(READING))
     line = re.split(rb"[\r\n]", text)[-1]
     if READING in prompt and b"\x1b" in text:
-        text = _UNSEEN.sub(
-            b"", re.sub(rb"\x1b(?:[78]|\[[0-9]*[CDGsu])", b"", text)
-        )  # A right side.
+        text = _UNSEEN.sub(b"", _DRAWS_A_RIGHT_SIDE.sub(b"", text))
     ending = _ENDS_IN_ANY_THEME if READING in prompt else _ENDS_PLAINLY
     return line if b"\x1b" not in text and ending.search(line) else None
 

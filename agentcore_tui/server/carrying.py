@@ -68,6 +68,7 @@ def put_down(core: Core, shell: AttachedShell, before: LinkState) -> CarriedShel
         is_answered=asking.is_answered,
         marked_status=marks.ending[0],
         marked_seconds=marks.ending[1],
+        awaits_keys=marks.awaits_keys,
         wants_set_up=shell.set_up.is_wanted,
     )
 
@@ -97,7 +98,7 @@ def take_up(core: Core, carried: CarriedShell) -> AttachedShell | None:
     shell.set_up.is_wanted = carried.wants_set_up
     marks = core.shells.marks_of(shell)
     marks.attention = Attention(carried.attention) if carried.attention else None
-    marks.unread_since = carried.unread_since
+    marks.unread_since, marks.awaits_keys = carried.unread_since, carried.awaits_keys
     _restore_question(core.questions.watch_of(shell), carried)
     marks.ending = carried.marked_status, carried.marked_seconds
     for notice in carried.notices or ():

@@ -90,6 +90,7 @@ class CarriedShell(Message):
     question: CarriedQuestion | None = None
     entered_on: int | None = None
     is_answered: bool = False
+    awaits_keys: bool = False
     wants_set_up: bool = False
     marked_status: int | None = None
     marked_seconds: int | None = None

@@ -1,6 +1,5 @@
 """The modes that decide what a terminal sends for keys, the mouse and a paste."""
 
-import functools
 import json
 import re
 from dataclasses import asdict, dataclass, fields
@@ -57,8 +56,6 @@ class InputModes:
     cursor_shape: int = 0
     theme_reports: bool = False
 
-    # Asked of every shell each second, and nearly all have the same few modes.
-    @functools.lru_cache(maxsize=64)  # noqa: B019
     def to_json(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))
 

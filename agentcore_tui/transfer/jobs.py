@@ -201,9 +201,7 @@ class Jobs:
         if problems := report.problems:
             self.failed_download = None if is_upload else job.request
             more = len(problems) - _MOST_PROBLEMS_TOLD
-            said = [
-                *problems[:_MOST_PROBLEMS_TOLD],
-            ]
+            said = problems[:_MOST_PROBLEMS_TOLD]
             if more > 0:
                 said.append(f"{more:,} more failed too.")
             return Notice(f"{' '.join(said)} Copied: {report.summary}.", Level.ERROR)

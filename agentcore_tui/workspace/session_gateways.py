@@ -36,6 +36,15 @@ class _Choice:
     def current(self) -> Gateway | None:
         return self.spares[-1] if self.failure and self.spares else self.own
 
+    def drop_spare(self, gateway: Gateway) -> None:
+        """Drop every spare that has this one's login."""
+        self.spares = [each for each in self.spares if each.login is not gateway.login]
+
+    def add_spare(self, gateway: Gateway) -> None:
+        """Make it the first spare to be tried."""
+        self.drop_spare(gateway)
+        self.spares = [*self.spares, gateway][-_MOST_SPARES:]
+
 
 class SessionGateways:
     def __init__(self, roster: Roster) -> None:
@@ -65,12 +74,12 @@ class SessionGateways:
         choice = self._choices.setdefault(key, _Choice())
         was_waiting = choice.failure is not None and choice.own is not None
         if choice.own is not gateway:
-            choice.spares = [each for each in choice.spares if each.login is not gateway.login]
+            choice.drop_spare(gateway)
             # One that still works stays as a spare, since the newcomer's may expire sooner.
             own, session = choice.own, self._roster.sessions.get(key)
             is_another = own and not choice.failure and own.login is not gateway.login
             if own and is_another and session and own.may_stand_in(session, gateway):
-                choice.spares = [*choice.spares, own][-_MOST_SPARES:]
+                choice.add_spare(own)
         choice.own, choice.failure = gateway, failure
         if was_waiting:
             self.worth_retrying.send(key)
@@ -84,8 +93,7 @@ class SessionGateways:
                 if choice.failure:  # This caller can be asked for a code, as the last could not.
                     self.worth_retrying.send(key)
             elif not session.stopped and gateway.may_stand_in(session, own):
-                others = [each for each in choice.spares if each.login is not gateway.login]
-                choice.spares = [*others, gateway][-_MOST_SPARES:]
+                choice.add_spare(gateway)
                 if choice.failure:
                     self.worth_retrying.send(key)
 

@@ -8,6 +8,7 @@ from agentcore_tui.config import Config
 from agentcore_tui.model import Attention
 from agentcore_tui.shell import Typed
 from agentcore_tui.workspace.held.marks import QUIET_SECONDS
+from agentcore_tui.workspace.waiting.answering import answer
 from tests.support.desk import shell_requests, transcript
 from tests.support.waiting import until
 
@@ -128,6 +129,61 @@ async def test_a_menu_gets_one_key_and_never_enter(desk):
     await until(lambda: "got-2" in transcript(tab.shell))
     await desk.escape()
     await desk.runs("x", "next-x.")
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "read -n1 -p 'One? [y/n] '; echo",
+        r"printf 'Pick one\n a) this\n y) that\n\a'; read -sn1",
+    ],
+    ids=["known", "missed by the rules"],
+)
+async def test_a_program_that_acts_on_one_key_gets_no_enter_for_its_next_question(desk, first):
+    shell = await desk.open()
+    await desk.type(f"until [ -e go ]; do sleep 0.05; done; {first}; read -p 'Two: ' b; echo got-$b.\r")
+    await desk.new_shell()
+    await desk.type("touch go\r")
+    await desk.eventually(lambda: desk.tabs.find(shell.key).marks.attention is Attention.CALLED)
+    await answer(desk.core.questions, shell, "y")
+    shell.send(Typed(b"mine\r"))
+    await until(lambda: "got-mine." in transcript(shell), lambda: transcript(shell))
+
+
+async def test_an_answer_in_a_box_that_an_agent_draws_gets_its_enter(desk):
+    shell = await desk.open()
+    draw = r"""printf '\e[2J\e[H> %s\n---\nready\n\n' "${t:-Ask me}" """
+    agent = f"while {draw}; IFS= read -rsn1 k; [[ $k ]]; do t+=$k; done; echo got-$t."
+    await desk.runs(agent, "> Ask me")
+    await answer(desk.core.questions, shell, "go on")
+    await desk.shows("got-go on.")
+
+
+async def test_a_question_outlasts_a_gap(desk, network):
+    await desk.open()
+    tab = await asks(desk, "job", "read -p 'Go on? [y/N] ' a; echo got-$a.", "Go on?")
+    await desk.new_shell()
+    network.reset()
+    await desk.reconnects(tab=tab.shell)
+    await until(lambda: not transcript(tab.shell).rstrip().endswith("[y/N]"))
+    await look(desk, QUIET_SECONDS)
+    assert tab.marks.question.text == "Go on? [y/N]"
+    await desk.menu("A")
+    await desk.type("y\r")
+    await until(lambda: "got-y." in transcript(tab.shell), lambda: transcript(tab.shell))
+
+
+async def test_a_bell_lasts_until_a_key_while_its_program_runs(desk):
+    shell = await desk.open()
+    await desk.type(r"until [ -e go ]; do sleep 0.05; done; printf '\a'; sleep 99" + "\r")
+    await desk.new_shell()
+    await desk.type("touch go\r")
+    await desk.shows("1 needs you")
+    await desk.menu("a")
+    await look(desk)
+    assert desk.tab is shell and "1 needs you" in desk.text
+    await desk.type("x")
+    await desk.no_longer_shows("needs you")
 
 
 async def test_an_answer_never_reaches_another_question(desk):

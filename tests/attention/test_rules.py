@@ -32,10 +32,13 @@ def test_a_sample_gets_its_label(sample, columns):
 def test_no_agents_menu_is_answered_with_enter_and_only_passwords_are_secret():
     asked = {it.name: verdict_on(it.screen).question for it in load("tuning.txt")}
     asked = {name: question for name, question in asked.items() if question}
-    menus = [name for name in asked if re.search("Claude|Codex|Gemini|Kiro(?!, classic)", name)]
-    assert len(menus) == 10 and not any(asked[name].takes_enter for name in menus)
+    menus = [name for name in asked if re.search("Claude|Codex|Gemini|Kiro(?!,? classic)", name)]
+    assert len(menus) == 21 and not any(asked[name].takes_enter for name in menus)
     secrets = [name for name, question in asked.items() if question.is_secret]
-    assert secrets == ["sudo", "ssh, a password", "ssh, a key"]
+    assert secrets == [
+        *("sudo", "ssh, a password", "ssh, a key", "psql", "openssl", "passwd"),
+        *("an MFA code", "sudo in German"),
+    ]
 
 
 def test_a_users_rules_come_first_and_can_turn_ours_off(rules_from):

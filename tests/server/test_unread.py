@@ -43,3 +43,12 @@ async def test_the_next_window_shows_it_and_starts_no_vm(finished, launch, servi
 async def test_it_is_dropped_after_a_week(finished, core, clock):
     clock.advance(7 * DAY)
     await until(lambda: not core.has_work)
+
+
+async def test_a_first_prompt_is_no_output_to_keep(new_desk):
+    desk = new_desk()
+    await desk.type("\x1b[O")  # The window loses the focus, so nothing is in view.
+    shell = await desk.open()
+    assert desk.core.shells.unread == []
+    await desk.runs("echo job$((1))", "job1")
+    assert desk.core.shells.unread == [shell]

@@ -37,6 +37,19 @@ class SkippingClock(Clock):
             finally:
                 self._sleepers.discard(skipped)
 
+    async def within(self, seconds, work):
+        async with asyncio.timeout(None) as deadline:
+
+            async def expire():
+                await self.sleep(seconds)
+                deadline.reschedule(0)
+
+            timer = asyncio.create_task(expire())
+            try:
+                return await work
+            finally:
+                timer.cancel()
+
     def advance(self, seconds):
         """Let `seconds` pass with the computer running."""
         self._skipped += seconds

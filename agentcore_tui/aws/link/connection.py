@@ -191,7 +191,9 @@ class Connection:
         async def watch() -> None:
             while True:
                 await self.check_alive(ANSWER_SECONDS)
-                await self._clock.sleep(HEARTBEAT_SECONDS)
+                # All connections beat together, so that an idle computer is woken less often.
+                past_the_beat = self._clock.monotonic() % HEARTBEAT_SECONDS
+                await self._clock.sleep(HEARTBEAT_SECONDS - past_the_beat)
 
         if not self.is_watched:
             self.is_watched = True

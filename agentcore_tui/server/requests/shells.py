@@ -34,10 +34,8 @@ _PIECE_BYTES = 256 * 1024
 async def new_shell(context: Context, request: requests.NewShell) -> None:
     workspace, roster = context.workspace, context.workspace.roster
     surroundings = _surroundings(request)
-    wanted, name = (
-        await lookup.request_for(workspace, request.address),
-        (request.name or "").strip(),
-    )
+    wanted = await lookup.request_for(workspace, request.address)
+    name = (request.name or "").strip()
     within = SessionKey(wanted.arn, wanted.session_id) if wanted.session_id else None
 
     def prepare(key: ShellKey) -> None:

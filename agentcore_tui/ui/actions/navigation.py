@@ -46,13 +46,17 @@ def next_attention(context: Context) -> None:
     tabs, focused = context.tabs.all, context.tabs.focused
     after = tabs.index(focused) + 1 if focused else 0
     in_turn = [tab for tab in tabs[after:] + tabs[:after] if tab in context.tabs.waiting]
-    if waiting := sorted(in_turn, key=lambda tab: tab.marks.attention is not Attention.CALLED):
-        context.go_to(waiting[0])
+
+    def rank(tab: Tab) -> tuple[bool, bool]:
+        return tab is focused, tab.marks.attention is not Attention.CALLED
+
+    if in_turn:
+        context.go_to(min(in_turn, key=rank))
     else:
         context.notify(Notice("No tab needs you."))
 
 
-def open_inbox(context: Context) -> object:
+def open_inbox(context: Context) -> Response:
     from agentcore_tui.ui.screens.inbox import Inbox
 
     return Inbox(context.state, context.go_to)

@@ -17,7 +17,7 @@ from agentcore_tui.model import Level, Notice
 from agentcore_tui.text import age
 from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import NOTHING, assembled, hint, joined, plain, shortened, spread
-from agentcore_tui.ui.screens.dialog import Dialog
+from agentcore_tui.ui.screens.dialog import Dialog, Step
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.ui.widgets.field import Field
@@ -29,7 +29,7 @@ _LINES = 2
 _LINES_OF_CHOSEN = 10
 
 
-class Inbox(Dialog[Callable[[], object]]):
+class Inbox(Dialog[Step]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,shift+tab", "move(-1)"),
         Binding("down,tab", "move(1)"),
@@ -46,7 +46,7 @@ class Inbox(Dialog[Callable[[], object]]):
         """The shell, and the time of its mark, when the answer was begun."""
         self._problem = ""
         self._noted = NOTHING
-        self._shown: list[Content] = []
+        self._shown: list[str] | None = None
         self._list, self._field, self._note = OptionList(compact=True), Field(), Static()
         self._list.can_focus = False
         self._note.set_reactive(Static.auto_links, False)  # The hints keep their own style.
@@ -67,10 +67,8 @@ class Inbox(Dialog[Callable[[], object]]):
             # An answer that has been begun must never pass to another shell.
             self._chosen = self._tabs[0] if self._tabs and not self._field.value else None
         entries = [self._entry(tab) for tab in self._tabs]
-        if [entry.plain for entry in entries] != [
-            entry.plain for entry in self._shown
-        ] or not entries:
-            self._shown = entries
+        if (texts := [entry.plain for entry in entries]) != self._shown:
+            self._shown = texts
             nothing = Option(plain("Nothing waits for you.", "$muted"), disabled=True)
             self._list.set_options([*map(Option, entries)] or [nothing])
         self._list.highlighted = self._tabs.index(self._chosen) if self._chosen else None

@@ -61,7 +61,10 @@ class Header(StateView):
         parts = [] if self.state.is_demo else [_switch(label, "profile")]
         if account:
             parts.append(plain(account, "$muted"))
-        return joined(_DOT, [*parts, _switch(region or "no region", "region")])
+        is_loading = any(each.loading for each in self.state.workspace.directory.listings.values())
+        if region or not is_loading:
+            parts.append(_switch(region or "no region", "region"))
+        return joined(_DOT, parts)
 
     def _vm_count(self, state: str) -> Content:
         count = len(self.state.census.running)

@@ -8,7 +8,9 @@ from agentcore_tui.attention.judge import Question
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Attention, Notice
-from agentcore_tui.shell import AttachedShell, ProgramRequest, Subscriber
+from agentcore_tui.protocol.arrival import Arrival, Continuity
+from agentcore_tui.shell import AttachedShell, Input, Pasted, ProgramRequest, Subscriber, Typed
+from agentcore_tui.signals import Signal
 from agentcore_tui.terminal import Activity, ClipboardWrite, Notification
 from agentcore_tui.text import duration, printable
 
@@ -26,12 +28,14 @@ _OUTCOMES: dict[int | None, Attention] = {0: Attention.FINISHED, None: Attention
 
 @dataclass
 class Marks:
-    """What a shell did while out of view. Showing it clears all but an unanswered question."""
+    """What a shell did while out of view. Showing it clears all but an unanswered call."""
 
     attention: Attention | None = None
     unread_since: float | None = None
     """When it last printed, if neither a person nor a script has seen that."""
     question: Question | None = None
+    awaits_keys: bool = False
+    """The program that rang is still running, and nothing has been typed into it since."""
     since: float = 0
     """When it got this mark, or asked this question."""
     ending: tuple[int | None, int | None] = None, None
@@ -52,25 +56,22 @@ class Marks:
         return self.unread_since is not None
 
     def clear(self) -> None:
-        self.attention = Attention.CALLED if self.question else None
+        self.attention = Attention.CALLED if self.question or self.awaits_keys else None
         self.unread_since = None
 
 
 class Marker(Subscriber):
-    def __init__(
-        self,
-        shell: AttachedShell,
-        clock: Clock,
-        is_in_view: Callable[[], bool],
-        on_change: Callable[[], None],
-        on_failure: Callable[[], None],
-    ) -> None:
+    """Keeps one shell's `marks` up to date."""
+
+    def __init__(self, shell: AttachedShell, clock: Clock, is_in_view: Callable[[], bool]) -> None:
         self.marks = Marks()
+        self.changed: Signal[[]] = Signal()
+        self.failed: Signal[[]] = Signal()
+        """A command has failed out of view, and no script has its status."""
         self._shell = shell
         self._clock = clock
         self._is_in_view = is_in_view
-        self._on_change = on_change
-        self._on_failure = on_failure
+        self._is_new = self._was_typed_into = False
         self._has_ended_unannounced = False
         self.script_has_status = False
         """The command that is ending was a `run`, whose caller hears how it went."""
@@ -86,7 +87,7 @@ class Marker(Subscriber):
         answers_within = (link.round_trip or 0) + _ECHO_SECONDS
         # The prompt that follows a script's command is no news.
         is_trailing = link.input.typed_at <= self._read_at > self._clock.now() - answers_within
-        if not (is_trailing or self._is_in_view()):
+        if not (is_trailing or self._is_unused or self._is_in_view()):
             self.marks.unread_since = self._clock.now()
         if self._shell.is_repainting or self._clock.now() < self._resized_at + answers_within:
             return
@@ -103,15 +104,30 @@ class Marker(Subscriber):
         if self.marks.attention is not Attention.CALLED and not self.marks.outcome:
             self._mark(Attention.WORKING)
 
+    def arrived(self, arrival: Arrival) -> None:
+        self._is_new |= arrival.continuity.is_new
+        if arrival.continuity is Continuity.REPLACED:
+            self._was_typed_into = False
+
+    def input_sent(self, sent: Input) -> None:
+        if isinstance(sent, Typed | Pasted):
+            self._was_typed_into = True
+            if self.marks.awaits_keys and not self.marks.question:
+                self.note_answer()
+
     def activity_changed(self, before: Activity) -> None:
         activity, is_hidden = self._shell.emulator.activity, not self._is_in_view()
         if activity.ended != before.ended and self.marks.question:
             self.note_question(None)  # What asked it has ended.
+        if activity.ended != before.ended and self.marks.awaits_keys:
+            self.marks.awaits_keys = False
+            if not is_hidden:
+                self._mark(None)
         may_mark = is_hidden and self.marks.attention is not Attention.CALLED
         if activity.ended != before.ended:
             is_known, self.script_has_status = self.script_has_status, False
             if activity.last_status and is_hidden and not is_known:
-                self._on_failure()
+                self.failed.send()
             if may_mark and activity.command is None:
                 self._mark(_OUTCOMES.get(activity.last_status, Attention.FAILED))
                 self.marks.ending = activity.last_status, activity.last_seconds
@@ -135,6 +151,7 @@ class Marker(Subscriber):
         if isinstance(request, Notification):
             self._shell.tell(Notice(f"Program says: {printable(request.text)}"))
         if not (isinstance(request, ClipboardWrite) or self._is_in_view()):
+            self.marks.awaits_keys = self._shell.emulator.activity.command is not None
             self._mark(Attention.CALLED)
 
     def note_question(self, question: Question | None) -> bool:
@@ -147,7 +164,7 @@ class Marker(Subscriber):
         if before and before.text == question.text:
             return False
         self.marks.attention, self.marks.since = Attention.CALLED, self._clock.now()
-        self._on_change()
+        self.changed.send()
         return True
 
     def note_answer(self) -> None:
@@ -157,6 +174,7 @@ class Marker(Subscriber):
             self._carry_on_working()
 
     def _carry_on_working(self) -> None:
+        self.marks.awaits_keys = False
         self.output_at = self._clock.now()
         self._mark(None if self._is_in_view() else Attention.WORKING)
 
@@ -187,12 +205,11 @@ class Marker(Subscriber):
 
     @property
     def _is_unused(self) -> bool:
-        """Whether the shell is still unused, so that its first prompt marks no finished job."""
-        arrival, link = self._shell.last_arrival, self._shell.link
-        return bool(arrival and arrival.continuity.is_new and link.input.typed_at <= link.asked_at)
+        """Whether it is new and nobody has typed into it, so that its prompt is no news."""
+        return self._is_new and not self._was_typed_into
 
     def _mark(self, attention: Attention | None) -> None:
         if attention is not self.marks.attention and not self.marks.question:
             self.marks.attention, self.marks.since = attention, self._clock.now()
             self.marks.ending = None, None
-            self._on_change()
+            self.changed.send()

@@ -8,25 +8,21 @@ from dataclasses import dataclass
 from functools import partial
 
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.config import Config
-from agentcore_tui.model import Level, Notice, SessionKey, ShellKey, ShellState
+from agentcore_tui.model import Notice, SessionKey, ShellKey
 from agentcore_tui.protocol.arrival import Expectation
 from agentcore_tui.roster import Roster
-from agentcore_tui.shell import AttachedShell, FocusChange, Reported, Subscriber
-from agentcore_tui.shell.pump import Pump
+from agentcore_tui.shell import AttachedShell, FocusChange, Subscriber
 from agentcore_tui.signals import Signal
-from agentcore_tui.terminal import Emulator
 from agentcore_tui.tty.traits import Traits
 from agentcore_tui.workspace.audience import Audience
-from agentcore_tui.workspace.caller import SIZE_FOR_SCRIPTS
 from agentcore_tui.workspace.gateway import Gateway
-from agentcore_tui.workspace.held.captions import caption
-from agentcore_tui.workspace.held.dialer import ShellDialer
+from agentcore_tui.workspace.held.held_shell import HeldShell
+from agentcore_tui.workspace.held.making import ShellMaker
 from agentcore_tui.workspace.held.marks import Marker, Marks
+from agentcore_tui.workspace.held.putting_away import PuttingAway
 from agentcore_tui.workspace.held.reconnect_guard import LET_GO
-from agentcore_tui.workspace.held.replays import Replays
 from agentcore_tui.workspace.held.saved_screens import SavedScreens
 from agentcore_tui.workspace.held.tracker import Tracker
 from agentcore_tui.workspace.session_gateways import SessionGateways
@@ -36,19 +32,6 @@ UNREAD_SECONDS = 7 * 86_400
 # So that a script's next command finds the shell connected, even in a session that is not kept.
 _LINGER_SECONDS = 3.0
 _QUIT_SECONDS = 0.9
-_HEAD_START_SECONDS = 1.0
-_TURN_SECONDS = 0.05
-
-
-@dataclass
-class _Held:
-    shell: AttachedShell
-    tracker: Tracker
-    marker: Marker
-    saves_screen: bool
-    expected_until: float = 0
-    """Until then, by the monotonic clock, a script or a window is likely to come back for it."""
-    detaches_after_use: bool = False
 
 
 class HeldShells:
@@ -64,18 +47,15 @@ class HeldShells:
         clock: Clock,
     ) -> None:
         self._roster = roster
-        self._gateways = gateways
         self._viewers = viewers
         self._screens = screens
         self._audience = audience
         self._clock = clock
-        self._pump = Pump()
-        self._traits = Traits()
-        self._held: dict[ShellKey, _Held] = {}
+        self._maker = ShellMaker(roster, gateways, viewers, clock, self.find)
+        self._putting_away = PuttingAway(roster, screens, audience, self._note_untidy)
+        self._held: dict[ShellKey, HeldShell] = {}
         self._open: dict[SessionKey, list[AttachedShell]] = {}
         self._users = Counter[ShellKey]()
-        self._replay_trials: set[SessionKey] = set()
-        self._putting_away: set[asyncio.Task[None]] = set()
         self.is_tidy = False
         self.sessions_used: set[SessionKey] = set()
         self.created: Signal[[AttachedShell]] = Signal()
@@ -129,23 +109,12 @@ class HeldShells:
         return self._held[key].saves_screen
 
     def caption_of(self, key: ShellKey) -> str:
-        """What a tab or a row calls a shell. It may be terminal text, which stays off the disk."""
-        return self._doing(key) or self.label_of(key)
+        held = self._held.get(key)
+        return held.caption if held else self._roster.require_shell(key).label
 
     def label_of(self, key: ShellKey) -> str:
-        """What a sentence calls a shell. It may be terminal text too."""
-        if not (held := self._held.get(key)):
-            return self._roster.require_shell(key).label
-        record = held.tracker.record
-        if doing := self._doing(key):
-            return f"{record.default_name} ({doing})"
-        return record.name or held.shell.emulator.title.strip() or record.default_name
-
-    def _doing(self, key: ShellKey) -> str | None:
         held = self._held.get(key)
-        if not held or held.tracker.record.label == key.shell_id or held.tracker.record.name:
-            return None
-        return caption(held.shell.emulator, shows_outcome=bool(held.marker.marks.outcome))
+        return held.label if held else self._roster.require_shell(key).label
 
     # Opening.
 
@@ -229,9 +198,9 @@ class HeldShells:
 
     def adopt_traits(self, traits: Traits) -> None:
         """Tell programs that ask about their terminal of this one."""
-        self._traits = traits
+        self._maker.traits = traits
         for held in self._held.values():
-            self._share_traits(held.shell)
+            self._maker.share_traits(held.shell)
 
     # Use by scripts and `attach`.
 
@@ -305,7 +274,7 @@ class HeldShells:
         """Wait briefly until the shells that were just closed have been detached and saved."""
         closed = (shell for shell in self.all_held if not shell.phase.is_active)
         await asyncio.gather(*(shell.link.settled(_QUIT_SECONDS) for shell in closed))
-        await asyncio.gather(*self._putting_away, return_exceptions=True)
+        await self._putting_away.finished()
 
     async def detach_all(self) -> None:
         for held in self._held.values():
@@ -314,7 +283,7 @@ class HeldShells:
                 held.shell.link.detach()
         await self.settled()
         for shell in self.all_open:
-            await self._put_away(self._held[shell.key])
+            await self._putting_away.put_away(self._held[shell.key])
         await self.tidy()
 
     # What the monitor calls.
@@ -348,27 +317,18 @@ class HeldShells:
     def _make(
         self, key: ShellKey, expected: Expectation, scrollback: int, saves_screen: bool
     ) -> AttachedShell:
-        roster, clock = self._roster, self._clock
         self.sessions_used.add(key.session)
-        dialer = ShellDialer(key, roster, self._gateways, clock, self._wait_turn)
-        emulator = Emulator(*SIZE_FOR_SCRIPTS, scrollback=scrollback)
-        replays = Replays(roster, key.session, self._replay_trials)
-        shell = AttachedShell(
-            key, expected, emulator, dialer=dialer, replays=replays, pump=self._pump, clock=clock
+        held = self._held[key] = self._maker.make(
+            key, expected, scrollback, saves_screen=saves_screen
         )
-        self._share_traits(shell)
-        tracker = Tracker(shell, dialer, roster, clock)
-        is_in_view = partial(self._viewers.is_in_view, key)
-        marker = Marker(
-            shell, clock, is_in_view, self.changed.send, lambda: self.failed.send(shell)
-        )
-        self._held[key] = _Held(shell, tracker, marker, saves_screen)
-        shell.subscribe(marker)
-        shell.subscribe(_Housekeeper(shell, tracker, self, self._audience))
+        shell = held.shell
+        held.marker.changed.connect(self.changed.send)
+        held.marker.failed.connect(partial(self.failed.send, shell))
+        shell.subscribe(_Housekeeper(shell, held.tracker, self, self._audience))
         self.created.send(shell)
         return shell
 
-    def _is_unread(self, held: _Held) -> bool:
+    def _is_unread(self, held: HeldShell) -> bool:
         since = held.marker.marks.unread_since
         is_recent = since is not None and self._clock.now() - since < UNREAD_SECONDS
         return is_recent and self._roster.shell(held.shell.key) is not None
@@ -386,52 +346,13 @@ class HeldShells:
     def _note_claim(self, key: ShellKey) -> None:
         self._roster.set_background(key, in_background=not self._viewers.is_claimed(key))
 
-    def _share_traits(self, shell: AttachedShell) -> None:
-        emulator, traits = shell.emulator, self._traits
-        emulator.kitty_supported = traits.kitty_keys is not False
-        if news := emulator.set_default_colors(
-            traits.foreground, traits.background, traits.palette
-        ):
-            shell.send(Reported(news.data))
-
     def _save_order(self, session: SessionKey) -> None:
         self._roster.save_tab_order([shell.key for shell in self.open_in(session)])
 
-    def _detach(self, held: _Held) -> None:
+    def _detach(self, held: HeldShell) -> None:
         held.detaches_after_use = False
         held.shell.link.detach()
-
-        async def put_away() -> None:
-            await held.shell.link.settled()
-            if not self.is_open(held.shell.key):
-                await self._put_away(held)
-
-        self._putting_away.add(task := spawn(put_away()))
-        task.add_done_callback(self._putting_away.discard)
-
-    async def _put_away(self, held: _Held) -> None:
-        record = held.tracker.record
-        if record.state is ShellState.REFUSED:
-            self._roster.forget(record.key)
-        elif record.state.holds_slot:
-            held.shell.catch_up()
-            held.tracker.save_modes()
-            try:
-                if held.saves_screen:
-                    await self._screens.save(held.tracker.record, held.shell)
-            except OSError as error:
-                self._audience.notify(Notice(f"Could not save the screen: {error}", Level.WARNING))
-        self._note_untidy()
-
-    async def _wait_turn(self, key: ShellKey) -> None:
-        """Let the shells that have the keys reconnect first."""
-        for _ in range(int(_HEAD_START_SECONDS / _TURN_SECONDS)):
-            if key in self._viewers.in_front or not self._viewers.in_front:
-                return
-            await asyncio.sleep(_TURN_SECONDS)  # They may notice the same fault a moment later.
-            in_front = filter(None, map(self.find, self._viewers.in_front))
-            if not any(shell.phase is Phase.RECONNECTING for shell in in_front):
-                return
+        self._putting_away.begin(held, partial(self.is_open, held.shell.key))
 
 
 @dataclass

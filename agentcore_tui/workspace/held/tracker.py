@@ -5,7 +5,7 @@ from agentcore_tui.clock import Clock
 from agentcore_tui.model import Doubt, ShellRecord, ShellState
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Loss
 from agentcore_tui.roster import Roster, evidence
-from agentcore_tui.shell import AttachedShell, Subscriber
+from agentcore_tui.shell import AttachedShell, Input, Subscriber
 from agentcore_tui.terminal import Activity, InputModes
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.dialer import ShellDialer
@@ -23,6 +23,7 @@ class Tracker(Subscriber):
         self._roster = roster
         self._clock = clock
         self._last_record = roster.require_shell(shell.key)
+        self._may_have_new_modes = True
         self._take_up_modes()
         shell.subscribe(self)
 
@@ -47,7 +48,15 @@ class Tracker(Subscriber):
     def keep_current(self) -> None:
         """Update the shell's record. Call it now and then while the shell is attached."""
         self._save_contact(_SAVE_CONTACT_SECONDS)
-        self.save_modes()
+        if self._may_have_new_modes:
+            self.save_modes()
+            self._may_have_new_modes = self.shell.paste_may_be_open
+
+    def screen_changed(self) -> None:
+        self._may_have_new_modes = True
+
+    def input_sent(self, sent: Input) -> None:
+        self._may_have_new_modes = True
 
     def save_modes(self) -> None:
         modes, is_open = self.shell.emulator.modes.to_json(), self.shell.paste_may_be_open

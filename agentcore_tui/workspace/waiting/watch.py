@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from agentcore_tui.attention.judge import Judge, Verdict
-from agentcore_tui.attention.screen_text import screen_text
+from agentcore_tui.attention.screen_text import ScreenText, screen_text
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.shell import AttachedShell, Input, Pasted, Subscriber, Typed
 from agentcore_tui.workspace.held.marks import Marker
@@ -33,10 +33,19 @@ class QuestionWatch(Subscriber):
         self._on_due = on_due
         self._changed_at = float("-inf")
         self._last_seen: tuple[Verdict, int | None] | None = None
+        self._before_gap: ScreenText | None = None
+        """The screen without the marker of a gap, until the program prints again."""
+
+    def output(self, data: bytes, *, stale: bool) -> None:
+        self._before_gap = None
+
+    def gap(self, text: str, *, cuts_output: bool) -> None:
+        self.shell.catch_up()
+        self._before_gap = self._before_gap or screen_text(self.shell.emulator, self.entered_on)
 
     def screen_changed(self) -> None:
         self._changed_at = self.shell.clock.monotonic()
-        self.is_answered &= self.shell.is_repainting
+        self.is_answered &= self.shell.is_repainting or self._before_gap is not None
         self._on_due(self)
 
     def carried_on(self) -> None:
@@ -84,7 +93,7 @@ class QuestionWatch(Subscriber):
         emulator, asked = self.shell.emulator, self.marks.question
         if self.is_answered or emulator.prompt.is_waiting:
             return Verdict()
-        text = screen_text(emulator, self.entered_on)
+        text = self._before_gap or screen_text(emulator, self.entered_on)
         is_begun = asked and asked.line and asked.takes_enter and self.typed_at >= self.marks.since
         if asked and is_begun and text.line.startswith(asked.line) and "\n" not in text.line:
             return Verdict(asked)  # What is typed behind it is no answer until Enter.
