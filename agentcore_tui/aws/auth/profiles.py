@@ -1,11 +1,13 @@
 """botocore sessions for a profile. Every call here blocks."""
 
+import copy
 import functools
 import os
 from typing import Any
 
 import botocore.session
 from botocore.exceptions import ConfigParseError, ProfileNotFound
+from botocore.hooks import HierarchicalEmitter
 from botocore.loaders import Loader, create_loader
 
 from agentcore_tui.aws.network import require_private
@@ -16,7 +18,7 @@ from agentcore_tui.text import printable
 def new_session(profile: str | None) -> botocore.session.Session:
     """A session that reads the AWS files afresh."""
     # A named profile must not give way to AWS_PROFILE, even `default` where no file defines it.
-    session = botocore.session.Session({"profile": (None, None, None, None)} if profile else None)
+    session = _bare_session({"profile": (None, None, None, None)} if profile else None)
     try:
         # Another session lists them: botocore's list of profiles depends on the one selected.
         if profile and (profile != "default" or profile in available_profiles()):
@@ -37,7 +39,7 @@ def new_session(profile: str | None) -> botocore.session.Session:
 
 def available_profiles() -> list[str]:
     try:
-        return sorted(botocore.session.Session().available_profiles)
+        return sorted(_bare_session().available_profiles)
     except ConfigParseError as error:
         raise _malformed(error) from None
 
@@ -58,6 +60,18 @@ def ca_bundle_of(session: botocore.session.Session) -> str | None:
 def _as_text(setting: object) -> str | None:
     """Return a setting as text. botocore reads one with indented lines under it as a table."""
     return str(setting) if setting else None
+
+
+def _bare_session(variables: dict[str, Any] | None = None) -> botocore.session.Session:
+    hooks = copy.copy(_built_in_hooks())
+    return botocore.session.Session(variables, hooks, include_builtin_handlers=False)
+
+
+@functools.cache
+def _built_in_hooks() -> HierarchicalEmitter:
+    """Register botocore's own handlers once, since that is most of the cost of a session."""
+    botocore.session.Session(event_hooks=(hooks := HierarchicalEmitter()))
+    return hooks
 
 
 @functools.cache

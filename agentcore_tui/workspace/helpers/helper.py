@@ -160,7 +160,7 @@ class Helper:
         if state.phase is Phase.WAITING and state.failure and self._continuity is None:
             # Nothing is at stake yet, and a script must not wait for ever.
             self._tries += 1
-            if self._tries >= _FIRST_TRIES:
+            if self._tries >= _FIRST_TRIES or state.failure.cause is Cause.NO_CREDENTIALS:
                 asyncio.get_running_loop().call_soon(self.link.give_up, state.failure)
         self._moved_on.set()
         self.changed.send()
