@@ -14,6 +14,7 @@ from agentcore_tui.workspace.held.replays import Replays
 from tests.support.clock import SkippingClock
 from tests.support.desk import Desk, LocalServer
 from tests.support.fault_proxy import FaultProxy
+from tests.support.forked_server import start_server_for
 from tests.support.isolation import isolated_environment
 from tests.support.servers import end_server, write_config
 from tests.support.terminal import COMMAND, Terminal
@@ -33,7 +34,7 @@ def home(tmp_path, request):
     with mock.patch.dict(os.environ, isolated_environment(folder), clear=True):
         if {"launch", "cli"} & set(request.fixturenames) and "keeping" not in request.fixturenames:
             # Most tests count connections and commands, and expect quitting to detach.
-            write_config("keep = false\nshell_integration = false")
+            write_config("keep = false")
         yield folder
         end_server()
 
@@ -99,11 +100,24 @@ async def desk(new_desk):
 
 
 @pytest.fixture
-async def launch():
+def cold_start():
+    """Leaves starting the server to the command, which takes a second longer."""
+
+
+@pytest.fixture
+def prepare_server(request):
+    """Gives a function to call before the installed command runs with these arguments."""
+    return (lambda *_: None) if "cold_start" in request.fixturenames else start_server_for
+
+
+@pytest.fixture
+async def launch(prepare_server):
     """Starts the installed command on a real PTY."""
     terminals = []
 
     def start(*arguments, command=(COMMAND,), **options):
+        if command == (COMMAND,):
+            prepare_server(arguments, options.get("env"))
         terminals.append(Terminal(*command, *arguments, **options))
         return terminals[-1]
 
@@ -113,10 +127,11 @@ async def launch():
 
 
 @pytest.fixture
-def cli():
+def cli(prepare_server):
     """Runs the installed command with pipes, to its end."""
 
     async def run(*arguments, env=None):
+        prepare_server(arguments, env)
         return await asyncio.to_thread(
             subprocess.run,
             [COMMAND, *arguments],
@@ -131,11 +146,12 @@ def cli():
 
 
 @pytest.fixture
-async def start():
+async def start(prepare_server):
     """Starts a command that goes on running."""
     processes = []
 
     async def begin(*arguments):
+        prepare_server(arguments)
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         processes.append(await asyncio.create_subprocess_exec(COMMAND, *arguments, **pipes))
         return processes[-1]

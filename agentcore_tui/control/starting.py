@@ -121,7 +121,6 @@ def start(
     """Start a server, and wait until it answers. It shares `lock`, in case we are interrupted."""
     import subprocess
 
-    variables = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
     command = [sys.executable, "-P", "-m", "agentcore_tui.server", str(files.folder), str(lock)]
     # By way of sh, so that the server is nobody's child and leaves no zombie in a caller.
     with subprocess.Popen(
@@ -129,7 +128,7 @@ def start(
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        env=variables | {"AWS_EC2_METADATA_DISABLED": "true"},
+        env=server_variables(),
         pass_fds=[lock, *descriptors],
         start_new_session=True,
     ) as starter:
@@ -143,6 +142,11 @@ def start(
             raise error_from(failure)
     why = complaints.decode(errors="replace").strip().rpartition("\n")[2]
     raise ServerError(f"The server did not start. {why} Install agentcore-tui again.")
+
+
+def server_variables() -> dict[str, str]:
+    variables = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+    return variables | {"AWS_EC2_METADATA_DISABLED": "true"}
 
 
 def error_from(failure: Failed) -> UserError:

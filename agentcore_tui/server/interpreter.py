@@ -38,7 +38,7 @@ async def load_everything() -> None:
     await asyncio.sleep(_AFTER_FIRST_PAINT_SECONDS)
     gc.freeze()
     gc.enable()
-    await off_loop(_import_all, _PACKAGE)
+    await off_loop(import_everything)
     gc.freeze()  # What was imported lives for ever, and going over it again would delay keys.
 
 
@@ -54,10 +54,10 @@ def free_closed_window() -> None:
     loop.call_later(_AFTER_CLOSING_SECONDS, collect, context=contextvars.Context())
 
 
-def _import_all(package: str) -> None:
+def import_everything(package: str = _PACKAGE) -> None:
     for found in pkgutil.iter_modules(importlib.import_module(package).__path__):
         if found.name not in _NOT_THE_SERVERS:
             name = f"{package}.{found.name}"
             importlib.import_module(name)
             if found.ispkg:
-                _import_all(name)
+                import_everything(name)

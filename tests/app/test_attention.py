@@ -89,13 +89,12 @@ async def test_an_unfocused_window_passes_one_clean_notification_on(
 async def test_a_visible_shell_calls_when_it_finishes_in_an_unfocused_window(desk, tmp_path):
     await desk.open()
     await desk.runs(f"echo x$((1)); {after(tmp_path / 'go')}", "x1")
-    await desk.pass_time(3)  # Output right after the first resize would pass for a repaint.
     await desk.type(UNFOCUSED)
     (tmp_path / "go").touch()
-    await until(lambda: "has finished its command" in desk.sent)
-    await desk.shows("1 shell-1 ✓")
+    await until(lambda: "finished in" in desk.sent)
+    await desk.shows("1 echo ✓")
     await desk.type("\x1b[I")
-    await desk.shows("1 shell-1 │")
+    await desk.shows("1 ~ │")
 
 
 async def test_programs_are_told_the_terminals_palette_and_its_switch_to_light(

@@ -155,7 +155,7 @@ async def test_a_right_click_opens_its_menu_at_the_pointer_and_inside_the_window
 
 
 async def test_each_fact_is_said_once(new_desk):
-    desk = new_desk(integrated=True)
+    desk = new_desk()
     await session(desk, "alpha")
     await desk.type("sleep 100\r")
     await until(lambda: re.search("● a1 +sleep ", desk.text), lambda: desk.text)

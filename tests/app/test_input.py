@@ -152,7 +152,7 @@ async def test_a_question_takes_no_answer_typed_before_it_was_shown(app, record,
 
 async def test_keys_typed_ahead_keep_their_order(app):
     app.type(f"one{PREFIX}rbuild\rtwo{PREFIX}cthree")
-    await app.shows("1 build", "2 shell-", "$ three")
+    await app.shows("1 build", "2 ~", "$ three")
     assert "two" not in app.text
     app.type(f"{PREFIX}1")
     await app.shows("$ onetwo")

@@ -119,8 +119,12 @@ async def test_nothing_secret_reaches_the_disk_or_the_log(launch, service, home,
     os.environ["AGENTCORE_TUI_BEARER_TOKEN"] = service.bearer_token
     for arguments in (["support_agent", "--auth", "presigned"], ["partner_agent"]):
         app = launch("--log-file", home / "log", "open", *arguments)
-        await app.runs(r"printf '\e]2;title-%s\atext-%s' secret secret; read", "text-secret")
-        await app.shows("1 title-secret")
+        await app.runs("mkdir in-secret; cd in-secret", "1 ~/in-secret")
+        await app.runs(
+            r"run-secret() { printf '\e]2;title-%s\atext-%s' secret secret; read; }", "}"
+        )
+        await app.runs("run-secret", "text-secret")
+        await app.shows("1 run-secret")
         app.type(PREFIX + "q")
         await app.exit_status()
     stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())

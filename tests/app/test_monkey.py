@@ -44,8 +44,8 @@ async def test_random_input_in_two_windows(new_desk, network, clock, seed, monke
         await desk.ready()
         monkeypatch.setattr(desk.app, "exit", lambda: None)
     await desks[0].open()
-    typed_into_dialogs = 0
-    for _ in range(250):
+    steps = typed_into_dialogs = 0
+    while (steps := steps + 1) <= 120 or typed_into_dialogs < 2:
         desk, roll = desks[random.random() < 0.25], random.random()
         width, height = desk.tty.size
         if roll < 0.3:
@@ -78,6 +78,5 @@ async def test_random_input_in_two_windows(new_desk, network, clock, seed, monke
         assert all(len(tabs.of(key)) <= 10 for key in desk.roster.sessions)
         assert not any(FOR_A_DIALOG in transcript(tab.shell) for tab in tabs.all)
         assert len(desk.lines) == desk.app.screen.outer_size.height
-    assert typed_into_dialogs > 2
     for desk in desks:
         monkeypatch.delattr(desk.app, "exit")

@@ -216,7 +216,7 @@ async def test_a_pane_that_is_not_focused_shows_its_own_trouble(desk, service):
     await desk.shows("Other client", "take it back")
     await desk.click("take it back")
     await desk.at_prompt(first)
-    await desk.shows("1 shell-1 ", "Same shell")
+    await desk.shows("1 ~ ", "Same shell")
     assert (desk.tab, second.phase.name) == (first, "ATTACHED")
 
 
@@ -258,6 +258,6 @@ async def test_a_split_with_no_room_is_refused_and_opens_no_shell(new_desk):
     await desk.menu(f"|{PREFIX}|{PREFIX}|")
     await desk.says("no room for another pane")
     assert (len(desk.tabs.visible), len(desk.tabs.all)) == (3, 3)
-    await desk.click("3 shell-3 │", button=2)
+    await desk.click("3 ~ │", button=2)
     await desk.click("Split below")
     await until(lambda: len(desk.tabs.visible) == 4)

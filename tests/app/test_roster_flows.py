@@ -43,7 +43,7 @@ async def test_a_21st_shell_asks_and_names_the_one_that_is_evicted(new_desk, ser
     await desk.click("d5. (detached")
     await until(lambda: service.count("shell_started") == 22)
     assert (seen(service, "killed"), service.count("evicted")) == ([detached[4].key.shell_id], 1)
-    await desk.shows("3 shell-3 │")
+    await desk.shows("3 ~ │")
     await desk.click("clear history")
     await desk.no_longer_shows("evicted")
 
@@ -200,8 +200,9 @@ async def test_keys_typed_into_a_cold_start_are_kept(desk, service, clock):
     service.settings.cold_start_seconds = service.settings.confirm_delay_seconds = 300
     await desk.request()
     await desk.type("echo x$((6*7))\r")
-    await until(lambda: shell_requests(service))
-    await desk.eventually(lambda: service.count("attached"), step=50, limit=900)
+    await until(lambda: service.count("vm_started"))
+    clock.advance(300)
+    await until(lambda: service.count("attached") and not desk.tab.link.is_dialing)
     clock.advance(300)  # In one jump, since one during the greeting would time it out.
     await desk.shows("│x42")
     assert shell_requests(service) == 1

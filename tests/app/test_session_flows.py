@@ -107,7 +107,7 @@ async def test_stopping_a_session(desk, service, outcome, words):
         refusal = 404, "ResourceNotFoundException", "No such session."
         service.refuse_next(*refusal, operation="StopRuntimeSession")
     await desk.menu("X")
-    await desk.says("will die: shell-1, build")
+    await desk.says("will die: shell-1 (~), build")
     await desk.type("y")
     await desk.says(words)
     if outcome == "denied":
@@ -206,9 +206,15 @@ async def test_help_lists_every_key_and_no_two_actions_share_one(new_desk):
     assert len(keys) == len(set(keys))
 
 
-async def test_names_and_titles_stay_text(desk):
+async def test_a_shell_without_integration_goes_by_its_title_as_text(new_desk):
+    desk = new_desk(config=Config(keep=False, shell_integration=False))
     await desk.open()
     await desk.runs(r"printf '\e]2;[b]t[/]\a'", "1 [b]t[/]")
+
+
+async def test_names_and_folders_stay_text(desk):
+    await desk.open()
+    await desk.runs("mkdir '[b]t[u]'; cd '[b]t[u]'", "1 ~/[b]t[u]")
     await desk.menu("r")
     await desk.paste("[red]\x1b[2J\u202e")
     await desk.type("\r")
@@ -255,7 +261,7 @@ async def test_the_menu_closes_a_question_that_it_could_make_stale(desk, service
 
 async def test_a_tab_is_detached_by_mouse_alone(desk):
     tab = await desk.open()
-    await desk.click("1 shell-1", button=2)
+    await desk.click("1 ~", button=2)
     await desk.click("Detach this shell")
     assert tab.link.phase is Phase.DETACHED
 

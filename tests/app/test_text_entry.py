@@ -26,7 +26,7 @@ async def test_enter_on_no_match_opens_nothing(desk, service):
     await desk.new_shell()
     await desk.detach()
     await desk.menu(f"/zzz\r{DOWN}\rc")
-    await desk.shows("\n zzzc ", "○ shell-2")
+    await desk.shows("\n zzzc ", "○ ~")
     assert shell_requests(service) == 2
 
 

@@ -27,7 +27,7 @@ CTRL_LEFT, SHIFT_LEFT, HOME = "\x1b[1;5D", "\x1b[1;2D", "\x1b[H"
         (f"{RIGHT}\x17docs", "run docs"),
         (f"{RIGHT}{SHIFT_LEFT * 5}it", "run it"),
         (f"{HOME}re{LEFT}\x1b[3~", "rrun tests"),
-        ("\x7f", "shell-1"),
+        ("\x7f", "shell-1 (~)"),
     ],
 )
 async def test_rename_starts_from_the_name_and_edits_as_fields_do(desk, keys, name):
@@ -71,7 +71,7 @@ async def test_at_80_by_24_the_shell_and_the_tabs_have_the_width(new_desk):
     await desk.open()
     for name in ("build", "logs", "agent", "tests"):
         tab = await desk.new_shell(name)
-    assert desk.lines[1] == " 1 shell-1 │ 2 build │ 3 logs │ 4 agent │ 5 tests │ +"
+    assert desk.lines[1] == " 1 ~ │ 2 build │ 3 logs │ 4 agent │ 5 tests │ +"
     await desk.menu("s")
     await desk.shows("ROSTER", "5/20")
     assert (tab.emulator.columns, tab.emulator.rows) == (80, 20)
@@ -173,7 +173,7 @@ async def test_without_colour_the_highlight_shows_and_the_shell_keeps_its_own(
     assert (pens_of(desk, "Cancel").underline, pens_of(desk, "End it").underline) == (True, False)
     assert pens_of(desk, "RED").foreground == 1
     await desk.menu("s")
-    assert pens_of(desk, "shell-1   ").underline
+    assert pens_of(desk, "~   ").underline
 
 
 async def test_a_slip_after_the_prefix_closes_the_menu(desk):

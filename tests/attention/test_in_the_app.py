@@ -12,6 +12,7 @@ from agentcore_tui.workspace.waiting.answering import answer
 from tests.support.desk import shell_requests, transcript
 from tests.support.waiting import until
 
+AFTER_GO = "until [ -e go ]; do sleep 0.05; done"
 MENU = r"printf 'Do you want to proceed?\n\342\235\257 1. Yes\n  2. No\n'"
 
 
@@ -141,7 +142,7 @@ async def test_a_menu_gets_one_key_and_never_enter(desk):
 )
 async def test_a_program_that_acts_on_one_key_gets_no_enter_for_its_next_question(desk, first):
     shell = await desk.open()
-    await desk.type(f"until [ -e go ]; do sleep 0.05; done; {first}; read -p 'Two: ' b; echo got-$b.\r")
+    await desk.type(f"{AFTER_GO}; {first}; read -p 'Two: ' b; echo got-$b.\r")
     await desk.new_shell()
     await desk.type("touch go\r")
     await desk.eventually(lambda: desk.tabs.find(shell.key).marks.attention is Attention.CALLED)
@@ -175,7 +176,7 @@ async def test_a_question_outlasts_a_gap(desk, network):
 
 async def test_a_bell_lasts_until_a_key_while_its_program_runs(desk):
     shell = await desk.open()
-    await desk.type(r"until [ -e go ]; do sleep 0.05; done; printf '\a'; sleep 99" + "\r")
+    await desk.type(f"{AFTER_GO}; printf '\\a'; sleep 99\r")
     await desk.new_shell()
     await desk.type("touch go\r")
     await desk.shows("1 needs you")

@@ -13,6 +13,7 @@ import pytest
 
 from agentcore_tui.model import Kind
 from agentcore_tui.protocol.command import Output, StreamReader, prepare
+from tests.support.forked_server import start_server_for
 from tests.support.terminal import COMMAND
 from tests.support.waiting import until
 
@@ -23,6 +24,7 @@ DATA = random.Random(0).randbytes(700_000)
 @contextlib.asynccontextmanager
 async def started(*arguments, **files):
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    start_server_for(["exec"])
     process = await asyncio.create_subprocess_exec(COMMAND, "exec", *arguments, **pipes | files)
     try:
         yield process

@@ -105,7 +105,7 @@ async def test_a_command_shows_what_a_waiting_process_says(launch, process, serv
     assert terminal.text.count("WXYZ") == 1
 
 
-async def test_a_waiting_process_ends_with_the_command(launch, process, home):
+async def test_a_waiting_process_ends_with_the_command(cold_start, launch, process, home):
     process(SAYS_A_CODE)
     terminal = launch("targets", "--profile", "dev", size=(200, 30))
     await terminal.shows("WXYZ")

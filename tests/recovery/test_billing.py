@@ -21,8 +21,9 @@ SESSION = "joined-" + "0" * 30
 async def test_a_tab_left_past_two_lifetimes_starts_no_second_vm(desk, service, target, close_code):
     service.settings.stop_close_code = close_code
     service.settings.runtimes_confirm = False
+    service.settings.lifetime_seconds = 7200
     await desk.open(target)
-    await desk.pass_time(2 * 28_800 + 600, step=600)
+    await desk.pass_time(2 * 7200 + 600, step=600)
     assert (desk.tab.link.phase, service.count("vm_started")) == (Phase.PAUSED, 1)
     await desk.says("billed VM")
 
@@ -117,6 +118,7 @@ async def test_a_vm_stopped_from_outside_restarts_the_deadline(desk, service):
 
 async def test_sleeping_while_a_tab_opens_drops_its_keys_and_asks(desk, service, network, clock):
     await desk.open()
+    before = desk.bytes_received
     tab = await desk.detach()
     network.frozen = True
     await desk.menu("s\recho old\r")
@@ -124,7 +126,7 @@ async def test_sleeping_while_a_tab_opens_drops_its_keys_and_asks(desk, service,
     network.frozen = False
     clock.suspend(3 * 3600)
     await desk.reaches(Phase.PAUSED, tab)
-    assert (shell_requests(service), service.shell(*desk.ids).bytes_received) == (1, 0)
+    assert (shell_requests(service), desk.bytes_received) == (1, before)
 
 
 async def test_a_token_given_hours_late_starts_no_vm(service, new_desk, clock):

@@ -97,6 +97,7 @@ async def test_waking_gives_one_summary_for_all_tabs(desk, network, clock):
 
 async def test_after_a_takeover_it_stays_off_until_one_key_takes_it_back(desk, service):
     tab = await desk.open()
+    before = desk.bytes_received
     await service.close_connection(*desk.ids, 4000)
     await desk.says("Another client has this shell", "Ctrl+R take it back")
     await desk.type("y\r")
@@ -104,11 +105,12 @@ async def test_after_a_takeover_it_stays_off_until_one_key_takes_it_back(desk, s
     assert (tab.link.phase, shell_requests(service)) == (Phase.TAKEN, 1)
     await desk.type(RETRY)
     await desk.reaches(Phase.ATTACHED)
-    assert service.shell(*desk.ids).bytes_received == 0
+    assert desk.bytes_received == before
 
 
-async def test_keys_typed_while_disconnected_are_never_sent(desk, network, service):
+async def test_keys_typed_while_disconnected_are_never_sent(desk, network):
     await desk.open()
+    before = desk.bytes_received
     network.offline = True
     network.reset()
     await desk.reaches(Phase.WAITING)
@@ -119,7 +121,7 @@ async def test_keys_typed_while_disconnected_are_never_sent(desk, network, servi
     await desk.type(RETRY)
     await desk.reconnects()
     await desk.runs("echo x$((6*7))", "x42")
-    assert service.shell(*desk.ids).bytes_received == len("echo x$((6*7))\r")
+    assert desk.bytes_received - before == len("echo x$((6*7))\r")
     assert "Keys typed while disconnected were not sent" in notices(desk.tab)
 
 

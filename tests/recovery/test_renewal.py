@@ -53,8 +53,9 @@ async def test_it_waits_for_a_quiet_moment(desk, tmp_path):
     await desk.reconnects()
 
 
-async def test_keys_typed_during_it_are_delivered_once(desk, network, service):
+async def test_keys_typed_during_it_are_delivered_once(desk, network):
     tab = await desk.open()
+    before = desk.bytes_received
     await desk.pass_time(3000)
     network.delay = 0.1
     desk.clock.stop_running()  # Or a busy machine outlasts the hold on input.
@@ -62,7 +63,7 @@ async def test_keys_typed_during_it_are_delivered_once(desk, network, service):
     await until(lambda: network.connections == 2)
     await desk.runs("echo x$((6*7))", "x42")
     assert (tab.link.reconnects, notices(tab)) == (1, [])
-    assert service.shell(*desk.ids).bytes_received == len("echo x$((6*7))\r")
+    assert desk.bytes_received - before == len("echo x$((6*7))\r")
 
 
 async def test_a_failed_one_leaves_the_connection_working_and_tries_again(desk, service):

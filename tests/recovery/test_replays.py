@@ -179,7 +179,7 @@ async def test_a_shell_that_another_window_visited_while_detached_lacks_nothing(
     await second.runs("echo x$((6*7))", "x42")
     await second.detach()
     await second.quit()
-    await first.shows("○ shell-1")
+    await first.shows("○ ~")
     await first.menu("s\r")
     await first.reaches(Phase.ATTACHED)
     await first.shows("x42", "Same shell")

@@ -107,7 +107,7 @@ async def test_a_fault_in_the_background_ends_neither_the_app_nor_a_shell(
     fault.turn_off()
     await app.runs(f"{PREFIX}1echo a=$a.", "a=1.")
     app.type(f"{PREFIX}2{PREFIX}\x12")
-    await app.shows("2 shell-2 │")
+    await app.shows("2 ~ │")
     await app.runs("echo b=$b.", "b=2.")
     assert service.secret_access_key[:12].encode() not in app.received
 

@@ -35,7 +35,7 @@ START_UPS = {
 
 @pytest.fixture
 async def desk(new_desk):
-    desk = new_desk(config=Config(), integrated=True)
+    desk = new_desk(config=Config())
     await marked(await desk.open())
     return desk
 

@@ -40,8 +40,9 @@ async def client():
 
 
 @pytest.fixture
-async def dev(client):
+async def dev(client, prepare_server):
     """A shell for scripts, called `dev`, in a real server."""
+    prepare_server(["new"])
     return await client.new_shell("support_agent", name="dev")
 
 

@@ -17,7 +17,7 @@ from tests.support.servers import kill_server, server_files, server_pid
 from tests.support.waiting import until
 
 
-async def test_one_server_starts_for_a_folder_and_exits_with_nothing_to_hold(cli, home):
+async def test_one_server_starts_for_a_folder_and_exits_with_nothing_to_hold(cold_start, cli, home):
     offline = await asyncio.gather(
         cli("ls"), cli("sessions"), cli("server", "status", "--json"), cli("server", "stop")
     )

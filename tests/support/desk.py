@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from dataclasses import replace
 
 from agentcore_tui.api import clipboard_image, desktop
 from agentcore_tui.aws.link.state import Phase
@@ -113,11 +112,7 @@ class LocalServer:
 class Desk(Screen):
     """Input is taken in order. Await it to wait until the app has dealt with it, and painted."""
 
-    def __init__(
-        self, service, server, *, size=(120, 40), config=None, integrated=False, **options
-    ):
-        # Most tests count the bytes that a shell gets and prints.
-        config = replace(config or Config(keep=False), shell_integration=integrated)
+    def __init__(self, service, server, *, size=(120, 40), config=None, **options):
         self.service = service
         self.server = server
         self.clock = server.clock
@@ -128,7 +123,9 @@ class Desk(Screen):
         self._has_begun = asyncio.Event()
         environment = Environment(dict(os.environ), os.getcwd(), 0o022)  # noqa: PTH109
         server.windows += 1
-        self._running = asyncio.create_task(self._serve(environment, config, options))
+        self._running = asyncio.create_task(
+            self._serve(environment, config or Config(keep=False), options)
+        )
 
     async def _serve(self, environment, config, options):
         holdings = (await self.server.start()).holdings
@@ -262,6 +259,11 @@ class Desk(Screen):
         return self.tab.key.session.session_id, self.tab.key.shell_id
 
     @property
+    def bytes_received(self):
+        """By the focused shell, as the service counts them."""
+        return self.service.shell(*self.ids).bytes_received
+
+    @property
     def messages(self):
         return [message.notice.text for message in self.app.state.messages.history]
 
@@ -294,7 +296,8 @@ class Desk(Screen):
 
     async def at_prompt(self, tab):
         await self.reaches(Phase.ATTACHED, tab)
-        await until(lambda: "$" in transcript(tab), lambda: self.text)
+        await until(lambda: "$" in transcript(tab) and not tab.set_up.is_pending, lambda: self.text)
+        tab.catch_up()
         await self.roster.sync()
         return tab
 

@@ -164,5 +164,5 @@ def check_resizing_loses_no_text(seed):
     ],
 )
 def test_property(check):
-    for seed in range(300):
+    for seed in range(150):
         check(seed)

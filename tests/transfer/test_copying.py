@@ -222,12 +222,12 @@ async def test_a_copy_resumes_through_cuts_and_the_hour(
     service.settings.replay_seen_output, service.settings.runtimes_confirm = repeats, False
     dev = await new_dev("search_agent" if repeats else "support_agent")
     source, destination = sides(dev, here, is_upload)
-    (source / "big").write_bytes(content := Random(2).randbytes(12_000_000))
+    (source / "big").write_bytes(content := Random(2).randbytes(8_000_000))
     report = CopyReport()
     copying = asyncio.create_task(dev.copy("big", ".", is_upload=is_upload, report=report))
     await until(lambda: report.done_bytes > 1_000_000)
     network.reset("helper-")
-    await until(lambda: report.done_bytes > 4_000_000 or copying.done())
+    await until(lambda: report.done_bytes > 3_000_000 or copying.done())
     clock.advance(3_450)
     await copying
     assert (report.problems, (destination / "big").read_bytes() == content) == ([], True)

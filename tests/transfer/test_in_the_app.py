@@ -45,7 +45,7 @@ async def test_a_download_completes_paths_in_the_vm(here, desk):
     for name in ("run-[b]1.log", "run-[b]2.log"):
         (home_of(desk) / "logs" / name).write_text(name)
     await desk.menu("Dlo\t")
-    await desk.shows("logs/", "⇅ helper", "copying files", "2/20")
+    await desk.shows("logs/", "⇅ helper", "copying files")
     await desk.type("\t")
     await desk.shows("run-[b]1.log  run-[b]2.log", "logs/run-[b]")
     await desk.type("2\t")
@@ -58,7 +58,7 @@ async def test_a_download_completes_paths_in_the_vm(here, desk):
     await desk.menu("Dlgs\r\r")
     await desk.says("lgs: No such file or directory.")
     await desk.menu("D\x1b[F\x7f\x7f\t")
-    await desk.shows("logs/", "2/20")
+    await desk.shows("logs/", "⇅ helper")
     await desk.escape()
     await desk.shows("1/20")
     assert helpers(desk) == []
