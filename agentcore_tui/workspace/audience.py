@@ -44,13 +44,23 @@ class Audience(Frontend):
             viewer.frontend.notify(notice)
 
     def alert(
-        self, session: SessionKey, notice: Notice, *, words: str | None = None, rings: bool = False
+        self,
+        session: SessionKey,
+        notice: Notice,
+        *,
+        words: str | None = None,
+        rings: bool = False,
+        is_marked: bool = False,
     ) -> None:
-        """Tell what must not be missed. A program's own `words` stay off the disk."""
+        """Tell what must not be missed. A program's own `words` stay off the disk.
+
+        `is_marked`: windows show it on the shell's tab, and need not say it as well.
+        """
         self.alerted.send(notice, session)
         listeners = [each for each in self._viewers.all if each.is_window or _has(each, session)]
         for viewer in listeners:
-            viewer.frontend.notify(notice)
+            if not (is_marked and viewer.is_window):
+                viewer.frontend.notify(notice)
             if rings:
                 viewer.frontend.ring()
         if not listeners:

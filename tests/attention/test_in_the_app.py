@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from agentcore_tui import AsyncClient
 from agentcore_tui.config import Config
 from agentcore_tui.model import Attention
 from agentcore_tui.shell import Typed
@@ -240,3 +241,13 @@ async def test_after_the_server_has_gone_only_a_saved_screen_is_previewed(new_de
     desk = new_desk(config=config)
     await desk.menu("s")
     await desk.shows("Preview of", shown)
+
+
+async def test_a_question_in_a_scripts_shell_is_said_once(desk):
+    await desk.open()
+    async with AsyncClient() as client:
+        shell = await client.new_shell("search_agent", name="job")
+        await shell.send("read -p 'Go on? [y/N] '", enter=True)
+        await shell.wait_attention()
+    await desk.shows("1 needs you")
+    assert not any("needs you" in message for message in desk.messages)

@@ -55,7 +55,8 @@ class Unattended:
         if record := self._roster.shell(key):
             session = self._roster.sessions[key.session]
             text = f"Shell {record.label} of session {session.label} needs you."
-            self._audience.alert(key.session, Notice(text, Level.WARNING), words=words)
+            notice = Notice(text, Level.WARNING)
+            self._audience.alert(key.session, notice, words=words, is_marked=True)
 
     def _tell_of_failure(self, shell: AttachedShell) -> None:
         key, activity, arrival = shell.key, shell.emulator.activity, shell.last_arrival
@@ -64,7 +65,7 @@ class Unattended:
         if (record := self._roster.shell(key)) and not (self.is_attended(key) or is_replayed):
             where = f"Shell {record.label} of session {self._roster.sessions[key.session].label}"
             notice = Notice(f"{where} failed with status {activity.last_status}.", Level.WARNING)
-            self._audience.alert(key.session, notice, words=activity.last_command)
+            self._audience.alert(key.session, notice, words=activity.last_command, is_marked=True)
 
     def tell_of_exit(self, shell: AttachedShell) -> None:
         if record := self._roster.shell(shell.key):
