@@ -13,6 +13,7 @@ _UNSEEN = re.compile(_OSC.pattern + rb"|\x1b\[[0-9;]*[mK]|\x1b\(B|\x1b\[\?1034h|
 _DRAWS_A_RIGHT_SIDE = re.compile(rb"\x1b(?:[78]|\[[0-9]*[CDGsu])")
 _ENDS_PLAINLY = re.compile(rb"[$#] \Z")
 _ENDS_IN_ANY_THEME = re.compile(rb"(?:[ $#>]|\xc2\xa0)\Z")
+_PSQL_ENDING = b"=# "
 _OURS = MARK.encode()
 _COMMAND_BEGINS = re.compile(rb"\x1b\]133;E;%s[^\x07]*\x07" % _OURS)
 _RUN_ECHO = b" __ac run "
@@ -37,6 +38,13 @@ def ending_prompt(output: bytes) -> bytes | None:
         text = _UNSEEN.sub(b"", _DRAWS_A_RIGHT_SIDE.sub(b"", text))
     ending = _ENDS_IN_ANY_THEME if READING in prompt else _ENDS_PLAINLY
     return line if b"\x1b" not in text and ending.search(line) else None
+
+
+def ends_in_plain_prompt(output: bytes) -> bool:
+    """Whether a line editor waits behind `$ ` or `# `, as few programs but shells do."""
+    line = ending_prompt(output) or b""
+    is_editing = READING in output[prompt_start(output) :]
+    return is_editing and bool(_ENDS_PLAINLY.search(line)) and not line.endswith(_PSQL_ENDING)
 
 
 def ends_mid_line(output: bytes) -> bool:

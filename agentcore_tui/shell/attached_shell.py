@@ -160,8 +160,8 @@ class AttachedShell:
         self._run_echo.expect(command, tag)
         self._note_input(ends_line=True, is_one_line=True)
         self.run, self._answers_queries = RunReader(tag), False
-        if becomes_bash(command.decode(errors="replace")):
-            self.set_up.await_prompt(b"", has_keys=False)
+        if becomes_bash(text := command.decode(errors="replace")):
+            self.set_up.await_exec(text, b"", has_keys=False)
 
     async def delivered(self) -> bool:
         """Wait until the service has all that was sent so far, and say whether it does."""
@@ -223,7 +223,8 @@ class AttachedShell:
     def output(self, data: bytes, *, stale: bool = False) -> None:
         was_waiting = self.set_up.is_awaiting_prompt
         data = self.set_up.filter(self._run_echo.filter(data))
-        if self.run and was_waiting and (self.set_up.is_under_way or hiding.READING in data):
+        has_prompted = was_waiting and hiding.READING in data and not self.set_up.is_in_doubt
+        if self.run and was_waiting and (self.set_up.is_under_way or has_prompted):
             # The run has replaced its shell, and the new one's prompt is not part of its output.
             at = hiding.prompt_start(data)
             data = data[:at] + prompts.end_mark(self.run.tag) + data[at:]
@@ -340,7 +341,7 @@ class AttachedShell:
         command = self.emulator.activity.command
         if command and self.set_up.stage is Stage.OFF and becomes_bash(command):
             since = self.link.stream.tail.rpartition(prompts.COMMAND_MARK[:-1])[2]
-            self.set_up.await_prompt(since, has_keys=True)
+            self.set_up.await_exec(command, since, has_keys=True)
         self._publish(lambda each: each.activity_changed(before))
 
     def _forget_run(self) -> None:

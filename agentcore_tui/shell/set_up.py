@@ -14,6 +14,8 @@ from agentcore_tui.protocol.prompts import Surroundings
 from agentcore_tui.terminal import Emulator
 
 _FIRST_PROMPT_SECONDS = 3.0
+# Keys must not run a command before the shell is in its folder.
+_FOLDER_SECONDS = 60.0
 # A start-up file that stops in the middle of a line may be asking something.
 _QUESTION_SECONDS = 0.5
 # Keys that were typed ahead of a prompt show only a moment after it.
@@ -23,6 +25,7 @@ _ANSWER_SECONDS = 3.0
 _INSISTING_SECONDS = 60.0
 _RECENT_BYTES = 4096
 _MOST_HIDDEN_BYTES = 256 * 1024
+_MOST_LINES_IN_DOUBT = 3
 _FULL_SCREEN = b"\x1b[?1049h"
 _BECOMES_BASH = re.compile(
     r"""(?:^|[;&|\n])\s*exec\s+(?:(?:env|-\w+|\w+=\S*)\s+)*"?"""
@@ -40,6 +43,11 @@ class Stage(Enum):
 def becomes_bash(command: str) -> bool:
     """Whether a command line ends by replacing the shell with another interactive bash."""
     return bool(_BECOMES_BASH.search(command))
+
+
+def only_becomes_bash(command: str) -> bool:
+    """Whether it does nothing else, so that the next prompt can only be that bash's."""
+    return bool(_BECOMES_BASH.match(command))
 
 
 class SetUp:
@@ -64,6 +72,9 @@ class SetUp:
         self.surroundings = Surroundings()
         self.was_refused = False
         """bash could not enter the folder, or set a variable."""
+        self.is_in_doubt = False
+        """Another program may be running, so that only a plain prompt counts as bash's."""
+        self._typed_lines = 0
         self._recent = self._hidden = b""
         self._first_prompt: bytes | None = None
         self._holds_keys = self._has_keys = self._is_mid_line = self._was_cut = False
@@ -92,6 +103,7 @@ class SetUp:
     def expect_new_shell(self) -> None:
         """Hold keys back from now on, so that they cannot get ahead of the set-up."""
         self._has_keys = self._is_mid_line = False
+        self._typed_lines = 0
         self._hold(True)
 
     def arrived(self, *, is_new: bool) -> None:
@@ -100,31 +112,40 @@ class SetUp:
             if not self._holds_keys:
                 self.expect_new_shell()
             self.await_prompt(b"", has_keys=self._has_keys)
-            self._hold_timer = _later(_FIRST_PROMPT_SECONDS, lambda: self._hold(False))
+            seconds = _FOLDER_SECONDS if self.surroundings.folder else _FIRST_PROMPT_SECONDS
+            self._hold_timer = _later(seconds, lambda: self._hold(False))
         elif was_cut:
             self._type_ahead(prompts.END_OF_PROGRAM)  # In case bash is still waiting for it.
         elif self.stage is Stage.OFF:
             self._hold(False)
 
-    def await_prompt(self, so_far: bytes, *, has_keys: bool) -> None:
+    def await_exec(self, command: str, so_far: bytes, *, has_keys: bool) -> None:
+        """A command has begun of which `becomes_bash` is true."""
+        self._typed_lines = 0
+        self.await_prompt(so_far, has_keys=has_keys, is_in_doubt=not only_becomes_bash(command))
+
+    def await_prompt(self, so_far: bytes, *, has_keys: bool, is_in_doubt: bool = False) -> None:
         """A bash is starting. `has_keys`: it may have been typed into."""
-        self.stage, self._has_keys = Stage.AWAITING_PROMPT, has_keys
+        self.stage, self._has_keys, self.is_in_doubt = Stage.AWAITING_PROMPT, has_keys, is_in_doubt
         self._recent, self._first_prompt = b"", None
         self._watch(so_far)
 
     def note_keys(self, data: bytes) -> None:
         self._has_keys, self._is_mid_line = True, not data.endswith((b"\r", b"\n", b"\x03"))
+        self._typed_lines += b"\r" in data or b"\n" in data
         if self.stage is Stage.AWAITING_PROMPT:
             if b"\x03" in data:  # A start-up file that hangs must not keep it waiting.
                 self._hold(False)
             if not self._holds_keys:
                 self._after(None)
+                self._note_keys_went_ahead()
 
     def disconnected(self) -> None:
         """Try again at a prompt after the next arrival. The link has dropped the waiting keys."""
         if self.is_under_way:
             self._was_cut = True
             self._finish(b"" if self.stage is Stage.PROBING else self._marked_prompt())
+            self._typed_lines = 0
             self.await_prompt(b"", has_keys=True)
         self._after(None)
         self._hold(False)
@@ -150,7 +171,7 @@ class SetUp:
         self._after(None)
         if prompts.PROMPT_MARK in recent or _FULL_SCREEN in recent:
             self._finish(b"")
-        elif not (prompt := hiding.ending_prompt(recent)):
+        elif not (prompt := self._ending_prompt()):
             if self._holds_keys and hiding.ends_mid_line(recent):
                 self._after(_QUESTION_SECONDS, lambda: self._hold(False))
         elif self._holds_keys or not self._has_keys:
@@ -160,6 +181,18 @@ class SetUp:
             self._first_prompt = self._first_prompt or prompt
             if not self._is_mid_line and prompt[-2:] == self._first_prompt[-2:]:
                 self._after(_SETTLE_SECONDS, self._probe)
+
+    def _ending_prompt(self) -> bytes | None:
+        is_unlikely = self.is_in_doubt and not hiding.ends_in_plain_prompt(self._recent)
+        return None if is_unlikely else hiding.ending_prompt(self._recent)
+
+    def _note_keys_went_ahead(self) -> None:
+        """A line that got ahead of the set-up may have changed folder, or started a program."""
+        if self._typed_lines:
+            self.surroundings = self.surroundings._replace(folder=None)
+            self.is_in_doubt |= self._first_prompt is None
+        if self.is_in_doubt and self._typed_lines > _MOST_LINES_IN_DOUBT:
+            self._finish(b"")
 
     def _probe(self) -> None:
         self.stage = Stage.PROBING
@@ -200,6 +233,8 @@ class SetUp:
         return erase + hiding.prompt_alone(output)
 
     def _give_up(self) -> None:
+        if self.stage is Stage.PROBING:
+            self._type_ahead(prompts.END_OF_PROGRAM)  # Or a slow bash would take keys for it.
         self._finish(self._marked_prompt() or self._hidden)
 
     def _finish(self, shown: bytes) -> None:
@@ -217,6 +252,8 @@ class SetUp:
         if holds_keys != self._holds_keys:
             self._holds_keys = holds_keys
             self._hold_keys(holds_keys)
+            if self.is_awaiting_prompt and not holds_keys:
+                self._note_keys_went_ahead()
 
     def _after(self, seconds: float | None, step: Callable[[], None] = lambda: None) -> None:
         """Replace the step that was due."""

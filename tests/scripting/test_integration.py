@@ -8,7 +8,7 @@ import pytest
 from agentcore_tui.config import Config
 from agentcore_tui.control import places
 from agentcore_tui.local.processes import find_bash
-from agentcore_tui.shell import Typed
+from agentcore_tui.shell import Typed, set_up
 from tests.support.desk import shell_requests, transcript
 from tests.support.servers import write_config
 from tests.support.terminal import PREFIX
@@ -125,6 +125,48 @@ async def test_it_is_quietly_absent_in_another_program(
     assert desk.tabs.focused.label == "shell-2"
 
 
+async def test_a_prompt_that_is_not_known_leaves_later_programs_alone(
+    desk, start_up_with, monkeypatch
+):
+    monkeypatch.setattr(set_up, "_SETTLE_SECONDS", 0)
+    await start_up_with("PS1='\\w→'")
+    await desk.menu("c")
+    await desk.shows("~→")
+    await desk.type("read -e -p 'Commit message: ' m; echo \"got[$m]\"\r")
+    await until(lambda: text_of(desk.tab).endswith("\nCommit message:"))
+    await desk.runs("mine", "got[mine]")
+
+
+async def test_keys_wait_for_the_folder_however_slow_the_start_is(
+    desk, start_up_with, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(set_up, "_FIRST_PROMPT_SECONDS", 0)
+    await start_up_with(f"echo slow; until [ -e {tmp_path}/go ]; do sleep .01; done")
+    await ends(desk.tab, "cd /usr")
+    await desk.burst(f"{PREFIX}cecho in$PWD; cd /etc\r")
+    await until(lambda: "slow" in transcript(desk.tab))
+    (tmp_path / "go").touch()
+    await desk.shows("in/usr", "/etc $")
+
+
+async def test_keys_are_not_swallowed_by_a_set_up_that_was_given_up(
+    desk, start_up_with, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(set_up, "_ANSWER_SECONDS", 0)
+    await start_up_with(f"PS0='$(until [ -e {tmp_path}/go ]; do sleep .01; done)'")
+    await desk.menu("c")
+    await until(lambda: "read -rst10" in transcript(desk.tab) and not desk.tab.set_up.is_pending)
+    (tmp_path / "go").touch()
+    await until(lambda: text_of(desk.tab).endswith("~ $"), lambda: transcript(desk.tab))
+    await desk.runs("echo x$((6*7))", "x42")
+
+
+async def test_an_exec_that_is_never_reached_changes_no_status(desk, cli):
+    line = "printf 'progress ### '; sleep 0.5; echo broke; false && exec bash"
+    result = await cli("run", "shell-1", "--timeout", "20", "--", line)
+    assert (result.returncode, result.stdout) == (1, "progress ### broke\n")
+
+
 async def test_a_set_up_that_is_cut_off_is_made_again(desk, start_up_with, network, tmp_path):
     waits, go = tmp_path / "waits", tmp_path / "go"
     await start_up_with(f"PS0='$(: >{waits}; until [ -e {go} ]; do sleep .01; done; rm {waits})'")
@@ -144,13 +186,13 @@ async def test_a_set_up_that_is_cut_off_is_made_again(desk, start_up_with, netwo
 
 async def test_it_survives_exec_bash(desk, start_up_with, cli):
     await start_up_with("PS1='new $ '; PROMPT_COMMAND=true")
-    await ends(desk.tab, "exec bash")
+    await ends(desk.tab, "cd; exec bash")
     result = await cli("run", "shell-1", "--timeout", "20", "--", "exec bash")
     assert (result.returncode, result.stdout) == (0, "")
     result = await cli("run", "shell-1", "--", "echo ${PAGER}; false")
     assert (result.returncode, result.stdout) == (1, "/bin/cat\n")
     await marked(desk.tab)
-    expected = "~ $ exec bash\nnew $ exec bash\nnew $ echo ${PAGER}; false\n/bin/cat\nnew $"
+    expected = "~ $ cd; exec bash\nnew $ exec bash\nnew $ echo ${PAGER}; false\n/bin/cat\nnew $"
     assert text_of(desk.tab).endswith(expected)
 
 
