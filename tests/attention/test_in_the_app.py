@@ -137,9 +137,10 @@ async def test_a_menu_gets_one_key_and_never_enter(desk):
     "first",
     [
         "read -n1 -p 'One? [y/n] '; echo",
+        "read -n1 -p 'One? [y/n] '; until [ -e on ]; do sleep 0.05; done; echo",
         r"printf 'Pick one\n a) this\n y) that\n\a'; read -sn1",
     ],
-    ids=["known", "missed by the rules"],
+    ids=["known", "still at work", "missed by the rules"],
 )
 async def test_a_program_that_acts_on_one_key_gets_no_enter_for_its_next_question(desk, first):
     shell = await desk.open()
@@ -148,6 +149,8 @@ async def test_a_program_that_acts_on_one_key_gets_no_enter_for_its_next_questio
     await desk.type("touch go\r")
     await desk.eventually(lambda: desk.tabs.find(shell.key).marks.attention is Attention.CALLED)
     await answer(desk.core.questions, shell, "y")
+    await desk.type("touch on\r")
+    await until(lambda: "\nTwo:" in transcript(shell), lambda: transcript(shell))
     shell.send(Typed(b"mine\r"))
     await until(lambda: "got-mine." in transcript(shell), lambda: transcript(shell))
 
@@ -251,3 +254,27 @@ async def test_a_question_in_a_scripts_shell_is_said_once(desk):
         await shell.wait_attention()
     await desk.shows("1 needs you")
     assert not any("needs you" in message for message in desk.messages)
+
+
+async def test_an_answer_never_reaches_a_later_question_with_the_same_words(desk):
+    await desk.open()
+    command = f"for it in ls rm; do clear; echo $it; {MENU}; read -sn1 a; done; echo got-$a."
+    tab = await asks(desk, "agent", command, "proceed?")
+    first = tab.marks.since
+    await desk.menu("A")
+    await desk.type("1")
+    tab.shell.send(Typed(b"2"))
+    await desk.eventually(lambda: tab.marks.question and tab.marks.since > first)
+    await desk.type("\r")
+    await desk.shows("has moved on")
+    await desk.escape()
+    await desk.type("3")
+    await desk.shows("got-3.")
+
+
+async def test_a_command_that_rings_and_then_fails_shows_its_status(desk):
+    await desk.open()
+    await desk.type(f"{AFTER_GO}; printf '\\a'; until [ -e on ]; do sleep 0.05; done; (exit 3)\r")
+    await desk.new_shell()
+    await desk.runs("touch go", "1 needs you")
+    await desk.runs("touch on", "✗ 3")

@@ -43,7 +43,7 @@ class Inbox(Dialog[Step]):
         self._tabs: list[Tab] = []
         self._chosen: Tab | None = None
         self._meant_for: tuple[Tab | None, float] | None = None
-        """The shell, and the time of its mark, when the answer was begun."""
+        """The shell, and the time of its mark or its last keys, when the answer was begun."""
         self._problem = ""
         self._noted = NOTHING
         self._shown: list[str] | None = None
@@ -126,7 +126,10 @@ class Inbox(Dialog[Step]):
 
     @property
     def _present_mark(self) -> tuple[Tab | None, float]:
-        return self._chosen, self._chosen.marks.since if self._chosen else 0
+        if not (tab := self._chosen):
+            return None, 0
+        typed_at = self._state.workspace.core.questions.watch_of(tab.shell).typed_at
+        return tab, max(tab.marks.since, typed_at)
 
     def on_input_submitted(self) -> None:
         self.action_submit()

@@ -123,7 +123,8 @@ class Marker(Subscriber):
             self.marks.awaits_keys = False
             if not is_hidden:
                 self._mark(None)
-        may_mark = is_hidden and self.marks.attention is not Attention.CALLED
+        has_failed = activity.ended != before.ended and bool(activity.last_status)
+        may_mark = is_hidden and (has_failed or self.marks.attention is not Attention.CALLED)
         if activity.ended != before.ended:
             is_known, self.script_has_status = self.script_has_status, False
             if activity.last_status and is_hidden and not is_known:

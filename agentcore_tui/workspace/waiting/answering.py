@@ -12,6 +12,7 @@ from agentcore_tui.workspace.waiting.questions import Questions
 # How long a screen must be still before it counts as the program's reaction to the answer.
 _STILL_SECONDS = 0.25
 _REACTION_SECONDS = 2.0
+_BACKSPACE = b"\x7f"
 
 
 async def answer(questions: Questions, shell: AttachedShell, text: str) -> None:
@@ -35,10 +36,19 @@ async def answer(questions: Questions, shell: AttachedShell, text: str) -> None:
         return
     is_secret = question is not None and question.is_secret
     after = await _reaction(shell, before, may_be_none=is_secret)
-    if _awaits_enter(question, text, before, after):
-        await _type(shell, b"\r")
-    elif after == before:
-        raise UserError("The answer did not show, so Enter was not pressed. Go there to finish.")
+    if not _awaits_enter(question, text, before, after):
+        if after == before:
+            raise UserError(
+                "The answer did not show, so Enter was not pressed. Go there to finish."
+            )
+        return
+    if len(text) == 1 and not is_secret:
+        # A program that has taken its one key may show that too, but would not rub it out.
+        await _type(shell, _BACKSPACE)
+        if not _is_rubbed_out(text, after, await _reaction(shell, after, may_be_none=False)):
+            return
+        await _type(shell, text.encode())
+    await _type(shell, b"\r")
 
 
 async def _type(shell: AttachedShell, keys: bytes) -> None:
@@ -74,3 +84,9 @@ def _awaits_enter(
     prompts = [line.removesuffix(text.rstrip()).rstrip() for line in typed]
     is_in_a_box = not (before.line or after.line)
     return is_in_a_box and any(line.startswith(it) for line in was for it in prompts if it)
+
+
+def _is_rubbed_out(key: str, before: ScreenText, after: ScreenText) -> bool:
+    """Whether a line that ended in `key` has gone, and no line has been added."""
+    was, now = before.screen.split("\n"), after.screen.split("\n")
+    return len(now) <= len(was) and any(line.endswith(key) and line not in now for line in was)

@@ -14,6 +14,10 @@ _STILL_SECONDS = 0.5
 _ENDS_AN_ANSWER = re.compile(rb"[\r\n\x03\x04]")
 
 
+def _is_one_key(sent: Typed | Pasted) -> bool:
+    return len(sent.data) == 1 and sent.data.isalnum()
+
+
 class QuestionWatch(Subscriber):
     """Output and keys only make it due. The screen is read later, by `look`."""
 
@@ -66,6 +70,8 @@ class QuestionWatch(Subscriber):
             emulator = self.shell.emulator
             self.entered_on, self.is_answered = emulator.top_line + emulator.cursor.y, True
             self.marker.note_answer()
+        elif self.marks.question and not self.marks.question.takes_enter and _is_one_key(sent):
+            self.marker.note_answer()  # The next question may have the same words.
 
     def look(self, judge: Judge) -> bool:
         """Bring the marks up to date, and return whether that is done until the next change.
