@@ -5,7 +5,7 @@ import contextlib
 import logging
 import threading
 import traceback
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import Context
 from pathlib import Path
@@ -18,6 +18,7 @@ P = ParamSpec("P")
 _SLICE_SECONDS = 0.004
 # A real pause, because `sleep(0)` never lets other threads have the interpreter.
 _PAUSE_SECONDS = 0.001
+_LONGEST_TURN_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
 _running: set[asyncio.Task[Any]] = set()
@@ -42,6 +43,26 @@ class AbandoningExecutor(ThreadPoolExecutor):
 
 async def off_loop(call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     return await asyncio.wrap_future(AbandoningExecutor().submit(call, *args, **kwargs))
+
+
+def in_turns(pieces: Iterable[T]) -> Iterator[T]:
+    """Give the pieces to a thread, which then works only while the event loop has time to spare.
+
+    Call it on the loop. Left alone, a busy thread would halve the loop's speed.
+    """
+    loop = asyncio.get_running_loop()
+
+    def take_turns() -> Iterator[T]:
+        ends_at = perf_counter() + _SLICE_SECONDS
+        for piece in pieces:
+            yield piece
+            if perf_counter() > ends_at and not loop.is_closed():
+                is_free = threading.Event()
+                loop.call_soon_threadsafe(loop.call_later, _PAUSE_SECONDS, is_free.set)
+                is_free.wait(_LONGEST_TURN_SECONDS)
+                ends_at = perf_counter() + _SLICE_SECONDS
+
+    return take_turns()
 
 
 class Slices:

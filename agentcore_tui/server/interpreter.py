@@ -11,8 +11,8 @@ import sys
 
 from agentcore_tui.background import off_loop
 
-# The default of 700 collects too often. Much above this, one collection would delay a key.
-_ALLOCATIONS_A_COLLECTION = 10_000
+# The defaults collect too often. Much above these, one collection of the young would delay a key.
+_COLLECTION_THRESHOLDS = 5_000, 2, 200
 # The default of 5 ms is how long a key could wait behind a background thread.
 _SWITCH_SECONDS = 0.001
 _OPEN_FILES = 8192
@@ -23,7 +23,7 @@ _NOT_THE_SERVERS = "cli", "local", "__main__"
 
 
 def tune() -> None:
-    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     sys.setswitchinterval(_SWITCH_SECONDS)
     # macOS starts a process at 256, and every shell, window and forwarded connection takes one.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -1,7 +1,7 @@
 """Textual's link to the terminal, replaced so that input reaches us as the bytes that were sent.
 
 Textual's own driver parses keys, and they cannot be turned back into the same bytes. Everything
-that depends on Textual's private API is in this module.
+that depends on Textual's private API is in this module and in `compositing`.
 """
 
 import asyncio
@@ -113,9 +113,8 @@ class RawInputApp(App[None], inherit_bindings=False):
         """Take a screen's `STYLES`, which unlike a `CSS_PATH` needs no file to be there still."""
         styles, place = getattr(screen, "STYLES", None), ("", "STYLES")
         if styles and not self.stylesheet.has_source(*place):
+            # They are for that screen alone, so nothing else needs styling afresh.
             self.stylesheet.add_source(styles, read_from=place)
-            self.stylesheet.reparse()
-            self.stylesheet.update(self)
 
     def _set_pointer_shape(self, shape: str) -> None:
         """The user's terminal would keep it after we have left."""

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from agentcore_tui.background import off_loop
+from agentcore_tui.background import in_turns, off_loop
 
 
 class NewFile:
@@ -21,7 +21,7 @@ class NewFile:
     async def write(self, pieces: Iterable[str]) -> None:
         """Write the file. If this is cancelled, nothing is left."""
         try:
-            await off_loop(self._fill, pieces)
+            await off_loop(self._fill, in_turns(pieces))
             await off_loop(self._take_name)
         finally:
             self._temporary.unlink(missing_ok=True)

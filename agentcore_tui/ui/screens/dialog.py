@@ -1,6 +1,6 @@
 """What every dialog has in common."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from typing import ClassVar, NamedTuple, TypeAlias, TypeVar
 
@@ -8,10 +8,11 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.filter import LineFilter
-from textual.geometry import Offset
+from textual.geometry import Offset, Region
 from textual.screen import ModalScreen
+from textual.strip import Strip
 
+from agentcore_tui.ui.compositing import lines_behind, skip_covered_widgets
 from agentcore_tui.ui.content import plain
 from agentcore_tui.workspace.outcomes import Outcome
 
@@ -47,6 +48,7 @@ class Dialog(ModalScreen[T | None]):
 
     def __init__(self, title: str, *, classes: str | None = None) -> None:
         super().__init__(classes=classes)
+        skip_covered_widgets(self)
         self._box = Vertical(classes="box")
         self._box.border_title = plain(title)
 
@@ -66,9 +68,9 @@ class Dialog(ModalScreen[T | None]):
     def is_laid_out(self) -> bool:
         return bool(self._box.region)
 
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        """What shows around the box is a shell's, whose colours NO_COLOR leaves alone."""
-        return ()
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Show what is around the box as it is. NO_COLOR leaves a shell's colours alone."""
+        return lines_behind(self, crop)
 
     def action_cancel(self) -> None:
         self.dismiss(None)

@@ -7,6 +7,7 @@ from textual.containers import Container, Vertical
 from textual.screen import Screen
 
 from agentcore_tui.shell import AttachedShell, Input, Pasted, Reported, Typed
+from agentcore_tui.ui.compositing import skip_covered_widgets
 from agentcore_tui.ui.keymap import Subject
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.widgets.header import Header
@@ -32,6 +33,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def __init__(self, state: WindowState) -> None:
         super().__init__()
+        skip_covered_widgets(self)
         self._state = state
         self._wants_sidebar: bool | None = None
         self._is_stale = False
@@ -170,8 +172,12 @@ class MainScreen(Screen[None], inherit_bindings=False):
         width = self.app.size.width
         wanted = width >= _ROOMY if self._wants_sidebar is None else self._wants_sidebar
         is_docked = wanted and width >= _NARROWEST_WITH_SIDEBAR
-        self.set_class(is_docked, "-docked")
-        self.set_class(width >= _WIDE, "-wide")
+        if (is_docked, width >= _WIDE) != (self.has_class("-docked"), self.has_class("-wide")):
+            # Textual would style every widget afresh, which holds up all the windows.
+            self.set_class(is_docked, "-docked", update=False)
+            self.set_class(width >= _WIDE, "-wide", update=False)
+            depending = self.sidebar, self._welcome, self._preview
+            self.app.stylesheet.update_nodes(each for each in depending if each.is_attached)
         has_keyboard = self.sidebar.has_focus_within or not self._state.tabs.focused
         self.sidebar.set_class(has_keyboard, "-active")
         self.sidebar.display = is_docked or has_keyboard

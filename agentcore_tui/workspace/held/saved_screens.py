@@ -12,11 +12,11 @@ from functools import lru_cache
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
-from agentcore_tui.background import off_loop
+from agentcore_tui.background import in_turns, off_loop
 from agentcore_tui.model import ShellKey, ShellRecord
 from agentcore_tui.protocol.arrival import Loss
 from agentcore_tui.shell import AttachedShell
-from agentcore_tui.terminal import Emulator, Lines
+from agentcore_tui.terminal import Emulator
 
 _LAST_SCREEN_BYTES = 16 * 1024
 
@@ -37,14 +37,15 @@ class SavedScreens:
             "changed_at": record.changed_at,
             "loss": stream.possible_loss and stream.possible_loss.name,
         }
-        parts = _stem(record.key), shell.emulator.frozen(), stream.tail, json.dumps(ending)
+        pieces = in_turns(shell.emulator.frozen().snapshot_pieces())
+        parts = _stem(record.key), pieces, stream.tail, json.dumps(ending)
         async with self._turn:
             await off_loop(self._write, *parts)
 
-    def _write(self, stem: str, text: Lines, tail: bytes, ending: str) -> None:
+    def _write(self, stem: str, screen: Iterable[bytes], tail: bytes, ending: str) -> None:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         # The ending is last, so that a save which is cut short does not pass for a whole one.
-        parts = {".screen": text.snapshot_pieces(), ".tail": [tail], ".ending": [ending.encode()]}
+        parts = {".screen": screen, ".tail": [tail], ".ending": [ending.encode()]}
         for suffix, content in parts.items():
             # A temporary file is owner-only from its first byte.
             with tempfile.NamedTemporaryFile(
