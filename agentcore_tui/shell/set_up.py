@@ -22,10 +22,12 @@ _QUESTION_SECONDS = 0.5
 _SETTLE_SECONDS = 0.3
 _ECHO_SECONDS = 8.0
 _ANSWER_SECONDS = 3.0
+_SLOW_BASH_SECONDS = 20.0
 _INSISTING_SECONDS = 60.0
 _RECENT_BYTES = 4096
 _MOST_HIDDEN_BYTES = 256 * 1024
 _MOST_LINES_IN_DOUBT = 3
+_INTERRUPT = b"\x03"
 _FULL_SCREEN = b"\x1b[?1049h"
 _BECOMES_BASH = re.compile(
     r"""(?:^|[;&|\n])\s*exec\s+(?:(?:env|-\w+|\w+=\S*)\s+)*"?"""
@@ -75,6 +77,7 @@ class SetUp:
         self.is_in_doubt = False
         """Another program may be running, so that only a plain prompt counts as bash's."""
         self._typed_lines = 0
+        self._may_answer_late = False
         self._recent = self._hidden = b""
         self._first_prompt: bytes | None = None
         self._holds_keys = self._has_keys = self._is_mid_line = self._was_cut = False
@@ -131,10 +134,10 @@ class SetUp:
         self._watch(so_far)
 
     def note_keys(self, data: bytes) -> None:
-        self._has_keys, self._is_mid_line = True, not data.endswith((b"\r", b"\n", b"\x03"))
+        self._has_keys, self._is_mid_line = True, not data.endswith((b"\r", b"\n", _INTERRUPT))
         self._typed_lines += b"\r" in data or b"\n" in data
         if self.stage is Stage.AWAITING_PROMPT:
-            if b"\x03" in data:  # A start-up file that hangs must not keep it waiting.
+            if _INTERRUPT in data:  # A start-up file that hangs must not keep it waiting.
                 self._hold(False)
             if not self._holds_keys:
                 self._after(None)
@@ -152,6 +155,9 @@ class SetUp:
 
     def filter(self, data: bytes) -> bytes:
         """Return what is to be shown now."""
+        if self._may_answer_late and prompts.READY in data:
+            self._may_answer_late = False
+            self._type_ahead(_INTERRUPT)  # Or bash would take the user's keys for the program.
         if self.stage is Stage.OFF or not data:
             return data
         if self.stage is Stage.AWAITING_PROMPT:
@@ -195,7 +201,9 @@ class SetUp:
             self._finish(b"")
 
     def _probe(self) -> None:
-        self.stage = Stage.PROBING
+        self.stage, self._may_answer_late = Stage.PROBING, False
+        if hiding.ends_in_plain_prompt(self._recent):
+            self._answer_seconds = max(self._answer_seconds, _SLOW_BASH_SECONDS)
         self._hold(True)
         self._type_ahead(prompts.PROBE)
         self._after(max(_ECHO_SECONDS, self._answer_seconds), self._give_up)
@@ -233,8 +241,7 @@ class SetUp:
         return erase + hiding.prompt_alone(output)
 
     def _give_up(self) -> None:
-        if self.stage is Stage.PROBING:
-            self._type_ahead(prompts.END_OF_PROGRAM)  # Or a slow bash would take keys for it.
+        self._may_answer_late = self.stage is Stage.PROBING
         self._finish(self._marked_prompt() or self._hidden)
 
     def _finish(self, shown: bytes) -> None:

@@ -153,12 +153,13 @@ async def test_keys_are_not_swallowed_by_a_set_up_that_was_given_up(
     desk, start_up_with, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(set_up, "_ANSWER_SECONDS", 0)
+    monkeypatch.setattr(set_up, "_SLOW_BASH_SECONDS", 0)
     await start_up_with(f"PS0='$(until [ -e {tmp_path}/go ]; do sleep .01; done)'")
     await desk.menu("c")
     await until(lambda: "read -rst10" in transcript(desk.tab) and not desk.tab.set_up.is_pending)
     (tmp_path / "go").touch()
     await until(lambda: text_of(desk.tab).endswith("~ $"), lambda: transcript(desk.tab))
-    await desk.runs("echo x$((6*7))", "x42")
+    await desk.runs("echo status-$?", "status-130")  # It was interrupted, and did not time out.
 
 
 async def test_an_exec_that_is_never_reached_changes_no_status(desk, cli):
