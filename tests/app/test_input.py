@@ -67,12 +67,12 @@ async def test_the_release_of_a_menu_key_does_not_reach_the_program(app, record)
 
 async def test_the_menu_takes_arrows_enter_and_the_mouse(app):
     app.type(PREFIX + DOWN + "\r")
-    await app.shows("2 shell-2")
+    await app.shows("2 ~")
     await app.click("Ctrl+] menu")
     await app.click("New shell")
-    await app.shows("3 shell-3")
+    await app.shows("3 ~")
     app.type(PREFIX + DOWN + RIGHT + DOWN + UP + "\r")
-    await app.shows("┬━ 4 shell-4")
+    await app.shows("┬━ 4 ~")
 
 
 async def test_the_focused_program_s_modes_are_mirrored(app, record):

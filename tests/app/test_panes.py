@@ -235,7 +235,8 @@ async def test_a_new_shell_keeps_the_keys_though_another_layout_is_stored(new_de
     for key, place in splits.places(splits.Split(True, first.key, second.key), "other").items():
         desk.roster.save_pane(key, place)
     await desk.menu("c")
-    assert [tab.label for tab in desk.tabs.visible] == ["shell-3"]
+    (shown,) = desk.tabs.visible
+    assert shown.key not in (first.key, second.key)
 
 
 async def test_a_long_paste_into_all_panes_is_cancelled_in_all(desk, network):

@@ -71,7 +71,7 @@ async def test_queries_are_answered_from_a_hidden_tab(app, tmp_path):
     gate, answer = tmp_path / "gate", tmp_path / "answer"
     ask = rf"printf '\e[6n'; read -rsdR; echo ${{REPLY#?}} > {answer}"
     app.type(f"clear; until [ -e {gate} ]; do sleep .02; done; {ask}\r{PREFIX}c")
-    await app.shows("2 shell-2")
+    await app.shows("2 ~")
     gate.touch()
     await until(lambda: answer.exists() and answer.read_text() == "[1;1\n")
 
@@ -152,7 +152,7 @@ async def test_only_the_focused_tab_may_write_the_clipboard(app, tmp_path):
 
     await app.runs(write("first"), "put 5 characters on your clipboard")
     app.type(f"until [ -e {gate} ]; do sleep .02; done; {write('second')}; printf '\\a'\r{PREFIX}c")
-    await app.shows("2 shell-2")
+    await app.shows("2 ~")
     gate.touch()
     await app.shows("needs you")
     app.type(PREFIX + "a")

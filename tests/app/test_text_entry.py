@@ -18,7 +18,7 @@ async def test_no_editing_key_ends_the_filter(desk, key, text):
     await desk.open()
     await desk.menu(f"/su{key}cxy")
     await desk.shows(f"\n {text} ", "Type to filter")
-    assert "shell-2" not in desk.text
+    assert "1/20" in desk.text
 
 
 async def test_enter_on_no_match_opens_nothing(desk, service):

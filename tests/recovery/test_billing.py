@@ -9,7 +9,7 @@ import pytest
 from agentcore_tui.api.offline import read_roster
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.model import ShellState
-from tests.support.desk import shell_requests
+from tests.support.desk import shell_requests, transcript
 from tests.support.servers import server_files
 from tests.support.waiting import until
 
@@ -113,7 +113,8 @@ async def test_a_vm_stopped_from_outside_restarts_the_deadline(desk, service):
     service.settings.cold_start_seconds = 0
     await desk.shows("this is a new shell", "expired", "were not sent")
     assert "at most 7h 59m" in desk.roster.slots(desk.tab.key.session).outlook
-    assert service.shell(*desk.ids).bytes_received == 0
+    await desk.runs("echo x$((6*7))", "x42")
+    assert "meant-for-the-old-shell" not in transcript(desk.tab)
 
 
 async def test_sleeping_while_a_tab_opens_drops_its_keys_and_asks(desk, service, network, clock):
