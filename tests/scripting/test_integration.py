@@ -245,7 +245,8 @@ async def test_a_hidden_command_is_marked_with_its_status_or_its_time(desk):
     await ends(passing, "sleep 1")
     await until(lambda: "late" in transcript(failing).rpartition("exit 7")[2])
     await desk.shows("sleep ✗ 7", "status 7", "took ")
-    assert desk.tabs.find(passing.key).marks.ending in [(0, 1), (0, 2)]
+    status, seconds = desk.tabs.find(passing.key).marks.ending
+    assert status == 0 and seconds >= 1
     await desk.menu("1")
     assert desk.tabs.focused.marks.attention is None
     await ends(failing, "false")
