@@ -34,6 +34,8 @@ class OutputStream:
         self._found: Continuity | None = None
         """What the present connection has shown so far."""
         self.service_confirms = True
+        self.service_echoes = False
+        """It has echoed a heartbeat, so it can be relied on to echo the next."""
         self.was_left_cleanly = False
         """The last server read its connection to the end, a moment before the next one is made."""
         self.unanswered_attempts = 0

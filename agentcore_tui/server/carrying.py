@@ -54,6 +54,7 @@ def put_down(core: Core, shell: AttachedShell, before: LinkState) -> CarriedShel
         possible_loss=loss.name if loss else None,
         has_all_output=stream.has_all_output,
         service_confirms=stream.service_confirms,
+        service_echoes=stream.service_echoes,
         was_left_cleanly=before.phase is Phase.ATTACHED and not loss,
         has_screen=shell.has_screen,
         last_input=CarriedInput(watch.at, *watch.before[:2], watch.ends_line, watch.is_one_line),
@@ -120,6 +121,7 @@ def _restore_text(shell: AttachedShell, carried: CarriedShell) -> None:
         before = Prompt(last.prompts, last.commands, is_waiting=False, is_untouched=False)
         shell.prompt_watch = PromptWatch(before, last.at, last.ends_line, last.is_one_line)
     stream.contact_at, stream.service_confirms = carried.contact_at, carried.service_confirms
+    stream.service_echoes = carried.service_echoes
     stream.possible_loss = Loss[carried.possible_loss] if carried.possible_loss else None
     stream.was_left_cleanly = carried.was_left_cleanly
 

@@ -79,6 +79,7 @@ class CarriedShell(Message):
     has_screen: bool = True
     has_all_output: bool = False
     service_confirms: bool = True
+    service_echoes: bool = False
     was_left_cleanly: bool = False
     last_input: CarriedInput | None = None
     run: RunProgress | None = None

@@ -5,11 +5,12 @@ import contextlib
 import re
 import sys
 
+from agentcore_tui.aws.link.reader import REPLAY_PAUSE_SECONDS
 from agentcore_tui.server import server
 from tests.server.helping import after, eventually, on_disk
 from tests.support.servers import server_pid
 from tests.support.terminal import PREFIX
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 ECHO_SERVER = """import socket
 listener = socket.create_server(("127.0.0.1", 0))
@@ -153,3 +154,22 @@ async def test_a_restart_is_refused_while_output_waits_to_be_read(
     result = await cli("server", "restart")
     assert (result.returncode, "waiting to be read" in result.stderr) == (1, True)
     assert len((await running.communicate())[0].split()) == 400_000
+
+
+async def test_a_replay_that_is_slow_to_come_is_not_taken_for_new_output(
+    client, service, network, monkeypatch
+):
+    settings = service.settings
+    settings.replay_seen_output, settings.runtimes_confirm = True, False
+    dev = await client.new_shell("search_agent")
+    await dev.run("echo once$((1))")
+    await until(lambda: service.count("attached") == 2)  # The trial of what a replay holds.
+    await dev.run("true")
+    # The replay now waits for a heartbeat, and so comes a whole round trip after the handshake.
+    monkeypatch.setattr("agentcore_tui.local.sender._OVERTAKING_SECONDS", PATIENCE)
+    settings.heartbeat_after_replay, network.delay = False, REPLAY_PAUSE_SECONDS * 0.6
+    await client.restart_server()
+    await dev.send("echo late$((1))", enter=True)
+    network.delay = 0
+    await dev.wait_for("late1")
+    assert (await dev.capture(scrollback=True)).count("once1") == 1

@@ -15,7 +15,6 @@ from agentcore_tui.aws.link.reader import EventReader
 from agentcore_tui.aws.link.renewal import Connect, Renewal
 from agentcore_tui.aws.link.state import (
     Activity,
-    Contact,
     Dialer,
     Intent,
     LinkState,
@@ -85,7 +84,7 @@ class Link:
         """A handshake is under way. To give it up may cost the replay that it brings."""
         self._purpose = Purpose.RECOVERY
         self._intent = Intent.HOLD
-        self._contact = Contact.NONE
+        self._has_connected = False
 
         self.state = LinkState(Phase.DETACHED, clock.now())
         self.asked_at = clock.now()
@@ -113,7 +112,7 @@ class Link:
     @property
     def may_have_started(self) -> bool:
         """Whether some attempt ended in anything but a plain refusal."""
-        return self._contact > Contact.NONE or self.stream.unanswered_attempts > 0
+        return self._has_connected or self.stream.unanswered_attempts > 0
 
     @property
     def busy_at(self) -> float:
@@ -348,7 +347,7 @@ class Link:
     async def _serve(self, connection: Connection, purpose: Purpose) -> tuple[int, EventReader]:
         log.info("%s connected request=%s", self._key.shell_id, connection.request_id)
         self._connection, self.request_id = connection, connection.request_id
-        self._contact = max(self._contact, Contact.CONNECTED)
+        self._has_connected = True
         connection.resize(*self._size)
         greeted = partial(self._greeted, connection, purpose)
         reader = EventReader(
@@ -356,7 +355,7 @@ class Link:
             self._clock,
             needs_confirmation=self._key.session.arn.kind is Kind.HARNESS,
             confirm_seconds=self._patience,
-            service_echoes=self._contact is Contact.ECHOED,
+            service_echoes=self.stream.service_echoes,
             on_greeted=greeted,
             on_live=self._live,
         )
@@ -366,7 +365,7 @@ class Link:
             self._connection = None
         log.info("%s closed code=%d", self._key.shell_id, code)
         if connection.round_trip is not None:
-            self._contact = Contact.ECHOED
+            self.stream.service_echoes = True
         unfinished = reader.greeting
         if unfinished and (unfinished.replay or unfinished.confirmed):
             greeted(unfinished)  # The service may not send this again.

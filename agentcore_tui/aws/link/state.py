@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Protocol
 
 from agentcore_tui.protocol.arrival import Arrival
@@ -63,15 +63,6 @@ class Intent(Enum):
 
     HOLD = auto()
     KILL = auto()
-
-
-class Contact(IntEnum):
-    """The most that any of a link's connections has achieved."""
-
-    NONE = auto()
-    CONNECTED = auto()
-    ECHOED = auto()
-    """The service has echoed a heartbeat, so it can be relied on to echo the next."""
 
 
 @dataclass(frozen=True)
