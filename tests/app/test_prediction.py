@@ -336,6 +336,19 @@ def test_an_overdue_echo_does_not_vouch_for_a_password_and_prediction_comes_back
     assert guessed == "hij"
 
 
+def test_prediction_comes_back_after_a_password_though_the_words_are_short():
+    emulator, predictor = at_a_prompt()
+    predictor.sent(keys_in(b"a long password\r"), due=1)
+    predictor.review(1)
+    guessed = ""
+    for now, key in enumerate("ls -l a b cd", 2):
+        predictor.sent(key, due=now + 0.5)
+        guessed += key * bool(predictor.guess())
+        emulator.feed(key.encode())
+        predictor.review(now)
+    assert guessed == " cd"
+
+
 async def test_prediction_through_a_real_terminal(service, network, launch):
     write_config("keep = false")
     network.delay = 0.25

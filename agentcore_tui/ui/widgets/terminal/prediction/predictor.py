@@ -94,5 +94,6 @@ class Predictor:
 def _added(before: Line, line: Line) -> str:
     """What was written at the cursor, if that is all that happened there."""
     old, new = before.before_cursor, line.before_cursor
-    is_written = before.number == line.number and before.text != line.text and new.startswith(old)
-    return new[len(old) :] if is_written else ""
+    added = new[len(old) :] if before.number == line.number and new.startswith(old) else ""
+    # The echo of a space changes no text. For any other key, the cursor has only moved.
+    return added if before.text != line.text or added.isspace() else ""
