@@ -189,7 +189,10 @@ class Soak:
             if session.session_id != ours and session.state != "stopped":
                 await self.command("stop", session.session_id, "--yes")
         for shell_id in set(self.service.shells(ours)) - {each["shell_id"] for each in self.shells}:
-            await self.command("kill", shell_id, "--yes")
+            # The server may be ending it already, so only the outcome counts.
+            async with self.process("kill", shell_id, "--yes") as process:
+                await asyncio.wait_for(process.wait(), PATIENCE)
+                await until(lambda it=shell_id: it not in self.service.shells(ours), process.said)
 
     async def repeat(self, visit, random):
         while not self.is_over:
