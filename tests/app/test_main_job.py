@@ -178,6 +178,6 @@ async def test_inside_tmux(service, tmp_path):
         await until(lambda: "~ $" in tmux("capture-pane", "-p"))
         tmux("send-keys", "F12", "c", r"printf '\346\274\242|%s\n' x$((6*7))", "Enter")
         await until(lambda: "\n漢|x42" in tmux("capture-pane", "-p"))
-        assert "│ 2 ~ " in tmux("capture-pane", "-p")
+        await until(lambda: "│ 2 ~ " in tmux("capture-pane", "-p"))
     finally:
         tmux("kill-server")

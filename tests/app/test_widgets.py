@@ -71,7 +71,7 @@ async def test_at_80_by_24_the_shell_and_the_tabs_have_the_width(new_desk):
     await desk.open()
     for name in ("build", "logs", "agent", "tests"):
         tab = await desk.new_shell(name)
-    assert desk.lines[1] == " 1 ~ │ 2 build │ 3 logs │ 4 agent │ 5 tests │ +"
+    await desk.shows("\n 1 ~ │ 2 build │ 3 logs │ 4 agent │ 5 tests │ +\n")
     await desk.menu("s")
     await desk.shows("ROSTER", "5/20")
     assert (tab.emulator.columns, tab.emulator.rows) == (80, 20)
@@ -89,13 +89,17 @@ async def test_the_sidebar_says_only_what_matters(desk):
 
 
 async def test_a_message_covers_no_output(desk):
+    def beside_the_sidebar():
+        return [line.partition("│")[2] for line in desk.lines[3:-1]]
+
     tab = await desk.open()
     await desk.runs("seq -f %080g 100", "100\n")
     await desk.shows("│~ $\n")
-    before = desk.lines[3:-1]
+    before = beside_the_sidebar()
     await desk.menu("9")
     assert "There is no tab 9." in desk.lines[-1]
-    assert (desk.lines[3:-1], desk.tab) == (before, tab)
+    assert (beside_the_sidebar(), desk.tab) == (before, tab)
+    assert before[-2].endswith("100")
 
 
 async def test_a_new_session_of_a_target_with_one_endpoint_asks_for_none(desk, service):
@@ -169,6 +173,7 @@ async def test_without_colour_the_highlight_shows_and_the_shell_keeps_its_own(
     desk = new_desk()
     await desk.open()
     await desk.runs(r"clear; printf '\e[31mR%sD\e[m\n' E", "RED")
+    await desk.shows("RED\n", "│~ $", "● ~")
     await desk.menu("x")
     assert (pens_of(desk, "Cancel").underline, pens_of(desk, "End it").underline) == (True, False)
     assert pens_of(desk, "RED").foreground == 1
