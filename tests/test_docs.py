@@ -93,22 +93,25 @@ async def run_script(script, folder):
     return result.stdout
 
 
-async def run_on_a_terminal(line, folder, launch):
+async def run_on_a_terminal(line, folder, launch, service):
     ready, keys = interaction(line)
+    shells = service.count("shell_started")
     terminal = launch(f"exec {line}", command=("bash", "-c"), cwd=folder)
+    if LEAVES_A_VM.search(line):  # The prompt of a tab that was kept may show first.
+        await until(lambda: service.count("shell_started") > shells, lambda: terminal.text)
     await terminal.shows(ready)
     terminal.type(keys)
     assert await terminal.exit_status() in ((0, 130) if keys == "\x03" else (0,)), terminal.text
 
 
-async def run_example(example, folder, launch):
+async def run_example(example, folder, launch, service):
     """Return what it printed, apart from the commands that ran on a terminal."""
     script, printed = "", ""
     for line in example.splitlines():
         if interaction(line):
             printed += await run_script(script, folder)
             script = ""
-            await run_on_a_terminal(line, folder, launch)
+            await run_on_a_terminal(line, folder, launch, service)
         elif without_comment(line) not in NOT_RUN:
             script += line + "\n"
     return printed + await run_script(script, folder)
@@ -129,7 +132,7 @@ async def test_an_example_works_twice(example, folder, service, launch):
         )
     for _ in range(2):
         expected = running() + len(LEAVES_A_VM.findall(example))
-        printed = await run_example(example, folder, launch)
+        printed = await run_example(example, folder, launch, service)
         assert running() == expected
         if re.search(r"\bOK\b", example):
             assert "OK" in printed
