@@ -184,6 +184,7 @@ async def test_the_palette_finds_actions_shells_sessions_and_targets(desk, servi
     await desk.menu("rbuild\r")
     await desk.menu("$fix-login\r")
     second = await desk.open("search_agent")
+    await desk.menu("$other\r")  # Its random name might match better.
     await desk.menu(" bld\r")
     assert desk.tab is first
     await desk.menu(" search_agent session\r")
