@@ -83,7 +83,8 @@ class Inbox(Dialog[Step]):
 
     def _entry(self, tab: Tab) -> Content:
         workspace, width = self._state.workspace, self._list.scrollable_content_region.width or 60
-        badge, now = badges.of_tab(tab, workspace.clock.now()), workspace.clock.now()
+        now = workspace.clock.now()
+        badge = badges.of_tab(tab, now)
         session = workspace.roster.sessions.get(tab.key.session)
         name = assembled(
             [

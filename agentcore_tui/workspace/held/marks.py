@@ -117,17 +117,18 @@ class Marker(Subscriber):
 
     def activity_changed(self, before: Activity) -> None:
         activity, is_hidden = self._shell.emulator.activity, not self._is_in_view()
-        if activity.ended != before.ended and self.marks.question:
+        has_ended = activity.ended != before.ended
+        if has_ended and self.marks.question:
             self.note_question(None)  # What asked it has ended.
-        if activity.ended != before.ended and self.marks.awaits_keys:
+        if has_ended and self.marks.awaits_keys:
             self.marks.awaits_keys = False
             if not is_hidden:
                 self._mark(None)
-        has_failed = activity.ended != before.ended and bool(activity.last_status)
+        has_failed = has_ended and bool(activity.last_status)
         may_mark = is_hidden and (has_failed or self.marks.attention is not Attention.CALLED)
-        if activity.ended != before.ended:
+        if has_ended:
             is_known, self.script_has_status = self.script_has_status, False
-            if activity.last_status and is_hidden and not is_known:
+            if has_failed and is_hidden and not is_known:
                 self.failed.send()
             if may_mark and activity.command is None:
                 self._mark(_OUTCOMES.get(activity.last_status, Attention.FAILED))
