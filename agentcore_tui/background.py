@@ -109,6 +109,32 @@ def spawn_in_window(
     return task
 
 
+class TaskSet:
+    """Tasks that come and go, and that their owner can end together."""
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := spawn(work))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def fewer_than(self, count: int) -> None:
+        while len(self._tasks) >= count:
+            await asyncio.wait(self._tasks, return_when=asyncio.FIRST_COMPLETED)
+
+    def cancel(self) -> None:
+        for task in self._tasks:
+            if not task.cancelling():  # Twice would cut its tidying up short.
+                task.cancel()
+
+    async def end(self) -> None:
+        self.cancel()
+        if self._tasks:
+            await asyncio.wait(self._tasks)
+
+
 @contextlib.contextmanager
 def contained() -> Iterator[None]:
     """Report a fault in one part, and let the others carry on."""

@@ -256,11 +256,17 @@ def most_pressing(marks: Iterable[Attention | None]) -> Attention | None:
 
 
 class HelperPurpose(StrEnum):
-    """What a helper shell is for."""
+    """What a helper shell is for. Of several at once, it shows the first."""
 
+    SSH = "serving ssh"
     COPY = "copying files"
-    FORWARD = "forwarding"
     EXEC = "running a command"
+    FORWARD = "forwarding"
+    WATCH = "watching files"
+    """It lasts only while something else keeps the VM awake."""
+    IDLE = "idle"
+    JOBS = "holding jobs"
+    """It is detached, and stays since what was started through it would end with it."""
 
 
 @dataclass(frozen=True)

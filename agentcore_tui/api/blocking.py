@@ -164,6 +164,8 @@ class Client(ClientBase, _Blocking[AsyncClient]):
     url = _calling(AsyncClient.url)
     stop = _calling(AsyncClient.stop)
     prune = _calling(AsyncClient.prune)
+    ssh_config = _calling(AsyncClient.ssh_config)
+    write_ssh_config = _calling(AsyncClient.write_ssh_config)
     doctor = _iterating(AsyncClient.doctor)
     probe = _iterating(AsyncClient.probe)
     server_status = _calling(AsyncClient.server_status)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import AsyncGenerator, Mapping, Sequence
+from pathlib import Path
 from typing import BinaryIO, Literal, Self
 
 from agentcore_tui.api import offline, server_control
@@ -179,6 +180,20 @@ class AsyncClient(ClientBase):
     async def prune(self, *, stored: bool = False, yes: bool = False) -> None:
         """Drop the sessions that are certainly over; with `stored`, even those with files left."""
         await carry_out(self.caller, requests.Prune(stored, yes))
+
+    # ssh.
+
+    async def ssh_config(self) -> str:
+        """Return the block with which ssh reaches a session as NAME.agentcore."""
+        from agentcore_tui.api import ssh_config
+
+        return ssh_config.block(self.caller)
+
+    async def write_ssh_config(self) -> list[Path]:
+        """Include that block in ~/.ssh/config, and return the files that changed."""
+        from agentcore_tui.api import ssh_config
+
+        return await self.caller.waiter.call(lambda: ssh_config.install(self.caller))
 
     # Finding out why it fails.
 

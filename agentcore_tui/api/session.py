@@ -89,9 +89,14 @@ class AsyncSession:
         request = requests.Copy(sources, CopyPath(os.fspath(destination), is_local=True), True, yes)
         return await copy(self._caller, request, on_progress)
 
-    async def forward(self, *ports: int | str, yes: bool = False) -> AsyncForward:
-        """Listen on this computer for each of the VM's ports, given as 3000 or "8080:3000"."""
-        request = requests.Forward(self._key, [*map(str, ports)], yes)
+    async def forward(
+        self, *ports: int | str, reverse: bool = False, bind: str | None = None, yes: bool = False
+    ) -> AsyncForward:
+        """Listen on this computer for each of the VM's ports: 3000, "8080:3000" or "5432:db:5432".
+
+        With `reverse` it listens in the VM instead. `bind` is the address, by default loopback.
+        """
+        request = requests.Forward(self._key, [*map(str, ports)], yes, reverse, bind)
         return await AsyncForward.started(self._caller, request)
 
     async def keep(self, seconds: float | None = None) -> None:

@@ -21,6 +21,7 @@ class Options:
     region: str | None = None
     token_command: str | None = None
     log_file: str | None = None
+    state_folder: str | None = None
 
     def client(self, on_notice: OnNotice = say) -> Client:
         can_ask = is_terminal("stdin")
@@ -29,6 +30,7 @@ class Options:
             region=self.region,
             token_command=self.token_command,
             log_file=self.log_file,
+            state_folder=self.state_folder,
             on_notice=on_notice,
             confirm=prompts.confirm if can_ask else None,
             ask_secret=prompts.ask_secret if can_ask else None,

@@ -142,6 +142,7 @@ class ServerStatus(Message):
     unread_shells: int
     copies: int
     forwards: int
+    ssh_connections: int = 0
 
 
 class Event(Message):
@@ -221,8 +222,12 @@ class Copied(Message):
 
 
 class ForwardedPort(Message):
+    """`local` is the port on this computer's side and `remote` the VM's, whichever listens."""
+
     local: int
     remote: int
+    description: str = ""
+    """Where it listens and where that leads, as `forward` prints it."""
 
 
 class Forwarded(Message):

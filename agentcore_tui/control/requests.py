@@ -143,6 +143,14 @@ class Forward(Message):
     session: SessionId
     ports: list[str]
     yes: bool = False
+    is_reverse: bool = False
+    bind: str | None = None
+
+
+class Ssh(Message):
+    """One SSH connection, as `Input` one way and `Output` the other, once it has `Started`."""
+
+    host: str
 
 
 class Examine(Message):
@@ -298,7 +306,8 @@ class GiveWay(Message):
 
 
 RosterRequest = Find | Rename | Forget | Prune | Subscribe
-SessionRequest = ListTargets | Keep | TakeUpKeeping | LetGo | Stop | Exec | Presign | Copy | Forward
+SessionRequest = ListTargets | Keep | TakeUpKeeping | LetGo | Stop | Exec | Presign
+TransferRequest = Copy | Forward | Ssh
 ShellRequest = (
     NewShell
     | Run
@@ -312,7 +321,16 @@ ShellRequest = (
     | Kill
 )
 ServerRequest = AskStatus | ListHeldShells | ShutDown | GiveWay
-WorkRequest = RosterRequest | SessionRequest | ShellRequest | Examine | Probe | Window | Attach
+WorkRequest = (
+    RosterRequest
+    | SessionRequest
+    | TransferRequest
+    | ShellRequest
+    | Examine
+    | Probe
+    | Window
+    | Attach
+)
 Request = WorkRequest | ServerRequest
 
 

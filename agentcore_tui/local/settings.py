@@ -9,6 +9,7 @@ _BOOLEANS = {"true": True, "false": False}
 _CHOICES: dict[str, tuple[int | str, ...]] = {
     "stop_close_code": (1000, 1001, 1006, 1008, 1011),
     "storage": ("none", "mount", "unmounted", "volume"),
+    "changed_bytes": ("none", "input", "output", "both"),
     "unanswered": ("none", "kill", "close_after_kill", "heartbeat"),
 }
 _LARGEST = 1e9
@@ -65,6 +66,7 @@ class Settings:
     hangup_kills_command: bool = False
     bearer_runs_commands: bool = True
     commands_revive_sessions: bool = True
+    changed_bytes: str = "none"
 
     def __post_init__(self) -> None:
         self._observers: list[Callable[[], object]] = []

@@ -1,5 +1,6 @@
 """One shell: a terminal that outlives the connections that hold it."""
 
+import codecs
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -50,6 +51,8 @@ class Shell:
         self.backlog = Backlog()
         self.bytes_received = 0
         self.detached_at = 0.0
+        decoder = codecs.getincrementaldecoder("utf-8")
+        self._decoders = {way: decoder(errors="replace") for way in ("input", "output")}
         self.terminal = Terminal(host.home, self._take_output, self._exited)
         self.record("shell_started")
 
@@ -81,7 +84,7 @@ class Shell:
     def type(self, data: bytes) -> None:
         self.bytes_received += len(data)
         self.host.note_activity()
-        self.terminal.write(data)
+        self.terminal.write(self._as_carried(data, "input"))
 
     def regulate_output(self) -> None:
         behind = self.holder is not None and self.backlog.unsent >= _MOST_UNSENT_BYTES
@@ -95,10 +98,18 @@ class Shell:
             holder.finish(last_message, code)
         self.host.forget(self)
 
+    def _as_carried(self, data: bytes, way: str) -> bytes:
+        """Replace what is not UTF-8, if the service is set to take this way's bytes for text."""
+        if self._context.settings.changed_bytes in (way, "both"):
+            return self._decoders[way].decode(data).encode()
+        return data
+
     def _take_output(self, data: bytes) -> None:
         settings = self._context.settings
         attached = self.holder is not None
-        self.backlog.append(data, keep=settings.replay_bytes, attached=attached)
+        self.backlog.append(
+            self._as_carried(data, "output"), keep=settings.replay_bytes, attached=attached
+        )
         if attached or settings.detached_output_counts_as_activity:
             self.host.note_activity()
         if self.holder is not None:

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from agentcore_tui.protocol.pacing import TYPING, Pace
 
@@ -42,6 +42,15 @@ class _Piece(NamedTuple):
     """True for the start of a bracketed paste and False for its end."""
 
 
+class Source(Protocol):
+    """Makes each message only when it can go, so that none grows stale in a queue."""
+
+    @property
+    def has_output(self) -> bool: ...
+
+    def take(self, most: int) -> bytes: ...
+
+
 class Outbox:
     def __init__(self, pace: Pace = TYPING) -> None:
         self.pace = pace
@@ -55,9 +64,11 @@ class Outbox:
         self._ahead: deque[_Piece] = deque()
         self.holds_keys = False
         """While it does, only reports and what `add_ahead` is given go out."""
+        self.source: Source | None = None
+        """What it sends when nothing waits."""
 
     def __bool__(self) -> bool:
-        return bool(self._next)
+        return bool(self._next or (self.source and self.source.has_output))
 
     @property
     def _next(self) -> deque[_Piece]:
@@ -110,6 +121,8 @@ class Outbox:
 
     def take(self) -> bytes:
         """Take as much as fits in one message."""
+        if self.source and not self._next:
+            return self.source.take(self._room)
         payload = bytearray()
         while (queue := self._next) and len(payload) + len(queue[0].data) <= self._room:
             piece = queue.popleft()

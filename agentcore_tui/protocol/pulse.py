@@ -1,8 +1,9 @@
 """The command that keeps a VM awake, and reports which VM it is and whether anything runs there.
 
-A job is a process on a terminal that is not a shell at rest, or one that came from a shell and has
-left its terminal. An image may give every process a shell's TERM, so the latter must also have
-bash's SHLVL, and be in a process session that is younger than the VM's first shell.
+A job is a process on a terminal that is neither a shell at rest nor our helper, or one that came
+from a shell and has left its terminal. An image may give every process a shell's TERM, so the
+latter must also have bash's SHLVL, and be in a process session that is younger than the VM's first
+shell.
 
 VMs restored from one snapshot share a boot id. So the first pulse leaves a random mark in the VM's
 memory, along with when that first shell started. AWS logs the text, so it says what it is for.
@@ -19,7 +20,8 @@ _LOOK_AT_PROCESSES = (
     "for p in /proc/[0-9]*; do read -r s <$p/stat || continue; set -- ${s##*) }; "
     "((${born[$4]:-${20}} < ${20})) || born[$4]=${20}; [[ $p == */$$ ]] && own=$4; "
     "if (($5 && $4 != 1)); then ((t++)); ((${first:-${20}} < ${20})) || first=${20}; "
-    "[[ $1 == Z || $p == */$4 && $1 != R && $s =~ [(](ba|z)?sh[)] ]] || ((j++)); "
+    "[[ $1 == Z || $s =~ [(]agentcore-tui[)] || "
+    "$p == */$4 && $1 != R && $s =~ [(](ba|z)?sh[)] ]] || ((j++)); "
     "elif (($4 > 1)); then loose+=($4:$p); fi; done; "
 )
 _KEEP_MARK = (

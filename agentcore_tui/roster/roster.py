@@ -13,6 +13,7 @@ from agentcore_tui.model import (
     Attention,
     Auth,
     Doubt,
+    HelperPurpose,
     SessionKey,
     SessionRecord,
     ShellKey,
@@ -349,6 +350,10 @@ class Roster:
     def set_background(self, key: ShellKey, *, in_background: bool) -> None:
         if (shell := self.shell(key)) and shell.in_background != in_background:
             self._change(key, in_background=in_background)
+
+    def set_purpose(self, key: ShellKey, purpose: HelperPurpose) -> None:
+        if (shell := self.shell(key)) and shell.purpose is not purpose:
+            self._change(key, purpose=purpose)
 
     def left_in_front(self, key: ShellKey | None) -> None:
         """A window is closing, and the next one is to show this shell."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
-from agentcore_tui.model import Doubt, Kind, SessionRecord, ShellRecord, ShellState
+from agentcore_tui.model import Doubt, HelperPurpose, Kind, SessionRecord, ShellRecord, ShellState
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS, KEPT_SHELLS
 from agentcore_tui.roster import deadlines
 
@@ -76,15 +76,24 @@ class Slots:
         return any(shell.state is ShellState.ATTACHED for shell in self.taken)
 
     @property
+    def any_shell_attached(self) -> bool:
+        return any(shell.state is ShellState.ATTACHED for shell in self.living)
+
+    @property
     def is_watched(self) -> bool:
         """A window has one of its shells."""
         return any(not shell.in_background for shell in self.held)
 
     @property
     def is_worth_keeping(self) -> bool:
-        """Whether it has a shell or a time that the user gave, and was not let go or stopped."""
+        """Whether it has a shell, work or a time that the user gave, and was not let go."""
         session = self.session
-        has_reason = bool(self.living) or (session.keep_until or 0) > self.now
+        has_work = any(
+            each.purpose is HelperPurpose.JOBS
+            or (each.is_held and each.purpose is not HelperPurpose.WATCH)
+            for each in self.helpers
+        )
+        has_reason = bool(self.living) or has_work or (session.keep_until or 0) > self.now
         return has_reason and not (session.keep_off or session.stopped)
 
     @property

@@ -36,6 +36,7 @@ class CarriedForward(Message):
     local: int
     remote: int
     login: Hello
+    host: str = "localhost"
 
 
 class CarriedNotice(Message):

@@ -57,7 +57,10 @@ async def put_down(holdings: Holdings) -> list[Message]:
     for key, forwarding in holdings.jobs.forwardings.items():
         login = callers.hello_of(forwarding.workspace.caller, {})
         session_id = describing.session_id(key)
-        carried += (memory.CarriedForward(session_id, *ports, login) for ports in forwarding.ports)
+        carried += (
+            memory.CarriedForward(session_id, each.listen, each.target, login, each.host)
+            for each in forwarding.ports
+        )
     for shell, state in zip(shells, states, strict=True):
         with contained():
             carried.append(carrying.put_down(core, shell, state))
@@ -113,8 +116,8 @@ def take_up(carried: list[Message], holdings: Holdings) -> None:
                     core.gateways.adopt(
                         describing.session_key(session), workspace_of(login).gateway
                     )
-                case memory.CarriedForward(session, local, remote, login):
-                    key, ports = describing.session_key(session), Ports(local, remote)
+                case memory.CarriedForward(session, local, remote, login, host):
+                    key, ports = describing.session_key(session), Ports(local, remote, host)
                     try:
                         holdings.jobs.forward(workspace_of(login), key, ports)
                     except UserError as error:

@@ -12,7 +12,7 @@ from agentcore_tui.control import replies, requests
 from agentcore_tui.control.places import ServerFiles
 from agentcore_tui.control.wire import PROTOCOL, Message, encode
 from agentcore_tui.errors import ServerError, UserError
-from agentcore_tui.model import Level, Notice
+from agentcore_tui.model import HelperPurpose, Level, Notice
 from agentcore_tui.roster.older_processes import refuse_beside_older_processes
 from agentcore_tui.server import listing, restart
 from agentcore_tui.server.call import Call
@@ -220,6 +220,9 @@ class Server:
             unread_shells=len(core.shells.unread),
             copies=len(jobs.copies),
             forwards=sum(len(each.ports) for each in jobs.all_forwardings),
+            ssh_connections=sum(
+                core.helper_pool.count(key, HelperPurpose.SSH) for key in core.roster.sessions
+            ),
         )
 
     # A restart.
@@ -266,9 +269,9 @@ class Server:
                     await asyncio.sleep(_LOOK_SECONDS)
         except TimeoutError:
             raise ServerError(
-                "The server was not restarted, because a copy, an `exec` or another command that "
-                "cannot be resumed is still running, or a command's output is waiting to be read. "
-                "Try again when it has ended."
+                "The server was not restarted, because a copy, an `exec`, an ssh connection or "
+                "another command that cannot be resumed is still running, or a command's output "
+                "is waiting to be read. Try again when it has ended."
             ) from None
 
 

@@ -1,1 +1,1 @@
-"""What runs over a helper shell: files, ports and standard input."""
+"""What runs over a helper: files, ports and standard input."""

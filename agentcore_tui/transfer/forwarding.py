@@ -1,123 +1,169 @@
-"""The ports of one session that are forwarded, all over one helper."""
+"""The ports of one session that are forwarded."""
 
 import asyncio
+import contextlib
 import socket
+from collections.abc import AsyncIterator
 from functools import partial
 
+from agentcore_tui.background import TaskSet
+from agentcore_tui.errors import UserError
 from agentcore_tui.model import HelperPurpose, Level, Notice, SessionKey
-from agentcore_tui.protocol.quoting import quoted
-from agentcore_tui.transfer import vm
-from agentcore_tui.transfer.listening import listen
-from agentcore_tui.transfer.ports import Ports
-from agentcore_tui.transfer.program import HelperError, RemoteProgram, running
-from agentcore_tui.transfer.vm.relay import Relay
+from agentcore_tui.text import printable
+from agentcore_tui.transfer import tunnels
+from agentcore_tui.transfer.ports import LOCALHOST, Ports
+from agentcore_tui.vm import sockets
+from agentcore_tui.vm.disk import reason
+from agentcore_tui.vm.tasks import together
+from agentcore_tui.workspace.helpers.shared import SharedHelper
+from agentcore_tui.workspace.helpers.supervised import HelperError
 from agentcore_tui.workspace.workspace import Workspace
 
-_NO_PYTHON = (
-    "The VM has no python3 (3.7 or later), which forwarding needs. Install it there, and try again."
-)
-# The second is the default harness's, which may not be on PATH.
-_PYTHONS = "python3", "/opt/amazon/bin/python3"
 # A browser tries many times at once.
 _REPEAT_SECONDS = 5.0
-_REFUSED_ON_LINUX = 111
-
-
-class _LocalRelay(Relay):
-    def __init__(self, program: RemoteProgram, workspace: Workspace) -> None:
-        super().__init__(program.write)
-        self._workspace = workspace
-        self._told_at: dict[int, float] = {}
-
-    def refused(self, port: int, error_number: int) -> None:
-        now = self._workspace.clock.monotonic()
-        if now - self._told_at.get(port, -_REPEAT_SECONDS) >= _REPEAT_SECONDS:
-            self._told_at[port] = now
-            text = f"Port {port} in the VM refused the connection. Start the server there first."
-            if error_number != _REFUSED_ON_LINUX:
-                text = f"Port {port} in the VM could not be reached (errno {error_number})."
-            self._workspace.frontend.notify(Notice(text, Level.WARNING))
+_IN_USE = "Address already in use"
+_REFUSED = "Connection refused"
 
 
 class Forwarding:
-    """A port listens from the moment it is added. Its connections wait until `run` is ready."""
+    """A port here listens from the moment it is added. Its connections wait for `run`."""
 
     def __init__(self, workspace: Workspace, session: SessionKey) -> None:
         self.workspace = workspace
         self._session = session
-        self._listeners: dict[Ports, list[socket.socket]] = {}
-        self._servers: dict[Ports, list[asyncio.Task[None]]] = {}
-        self._relay: Relay | None = None
-        self._program: RemoteProgram | None = None
+        self._servers: dict[Ports, asyncio.Task[None]] = {}
+        self._tasks = TaskSet()
+        self._helper: SharedHelper | None = None
+        self._told_at: dict[Ports, float] = {}
         self.is_ready = asyncio.Event()
 
     def __str__(self) -> str:
-        return " ".join(map(str, self._listeners))
+        return " ".join(map(str, self._servers))
 
     @property
     def ports(self) -> list[Ports]:
-        return list(self._listeners)
+        return list(self._servers)
 
     @property
     def is_connected(self) -> bool:
-        return bool(self.is_ready.is_set() and self._program and self._program.is_connected)
+        return bool(self._helper and self._helper.is_connected)
 
     def add(self, wanted: Ports) -> Ports:
-        listeners = listen(wanted)
-        ports = Ports(listeners[0].getsockname()[1], wanted.remote)
-        self._listeners[ports] = listeners
-        self._servers[ports] = [
-            asyncio.create_task(self._serve(ports.remote, listener)) for listener in listeners
-        ]
+        """Listen on this computer."""
+        try:
+            listeners = sockets.bind(wanted.bind, wanted.listen)
+        except OSError as error:
+            raise _refusal(wanted, error) from None
+        ports = wanted._replace(listen=listeners[0].getsockname()[1])
+        self._servers[ports] = self._tasks.start(self._serve(ports, listeners))
+
+        def close(_: object) -> None:
+            for listener in listeners:
+                listener.close()
+
+        self._servers[ports].add_done_callback(close)
+        return ports
+
+    async def add_reverse(self, wanted: Ports) -> Ports:
+        """Listen in the VM, once `run` is ready."""
+        await self.is_ready.wait()
+        bound = asyncio.Future[Ports]()
+        serving = self._tasks.start(self._serve_reverse(wanted, bound))
+        self._servers[ports := await bound] = serving
         return ports
 
     def remove(self, ports: Ports) -> None:
-        """Connections that are open carry on."""
-        for pair in zip(self._servers.pop(ports), self._listeners.pop(ports), strict=True):
-            _stop(*pair)
+        """Stop listening. Connections that are open carry on."""
+        self._servers.pop(ports).cancel()
 
     def close(self) -> None:
-        for ports in self.ports:
-            self.remove(ports)
+        self._servers.clear()
+        self._tasks.cancel()
 
     async def run(self) -> None:
         """Forward until cancelled, or until it raises UserError."""
-        async with running(
-            self.workspace, self._session, HelperPurpose.FORWARD, _relay()
-        ) as program:
-            self._program, self._relay = program, _LocalRelay(program, self.workspace)
+        purpose = HelperPurpose.FORWARD
+        async with self.workspace.use_python(self._session, purpose, "Forwarding") as helper:
+            self._helper = helper
+            self.is_ready.set()
+            self.workspace.changed.send()
             try:
-                while True:
-                    self._relay.feed(await program.read())
-                    if self._relay.is_ready and not self.is_ready.is_set():
-                        self.is_ready.set()
-                        self.workspace.changed.send()
-            except ValueError:
-                raise HelperError("The VM's python3 printed something of its own.") from None
+                await helper.until(lambda: False)
             finally:
-                self._relay.close()
+                await self._tasks.end()
 
-    async def _serve(self, port: int, listener: socket.socket) -> None:
+    async def _serve(self, ports: Ports, listeners: list[socket.socket]) -> None:
+        async def accept_from(listener: socket.socket) -> None:
+            while True:
+                self._tasks.start(self._carry(ports, await sockets.accepted(listener)))
+
         await self.is_ready.wait()
-        assert self._relay
-        server = await asyncio.start_server(partial(self._relay.accept, port), sock=listener)
+        await together(*map(accept_from, listeners))
+
+    async def _carry(self, ports: Ports, connection: sockets.Socket) -> None:
+        assert self._helper
+        with connection, contextlib.suppress(OSError, HelperError):
+            async with self._helper.stream("connect", ports.host, ports.target) as stream:
+
+                async def pass_back() -> None:
+                    await stream.receive()
+                    await sockets.pass_on(stream, connection)
+
+                try:
+                    # The request goes right behind the opening, so both take one round trip.
+                    await together(sockets.pass_on(connection, stream), pass_back())
+                except OSError as error:
+                    if not stream.has_received and stream.is_closed:
+                        self._tell_unreachable(ports, error)
+                    raise
+                await stream.result()
+
+    async def _serve_reverse(self, wanted: Ports, bound: asyncio.Future[Ports]) -> None:
+        assert self._helper
         try:
-            await asyncio.Future()
-        finally:
-            server.close()
+            async with tunnels.listening(self._helper, wanted.bind, wanted.listen) as listener:
+                bound.set_result(ports := wanted._replace(listen=int(listener.address)))
+                await listener.serve(partial(self._dial_here, ports), self._tasks)
+        except (OSError, HelperError) as error:
+            if not bound.done():
+                bound.set_exception(
+                    _refusal(wanted, error) if isinstance(error, OSError) else error
+                )
+
+    @contextlib.asynccontextmanager
+    async def _dial_here(self, ports: Ports) -> AsyncIterator[sockets.Socket]:
+        try:
+            connection = await sockets.dial(ports.host, ports.target)
+        except OSError as error:
+            self._tell_unreachable(ports, error)
+            raise
+        with connection:
+            yield connection
+
+    def _tell_unreachable(self, ports: Ports, error: OSError) -> None:
+        now = self.workspace.clock.monotonic()
+        if now - self._told_at.get(ports, -_REPEAT_SECONDS) < _REPEAT_SECONDS:
+            return
+        self._told_at[ports] = now
+        side = "this computer" if ports.is_reverse else "the VM"
+        if ports.host == LOCALHOST and reason(error) == _REFUSED:
+            where = f"{'on' if ports.is_reverse else 'in'} {side}"
+            text = (
+                f"Port {ports.target} {where} refused the connection. Start the server there first."
+            )
+        else:
+            text = f"{ports.destination} could not be reached from {side}: {reason(error)}."
+        self.workspace.frontend.notify(Notice(printable(text), Level.WARNING))
 
 
-def _stop(serving: asyncio.Task[None], listener: socket.socket) -> None:
-    serving.cancel()
-    serving.add_done_callback(lambda _: listener.close())
-
-
-def _relay() -> bytes:
-    """Bash that runs the relay in the first Python that can, without the user's settings for it."""
-    return b"""for python in %s; do
-        "$python" -ISc 'from asyncio import run' </dev/null &>/dev/null && exec "$python" -ISc %s
-    done; echo %s >&2; exit 1""" % (
-        b" ".join(quoted(python.encode()) for python in _PYTHONS),
-        quoted(vm.source("relay.py")),
-        quoted(_NO_PYTHON.encode()),
+def _refusal(ports: Ports, error: OSError) -> UserError:
+    where = f"Port {ports.listen} {'in the VM' if ports.is_reverse else 'on this computer'}"
+    why = printable(reason(error))
+    if why != _IN_USE and ports.bind != LOCALHOST:
+        return UserError(f"{where} cannot be used at {ports.bind} ({why}). Check that address.")
+    state = "is in use" if why == _IN_USE else f"cannot be used ({why})"
+    example = f"{ports.target % 10_000 + 10_000}:{ports.destination}"
+    return UserError(
+        f"{where} {state}. Choose another, as in {example}, or any free one with "
+        f"0:{ports.destination}."
     )

@@ -21,11 +21,11 @@ from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:  # None of these is needed for the first paint.
-    from agentcore_tui.transfer.files.copying import CopyRequest
+    from agentcore_tui.transfer.copying import CopyRequest
     from agentcore_tui.transfer.files.report import CopyReport
-    from agentcore_tui.transfer.files.typed_paths import VmBrowser
     from agentcore_tui.transfer.forwarding import Forwarding
     from agentcore_tui.transfer.ports import Ports
+    from agentcore_tui.transfer.typed_paths import VmBrowser
 
 _MOST_PROBLEMS_TOLD = 3
 _CLOSING_SECONDS = 6.0
@@ -107,7 +107,7 @@ class Jobs:
         self, workspace: Workspace, session: SessionKey, png: bytes, use: Callable[[Uploaded], bool]
     ) -> None:
         """Upload a PNG from memory. `use` is then to type its path, and says whether it did."""
-        from agentcore_tui.transfer.files.copying import CopyRequest
+        from agentcore_tui.transfer.copying import CopyRequest
         from agentcore_tui.transfer.files.report import CopyReport
 
         job = CopyJob(session, CopyRequest(["the image"], "", is_upload=True), CopyReport())
@@ -156,8 +156,7 @@ class Jobs:
         return task
 
     async def _copy(self, job: CopyJob, browser: VmBrowser, upload_hint: str) -> None:
-        from agentcore_tui.transfer.files.copying import copy
-        from agentcore_tui.transfer.files.vm_side import vm_side
+        from agentcore_tui.transfer.copying import copy, vm_side
 
         report, workspace = job.report, browser.workspace
         notify = workspace.frontend.notify
@@ -177,8 +176,8 @@ class Jobs:
     async def _upload_image(
         self, job: CopyJob, workspace: Workspace, png: bytes, use: Callable[[Uploaded], bool]
     ) -> None:
-        from agentcore_tui.transfer.files.from_memory import upload_bytes
-        from agentcore_tui.transfer.files.vm_side import vm_side
+        from agentcore_tui.transfer.copying import vm_side
+        from agentcore_tui.transfer.from_memory import upload_bytes
 
         notify, name = workspace.frontend.notify, f"clipboard-{secrets.token_hex(4)}.png"
         try:
@@ -195,7 +194,7 @@ class Jobs:
             raise
 
     def _conclude(self, job: CopyJob, environment: Environment, upload_hint: str) -> Notice:
-        from agentcore_tui.transfer.files.local_side import LocalSide
+        from agentcore_tui.transfer.files.disk_side import LocalSide
 
         report, is_upload = job.report, job.request.is_upload
         if problems := report.problems:

@@ -15,6 +15,7 @@ from agentcore_tui.workspace.held.saved_screens import SavedScreens
 from agentcore_tui.workspace.held.shells import HeldShells
 from agentcore_tui.workspace.held.unattended import Unattended
 from agentcore_tui.workspace.helpers.helpers import Helpers
+from agentcore_tui.workspace.helpers.pool import HelperPool
 from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.login import Logins
 from agentcore_tui.workspace.monitor.login_warnings import LoginWarnings
@@ -46,11 +47,13 @@ class Core:
         self.questions = questions = Questions(shells, unattended, audience, clock)
         self.keeping = keeping = Keeping(roster, shells, gateways, audience, clock)
         self.helpers = helpers = Helpers(roster, shells, gateways, clock)
+        self.helper_pool = HelperPool(roster, helpers, keeping, clock)
         warnings = LoginWarnings(roster, shells, gateways, viewers, audience, clock)
         self.monitor = Monitor(
             roster, shells, helpers, warnings, keeping, unattended, questions, audience, clock
         )
         self._monitoring: asyncio.Task[None] = spawn(self.monitor.run())
+        self.monitor.ticked.connect(self.helper_pool.review)
         roster.changed.connect(self.changed.send)
         shells.changed.connect(self.changed.send)
         roster.troubled.connect(self._report_trouble)
@@ -66,6 +69,7 @@ class Core:
             or self.shells.unread
             or self.logins.mfa_memory
             or self.audience.is_telling
+            or self.helper_pool.is_busy
             or self.unfinished
         )
 
@@ -85,6 +89,7 @@ class Core:
             task.cancel()
         try:
             await asyncio.gather(*self.unfinished, return_exceptions=True)
+            await self.helper_pool.close()
             await self.helpers.close()
             await self.shells.detach_all()
         finally:

@@ -1,14 +1,24 @@
 """One caller's way in to the core."""
 
+import contextlib
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
+
+from agentcore_tui.model import HelperPurpose, SessionKey
 from agentcore_tui.workspace.caller import Caller
 from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.directory import Directory
 from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.helpers.helper import Helper
+from agentcore_tui.workspace.helpers.pool import NoPythonError
 from agentcore_tui.workspace.operations.bulk import Bulk
 from agentcore_tui.workspace.operations.ending import Ending
 from agentcore_tui.workspace.operations.joining import Joining
 from agentcore_tui.workspace.operations.one_offs import OneOffs
 from agentcore_tui.workspace.operations.opening import Opening
+
+if TYPE_CHECKING:
+    from agentcore_tui.workspace.helpers.shared import SharedHelper
 
 
 class Workspace:
@@ -39,6 +49,21 @@ class Workspace:
         self.joining = Joining(roster, directory, opening)
         self.one_offs = OneOffs(roster, gateway, opening, clock, frontend)
         self.bulk = Bulk(roster, shells, gateway, ending, keeping)
+
+    def use_helper(
+        self, session: SessionKey, purpose: HelperPurpose
+    ) -> "contextlib.AbstractAsyncContextManager[SharedHelper | Helper]":
+        return self.core.helper_pool.use(session, purpose, self.gateway, self.frontend.notify)
+
+    @contextlib.asynccontextmanager
+    async def use_python(
+        self, session: SessionKey, purpose: HelperPurpose, what: str
+    ) -> "AsyncIterator[SharedHelper]":
+        """Use the session's helper for `what`, which bash alone cannot do."""
+        async with self.use_helper(session, purpose) as helper:
+            if isinstance(helper, Helper):
+                raise NoPythonError(what)
+            yield helper
 
     def offer_login(self) -> None:
         """Let sessions that wait for a login try this one, those of a killed server too."""

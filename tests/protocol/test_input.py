@@ -1,5 +1,10 @@
+from collections import deque
+from random import Random
+
+import pytest
+
 from agentcore_tui.protocol.outbox import PASTE_END, PASTE_START, Outbox, PasteProgress, Undelivered
-from agentcore_tui.protocol.pacing import Pacer
+from agentcore_tui.protocol.pacing import BULK, TYPING, Pacer
 
 
 def drain(outbox):
@@ -43,16 +48,19 @@ def test_answers_to_a_flood_of_queries_are_bounded():
     assert len(b"".join(drain(outbox))) < 10_000
 
 
-def test_no_second_holds_250_messages_even_after_a_stall():
-    pacer, now, sent = Pacer(), 0.0, 0
-    while not pacer.window_is_full:
-        now += pacer.delay(now)
+@pytest.mark.parametrize("pace", [TYPING, BULK])
+@pytest.mark.parametrize("seed", range(5))
+def test_no_second_holds_250_messages_however_the_network_stalls(pace, seed):
+    random, pacer, now, arrivals, receipts = Random(seed), Pacer(pace), 0.0, [0.0], deque()
+    while len(arrivals) < 3000:
+        if pacer.window_is_full:
+            now = max(now, receipts[0][0])
+        while receipts and receipts[0][0] <= now:
+            pacer.acknowledge(receipts.popleft()[1], now)
+        while delay := pacer.delay(now):
+            now += delay + 1e-9
         pacer.note_sent(1, now)
-        sent += 1
-    now += 60  # The network delivers the whole window at once, and sending resumes.
-    second_ends = now + 1
-    while (now := now + pacer.delay(now)) < second_ends:
-        pacer.acknowledge(pacer.ask_for_receipt())
-        pacer.note_sent(1, now)
-        sent += 1
-    assert 200 < sent < 250
+        arrivals.append(max(arrivals[-1], now + random.choices([0.01, 3], [300, 1])[0]))
+        receipts.append((arrivals[-1] + 0.01, pacer.ask_for_receipt()))
+    shortest = min(late - early for early, late in zip(arrivals, arrivals[250:], strict=False))
+    assert 1 < shortest < 250 / pace.messages_a_second

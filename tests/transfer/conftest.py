@@ -8,12 +8,13 @@ import pytest
 
 from agentcore_tui.config import Config
 from agentcore_tui.control import places
-from agentcore_tui.model import parse_arn
-from agentcore_tui.transfer.files.copying import CopyRequest, copy
+from agentcore_tui.model import HelperPurpose, parse_arn
+from agentcore_tui.transfer.copying import CopyRequest, copy, vm_side
 from agentcore_tui.transfer.files.report import CopyReport
-from agentcore_tui.transfer.files.vm_side import vm_side
 from agentcore_tui.workspace.caller import Caller
 from agentcore_tui.workspace.frontend import Frontend, FrontendStack
+from agentcore_tui.workspace.helpers import launching
+from agentcore_tui.workspace.helpers.pool import IDLE_SECONDS
 from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.viewers import Viewer
 from agentcore_tui.workspace.workspace import Workspace
@@ -58,6 +59,13 @@ class Dev(Frontend):
         """Their ids, as the service has them."""
         return [it for it in self.service.shells(self.key.session_id) if it.startswith("helper-")]
 
+    async def left_idle(self):
+        """Let time pass until the helper has gone."""
+        pool = self.workspace.core.helper_pool
+        await until(lambda: not any(pool.count(self.key, each) for each in HelperPurpose))
+        self.workspace.clock.advance(IDLE_SECONDS)
+        await until(lambda: not (self.helpers or self.roster.slots(self.key).helpers))
+
     async def copy(self, *paths, is_upload, recursive=True, report=None):
         *sources, destination = map(str, paths)
         report = report or CopyReport()
@@ -94,6 +102,18 @@ async def new_dev(service, network, clock):
 @pytest.fixture
 async def dev(new_dev):
     return await new_dev()
+
+
+@pytest.fixture
+def no_python(monkeypatch):
+    monkeypatch.setattr(launching, "PYTHONS", ())
+
+
+@pytest.fixture(params=["python", "bash"])
+def either_helper(request):
+    if request.param == "bash":
+        request.getfixturevalue("no_python")
+    return request.param
 
 
 @pytest.fixture

@@ -6,17 +6,18 @@ from random import Random
 
 import pytest
 
+from agentcore_tui.transfer.bash.side import BATCH_BYTES
 from agentcore_tui.transfer.files import changes
 from agentcore_tui.transfer.files.changes import Changes
 from agentcore_tui.transfer.files.plan import Planner
 from agentcore_tui.transfer.files.report import CopyReport
-from agentcore_tui.transfer.files.side import BATCH_BYTES
 
-FIRST, SECOND = (Random(seed).randbytes(5_000_000) for seed in (1, 2))
+# More than a stream holds, so that reading is not over when the first bytes have arrived.
+FIRST, SECOND = (Random(seed).randbytes(6_500_000) for seed in (1, 2))
 
 
 @pytest.fixture(params=["up", "down"])
-def way(request, dev, here, monkeypatch):
+def way(request, dev, here, monkeypatch, either_helper):
     """The folder t on each side, and a way to copy the one into the other."""
     monkeypatch.setattr(changes, "_PAUSE_SECONDS", 0)
     is_upload = request.param == "up"
@@ -133,14 +134,16 @@ async def test_a_file_that_keeps_changing_is_reported_and_the_old_one_stays(
     (source / "f").write_bytes(FIRST[: BATCH_BYTES + 1])
     (source / "still").write_text("new")
     (destination / "f").write_text("old")
-    step = "accepts" if pauses else "statuses"
+    after_listing(monkeypatch, lambda: append(source / "f"))
+    step = "settled" if pauses else "statuses"
     original = getattr(Changes, step)
 
-    def write_first(*arguments):
+    async def write_after(*arguments):
+        result = await original(*arguments)
         append(source / "f")
-        return original(*arguments)
+        return result
 
-    monkeypatch.setattr(Changes, step, write_first)
+    monkeypatch.setattr(Changes, step, write_after)
     (problem,) = (await copy()).problems
     assert "t/f: It keeps changing." in problem
     assert contents(destination) == {"f": b"old", "still": b"new"}

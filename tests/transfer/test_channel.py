@@ -15,7 +15,7 @@ from agentcore_tui.protocol.channel import window, wire
 from agentcore_tui.protocol.channel.end import ChannelEnd
 from agentcore_tui.protocol.channel.window import Window
 from agentcore_tui.protocol.channel.wire import Stream
-from agentcore_tui.transfer.program import first_line
+from agentcore_tui.workspace.helpers.launching import bash_line, python_line
 from tests.support.waiting import PATIENCE
 
 TAG = "0123456789abcdef"
@@ -30,7 +30,7 @@ class Wire:
         self._slave = slave
         self.end = ChannelEnd(TAG)
         self.end.write(code + b"\0")
-        self.upward, self.downward = bytearray(first_line(TAG)), bytearray()
+        self.upward, self.downward = bytearray(bash_line(TAG)), bytearray()
         self.shown = bytearray()
         self.streams = {stream: bytearray() for stream in Stream}
 
@@ -157,8 +157,9 @@ def test_the_farewell_ends_a_helper_that_is_in_the_middle_of_a_frame(start, tmp_
     assert (tmp_path / "note").read_text() == "tidied\n"
 
 
-def test_the_first_line_fits_what_a_terminal_holds_of_a_line_typed_ahead():
-    assert len(first_line(TAG)) < 4000
+@pytest.mark.parametrize("line", [python_line, bash_line])
+def test_the_first_line_fits_what_a_terminal_holds_of_a_line_typed_ahead(line):
+    assert len(line(TAG)) < 4000
 
 
 @pytest.mark.parametrize("bytes_a_second", [100_000, 2_000_000, 12_000_000])

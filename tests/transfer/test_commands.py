@@ -63,7 +63,8 @@ async def test_cp_shows_a_bar_on_a_terminal_and_ctrl_c_leaves_the_old_file(dev, 
     assert await terminal.exit_status() == 130
     assert "No file is half written." in terminal.text
     assert {path.name: path.read_text() for path in dev.home.iterdir()} == {"big": "old"}
-    assert (dev.helpers, terminal.emulator.cursor.visible) == ([], True)
+    assert terminal.emulator.cursor.visible
+    await dev.left_idle()
 
 
 async def test_forward_prints_its_ports_and_ends_its_helper_on_ctrl_c(dev, cli, port, greeting_at):
@@ -75,20 +76,38 @@ async def test_forward_prints_its_ports_and_ends_its_helper_on_ctrl_c(dev, cli, 
     assert "helper" not in (await cli("ls")).stdout
     process.send_signal(signal.SIGINT)
     assert (await process.communicate())[1] == b"Forwarding. Ctrl+C ends it.\n"
-    assert (process.returncode, dev.helpers) == (130, [])
+    assert process.returncode == 130
+    await dev.left_idle()
 
 
+@pytest.mark.usefixtures("either_helper")
 async def test_exec_passes_input_and_keeps_the_streams_apart(dev, service):
     data = Random(0).randbytes(1_000_000)
     process = await start("exec", "-i", "dev", "--", r"cat; printf '\xff%s' $LC_ALL >&2; exit 3")
     assert await process.communicate(data) == (data, b"\xff")
-    assert (process.returncode, dev.helpers) == (3, [])
+    assert process.returncode == 3
     assert "InvokeAgentRuntimeCommand" not in [entry.detail for entry in service.journal]
 
 
+@pytest.mark.usefixtures("either_helper")
 async def test_a_command_that_asks_the_terminal_fails_instead_of_hanging(dev):
     process = await start("exec", "-i", "dev", "stty sane </dev/tty || read </dev/tty || wc -c")
     assert (await process.communicate(b"abc"))[0] == b"3\n"
+
+
+async def test_forward_in_reverse_and_at_another_address(dev, cli, port, greeting_at):
+    process = await start("forward", "dev", "--reverse", "--bind", "127.0.0.2", f"0:{port}")
+    target, arrow, address = (await process.stdout.readline()).decode().split()
+    host, in_vm = address.split(":")
+    assert (target, arrow, host) == (str(port), "<-", "127.0.0.2")
+    assert await greeting_at(in_vm, host) == b"hello"
+    again = await cli("forward", "dev", "--reverse", "--bind", host, f"{in_vm}:{port}")
+    assert f"Port {in_vm} in the VM is in use" in again.stderr
+    assert "is not an address" in (await cli("forward", "dev", "--bind", "all", "80")).stderr
+    process.send_signal(signal.SIGINT)
+    await process.communicate()
+    with pytest.raises(ConnectionRefusedError):
+        await greeting_at(in_vm, host)
 
 
 async def test_tar_goes_through_a_pipe(dev, here):
@@ -97,6 +116,7 @@ async def test_tar_goes_through_a_pipe(dev, here):
     assert (await process.wait(), (dev.home / "f").read_text()) == (0, "packed")
 
 
+@pytest.mark.usefixtures("either_helper")
 async def test_exec_converses_and_ends_when_the_command_does(dev):
     command = "sleep 99 & read a; echo $a; echo apart >&2; read a; echo $a"
     process = await start("exec", "-i", "dev", command, stderr=asyncio.subprocess.STDOUT)
@@ -106,6 +126,7 @@ async def test_exec_converses_and_ends_when_the_command_does(dev):
     assert (await process.stdout.read(), await process.wait()) == (b"two\n", 0)
 
 
+@pytest.mark.usefixtures("either_helper")
 async def test_exec_with_endless_input_a_time_out_and_json(dev):
     endless = os.open("/dev/zero", os.O_RDONLY)
     process = await start("exec", "-i", "--json", "dev", "head -c 2 | wc -c", stdin=endless)
@@ -114,7 +135,8 @@ async def test_exec_with_endless_input_a_time_out_and_json(dev):
     process = await start("exec", "-i", "--timeout", "1", "dev", "sleep 99", stdin=endless)
     os.close(endless)
     assert b"timed out" in (await process.communicate())[1]
-    assert (process.returncode, dev.helpers) == (124, [])
+    assert process.returncode == 124
+    await dev.left_idle()
 
 
 async def test_exec_on_a_target_stops_the_vm_that_it_started(service, network, cli):
@@ -124,6 +146,7 @@ async def test_exec_on_a_target_stops_the_vm_that_it_started(service, network, c
     assert (await cli("ls")).stderr.startswith("This machine knows no shells")
 
 
+@pytest.mark.usefixtures("either_helper")
 async def test_exec_says_when_the_outcome_is_unknown(dev, service):
     process = await start("exec", "-i", "dev", "touch started; cat")
     await until((dev.home / "started").exists)

@@ -10,10 +10,9 @@ from random import Random
 import pytest
 
 from agentcore_tui.errors import UserError
-from agentcore_tui.transfer.files.local_side import LocalSide
+from agentcore_tui.transfer.files.disk_side import HelperSide, LocalSide
 from agentcore_tui.transfer.files.report import CopyReport
-from agentcore_tui.transfer.files.side import Status
-from agentcore_tui.transfer.files.vm_side import VmSide
+from agentcore_tui.vm.disk import Status
 from tests.support.isolation import present_environment
 from tests.support.programs import needs
 from tests.support.waiting import until
@@ -81,7 +80,7 @@ async def there_and_back(dev, here):
     assert (up.done_files, up.done_bytes) == (up.total_files, up.total_bytes)
     assert (down.done_files, down.done_bytes) == (up.total_files, up.total_bytes)
     assert [path.name for path in dev.home.iterdir()] == ["tree"]
-    assert (dev.helpers, dev.roster.slots(dev.key).helpers) == ([], [])
+    await dev.left_idle()
 
 
 @pytest.mark.parametrize("target", ["support_agent", "search_agent"])
@@ -118,6 +117,7 @@ async def test_a_missing_program_is_named(dev, here, vm_programs, missing):
 
 
 @both_ways
+@pytest.mark.usefixtures("either_helper")
 async def test_scps_rules_for_folders(dev, here, is_upload):
     source, destination = sides(dev, here, is_upload)
     (source / "d").mkdir()
@@ -150,6 +150,7 @@ async def test_scps_rules_for_folders(dev, here, is_upload):
     assert (destination / "b").read_text() == "b"
 
 
+@pytest.mark.usefixtures("either_helper")
 async def test_home_and_patterns_in_the_vm(dev, here):
     for name in ("a.log", "b c.log", ".hidden.log", "[x]", "x"):
         (dev.home / name).write_text(name)
@@ -165,6 +166,7 @@ async def test_home_and_patterns_in_the_vm(dev, here):
 
 
 @both_ways
+@pytest.mark.usefixtures("either_helper")
 async def test_nothing_is_written_through_a_link_or_over_a_device(dev, here, tmp_path, is_upload):
     source, destination = sides(dev, here, is_upload)
     for folder in (source / "t/sub", destination / "t/folder", outside := tmp_path / "outside"):
@@ -207,7 +209,7 @@ async def test_a_download_stays_inside_whatever_names_the_vm_sends(
         return [*((name, file) for name in [*names, "fine"]), *through_link]
 
     before = picture(outside)
-    monkeypatch.setattr(VmSide, "walk", walk)
+    monkeypatch.setattr(HelperSide, "walk", walk)
     report = await dev.download("t", "got")
     assert sorted(picture(here)) == ["got", "got/fine", "got/link"]
     assert picture(outside) == before
@@ -216,6 +218,7 @@ async def test_a_download_stays_inside_whatever_names_the_vm_sends(
 
 @both_ways
 @pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.usefixtures("either_helper")
 async def test_a_copy_resumes_through_cuts_and_the_hour(
     new_dev, service, network, clock, here, is_upload, repeats
 ):
@@ -237,6 +240,7 @@ async def test_a_copy_resumes_through_cuts_and_the_hour(
 
 
 @both_ways
+@pytest.mark.usefixtures("either_helper")
 async def test_a_cancelled_copy_leaves_the_old_file_and_nothing_else(dev, here, is_upload):
     source, destination = sides(dev, here, is_upload)
     with (source / "big").open("wb") as file:
@@ -249,10 +253,11 @@ async def test_a_cancelled_copy_leaves_the_old_file_and_nothing_else(dev, here, 
     copying.cancel()
     await asyncio.wait([copying])
     assert {path.name: path.read_text() for path in destination.iterdir()} == {"big": "old"}
-    assert dev.helpers == []
+    await dev.left_idle()
 
 
 @pytest.mark.parametrize("done_bytes", [1, 20_000, 60_000])
+@pytest.mark.usefixtures("either_helper")
 async def test_cancelling_many_small_files_leaves_no_staging_folder(dev, here, done_bytes):
     for number in range(900):
         (here / f"f{number}").write_bytes(bytes(100))
@@ -264,6 +269,7 @@ async def test_cancelling_many_small_files_leaves_no_staging_folder(dev, here, d
     assert [path for path in dev.home.iterdir() if path.stat().st_size != 100] == []
 
 
+@pytest.mark.usefixtures("no_python")
 async def test_a_file_that_the_vm_cannot_describe_is_named(dev, here, vm_programs):
     failing = f"""for path; do shift; case $path in
         */bad) echo "stat: I/O error" >&2; status=1;;
@@ -276,6 +282,7 @@ async def test_a_file_that_the_vm_cannot_describe_is_named(dev, here, vm_program
     assert list(picture(here)) == ["good"]
 
 
+@pytest.mark.usefixtures("no_python")
 async def test_a_file_that_is_damaged_in_the_vm_never_takes_its_name(dev, here, vm_programs):
     dd = shutil.which("dd")
     vm_programs(
@@ -287,11 +294,13 @@ async def test_a_file_that_is_damaged_in_the_vm_never_takes_its_name(dev, here, 
     assert list(dev.home.iterdir()) == []
 
 
+@pytest.mark.usefixtures("either_helper")
 async def test_a_file_whose_size_is_not_as_listed_is_fetched_whole(dev, here):
     await dev.download("/proc/version", ".")
     assert (here / "version").read_text() == Path("/proc/version").read_text()
 
 
+@pytest.mark.usefixtures("no_python")
 async def test_a_full_disk_in_the_vm_is_named_and_ends_the_copy(dev, here, vm_programs):
     dd = shutil.which("dd")
     vm_programs({"dd": f'case "$*" in *count=1*fullblock*) exec >/dev/full;; esac; exec {dd} "$@"'})
@@ -303,6 +312,7 @@ async def test_a_full_disk_in_the_vm_is_named_and_ends_the_copy(dev, here, vm_pr
 
 
 @pytest.mark.parametrize("size", [100_000, 3_000_000])
+@pytest.mark.usefixtures("either_helper")
 async def test_a_full_disk_here_is_named(dev, here, monkeypatch, size):
     (dev.home / "f").write_bytes(bytes(size))
 
@@ -317,6 +327,7 @@ async def test_a_full_disk_here_is_named(dev, here, monkeypatch, size):
 
 
 @needs("setpriv")
+@pytest.mark.usefixtures("either_helper")
 async def test_no_permission_in_the_vm_is_named_and_the_rest_is_copied(dev, here, vm_programs):
     limit = "setpriv --bounding-set -dac_override,-dac_read_search" * (os.geteuid() == 0)
     vm_programs({"bash": f'exec {limit} {shutil.which("bash")} "$@"'})

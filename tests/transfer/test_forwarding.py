@@ -14,10 +14,10 @@ import pytest
 from aiohttp import web
 
 from agentcore_tui.errors import UserError
-from agentcore_tui.transfer import forwarding as forwarding_module
 from agentcore_tui.transfer.forwarding import Forwarding
 from agentcore_tui.transfer.ports import Ports, parse_ports, port_in_vm, reaching_here
-from agentcore_tui.transfer.vm import relay
+from agentcore_tui.vm.streams import WINDOW
+from agentcore_tui.workspace.helpers import launching
 from tests.support.programs import needs
 from tests.support.waiting import until
 
@@ -30,7 +30,7 @@ async def forwarding(dev):
         assert not running.done()
         running.cancel()
         await asyncio.wait([running])
-    assert dev.helpers == []
+    await dev.left_idle()
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ async def serve(forwarding):
         ports = forwarding.add(Ports(0, server.sockets[0].getsockname()[1]))
 
         async def connect():
-            reader, writer = await asyncio.open_connection("127.0.0.1", ports.local)
+            reader, writer = await asyncio.open_connection("127.0.0.1", ports.listen)
             writers.append(writer)
             return reader, writer
 
@@ -79,7 +79,7 @@ async def test_http_and_websockets_work(forwarding):
     application.add_routes([web.post("/", page), web.get("/ws", shout)])
     await (runner := web.AppRunner(application)).setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
-    url = f"http://127.0.0.1:{forwarding.add(Ports(0, runner.addresses[0][1])).local}"
+    url = f"http://127.0.0.1:{forwarding.add(Ports(0, runner.addresses[0][1])).listen}"
     async with aiohttp.ClientSession() as client, client.ws_connect(f"{url}/ws") as talk:
 
         async def post(body):
@@ -101,7 +101,7 @@ async def test_a_database_client_works(forwarding, tmp_path):
     server = await asyncio.create_subprocess_exec("redis-server", *options, stdout=pipe)
     try:
         await server.stdout.readuntil(b"Ready to accept")
-        local = str(forwarding.add(Ports(0, port)).local)
+        local = str(forwarding.add(Ports(0, port)).listen)
         client = await asyncio.create_subprocess_exec(
             "redis-cli", "-p", local, stdin=pipe, stdout=pipe
         )
@@ -143,12 +143,12 @@ async def test_a_connection_that_nobody_reads_stalls_no_other(serve):
             flooded[0] += 65536
 
     _, unread = await (await serve(flood))()
-    unread.write(bytes(4 * relay.WINDOW))
-    await until(lambda: flooded[0] > relay.WINDOW)
+    unread.write(bytes(4 * WINDOW))
+    await until(lambda: flooded[0] > WINDOW)
     reader, writer = await (await serve(echo))()
-    writer.write(data := Random(0).randbytes(relay.WINDOW + 1))
+    writer.write(data := Random(0).randbytes(WINDOW + 1))
     assert await reader.readexactly(len(data)) == data
-    assert flooded[0] < 16 * relay.WINDOW
+    assert flooded[0] < 16 * WINDOW
     unread.transport.abort()
 
 
@@ -179,18 +179,18 @@ async def test_a_port_that_is_refused_or_in_use_is_named(dev, forwarding):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         ports = forwarding.add(Ports(0, unused.getsockname()[1]))
-        reader, writer = await asyncio.open_connection("127.0.0.1", ports.local)
+        reader, writer = await asyncio.open_connection("127.0.0.1", ports.listen)
         with pytest.raises(ConnectionResetError), contextlib.closing(writer):
             await reader.read()
     assert dev.said == [
-        f"Port {ports.remote} in the VM refused the connection. Start the server there first."
+        f"Port {ports.target} in the VM refused the connection. Start the server there first."
     ]
-    with pytest.raises(UserError, match=f"Port {ports.local} on this computer is in use"):
+    with pytest.raises(UserError, match=f"Port {ports.listen} on this computer is in use"):
         forwarding.add(ports)
 
 
 async def test_a_port_answers_on_both_loopback_addresses(forwarding, port, greeting_at):
-    local = forwarding.add(Ports(0, port)).local
+    local = forwarding.add(Ports(0, port)).listen
     assert [await greeting_at(local, host) for host in ("127.0.0.1", "::1")] == [b"hello"] * 2
 
 
@@ -206,14 +206,14 @@ async def test_the_harness_python_is_found_off_the_path(
     dev, vm_programs, monkeypatch, port, greeting_at, on_path
 ):
     moved = {"/opt/amazon/bin/python3": sys.executable}
-    pythons = [moved.get(each, each) for each in forwarding_module._PYTHONS]
-    monkeypatch.setattr(forwarding_module, "_PYTHONS", pythons)
+    pythons = [moved.get(each, each) for each in launching.PYTHONS]
+    monkeypatch.setattr(launching, "PYTHONS", pythons)
     names = "bash env stty cat dd tee base64 md5sum"
     vm_programs({name: Path(shutil.which(name)) for name in names.split()} | on_path, only=True)
     with contextlib.closing(Forwarding(dev.workspace, dev.key)) as forwarding:
         running = asyncio.create_task(forwarding.run())
         await until(lambda: forwarding.is_ready.is_set() or (running.done() and running.result()))
-        assert await greeting_at(forwarding.add(Ports(0, port)).local) == b"hello"
+        assert await greeting_at(forwarding.add(Ports(0, port)).listen) == b"hello"
         running.cancel()
         await asyncio.wait([running])
 
@@ -225,9 +225,36 @@ async def test_a_vm_without_python_says_so(dev, vm_programs):
         await Forwarding(dev.workspace, dev.key).run()
 
 
-async def test_the_vm_cannot_open_a_connection_to_this_computer():
-    with pytest.raises(ValueError, match="22"):
-        relay.Relay(None).feed(struct.pack("!BII", relay.OPEN, 0, 22))
+async def test_another_host_that_the_vm_can_reach(dev, forwarding, greeting_at):
+    def greet(_, writer):
+        writer.write(b"from afar")
+        writer.close()
+
+    async with await asyncio.start_server(greet, "127.0.0.3") as server:
+        port = server.sockets[0].getsockname()[1]
+        assert await greeting_at(forwarding.add(Ports(0, port, "127.0.0.3")).listen) == b"from afar"
+        with pytest.raises(ConnectionResetError):
+            await greeting_at(forwarding.add(Ports(0, port, "127.0.0.4")).listen)
+    assert dev.said == [f"127.0.0.4:{port} could not be reached from the VM: Connection refused."]
+
+
+async def test_a_reverse_forward_listens_on_loopback_alone_and_survives_a_cut(forwarding, network):
+    async def echo_and_close(reader, writer):
+        await echo(reader, writer)
+        writer.close()
+
+    async with await asyncio.start_server(echo_and_close, "127.0.0.1") as server:
+        wanted = Ports(0, server.sockets[0].getsockname()[1], is_reverse=True)
+        in_vm = (await forwarding.add_reverse(wanted)).listen
+        with pytest.raises(ConnectionRefusedError):
+            await asyncio.open_connection("127.0.0.2", in_vm)
+        reader, writer = await asyncio.open_connection("::1", in_vm)
+        writer.write(data := Random(3).randbytes(1_000_000))
+        writer.write_eof()
+        start = await reader.readexactly(100_000)
+        network.reset("helper-")
+        assert start + await reader.read() == data
+        writer.close()
 
 
 @pytest.mark.parametrize(
@@ -239,12 +266,16 @@ async def test_the_vm_cannot_open_a_connection_to_this_computer():
         ),
         *((text, (80, 3000)) for text in ["80:3000", "'80 : 3000'", "80:localhost:3000"]),
         ("0:1", (0, 1)),
-        *((text, None) for text in ["", "0", "65536", "web", "1:2:3", "example.com:80", "-1"]),
+        ("5433:db.internal:5432", (5433, 5432, "db.internal")),
+        ("db:5432", (5432, 5432, "db")),
+        ("80:10.0.0.7:81", (80, 81, "10.0.0.7")),
+        ("80:[fd00::1]:81", (80, 81, "fd00::1")),
+        *((text, None) for text in ["", "0", "65536", "web", "1:2:3", "1:a b:3", "-1"]),
     ],
 )
 def test_ports_as_people_write_them(text, ports):
     if ports:
-        assert parse_ports(text) == ports
+        assert parse_ports(text) == Ports(*ports)
     else:
         with pytest.raises(UserError, match="is not a port from 1 to 65535"):
             parse_ports(text)

@@ -7,7 +7,8 @@ import pytest
 
 from agentcore_tui.api import desktop
 from agentcore_tui.errors import UserError
-from agentcore_tui.transfer.files.typed_paths import local_sources as sources_for
+from agentcore_tui.transfer.typed_paths import local_sources as sources_for
+from agentcore_tui.workspace.helpers.pool import IDLE_SECONDS
 from tests.support.isolation import present_environment
 from tests.support.terminal import PREFIX
 from tests.support.waiting import until
@@ -23,6 +24,12 @@ def home_of(desk):
 
 def helpers(desk):
     return [it for it in desk.service.shells(desk.ids[0]) if it.startswith("helper-")]
+
+
+async def left_idle(desk):
+    await desk.shows("⇅ helper", " idle")
+    desk.app.state.workspace.clock.advance(IDLE_SECONDS)
+    await until(lambda: not helpers(desk))
 
 
 async def test_a_screenshot_is_uploaded_and_its_path_typed(service, network, launch, here):
@@ -53,15 +60,14 @@ async def test_a_download_completes_paths_in_the_vm(here, desk):
     await desk.type("\r\r")
     await desk.says("Downloaded run-[b]2.log (1 file, 12 bytes).")
     assert [path.name for path in here.iterdir()] == ["run-[b]2.log"]
-    await desk.shows("1/20")
 
     await desk.menu("Dlgs\r\r")
     await desk.says("lgs: No such file or directory.")
     await desk.menu("D\x1b[F\x7f\x7f\t")
     await desk.shows("logs/", "⇅ helper")
     await desk.escape()
+    await left_idle(desk)
     await desk.shows("1/20")
-    assert helpers(desk) == []
 
 
 async def test_a_copy_runs_in_the_background_and_can_be_cancelled(here, desk):
@@ -75,7 +81,7 @@ async def test_a_copy_runs_in_the_background_and_can_be_cancelled(here, desk):
     await desk.runs("echo typed$((1))", "typed1")
     await desk.menu("C")
     await desk.says("Cancelled copying big.")
-    assert (list(home_of(desk).iterdir()), helpers(desk)) == ([], [])
+    assert list(home_of(desk).iterdir()) == []
 
 
 async def test_forwards_are_added_shown_and_removed(desk, port, greeting_at):
@@ -84,13 +90,13 @@ async def test_forwards_are_added_shown_and_removed(desk, port, greeting_at):
     await desk.says(f"Port {port} on this computer is in use.")
     await desk.type(f"\x150:{port}\r")
     (ports,) = desk.app.state.jobs.forwardings[desk.tab.key.session].ports
-    assert await greeting_at(ports.local) == b"hello"
+    assert await greeting_at(ports.listen) == b"hello"
     desk.app.state.messages.dismiss()
-    await desk.shows(f":{ports.local}→{port} forwarded", "forwarding")
+    await desk.shows(f":{ports.listen}→{port} forwarded", "forwarding")
     await desk.menu("L1")
-    await until(lambda: not helpers(desk))
+    await left_idle(desk)
     with pytest.raises(ConnectionRefusedError), socket.socket() as client:
-        client.connect(("127.0.0.1", ports.local))
+        client.connect(("127.0.0.1", ports.listen))
 
 
 async def test_a_link_to_the_vms_loopback_is_forwarded_and_not_just_opened(
@@ -104,8 +110,8 @@ async def test_a_link_to_the_vms_loopback_is_forwarded_and_not_just_opened(
     await desk.says(f"It leads to port {port} inside the VM.")
     await desk.type("o")
     (ports,) = desk.app.state.jobs.forwardings[desk.tab.key.session].ports
-    assert (opened, ports.local != port) == ([f"http://127.0.0.1:{ports.local}/app"], True)
-    assert await greeting_at(ports.local) == b"hello"
+    assert (opened, ports.listen != port) == ([f"http://127.0.0.1:{ports.listen}/app"], True)
+    assert await greeting_at(ports.listen) == b"hello"
     session_id = desk.ids[0]
     await desk.quit()
     assert len(desk.service.shells(session_id)) == 1

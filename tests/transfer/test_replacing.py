@@ -27,7 +27,7 @@ def owner(path):
 
 
 @pytest.fixture
-def copy_under(dev, here, vm_programs):
+def copy_under(dev, here, vm_programs, either_helper):
     """Runs `cp -r t` with the side that writes started by a command, and gives its complaints."""
 
     async def copy(wrapper, is_upload):
@@ -53,6 +53,7 @@ def plant(dev, here, is_upload, names):
 
 
 @both_ways
+@pytest.mark.usefixtures("either_helper")
 async def test_a_link_that_is_named_is_followed_and_one_in_a_tree_is_not(dev, here, is_upload):
     source, destination = sides(dev, here, is_upload)
     (source / "runs").mkdir()
@@ -117,6 +118,7 @@ async def test_a_replaced_file_keeps_its_owner_and_its_other_names(dev, here, vm
 
 
 @both_ways
+@pytest.mark.usefixtures("either_helper")
 async def test_a_replaced_file_keeps_its_extended_attributes(dev, here, is_upload):
     _, destination = plant(dev, here, is_upload, ["f"])
     try:

@@ -51,6 +51,7 @@ async def piped(dev, command, data=b""):
 
 
 @pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.usefixtures("either_helper")
 async def test_input_and_files_arrive_exactly(dev, bashrc, here, name):
     bashrc(SETTINGS[name])
     # While the command reads nothing, many pieces of its input wait their turn.
@@ -65,24 +66,26 @@ async def test_input_and_files_arrive_exactly(dev, bashrc, here, name):
     assert [path.name for path in dev.home.iterdir()] == ["t"]
 
 
+@pytest.mark.usefixtures("either_helper")
 async def test_a_command_has_the_shells_environment_without_its_time_out(dev, bashrc):
     bashrc("export tag=1 code=2 LC_ALL=C.UTF-8 TMOUT=5; cd /usr")
     command = b'echo "$tag $code $LC_ALL ${TMOUT-none} $PWD $#"'
     assert await piped(dev, command) == (0, b"1 2 C.UTF-8 none /usr 0\n", b"")
 
 
+@pytest.mark.usefixtures("either_helper")
 async def test_a_command_does_not_inherit_ignored_signals(dev, bashrc):
     bashrc("trap '' HUP PIPE TERM")
     assert await piped(dev, b"yes | head -1; trap -p; kill -HUP $$") == (129, b"y\n", b"")
 
 
-async def test_pythons_settings_do_not_reach_the_relay(dev, bashrc, tmp_path, port, greeting_at):
+async def test_pythons_settings_do_not_reach_the_helper(dev, bashrc, tmp_path, port, greeting_at):
     for name in ("asyncio", "sitecustomize"):
         (tmp_path / f"{name}.py").write_text("print('noise')")
     bashrc(f"cd {tmp_path}; export PYTHONPATH=$PWD PYTHONHOME=/nowhere PYTHONINSPECT=1 TMOUT=0.001")
     with contextlib.closing(Forwarding(dev.workspace, dev.key)) as forwarding:
         running = asyncio.create_task(forwarding.run())
         await until(lambda: forwarding.is_ready.is_set() or (running.done() and running.result()))
-        assert await greeting_at(forwarding.add(Ports(0, port)).local) == b"hello"
+        assert await greeting_at(forwarding.add(Ports(0, port)).listen) == b"hello"
         running.cancel()
         await asyncio.wait([running])

@@ -246,7 +246,7 @@ class Connection:
         # The service counts real seconds, whatever the clock says.
         real_time = asyncio.get_running_loop().time
         while await self._has_work.wait():
-            if delay := self._pacer.delay(real_time()):
+            while delay := self._pacer.delay(real_time()):
                 await asyncio.sleep(delay)
             if message := self._next_message():
                 self._pacer.note_sent(len(message), real_time())
@@ -285,7 +285,7 @@ class Connection:
         for _ in range(sent.index(payload) + 1 if payload else 1):
             heartbeat = self._heartbeats.popleft()
             self.round_trip = self._clock.monotonic() - heartbeat.sent_at
-            self._pacer.acknowledge(heartbeat.mark)
+            self._pacer.acknowledge(heartbeat.mark, asyncio.get_running_loop().time())
             self._outbox.acknowledge(heartbeat.input_bytes)
             if heartbeat.on_echo:
                 heartbeat.on_echo()

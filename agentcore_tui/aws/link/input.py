@@ -30,7 +30,7 @@ class LinkInput:
         self._receiver = receiver
         self._clock = clock
         self._phase = phase
-        self._flush = flush
+        self.flush = flush
         self._heard_at = heard_at
         self._watching: asyncio.Task[None] | None = None
         self._losses = 0
@@ -57,21 +57,21 @@ class LinkInput:
         """Send something that the terminal says by itself, or drop it in silence."""
         if self._phase() is Phase.ATTACHED:
             self.outbox.add_report(data)
-            self._flush()
+            self.flush()
 
     def ahead(self, data: bytes) -> None:
         """Send input of our own before the keys that wait, or drop it in silence."""
         if self._phase() is Phase.ATTACHED:
             self.outbox.add_ahead(data)
-            self._flush()
+            self.flush()
 
     def hold_keys(self, holds: bool) -> None:
         self.outbox.holds_keys = holds
-        self._flush()
+        self.flush()
 
     def cancel_paste(self) -> None:
         self._receiver.input_lost(replace(self.outbox.discard(), keys_in_flight=False))
-        self._flush()
+        self.flush()
 
     async def delivered(self) -> bool:
         """Wait until the service has all that was sent so far, and say whether it does.
@@ -97,7 +97,7 @@ class LinkInput:
             self._receiver.input_lost(undelivered)
 
     def _send(self) -> None:
-        self._flush()
+        self.flush()
         if self._watching is None or self._watching.done():
             self._watching = spawn(self._watch_for_delay())
 

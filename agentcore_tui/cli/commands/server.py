@@ -35,6 +35,7 @@ def status(options: Options, as_json: bool) -> None:
                 (found.unread_shells, "unread screen"),
                 (found.copies, "transfer"),
                 (found.forwards, "forwarded port"),
+                (found.ssh_connections, "ssh connection"),
             )
             if number
         ]

@@ -1,6 +1,7 @@
 """`cp` and `forward`."""
 
 import contextlib
+from typing import Any
 
 import click
 
@@ -54,21 +55,27 @@ def _copy(
 
 
 @click.command(
-    epilog=examples("agentcore-tui forward dev 3000", "agentcore-tui forward dev 15432:5432 0:8080")
+    epilog=examples(
+        "agentcore-tui forward dev 3000",
+        "agentcore-tui forward dev 0:8080 15432:db.internal:5432",
+        "agentcore-tui forward dev --reverse 11434",
+    )
 )
 @click.argument("session", shell_complete=completing.session_names)
-@click.argument("ports", metavar="[LOCAL:]PORT...", nargs=-1, required=True)
+@click.argument("ports", metavar="[LISTEN:][HOST:]PORT...", nargs=-1, required=True)
+@click.option("--reverse", is_flag=True, help="Listen in the VM, and connect from this computer.")
+@click.option("--bind", metavar="ADDRESS", help="Listen there, and not on loopback.")
 @yes_option
 @shared_options
-def forward(options: Options, session: str, ports: tuple[str, ...], yes: bool) -> None:
+def forward(options: Options, session: str, ports: tuple[str, ...], **others: Any) -> None:
     """Reach ports in a session's VM from this computer, until Ctrl+C.
 
-    Each listens on 127.0.0.1 and ::1, at LOCAL if that is given; 0 picks a free port. The VM needs
-    python3.
+    Each listens on 127.0.0.1 and ::1, at LISTEN if that is given; 0 picks a free port. HOST is one
+    that the VM can reach. The VM needs python3.
     """
-    with options.client().session(session).forward(*ports, yes=yes) as forwarding:
+    with options.client().session(session).forward(*ports, **others) as forwarding:
         with contextlib.suppress(UserError, ReaderLeftError):  # Nobody need be reading.
             for each in forwarding.ports:
-                print_line(f"127.0.0.1:{each.local} -> {each.remote}")
+                print_line(each.description or f"127.0.0.1:{each.local} -> {each.remote}")
         say("Forwarding. Ctrl+C ends it.")
         forwarding.wait()

@@ -2,7 +2,9 @@
 
 from collections import deque
 
-SMALLEST, LARGEST = 32 * 1024, 4 * 2**20
+from agentcore_tui.vm.pipe import SMALLEST_WINDOW
+
+SMALLEST, LARGEST = SMALLEST_WINDOW, 4 * 2**20
 _FIRST = 128 * 1024
 # The path holds one round trip's worth. The rest is what others on it may have to wait behind.
 _ROUND_TRIPS, _SLACK_SECONDS = 1.5, 0.05
@@ -18,7 +20,13 @@ class Window:
         self._samples = deque([_FIRST], maxlen=_SAMPLES)
         self._last: tuple[int, float] | None = None
 
-    def note(self, carried: int, now: float, shortest_round_trip: float) -> None:
+    def note(
+        self, carried: int, now: float, shortest_round_trip: float, *, is_busy: bool = True
+    ) -> None:
+        """Note how much has been carried in all. Only a busy sender shows what the path can do."""
+        if not is_busy:
+            self._last = None
+            return
         before, since = self._last = self._last or (carried, now)
         seconds = shortest_round_trip * _ROUND_TRIPS + _SLACK_SECONDS
         if now - since >= seconds:

@@ -1,4 +1,4 @@
-"""The channel's frames. transfer/vm/channel.sh is the other end; docs/protocol.md has a table."""
+"""The channel's frames. vm/channel.sh is the other end; docs/protocol.md has a table."""
 
 import base64
 import hashlib

@@ -7,7 +7,7 @@ from agentcore_tui.roster import Roster
 from agentcore_tui.roster.names import find_sessions
 from agentcore_tui.server.requests import lookup
 from agentcore_tui.text import printable
-from agentcore_tui.transfer.files.copying import CopyRequest
+from agentcore_tui.transfer.copying import CopyRequest
 
 
 def read(roster: Roster, request: requests.Copy) -> tuple[SessionKey, CopyRequest]:

@@ -10,7 +10,6 @@ from agentcore_tui.protocol.command import Output, prepare
 from agentcore_tui.server.call import Call, TerminalInput
 from agentcore_tui.server.requests import lookup
 from agentcore_tui.server.requests.context import Context
-from agentcore_tui.transfer.piping import check_command, run_with_input
 from agentcore_tui.workspace.operations.command_run import RunResult
 from agentcore_tui.workspace.request import Request
 
@@ -37,6 +36,8 @@ async def execute(context: Context, request: requests.Exec) -> None:
 
 async def _with_input(context: Context, request: requests.Exec, wanted: Request) -> RunResult:
     """Run it in a helper shell, since the service gives a command no input."""
+    from agentcore_tui.transfer.piping import check_command, run_with_input
+
     workspace, streams = context.workspace, _Streams(context.call)
     code = request.command.encode(errors="surrogateescape")
     check_command(code)

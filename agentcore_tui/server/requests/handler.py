@@ -56,13 +56,20 @@ async def handle(
             workspace.directory.close()
 
 
-async def _transfer(context: Context, request: requests.Copy | requests.Forward) -> None:
+async def _transfer(context: Context, request: requests.TransferRequest) -> None:
     from agentcore_tui.server.requests import transfers  # Not needed for the first paint.
 
-    if isinstance(request, requests.Copy):
-        await transfers.copy_files(context, request)
-    else:
-        await transfers.forward(context, request)
+    match request:
+        case requests.Copy():
+            await transfers.copy_files(context, request)
+        case requests.Forward():
+            await transfers.forward(context, request)
+        case requests.Ssh():
+            from agentcore_tui.server.requests import ssh
+
+            await ssh.connect(context, request)
+        case _:
+            assert_never(request)
 
 
 async def _answer(context: Context, request: requests.WorkRequest) -> None:
@@ -91,7 +98,7 @@ async def _answer(context: Context, request: requests.WorkRequest) -> None:
             await sessions.presign(context, request)
         case requests.Exec():
             await executing.execute(context, request)
-        case requests.Copy() | requests.Forward():
+        case _ if isinstance(request, requests.TransferRequest):
             await _transfer(context, request)
         case requests.NewShell():
             await shells.new_shell(context, request)

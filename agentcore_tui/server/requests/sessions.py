@@ -38,7 +38,7 @@ async def keep(context: Context, request: requests.Keep) -> None:
     workspace, key = context.workspace, describing.session_key(request.session)
     if request.seconds is not None and not 0 <= request.seconds <= _LONGEST_KEEP_SECONDS:
         raise UserError("The time to keep it for is below 0, or too long.")
-    workspace.gateway.propose(_with_callers_profile(workspace, key))
+    workspace.gateway.propose(with_callers_profile(workspace, key))
     outcome = await workspace.keeping.keep_proven(key, workspace.gateway, request.seconds)
     await workspace.roster.require_saved()
     await context.call.carry_out(outcome, yes=False)
@@ -107,11 +107,11 @@ async def presign(context: Context, request: requests.Presign) -> None:
 async def reach_for_helper(context: Context, session: SessionKey, *, yes: bool) -> None:
     """Take the caller's profile for a known session, and ask if a helper might start a VM."""
     workspace = context.workspace
-    workspace.gateway.propose(_with_callers_profile(workspace, session))
+    workspace.gateway.propose(with_callers_profile(workspace, session))
     await context.call.carry_out(workspace.helpers.ask_first(session), yes=yes)
 
 
-def _with_callers_profile(workspace: Workspace, key: SessionKey) -> SessionRecord:
+def with_callers_profile(workspace: Workspace, key: SessionKey) -> SessionRecord:
     workspace.roster.slots(key)  # It raises for one that has been forgotten.
     request = Request(key.arn, key.session_id, profile=workspace.caller.profile)
     return workspace.opening.describe_session(request)

@@ -12,11 +12,11 @@ from agentcore_tui.server.requests import copy_paths
 from agentcore_tui.server.requests.context import Context
 from agentcore_tui.server.requests.sessions import reach_for_helper
 from agentcore_tui.text import counted
-from agentcore_tui.transfer.files.copying import copy
+from agentcore_tui.transfer.copying import copy, vm_side
 from agentcore_tui.transfer.files.report import CopyReport
-from agentcore_tui.transfer.files.vm_side import vm_side
 from agentcore_tui.transfer.forwarding import Forwarding
-from agentcore_tui.transfer.ports import parse_ports
+from agentcore_tui.transfer.ports import LOCALHOST, Ports, parse_bind, parse_ports
+from agentcore_tui.vm.tasks import together
 
 _PROGRESS_SECONDS = 0.1
 
@@ -60,22 +60,33 @@ def _progress(report: CopyReport) -> replies.CopyProgress:
 
 async def forward(context: Context, request: requests.Forward) -> None:
     call, key = context.call, describing.session_key(request.session)
-    if not (wanted := dict.fromkeys(map(parse_ports, request.ports))):
+    bind = LOCALHOST if request.bind is None else parse_bind(request.bind)
+    parsed = (parse_ports(text) for text in request.ports)
+    wanted = [each._replace(is_reverse=request.is_reverse, bind=bind) for each in parsed]
+    if not (wanted := list(dict.fromkeys(wanted))):
         raise UserError("Give a port to forward, such as 3000.")
 
-    async def announce(forwarding: Forwarding) -> None:
+    async def announce() -> None:
         await forwarding.is_ready.wait()
-        ports = forwarding.ports
-        call.resume = lambda: requests.Forward(request.session, [f"{a}:{b}" for a, b in ports])
-        call.send(replies.Forwarded([replies.ForwardedPort(*each) for each in ports]))
+        for each in wanted if request.is_reverse else ():
+            await forwarding.add_reverse(each)
+        texts = [f"{each.listen}:{each.destination}" for each in forwarding.ports]
+        again = requests.Forward(request.session, texts, False, request.is_reverse, request.bind)
+        call.resume = lambda: again
+        call.send(replies.Forwarded(list(map(_described, forwarding.ports))))
 
     forwarding = Forwarding(context.workspace, key)
     with contextlib.closing(forwarding), context.holdings.jobs.counting(forwarding):
-        for each in wanted:
+        for each in () if request.is_reverse else wanted:
             forwarding.add(each)
         await reach_for_helper(context, key, yes=request.yes)
-        announcing = spawn(announce(forwarding))
-        try:
-            await forwarding.run()
-        finally:
-            announcing.cancel()
+        await together(forwarding.run(), announce())
+
+
+def _described(ports: Ports) -> replies.ForwardedPort:
+    if ports.is_reverse:
+        words = f"{ports.destination} <- {ports.address}"
+        return replies.ForwardedPort(ports.target, ports.listen, words)
+    return replies.ForwardedPort(
+        ports.listen, ports.target, f"{ports.address} -> {ports.destination}"
+    )

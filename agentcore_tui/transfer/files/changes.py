@@ -5,7 +5,8 @@ import contextlib
 from collections.abc import Sequence
 
 from agentcore_tui.transfer.files.report import CopyReport
-from agentcore_tui.transfer.files.side import Item, PathError, Side, Status
+from agentcore_tui.transfer.files.side import Item, PathError, Side
+from agentcore_tui.vm.disk import Status
 
 # A file is read again once it has been left alone for one pause.
 _PAUSE_SECONDS, _MOST_PAUSES = 0.25, 8
@@ -31,12 +32,18 @@ class Changes:
                     found[file.source] = await self._source.status(file.source, follow=True)
         return [found.get(file.source) for file in files]
 
-    async def accepts(self, file: Item, size: int, checksum: bytes) -> bool:
-        """Whether what was read, given by its size and checksum, is the file as it was listed."""
-        # A write through a memory map, or one long write, leaves the times as they are.
-        listed = file.status
-        reads_alike = await self._source.checksum(file.source, max(size, listed.size)) == checksum
+    async def accepts_sum(self, file: Item, size: int, checksum: bytes) -> bool:
+        """As `accepts`, for a reader that has only the checksum of what it read."""
+        most = max(size, file.status.size)
+        reads_alike = await self._source.checksum(file.source, most) == checksum
         (now,) = await self.statuses([file])
+        return await self.accepts(file, size, now, reads_alike=reads_alike)
+
+    async def accepts(
+        self, file: Item, size: int, now: Status | None, *, reads_alike: bool
+    ) -> bool:
+        """Whether the `size` bytes that were read are the file as it was listed."""
+        listed = file.status
         # A file in /proc is listed as empty, and may never read the same twice.
         if now == listed and (reads_alike or not listed.size):
             return True
@@ -82,7 +89,7 @@ class Changes:
         listed, old = file.status, file.replaces
         if not (self._is_first_reading and now.inode == listed.inode and now.size > listed.size):
             return False
-        if not old:
+        if not (old and old.is_file):
             return True
         return old.size <= listed.size and (
             await self._destination.checksum(file.target, old.size)

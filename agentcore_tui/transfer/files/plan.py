@@ -6,7 +6,9 @@ from pathlib import PurePosixPath
 
 from agentcore_tui.errors import UserError
 from agentcore_tui.transfer.files.report import CopyReport
-from agentcore_tui.transfer.files.side import UNREADABLE, Item, PathError, Side, Status
+from agentcore_tui.transfer.files.side import Item, PathError, Side
+from agentcore_tui.vm.disk import UNREADABLE, Status
+from agentcore_tui.vm.tasks import together
 
 _NOT_NAMES = ("", ".", "..")
 
@@ -48,17 +50,18 @@ class Planner:
         return await self._sort_out(items, place if is_folder else place.parent)
 
     async def _is_folder(self, place: PurePosixPath, *, must_be: bool) -> bool:
-        try:
-            if (await self.destination.status(place, follow=True)).is_folder:
-                return True
-        except PathError as error:
+        async def look(path: PurePosixPath) -> Status | PathError:
             try:
-                has_parent = (await self.destination.status(place.parent, follow=True)).is_folder
-            except PathError:
-                has_parent = False
-            if not has_parent:
-                name = self.destination.name(place)
-                raise UserError(f"Cannot write {name}: {error}. Check its folder.") from None
+                return await self.destination.status(path, follow=True)
+            except PathError as error:
+                return error
+
+        found, parent = await together(look(place), look(place.parent))
+        if isinstance(found, Status) and found.is_folder:
+            return True
+        if isinstance(found, PathError) and not (isinstance(parent, Status) and parent.is_folder):
+            name = self.destination.name(place)
+            raise UserError(f"Cannot write {name}: {found}. Check its folder.")
         if must_be:
             raise self._no_folder(place)
         return False
@@ -128,7 +131,7 @@ class Planner:
                 continue
             planned[item.target] = item
             item = item._replace(
-                permissions=self._permissions(item.status, old),
+                permissions=permissions_for(item.status, old, self.destination.umask),
                 replaces=old if old and old.is_file else None,
             )
             if item.status.is_folder:
@@ -156,10 +159,11 @@ class Planner:
             )
         return target, status
 
-    def _permissions(self, new: Status, old: Status | None) -> int:
-        if old and old.is_file:  # Replacing a private file must not show it to others.
-            return old.mode & 0o666 | new.mode & 0o111 & (old.mode & 0o444) >> 2
-        return new.mode & 0o777 & ~self.destination.umask | 0o700 * new.is_folder
+
+def permissions_for(new: Status, old: Status | None, umask: int) -> int:
+    if old and old.is_file:  # Replacing a private file must not show it to others.
+        return old.mode & 0o666 | new.mode & 0o111 & (old.mode & 0o444) >> 2
+    return new.mode & 0o777 & ~umask | 0o700 * new.is_folder
 
 
 def _why_not(new: Status, old: Status | None, *, is_taken: bool) -> str | None:

@@ -1,46 +1,17 @@
 """What a copy needs of either side, and the things that it copies."""
 
-import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple, Protocol
 
-TEMPORARY_PREFIX = ".agentcore-tui-"
-BATCH_BYTES = 2 * 2**20
-BATCH_FILES = 200
+from agentcore_tui.vm.arriving import Target
+from agentcore_tui.vm.disk import Status
+
 _ANY_SIZE = 2**62
 
 
 class PathError(Exception):
     """A path cannot be used. The text is the system's reason, such as `Permission denied`."""
-
-
-class Status(NamedTuple):
-    mode: int
-    size: int
-    modified_at: int
-    owner: tuple[int, int] = (0, 0)
-    """The user and the group."""
-    names: int = 1
-    """How many hard links it has."""
-    inode: int = 0
-    changed_at: str = ""
-    """As finely as its side tells it. No program can set it back."""
-
-    @property
-    def is_folder(self) -> bool:
-        return stat.S_ISDIR(self.mode)
-
-    @property
-    def is_file(self) -> bool:
-        return stat.S_ISREG(self.mode)
-
-    @property
-    def is_link(self) -> bool:
-        return stat.S_ISLNK(self.mode)
-
-
-UNREADABLE = Status(0, 0, 0)
 
 
 class Item(NamedTuple):
@@ -53,11 +24,18 @@ class Item(NamedTuple):
     """The file that is at the target now."""
     is_named: bool = False
     """The user gave it as a source, so if it is a link, it stands for what that leads to."""
+    is_guarded: bool = False
+    """It is written only if the target is still as `replaces` says, whatever kind that is."""
 
     @property
     def most_bytes(self) -> int:
         """How much to read: a file may grow faster than it is carried, and /proc lists no sizes."""
         return self.status.size or _ANY_SIZE
+
+    @property
+    def placed(self) -> Target:
+        path, modified_at = str(self.target), self.status.modified_at
+        return Target(path, self.permissions, modified_at, self.replaces, self.is_guarded)
 
 
 Reasons = dict[PurePosixPath, str]
@@ -98,17 +76,3 @@ class Side(Protocol):
     async def make_links(self, links: Sequence[tuple[Item, str]]) -> Reasons: ...
 
     async def set_times(self, folders: Sequence[Item]) -> None: ...
-
-
-def batches(files: Sequence[Item]) -> Iterator[list[Item]]:
-    """A file that is larger than a batch is alone in one."""
-    batch: list[Item] = []
-    size = 0
-    for file in files:
-        if batch and (size + file.status.size > BATCH_BYTES or len(batch) == BATCH_FILES):
-            yield batch
-            batch, size = [], 0
-        batch.append(file)
-        size += file.status.size
-    if batch:
-        yield batch

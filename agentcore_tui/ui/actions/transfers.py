@@ -42,8 +42,8 @@ def download(context: Context, session: SessionKey) -> Response:
 
 
 def _copy_form(context: Context, session: SessionKey, *, is_upload: bool) -> Response:
-    from agentcore_tui.transfer.files import typed_paths
-    from agentcore_tui.transfer.files.copying import CopyRequest
+    from agentcore_tui.transfer import typed_paths
+    from agentcore_tui.transfer.copying import CopyRequest
     from agentcore_tui.ui.screens.copy_form import CopyForm, PathQuestion
 
     tab, label = context.tabs.focused, context.workspace.roster.slots(session).session.label
@@ -127,7 +127,6 @@ def paste_image(context: Context, tab: Tab) -> Response:
 
 
 def change_forwards(context: Context, session: SessionKey) -> Response:
-    from agentcore_tui.transfer.ports import LOOPBACK
     from agentcore_tui.ui.screens.question import Question
 
     add = partial(with_helper, context, session, partial(_ask_for_port, context, session))
@@ -136,20 +135,23 @@ def change_forwards(context: Context, session: SessionKey) -> Response:
     choices = [Choice("Forward another port", add, "a")]
     for number, ports in enumerate(forwarding.ports, 1):
         stop = partial(_stop_forwarding, context, session, ports)
-        label = f"Stop {LOOPBACK}:{ports.local} → {ports.remote}"
+        label = f"Stop {ports.address} → {ports.destination}"
         choices.append(Choice(label, stop, str(number) * (number < 10)))
     return Question("Forwarded ports", [], choices)
 
 
 def _ask_for_port(context: Context, session: SessionKey) -> Response:
-    from agentcore_tui.transfer.ports import LOOPBACK, parse_ports
+    from agentcore_tui.transfer.ports import parse_ports
     from agentcore_tui.ui.screens.prompt import Prompt
 
     def accept(text: str) -> Done:
         ports = context.state.jobs.forward(context.workspace, session, parse_ports(text))
-        return Done(Notice(f"Forwarding {LOOPBACK}:{ports.local} to port {ports.remote}."))
+        return Done(Notice(f"Forwarding {ports.address} to port {ports.destination}."))
 
-    explanation = "The VM's port, such as 3000; or 8080:3000 to reach it at 8080 here."
+    explanation = (
+        "The VM's port, such as 3000; 8080:3000 to reach it at 8080 here; or 8080:HOST:3000 for a "
+        "host that the VM can reach."
+    )
     return Prompt("Forward a port", explanation, accept)
 
 
@@ -168,11 +170,11 @@ def forward_link(
 
     def forward() -> Response:
         known = jobs.forwardings[session].ports if session in jobs.forwardings else []
-        if not (ports := next((each for each in known if each.remote == port), None)):
+        if not (ports := next((each for each in known if each.destination == str(port)), None)):
             try:
                 ports = jobs.forward(context.workspace, session, Ports(port, port))
             except UserError:
                 ports = jobs.forward(context.workspace, session, Ports(ANY_FREE_PORT, port))
-        return use(reaching_here(url, ports.local))
+        return use(reaching_here(url, ports.listen))
 
     return with_helper(context, session, forward)

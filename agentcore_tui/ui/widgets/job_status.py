@@ -2,7 +2,8 @@
 
 from textual.content import Content
 
-from agentcore_tui.text import byte_size
+from agentcore_tui.model import HelperPurpose
+from agentcore_tui.text import byte_size, counted
 from agentcore_tui.transfer.jobs import CopyJob
 from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import clickable, hint, plain, shortened
@@ -31,6 +32,8 @@ def job_parts(state: WindowState) -> list[Content]:
         if not forwarding.is_connected:
             words = plain(f"{badges.CONNECTING} {forwarding}{where}", "$warning")
         parts.append(words if where else clickable(words, "app.perform_on_session('forward')"))
+    if selected and (count := state.workspace.core.helper_pool.count(selected, HelperPurpose.SSH)):
+        parts.append(plain(counted(count, "ssh connection"), "$accent"))
     return parts
 
 

@@ -1,1 +1,1 @@
-"""Helper shells, which take a slot for one purpose and are ended afterwards."""
+"""Helper shells: their slots, and the one that all streams of a session share."""

@@ -7,8 +7,9 @@ import math
 from agentcore_tui.aws.link.link import Link
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import ShellKey
+from agentcore_tui.model import Doubt, HelperPurpose, ShellKey
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
+from agentcore_tui.protocol.channel.wire import ControlLine, LineReader
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.protocol.outbox import Undelivered
 from agentcore_tui.protocol.pacing import BULK
@@ -63,6 +64,8 @@ class Helper:
         self.heard: Signal[[bytes]] = Signal()
         self.connected: Signal[[]] = Signal()
         self.changed: Signal[[]] = Signal()
+        self.farewell = b""
+        """What makes its program tidy up and exit."""
         self._continuity: Continuity | None = None
         self._tries = 0
         self._shortest_round_trip = math.inf
@@ -100,11 +103,11 @@ class Helper:
         session, contact = self._roster.sessions.get(self.key.session), self.link.contact_at
         if session and contact and contact > (session.active_at or 0) + _SAVE_CONTACT_SECONDS:
             self._roster.vm_heard(session.key, contact)
-        self._roster.vm_was_busy(self.key.session, contact or 0)
 
-    async def end(self, farewell: bytes, *, is_leftover: bool = False) -> None:
+    async def end(self, *, is_leftover: bool = False) -> None:
         """Ask it to tidy up and exit, and then kill it. Failing that, it stays for a later try."""
         link, is_gone = self.link, False
+        may_be_another = is_leftover or link.state.failure is LANDED_IN_NEW_SHELL
         try:
             if link.state.failure is LANDED_IN_NEW_SHELL:
                 link.open()
@@ -112,9 +115,10 @@ class Helper:
                 is_gone = True
                 return
             await self._while_in(Phase.OPENING, Phase.RECONNECTING, seconds=_KILL_SECONDS)
-            if link.phase is Phase.ATTACHED and self._continuity is not Continuity.REPLACED:
-                self.send(farewell)
-                await self._while_in(Phase.ATTACHED, seconds=_FAREWELL_SECONDS * bool(farewell))
+            is_another = may_be_another and self._continuity is Continuity.REPLACED
+            if link.phase is Phase.ATTACHED and not is_another and await self._stays():
+                self._roster.set_purpose(self.key, HelperPurpose.JOBS)
+                return
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(link.kill(), _KILL_SECONDS)
             is_gone = link.phase.is_over or not (is_leftover or link.may_have_started)
@@ -124,10 +128,27 @@ class Helper:
                 self._roster.remove(self.key)
         await link.settled(_FAREWELL_SECONDS)
 
-    async def _while_in(self, *phases: Phase, seconds: float) -> None:
+    async def _stays(self) -> bool:
+        """Say farewell, and return whether it stays, for jobs that would end with it."""
+        lines, stays = LineReader(self.tag), asyncio.Event()
+
+        def listen(output: bytes) -> None:
+            if ControlLine("stays", []) in list(lines.feed(output)):
+                stays.set()
+                self._moved_on.set()
+
+        self.send(self.farewell)
+        with self.heard.connected(listen):
+            seconds = _FAREWELL_SECONDS if self.farewell else 0
+            await self._while_in(Phase.ATTACHED, seconds=seconds, unless=stays)
+        return stays.is_set()
+
+    async def _while_in(
+        self, *phases: Phase, seconds: float, unless: asyncio.Event | None = None
+    ) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while self.link.phase in phases:
+                while self.link.phase in phases and not (unless and unless.is_set()):
                     self._moved_on.clear()
                     await self._moved_on.wait()
 
@@ -157,6 +178,8 @@ class Helper:
             self._roster.mark_connecting(self.key)
         else:
             self._roster.mark_detached(self.key)
+        if state.failure and state.failure.cause is Cause.GONE:
+            self._roster.set_doubt(self.key, Doubt.MAYBE_GONE)
         if state.phase is Phase.WAITING and state.failure and self._continuity is None:
             # Nothing is at stake yet, and a script must not wait for ever.
             self._tries += 1

@@ -11,7 +11,6 @@ from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.errors import NoRoomError, UserError
 from agentcore_tui.model import Doubt, HelperPurpose, SessionKey, ShellKey, ShellRecord
-from agentcore_tui.protocol.channel.wire import farewell
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
 from agentcore_tui.roster import Roster, Slots, deadlines
 from agentcore_tui.workspace.gateway import Gateway
@@ -40,7 +39,7 @@ class Helpers:
 
     def ask_first(self, session: SessionKey) -> Confirm | Done:
         """A helper that might start a VM opens only once the user has agreed to this."""
-        if not (why := _why_stopped(self._roster.slots(session))):
+        if not (why := why_stopped(self._roster.slots(session))):
             return Done()
         go_on = Option("Go on", partial(self.allow_new_vm, session))
         return Confirm("Start a new VM?", [why, _NEW_VM], go_on)
@@ -51,32 +50,30 @@ class Helpers:
 
     async def open(self, session: SessionKey, purpose: HelperPurpose, gateway: Gateway) -> Helper:
         """Return a new helper, which starts to connect. The caller must `end` it."""
-        roster, now = self._roster, self._clock.now()
-        if (why := _why_stopped(roster.slots(session))) and session not in self._allowed:
+        roster = self._roster
+        if (why := why_stopped(roster.slots(session))) and session not in self._allowed:
             raise UserError(f"{why} {_NEW_VM} Begin again if you want that.")
-        if _why_no_room(roster.slots(session), wanted=1):
-            await self._sweep(session, gateway)
-            await self._shells.make_place(session)
-        key = ShellKey(session, f"helper-{secrets.token_hex(8)}")
-        roster.add(ShellRecord(key, "helper", created_at=now, changed_at=now, purpose=purpose))
-        roster.claim(key)
-        try:
-            if reason := _why_no_room(roster.slots(session), wanted=0):
-                raise NoRoomError(reason)
-            await roster.require_saved()
-        except BaseException:
-            roster.remove(key)
-            raise
+        if key := self._holding_jobs(session):
+            roster.set_purpose(key, purpose)
+        else:
+            key = await self._new_record(session, purpose, gateway)
         gateway.try_afresh()
+        roster.claim(key)
         helper = self._connect(key, gateway)
         helper.connected.connect(lambda: self._sweep_soon(session))
         helper.connected.connect(lambda: self._allowed.discard(session))
         self._at_work.append(helper)
         return helper
 
-    async def end(self, helper: Helper, last_input: bytes) -> None:
+    async def require_login(self, helper: Helper, gateway: Gateway) -> None:
+        """Raise if a caller who wants to share a helper has no login of its own."""
+        own = self._gateways.find(helper.key.session)
+        if not (own and own.login is gateway.login):
+            await gateway.sign(helper.key)
+
+    async def end(self, helper: Helper) -> None:
         self._at_work.remove(helper)
-        await helper.end(last_input)
+        await helper.end()
 
     def wake(self) -> None:
         for helper in self._at_work:
@@ -101,6 +98,34 @@ class Helpers:
                 task.cancel()
             await asyncio.wait(sweeps)
 
+    def _holding_jobs(self, session: SessionKey) -> ShellKey | None:
+        """Return an earlier helper's shell that stayed for the user's jobs, if it can be used."""
+        slots = self._roster.slots(session)
+        for record in self._leftovers(session):
+            is_there = record.state.holds_slot and not (record.doubt or slots.why_stopped)
+            if record.purpose is HelperPurpose.JOBS and is_there and slots.places_left > 0:
+                return record.key
+        return None
+
+    async def _new_record(
+        self, session: SessionKey, purpose: HelperPurpose, gateway: Gateway
+    ) -> ShellKey:
+        roster, now = self._roster, self._clock.now()
+        if _why_no_room(roster.slots(session), wanted=1):
+            await self._sweep(session, gateway)
+            await self._shells.make_place(session)
+        key = ShellKey(session, f"helper-{secrets.token_hex(8)}")
+        roster.add(ShellRecord(key, "helper", created_at=now, changed_at=now, purpose=purpose))
+        roster.claim(key)
+        try:
+            if reason := _why_no_room(roster.slots(session), wanted=0):
+                raise NoRoomError(reason)
+            await roster.require_saved()
+        except BaseException:
+            roster.remove(key)
+            raise
+        return key
+
     def _just_pulsed(self) -> Iterable[SessionKey]:
         for key in filter(self._roster.is_kept, self._shells.sessions_used):
             session = self._roster.sessions[key]
@@ -124,6 +149,8 @@ class Helpers:
             self._sweeps[session] = spawn(self._sweep(session)), self._clock.now()
 
     async def _sweep(self, session: SessionKey, asked_by: Gateway | None = None) -> None:
+        from agentcore_tui.workspace.helpers.launching import farewell
+
         for record in self._leftovers(session):
             if record not in self._leftovers(session):
                 continue
@@ -134,19 +161,28 @@ class Helpers:
             elif slots.places_left > 0:
                 self._roster.claim(record.key)
                 helper = self._connect(record.key, asked_by)
-                await helper.end(farewell(helper.tag), is_leftover=True)
+                helper.farewell = farewell(helper.tag)
+                await helper.end(is_leftover=True)
 
 
-def _why_stopped(slots: Slots) -> str | None:
+def why_stopped(slots: Slots) -> str | None:
+    """Say why a helper might start a VM, if it might."""
     if slots.why_stopped:
         why = slots.why_stopped if slots.session.stopped else f"probably {slots.why_stopped}"
-    elif {shell.doubt for shell in slots.living} == {Doubt.MAYBE_GONE} and not slots.any_attached:
+    elif _may_be_gone(slots) and not slots.any_attached:
         why = "may be gone"
     elif slots.session.active_at is None and not slots.held:
         why = "was never reached from here"
     else:
         return None
     return f"The VM of {slots.session.label} {why}."
+
+
+def _may_be_gone(slots: Slots) -> bool:
+    """Whether all its shells may be, or the last that we heard of it was a helper being closed."""
+    heard_at = (slots.session.active_at or 0) - _JUST_NOW_SECONDS
+    was_closed = any(each.doubt and each.changed_at > heard_at for each in slots.helpers)
+    return was_closed or {shell.doubt for shell in slots.living} == {Doubt.MAYBE_GONE}
 
 
 def _why_no_room(slots: Slots, wanted: int) -> str | None:

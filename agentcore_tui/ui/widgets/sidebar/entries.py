@@ -6,6 +6,7 @@ from functools import lru_cache
 from agentcore_tui.model import (
     DEFAULT_ENDPOINT,
     Arn,
+    HelperPurpose,
     Kind,
     SessionKey,
     SessionRecord,
@@ -232,5 +233,6 @@ def _program_in(tab: Tab | None, name: str) -> str:
 
 def _helper_entry(helper: ShellRecord) -> Entry:
     glyph = (f"{badges.HELPER} ", "$accent" if helper.is_held else "$muted")
-    words = f" {helper.purpose}" if helper.is_held else " left over"
+    is_wanted = helper.is_held or helper.purpose is HelperPurpose.JOBS
+    words = f" {helper.purpose}" if is_wanted else " left over"
     return _entry(None, glyph, (helper.label, "$muted"), right=(words, "$muted"))

@@ -9,18 +9,20 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from agentcore_tui.background import off_loop
-from agentcore_tui.transfer.files.changes import Changes
-from agentcore_tui.transfer.files.local_side import LocalSide, open_source, reason
-from agentcore_tui.transfer.files.report import DAMAGED, CopyReport
-from agentcore_tui.transfer.files.requests import Reply, command, side_by_side
-from agentcore_tui.transfer.files.side import TEMPORARY_PREFIX, Item, batches
-from agentcore_tui.transfer.files.vm_side import (
-    VmSide,
+from agentcore_tui.transfer.bash.requests import Reply, command, side_by_side
+from agentcore_tui.transfer.bash.side import (
+    BashSide,
+    batches,
     checksums,
     keeping_owners,
     setting_permissions,
     setting_times,
 )
+from agentcore_tui.transfer.files.changes import Changes
+from agentcore_tui.transfer.files.disk_side import LocalSide
+from agentcore_tui.transfer.files.report import DAMAGED, CopyReport
+from agentcore_tui.transfer.files.side import Item
+from agentcore_tui.vm.disk import TEMPORARY_PREFIX, open_source, reason
 
 PIECE_BYTES = 512 * 1024
 # Up to here bash writes a file itself, which is quicker than starting a program.
@@ -58,7 +60,9 @@ class _Batch:
 class Upload:
     """Sending never waits for a reply. Each is dealt with once it is there."""
 
-    def __init__(self, local: LocalSide, vm: VmSide, changes: Changes, report: CopyReport) -> None:
+    def __init__(
+        self, local: LocalSide, vm: BashSide, changes: Changes, report: CopyReport
+    ) -> None:
         self._changes = changes
         self._local = local
         self._vm = vm
@@ -121,7 +125,7 @@ class Upload:
             self._leave_out(staged)
             self._report.cannot("read", self._local.name(file.source), reason(error))
         staged.checksum = checksum.hexdigest().encode()
-        if not (staged.has_failed or await self._changes.accepts(file, size, staged.checksum)):
+        if not (staged.has_failed or await self._changes.accepts_sum(file, size, staged.checksum)):
             self._leave_out(staged)
 
     async def _write(self, how: str, staged: _Staged, data: bytes, size: int) -> None:

@@ -1,7 +1,6 @@
 """Paths as people type, drop and complete them, where there is no shell to read them."""
 
 import asyncio
-import contextlib
 import glob
 import os
 import shlex
@@ -13,7 +12,8 @@ from agentcore_tui.environment import Environment
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import SessionKey
 from agentcore_tui.text import printable, trimmed
-from agentcore_tui.transfer.files.vm_side import VmSide, vm_side
+from agentcore_tui.transfer.copying import VmSide, vm_side
+from agentcore_tui.vm import disk
 from agentcore_tui.workspace.workspace import Workspace
 
 
@@ -41,16 +41,12 @@ def _matching(word: str, environment: Environment) -> list[str]:
 
 
 async def complete_locally(environment: Environment, text: str) -> list[str]:
-    def names() -> list[str]:
-        with contextlib.suppress(OSError), os.scandir(environment.path(_folder(text))) as found:
-            return [entry.name + "/" * entry.is_dir() for entry in found]
-        return []
-
-    return _completions(text, await off_loop(names))
+    names = await off_loop(disk.names_in, str(environment.path(_folder(text))))
+    return _completions(text, names)
 
 
 class VmBrowser:
-    """Completes paths in a VM. Its helper starts at the first completion, and ends at `close`."""
+    """Completes paths in a VM. It uses the helper from the first completion until `close`."""
 
     def __init__(self, workspace: Workspace, session: SessionKey, folder: str | None) -> None:
         self.workspace = workspace

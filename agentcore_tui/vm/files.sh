@@ -1,4 +1,4 @@
-# What `cp` does in the VM. transfer/files/vm_side.py sends the requests, and reads the replies.
+# What `cp` does in the VM. transfer/bash/side.py sends the requests, and reads the replies.
 # Starting a program takes a millisecond, so whatever can be is done for many files at once.
 
 mark=$1 separator=$2 HOME=$3 scratch=$4

@@ -1,4 +1,4 @@
-"""Requests to transfer/vm/files.sh. Many can be on their way, and the replies come in order."""
+"""Requests to vm/files.sh. Many can be on their way, and the replies come in order."""
 
 import asyncio
 import os
@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from agentcore_tui.protocol.quoting import quoted
-from agentcore_tui.transfer import vm
-from agentcore_tui.transfer.program import HelperError, RemoteProgram
+from agentcore_tui.transfer.bash.program import RemoteProgram
+from agentcore_tui.workspace.helpers.launching import in_clean_bash, script
+from agentcore_tui.workspace.helpers.supervised import HelperError
 
 Sink = Callable[[bytes], Awaitable[None]]
 Word = PurePosixPath | str | int
@@ -20,7 +21,7 @@ _LANES = 3
 # No file holds these by chance, so they can end a reply, and part its fields, whatever is in it.
 _MARK = secrets.token_hex(16).encode()
 SEPARATOR = secrets.token_hex(16).encode()
-SERVER = vm.in_clean_bash(vm.script("files.sh"), b'%s %s ~ "$TMPDIR"' % (_MARK, SEPARATOR))
+SERVER = in_clean_bash(script("files.sh"), b'%s %s ~ "$TMPDIR"' % (_MARK, SEPARATOR))
 
 
 def command(name: str, words: Iterable[Word] = ()) -> bytes:

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from agentcore_tui.protocol.channel.wire import checksum
-from agentcore_tui.transfer.files.arriving import Arriving
+from agentcore_tui.transfer.bash.requests import SEPARATOR, Reply, command
+from agentcore_tui.transfer.bash.side import BATCH_BYTES, BashSide, batches, checksums, descriptions
 from agentcore_tui.transfer.files.changes import Changes
-from agentcore_tui.transfer.files.local_side import LocalSide, on_disk, reason
+from agentcore_tui.transfer.files.disk_side import LocalSide
 from agentcore_tui.transfer.files.report import DAMAGED, CopyReport
-from agentcore_tui.transfer.files.requests import SEPARATOR, Reply, command
-from agentcore_tui.transfer.files.side import BATCH_BYTES, Item, PathError, batches
-from agentcore_tui.transfer.files.vm_side import VmSide, checksums, descriptions
+from agentcore_tui.transfer.files.side import Item, PathError
+from agentcore_tui.vm.arriving import Arriving
+from agentcore_tui.vm.disk import reason
+from agentcore_tui.vm.tasks import on_disk
 
 _BATCHES_AHEAD = 3
 
@@ -27,7 +29,9 @@ class _Batch:
 
 
 class Download:
-    def __init__(self, local: LocalSide, vm: VmSide, changes: Changes, report: CopyReport) -> None:
+    def __init__(
+        self, local: LocalSide, vm: BashSide, changes: Changes, report: CopyReport
+    ) -> None:
         self._changes = changes
         self._vm = vm
         self._local = local
@@ -77,7 +81,7 @@ class Download:
                     again.append(file)
                     continue
                 try:
-                    with contextlib.closing(Arriving(file)) as arriving:
+                    with contextlib.closing(Arriving(file.placed)) as arriving:
                         arriving.stream.write(content)
                         arriving.keep()
                 except OSError as error:
@@ -96,7 +100,7 @@ class Download:
         received, report = hashlib.md5(usedforsecurity=False), self._report
         done_before, was_asked = report.done_bytes, False
         try:
-            with contextlib.closing(Arriving(file)) as arriving:
+            with contextlib.closing(Arriving(file.placed)) as arriving:
 
                 async def write(data: bytes) -> None:
                     received.update(data)
@@ -112,7 +116,7 @@ class Download:
                 total = received.hexdigest().encode()
                 if complaint or checksums(last_line) != [total]:
                     raise PathError(Reply(None, complaint).reason or DAMAGED)
-                if not await self._changes.accepts(file, arriving.stream.tell(), total):
+                if not await self._changes.accepts_sum(file, arriving.stream.tell(), total):
                     report.done_bytes = done_before
                     return
                 await on_disk(arriving.keep)

@@ -1,23 +1,26 @@
-"""The VM's side of a copy. Every path sent there is absolute, so none passes for an option."""
+"""The VM's side of a copy, in bash. Every path sent there is absolute, so none is an option."""
 
 import contextlib
 import os
 import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import TypeVar
 
-from agentcore_tui.model import HelperPurpose, SessionKey
-from agentcore_tui.text import printable
-from agentcore_tui.transfer.files.requests import SEPARATOR, SERVER, Reply, Requests, command
-from agentcore_tui.transfer.files.side import BATCH_FILES, Item, PathError, Reasons, Status
-from agentcore_tui.transfer.program import HelperError, running
+from agentcore_tui.transfer.bash.program import running
+from agentcore_tui.transfer.bash.requests import SEPARATOR, SERVER, Reply, Requests, command
+from agentcore_tui.transfer.files.side import Item, PathError, Reasons
+from agentcore_tui.transfer.files.vm_paths import VmPaths
+from agentcore_tui.vm.disk import Status
+from agentcore_tui.workspace.helpers.helper import Helper
+from agentcore_tui.workspace.helpers.supervised import HelperError
 from agentcore_tui.workspace.workspace import Workspace
 
 T = TypeVar("T")
+
+BATCH_BYTES = 2 * 2**20
+BATCH_FILES = 200
 
 _DESCRIPTION = re.compile(
     rb"([0-9a-f]{1,6}) (\d{1,19}) (-?\d{1,12}) (\d{1,10}):(\d{1,10}) (\d{1,10}) (\d{1,20}) "
@@ -25,55 +28,24 @@ _DESCRIPTION = re.compile(
     re.DOTALL,
 )
 _GREETING = re.compile(rb"([0-7]{3,4}) (/[^\0]*)\0(/[^\0]*)")
-_USER = re.compile(r"~[a-z_][\w.-]*", re.ASCII | re.IGNORECASE)
 _SUM = re.compile(rb"^\\?([0-9a-f]{32})  ", re.MULTILINE)
-_BRACKETS = re.compile(r"\[[!^]?\]?(?:\[:\w+:\]|[^]])*\]")
-_WILDCARDS = re.compile(r"[*?[]")
 
 
-@dataclass
-class VmSide:
-    requests: Requests
-    label: str
-    umask: int
-    home: PurePosixPath
-    folder: PurePosixPath
-    scratch: PurePosixPath
-    """A folder for temporary files."""
+class BashSide(VmPaths):
+    def __init__(self, requests: Requests, label: str, greeting: re.Match[bytes]) -> None:
+        home, scratch = (PurePosixPath(os.fsdecode(bytes(it))) for it in greeting.group(2, 3))
+        super().__init__(label, home, scratch, int(greeting[1], 8))
+        self.requests = requests
 
-    def name(self, path: PurePosixPath | str) -> str:
-        if isinstance(path, PurePosixPath) and self.home.name and path.is_relative_to(self.home):
-            path = "~" / path.relative_to(self.home)
-        return printable(f"{self.label}:{path}")
+    async def _home_of(self, user: str) -> str:
+        return _text(await self.requests.ask(command(f"printf %s {user}")))
 
-    async def locate(self, text: str) -> PurePosixPath:
-        first, _, rest = text.partition("/")
-        if first == "~":
-            return self.home / rest.lstrip("/")
-        if _USER.fullmatch(first):
-            home = _text(await self.requests.ask(command(f"printf %s {first}")))
-            return self.folder / home / rest.lstrip("/")
-        return self.folder / text
-
-    async def matches(self, text: str) -> list[PurePosixPath]:
-        path = await self.locate(text)
-        if not _WILDCARDS.search(text) or await self.statuses([path]):
-            return [path]
-        # Only what the user wrote is a pattern, and not the folder that it is relative to.
-        base = next((b for b in (self.folder, self.home) if path.is_relative_to(b)), path.anchor)
-        literal = re.sub(r"[*?[\\]", r"\\\g<0>", str(base).rstrip("/"))
-        reply = await self.requests.ask(
-            b"shopt -u dotglob",
-            command("expand", [f"{literal}/{path.relative_to(base)}" + "/" * text.endswith("/")]),
-            b"shopt -s dotglob",
-        )
-        found = (PurePosixPath(name) for name in _text(reply).split("\0") if name)
-        # As scp does, take no name from the VM that was not asked for.
-        wanted = _BRACKETS.sub("?", path.name)
-        return [each for each in found if fnmatchcase(each.name, wanted)] or [path]
+    async def _expand(self, pattern: str) -> list[str]:
+        expanding = command("expand", [pattern])
+        reply = await self.requests.ask(b"shopt -u dotglob", expanding, b"shopt -s dotglob")
+        return _text(reply).split("\0")
 
     async def names_in(self, folder: PurePosixPath) -> list[str]:
-        """Those of folders end in a slash."""
         reply = await self.requests.ask(command("list", [str(folder).rstrip("/")]), quiet=True)
         return _text(reply).split("\0")[:-1]
 
@@ -135,17 +107,26 @@ class VmSide:
 
 
 @contextlib.asynccontextmanager
-async def vm_side(
-    workspace: Workspace, session: SessionKey, folder: str | None = None
-) -> AsyncIterator[VmSide]:
-    """Open the VM's side of a copy. Relative paths start from `folder`, or else from home."""
-    label = workspace.roster.slots(session).session.label
-    async with running(workspace, session, HelperPurpose.COPY, SERVER) as program:
+async def bash_side(workspace: Workspace, shell: Helper, label: str) -> AsyncIterator[BashSide]:
+    async with running(workspace, shell, SERVER) as program:
         with contextlib.closing(Requests(program)) as requests:
             if not (greeting := _GREETING.fullmatch((await requests.ask(b"greet")).content)):
                 raise HelperError("The VM did not say where its home folder is.")
-            home, scratch = (PurePosixPath(os.fsdecode(bytes(it))) for it in greeting.group(2, 3))
-            yield VmSide(requests, label, int(greeting[1], 8), home, home / (folder or ""), scratch)
+            yield BashSide(requests, label, greeting)
+
+
+def batches(files: Sequence[Item]) -> Iterator[list[Item]]:
+    """Group files into batches. One that is larger than a batch is alone in one."""
+    batch: list[Item] = []
+    size = 0
+    for file in files:
+        if batch and (size + file.status.size > BATCH_BYTES or len(batch) == BATCH_FILES):
+            yield batch
+            batch, size = [], 0
+        batch.append(file)
+        size += file.status.size
+    if batch:
+        yield batch
 
 
 def setting_permissions(placed: Sequence[tuple[PurePosixPath, Item]]) -> Iterator[bytes]:

@@ -1,0 +1,13 @@
+# Becomes boot.py, in the first Python that can run it. Its arguments are the tag, that program,
+# and the Pythons to try. With none, it says so and runs the next line that is typed.
+
+# The one would cut a wait for input short, and the other changes bash's syntax.
+unset TMOUT POSIXLY_CORRECT
+for _python in "${@:3}"; do
+    # A version manager's stand-in is slow, and changes PATH. So the real program is started.
+    _python=$("$_python" -ISc 'import asyncio, sys, termios, zlib
+    sys.version_info < (3, 8) or print(sys.executable)' </dev/null 2>/dev/null) &&
+        [[ $_python ]] && exec "$_python" -ISX utf8 -c "$2" "$1" "$BASH" "$2"
+done
+printf '\n#%s bash ;\n' "$1" >&0
+while IFS= read -r _line; do eval "${_line##*$'\x15'}"; done
