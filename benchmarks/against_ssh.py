@@ -19,7 +19,8 @@ ROUNDS = table.count(41, quick=3)
 PAUSE_SECONDS = 0.1
 SSH = "`ssh host true`"
 PYTHON, RUN, EXEC = '`shell.run("true")` from Python', "`run dev -- true`", "`exec dev -- true`"
-MOST_TIMES_SSH = {PYTHON: 0.6, RUN: 1.2, EXEC: 1.35}
+INPUT = "`exec -i dev -- true`"
+MOST_TIMES_SSH = {PYTHON: 0.6, RUN: 1.2, EXEC: 1.35, INPUT: 1.35}
 
 
 def process(*command):
@@ -30,10 +31,10 @@ def from_python(shell):
     assert shell.run("true").exit_code == 0
 
 
-def medians(ways):
+def medians(ways, rounds=ROUNDS):
     """Time each in turn, round after round."""
     times = {name: [] for name in ways}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, way in ways.items():
             sleep(PAUSE_SECONDS)
             started = perf_counter()
@@ -53,6 +54,7 @@ async def compare(*names):
             PYTHON: partial(from_python, client.new_shell(arn, name="dev")),
             RUN: partial(process, COMMAND, "run", "dev", "--", "true"),
             EXEC: partial(process, COMMAND, "exec", "dev", "--", "true"),
+            INPUT: partial(process, COMMAND, "exec", "-i", "dev", "--", "true"),
         }
         sleep(SETTLING_SECONDS)
         seconds = medians({name: ways[name] for name in (SSH, *names)})
@@ -63,4 +65,4 @@ async def compare(*names):
 
 
 if __name__ == "__main__":
-    sys.exit(table.main(__doc__, {"true": partial(compare, PYTHON, RUN, EXEC)}))
+    sys.exit(table.main(__doc__, {"true": partial(compare, PYTHON, RUN, EXEC, INPUT)}))

@@ -22,6 +22,7 @@ StrictModes no
 UsePAM no
 PermitUserRC no
 SetEnv HOME={folder}
+Subsystem sftp internal-sftp
 LogLevel ERROR
 """
 SSH_CONFIG = """

@@ -9,5 +9,6 @@ for _python in "${@:3}"; do
     sys.version_info < (3, 8) or print(sys.executable)' </dev/null 2>/dev/null) &&
         [[ $_python ]] && exec "$_python" -ISX utf8 -c "$2" "$1" "$BASH" "$2"
 done
+stty raw -echo 2>/dev/null
 printf '\n#%s bash ;\n' "$1" >&0
 while IFS= read -r _line; do eval "${_line##*$'\x15'}"; done

@@ -2,10 +2,12 @@ import asyncio
 import contextlib
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
+from agentcore_tui import Client
 from agentcore_tui.config import Config
 from agentcore_tui.control import places
 from agentcore_tui.model import HelperPurpose, parse_arn
@@ -21,6 +23,7 @@ from agentcore_tui.workspace.workspace import Workspace
 from tests.support.desk import LocalServer
 from tests.support.isolation import present_environment
 from tests.support.servers import write_config
+from tests.support.ssh import use_the_tests_config
 from tests.support.waiting import until
 
 
@@ -175,3 +178,30 @@ def greeting_at():
         return greeting
 
     return read
+
+
+@pytest.fixture
+async def sh(dev, here, tmp_path):
+    """Starts lines of bash with ssh set up. `await sh(line)` gives the status and the streams."""
+    use_the_tests_config(tmp_path / "ssh")
+    Client().write_ssh_config()
+    processes = []
+
+    async def start(line):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], asyncio.subprocess.PIPE)
+        command = "bash", "-e", "-o", "pipefail", "-c", line
+        processes.append(
+            await asyncio.create_subprocess_exec(*command, **pipes, start_new_session=True)
+        )
+        return processes[-1]
+
+    async def run(line, given=b""):
+        output, errors = await (process := await start(line)).communicate(given)
+        return process.returncode, output, errors
+
+    run.start = start
+    yield run
+    for process in processes:
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        await process.communicate(b"")

@@ -172,4 +172,6 @@ async def test_a_full_disk_leaves_a_file_that_is_written_in_place(
         cat {small}/f >{tmp_path}/left"""
     )
     assert "No space left" in await copy_under(f"unshare -rm sh {tmp_path}/mount", is_upload)
+    if is_upload:
+        await dev.left_idle()
     assert (tmp_path / "left").read_text() == "old\n"
