@@ -81,8 +81,10 @@ class Slots:
 
     @property
     def is_watched(self) -> bool:
-        """A window has one of its shells."""
-        return any(not shell.in_background for shell in self.held)
+        """A window has one of its shells, or ssh or a forward is connected to it."""
+        lasting = HelperPurpose.SSH, HelperPurpose.FORWARD
+        is_reached = any(each.is_held and each.purpose in lasting for each in self.helpers)
+        return is_reached or any(not shell.in_background for shell in self.held)
 
     @property
     def is_worth_keeping(self) -> bool:

@@ -201,6 +201,11 @@ class Streams:
                 await self._has_room.wait()
             self.put(kind, number, piece)
 
+    @property
+    def is_filling(self) -> bool:
+        """Whether a writer is just about to add to the pipe."""
+        return self._turn.locked() and self._pipe.has_room
+
     def note_room(self) -> None:
         """Let writers go on, since the pipe has sent something."""
         if self._pipe.has_room:

@@ -199,8 +199,8 @@ async def test_the_session_is_kept_and_the_window_says_so(new_desk, clock, tmp_p
         await until(lambda: not roster.slots(key).living)
         for _ in range(4):
             pulsed_at = roster.sessions[key].pulsed_at
-            clock.advance(301)
-            await until(lambda at=pulsed_at: (roster.sessions[key].pulsed_at or 0) > at)
+            clock.advance(280)
+            await desk.eventually(lambda at=pulsed_at: roster.sessions[key].pulsed_at != at, step=5)
         assert roster.is_kept(key)
     finally:
         process.terminate()

@@ -86,7 +86,8 @@ class SharedHelper(Supervised):
 
     @property
     def has_output(self) -> bool:
-        return self.pipe.has_output
+        # The service counts messages, so one that could be fuller waits a moment.
+        return self.pipe.has_output and not self._streams.is_filling
 
     def take(self, most: int) -> bytes:
         frame = self.pipe.take(most)
