@@ -13,6 +13,7 @@ from typing import Any
 from agentcore_tui.attention.rules import Rule, built_in_rules, with_built_in
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Arn
+from agentcore_tui.set_up_steps import EVERY_TARGET, SetUpSteps, read_set_up
 from agentcore_tui.text import printable
 
 THEMES = ("auto", "dark", "light")
@@ -38,10 +39,19 @@ class Config:
     attention_rules: tuple[Rule, ...] = field(default_factory=built_in_rules, repr=False)
     """From attention.toml, beside the config file."""
     shell_integration: bool = True
+    setup: Mapping[str, SetUpSteps] = field(default_factory=dict)
 
     def token_command(self, arn: Arn) -> str | None:
-        names = (str(arn), arn.resource_id, arn.name)
-        return next(filter(None, map(self.token_commands.get, names)), None)
+        return next(filter(None, map(self.token_commands.get, _names_of(arn))), None)
+
+    def set_up_for(self, arn: Arn) -> SetUpSteps:
+        """Return the steps for every target, and after them this one's own."""
+        names = dict.fromkeys(name.lower() for name in (EVERY_TARGET, *_names_of(arn)[::-1]))
+        return sum(filter(None, map(self.setup.get, names)), SetUpSteps())
+
+
+def _names_of(arn: Arn) -> tuple[str, ...]:
+    return str(arn), arn.resource_id, arn.name
 
 
 def _prefix(value: Any) -> tuple[str, ...] | None:
@@ -134,18 +144,21 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except tomllib.TOMLDecodeError as error:
         raise UserError(
-            f"{path} is not valid TOML: {error}. "
-            "Text needs straight quotes around it: single ones if it holds a backslash."
+            f"{path} is not valid TOML: {error}. Text needs straight quotes around it: single ones "
+            'if it holds a backslash. So do the * of [setup."*"], and a path before an = sign.'
         ) from None
 
 
 def _read_setting(path: Path, key: str, value: Any) -> Any:
+    if key == "setup":
+        return read_set_up(path, value, _SETTINGS)
     if key not in _SETTINGS:
-        likely = difflib.get_close_matches(key.lower(), _SETTINGS, n=1)
+        names = [*_SETTINGS, "setup"]
+        likely = difflib.get_close_matches(key.lower(), names, n=1)
         hint = f" Did you mean {likely[0]}?" if likely else ""
         raise UserError(
             f"{path}: there is no setting '{printable(key)}'.{hint} "
-            f"The settings are {', '.join(_SETTINGS)}."
+            f"The settings are {', '.join(names)}."
         )
     read, allowed = _SETTINGS[key]
     if (setting := read(value)) is None:

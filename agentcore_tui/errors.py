@@ -72,6 +72,10 @@ class CopyError(UserError):
     """Some files were not copied."""
 
 
+class SetUpError(UserError):
+    """A new VM's set-up failed. The shell is open all the same."""
+
+
 class RosterError(UserError):
     """The roster cannot be read or written."""
 

@@ -203,6 +203,10 @@ class SessionRecord:
     default_name: str | None = None
     busy_at: float | None = None
     """When it last had input or output, or was seen to run a job."""
+    is_ours: bool = False
+    """This machine made the session, and did not just join it."""
+    carry_offered: bool = False
+    """A window has offered to carry one of its folders."""
 
     @property
     def label(self) -> str:

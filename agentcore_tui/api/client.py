@@ -10,13 +10,21 @@ from agentcore_tui.api import offline, server_control
 from agentcore_tui.api.client_base import ClientBase
 from agentcore_tui.api.conversation import Conversation, ask, carry_out
 from agentcore_tui.api.result import Command, OnOutput, Result, as_line, gather
-from agentcore_tui.api.session import AnySession, AsyncSession, OnProgress, PathLike, copy, paths_in
+from agentcore_tui.api.session import (
+    AnySession,
+    AsyncSession,
+    OnProgress,
+    PathLike,
+    copy,
+    paths_in,
+    with_progress,
+)
 from agentcore_tui.api.shell import AsyncShell
 from agentcore_tui.api.waiting import LoopWaiter
 from agentcore_tui.control import replies, requests
 from agentcore_tui.control.places import ServerFiles
 from agentcore_tui.control.wire import Message
-from agentcore_tui.errors import RosterError, ServerError, UserError
+from agentcore_tui.errors import CopyError, RosterError, ServerError, UserError
 
 Auth = Literal["sigv4", "presigned", "bearer"]
 
@@ -29,6 +37,15 @@ class PartlyListedError(UserError):
     def __init__(self, text: str, targets: list[replies.TargetInfo]) -> None:
         super().__init__(text)
         self.targets = targets
+
+
+class SyncError(CopyError):
+    """Some paths were left alone or failed. The rest were synced, as `synced` tells."""
+
+    def __init__(self, synced: replies.Synced) -> None:
+        left = (f"Left alone: {each.path}. {each.reason}." for each in synced.conflicts)
+        super().__init__("\n".join([*left, *synced.problems]))
+        self.synced = synced
 
 
 class AsyncClient(ClientBase):
@@ -60,16 +77,17 @@ class AsyncClient(ClientBase):
         cwd: str | None = None,
         env: Mapping[str, str] | None = None,
         qualifier: str | None = None,
+        set_up: bool = True,
         yes: bool = False,
     ) -> AsyncShell:
         """Open a shell in a session, or in a new billed VM of a target, and wait for its prompt.
 
         In a new VM, `name` names the session too. `cwd` is a folder in the VM, and `env` has
-        variables to export there.
+        variables to export there. With `set_up=False`, a new VM does without the config's set-up.
         """
         variables = [f"{key}={value}" for key, value in env.items()] if env else None
         request = requests.NewShell(
-            _address(target, qualifier=qualifier), name, yes, cwd, variables
+            _address(target, qualifier=qualifier), name, yes, cwd, variables, set_up
         )
         return AsyncShell(self.caller, await ask(self.caller, request, replies.ShellInfo))
 
@@ -152,6 +170,35 @@ class AsyncClient(ClientBase):
         request = requests.Copy(sources, requests.CopyPath(os.fspath(destination)), recursive, yes)
         return await copy(self.caller, request, on_progress)
 
+    async def sync(
+        self,
+        source: PathLike,
+        destination: PathLike,
+        *,
+        exclude: str | Sequence[str] = (),
+        delete: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
+        watch: bool = False,
+        on_progress: OnProgress | None = None,
+        yes: bool = False,
+    ) -> replies.Synced:
+        """Make a folder's contents match another's, with one written SESSION:PATH.
+
+        With `watch`, the server then keeps them in step until `stop_watching`.
+        """
+        ends = requests.CopyPath(os.fspath(source)), requests.CopyPath(os.fspath(destination))
+        request = requests.Sync(*ends, paths_in(exclude), delete, force, dry_run, watch, yes)
+        synced = await with_progress(self.caller, request, replies.Synced, on_progress)
+        if synced.conflicts or synced.problems:
+            raise SyncError(synced)
+        return synced
+
+    async def stop_watching(self, source: PathLike, destination: PathLike) -> None:
+        """End the watching that `sync` began for these folders."""
+        folders = [requests.CopyPath(os.fspath(each)) for each in (source, destination)]
+        await carry_out(self.caller, requests.EndWatch(folders=folders))
+
     async def url(
         self,
         target: str | AnySession,
@@ -173,9 +220,11 @@ class AsyncClient(ClientBase):
         target: str | None = None,
         qualifier: str | None = None,
         yes: bool = True,
+        force: bool = False,
     ) -> None:
         """Stop the named sessions, or `everything`. `target` is for ids that are not known here."""
-        await carry_out(self.caller, requests.Stop([*sessions], everything, target, qualifier, yes))
+        request = requests.Stop([*sessions], everything, target, qualifier, yes, force)
+        await carry_out(self.caller, request)
 
     async def prune(self, *, stored: bool = False, yes: bool = False) -> None:
         """Drop the sessions that are certainly over; with `stored`, even those with files left."""

@@ -2,13 +2,16 @@
 
 from agentcore_tui import errors
 from agentcore_tui.api.blocking import Client, Forward, Session, Shell
-from agentcore_tui.api.client import AsyncClient, PartlyListedError
+from agentcore_tui.api.client import AsyncClient, PartlyListedError, SyncError
 from agentcore_tui.api.forward import AsyncForward
 from agentcore_tui.api.result import Result
 from agentcore_tui.api.session import AsyncSession
 from agentcore_tui.api.shell import AsyncShell
 from agentcore_tui.control.replies import (
     Awaited,
+    CarriedCopy,
+    CarriedFolder,
+    Conflict,
     Copied,
     CopyProgress,
     Event,
@@ -16,9 +19,12 @@ from agentcore_tui.control.replies import (
     ForwardedPort,
     Observation,
     Question,
+    Resumed,
     ServerStatus,
     SessionInfo,
+    SetUpInfo,
     ShellInfo,
+    Synced,
     TargetInfo,
 )
 
@@ -28,7 +34,10 @@ __all__ = [
     "AsyncSession",
     "AsyncShell",
     "Awaited",
+    "CarriedCopy",
+    "CarriedFolder",
     "Client",
+    "Conflict",
     "Copied",
     "CopyProgress",
     "Event",
@@ -39,11 +48,15 @@ __all__ = [
     "PartlyListedError",
     "Question",
     "Result",
+    "Resumed",
     "ServerStatus",
     "Session",
     "SessionInfo",
+    "SetUpInfo",
     "Shell",
     "ShellInfo",
+    "SyncError",
+    "Synced",
     "TargetInfo",
     "errors",
 ]

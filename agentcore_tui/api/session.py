@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, Literal, Protocol, TypeVar
 
 from agentcore_tui.api import offline
 from agentcore_tui.api.caller import Caller
-from agentcore_tui.api.conversation import Conversation, carry_out
+from agentcore_tui.api.conversation import Conversation, ask, carry_out
 from agentcore_tui.api.forward import AsyncForward
 from agentcore_tui.api.result import Command, OnOutput, Result, as_line, gather
 from agentcore_tui.control import replies, requests
 from agentcore_tui.control.requests import CopyPath
 from agentcore_tui.errors import NotFoundError
 
+T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 OnProgress = Callable[[replies.CopyProgress], None]
 
@@ -99,6 +100,44 @@ class AsyncSession:
         request = requests.Forward(self._key, [*map(str, ports)], yes, reverse, bind)
         return await AsyncForward.started(self._caller, request)
 
+    async def carry(self, folder: PathLike) -> list[replies.CarriedFolder]:
+        """Keep a copy of a folder of its VM on this computer. Returns once the first is made."""
+        return await self._carrying("on", folder)
+
+    async def carried(self) -> list[replies.CarriedFolder]:
+        """List its carried folders, with their copies."""
+        return await self._carrying("list", None)
+
+    async def stop_carrying(self, folder: PathLike | None = None) -> list[replies.CarriedFolder]:
+        """Stop carrying one folder, or all. The copies stay until the session is forgotten."""
+        return await self._carrying("off", folder)
+
+    async def extract(
+        self, destination: PathLike, folder: PathLike | None = None, *, older: int = 0
+    ) -> replies.Copied:
+        """Write a carried copy into a folder here, with no VM. `older=1` is the one before."""
+        name = None if folder is None else os.fspath(folder)
+        request = requests.Extract(self._key, os.fspath(destination), name, older)
+        return await ask(self._caller, request, replies.Copied)
+
+    async def resume(self, *, yes: bool = False) -> replies.Resumed:
+        """If it has stopped, start a new billed VM with its carried folders and its shells."""
+        return await ask(self._caller, requests.Resume(self._key, yes), replies.Resumed)
+
+    async def set_up(self, *, skip: bool = False) -> replies.SetUpInfo:
+        """Say how its VM's set-up went, with the output. `skip` ends one that is running."""
+        return await ask(self._caller, requests.AskSetUp(self._key, skip), replies.SetUpInfo)
+
+    async def stop_watching(self) -> None:
+        """End every sync that is watching one of its folders."""
+        await carry_out(self._caller, requests.EndWatch(self._key))
+
+    async def _carrying(
+        self, action: Literal["list", "on", "off"], folder: PathLike | None
+    ) -> list[replies.CarriedFolder]:
+        request = requests.Carry(self._key, action, None if folder is None else os.fspath(folder))
+        return (await ask(self._caller, request, replies.Carried)).folders
+
     async def keep(self, seconds: float | None = None) -> None:
         """Keep its VM awake, and billed: while anything runs in it, and for at least `seconds`."""
         await carry_out(self._caller, requests.Keep(self._key, seconds))
@@ -112,12 +151,20 @@ class AsyncSession:
         await carry_out(self._caller, requests.Rename(self._key, name))
         self.name = (await self.info()).name
 
-    async def stop(self, *, yes: bool = True) -> None:
-        """Stop its VM, ending all its shells. With `yes=False` the client's `confirm` is asked."""
-        await carry_out(self._caller, requests.Stop([self._key], yes=yes))
+    async def stop(self, *, yes: bool = True, force: bool = False) -> None:
+        """Stop its VM, ending all its shells. With `yes=False` the client's `confirm` is asked.
 
-    async def forget(self, *, yes: bool = True) -> None:
-        """Remove it from the roster. The service is told nothing, so its VM runs on."""
+        If the last copy of a carried folder fails, only `force` stops it.
+        """
+        await carry_out(self._caller, requests.Stop([self._key], yes=yes, force=force))
+
+    async def forget(self, *, yes: bool | None = None) -> None:
+        """Remove it from the roster. The service is told nothing, so its VM runs on.
+
+        That deletes its carried copies. By default the client's `confirm` is asked if it has any.
+        """
+        if yes is None:
+            yes = not any(folder.copies for folder in await self.carried())
         await carry_out(self._caller, requests.Forget(self._key, yes))
 
 
@@ -129,12 +176,18 @@ def paths_in(given: PathLike | Sequence[PathLike]) -> list[str]:
 async def copy(
     caller: Caller, request: requests.Copy, on_progress: OnProgress | None
 ) -> replies.Copied:
-    copied = None
+    return await with_progress(caller, request, replies.Copied, on_progress)
+
+
+async def with_progress(
+    caller: Caller, request: requests.Request, kind: type[T], on_progress: OnProgress | None
+) -> T:
+    result = None
     async with Conversation(caller, request) as conversation:
         async for reply in conversation:
-            if isinstance(reply, replies.Copied):
-                copied = reply
+            if isinstance(reply, kind):
+                result = reply
             elif isinstance(reply, replies.CopyProgress) and on_progress:
                 on_progress(reply)
-    assert copied
-    return copied
+    assert result
+    return result

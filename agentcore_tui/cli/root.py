@@ -21,6 +21,7 @@ _MODULES = {
     "shells": ("open", "attach", "url", "targets"),
     "execute": ("exec",),
     "transfer": ("cp", "forward"),
+    "lasting": ("sync", "carry", "resume", "setup"),
     "ssh": ("ssh-config", "ssh-proxy"),
     "scripting": ("new", "run", "send", "capture", "wait"),
     "roster": ("ls", "keep", "rename", "kill", "forget"),

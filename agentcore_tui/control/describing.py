@@ -33,7 +33,7 @@ def describe_shell(slots: Slots, shell: ShellRecord) -> ShellInfo:
         shell_id=shell.key.shell_id,
         name=shell.label,
         state=_state_of(slots, shell),
-        since=_moment(shell.changed_at),
+        since=moment(shell.changed_at),
         probably_gone=slots.standing(shell) is Standing.PROBABLY_GONE,
         kept=shell.state.holds_slot and bool(kept.briefly(slots)),
         doubt=shell.doubt,
@@ -56,7 +56,7 @@ def describe_session(row: Overview) -> SessionInfo:
         uptime_seconds=None if row.uptime is None else int(row.uptime),
         idle_seconds=None if row.idle is None else int(row.idle),
         kept=row.is_kept,
-        kept_until=_moment(row.kept_until) if row.kept_until else None,
+        kept_until=moment(row.kept_until) if row.kept_until else None,
         attention=row.attention,
         qualifier=session.qualifier,
         profile=session.profile,
@@ -70,5 +70,5 @@ def _state_of(slots: Slots, shell: ShellRecord) -> str:
     return "connecting" if shell.is_held and shell.state is ShellState.DETACHED else shell.state
 
 
-def _moment(at: float) -> str:
+def moment(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")

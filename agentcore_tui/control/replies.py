@@ -143,6 +143,7 @@ class ServerStatus(Message):
     copies: int
     forwards: int
     ssh_connections: int = 0
+    watches: int = 0
 
 
 class Event(Message):
@@ -219,6 +220,60 @@ class Copied(Message):
     """In bytes."""
     paths: list[str]
     """Where each source went."""
+
+
+class Conflict(Message):
+    """A path that a sync left alone, and why."""
+
+    path: str
+    reason: str
+
+
+class Synced(Message):
+    """What a sync did, or would do. Its paths start from the folder."""
+
+    copied: list[str]
+    deleted: list[str]
+    conflicts: list[Conflict]
+    problems: list[str]
+    """What could not be read or written, in sentences."""
+    size: int
+    """Of what was copied, in bytes."""
+
+
+class CarriedCopy(Message):
+    made_at: str
+    files: int
+    size: int
+
+
+class CarriedFolder(Message):
+    folder: str
+    is_on: bool
+    age_seconds: int | None
+    """How long ago the latest copy was known to match the VM."""
+    copies: list[CarriedCopy]
+    """The latest comes first."""
+    skipped: list[str]
+    problem: str | None
+
+
+class Carried(Message):
+    folders: list[CarriedFolder]
+
+
+class Resumed(Message):
+    was_running: bool
+    shells: list[str]
+    folders: list[str]
+    missing: list[str]
+    """What did not come back, in sentences."""
+
+
+class SetUpInfo(Message):
+    state: Literal["none", "running", "done", "skipped", "failed"]
+    output: str
+    problem: str | None
 
 
 class ForwardedPort(Message):
@@ -330,6 +385,10 @@ Result = (
     | Url
     | CopyProgress
     | Copied
+    | Synced
+    | Carried
+    | Resumed
+    | SetUpInfo
     | Forwarded
     | Finding
     | Probing

@@ -100,6 +100,7 @@ class Stop(Message):
     target: str | None = None
     qualifier: str | None = None
     yes: bool = False
+    force: bool = False
 
 
 class Exec(Message):
@@ -153,6 +154,57 @@ class Ssh(Message):
     host: str
 
 
+class Sync(Message):
+    """Answered with `CopyProgress` now and then, and last with `Synced`."""
+
+    source: CopyPath
+    destination: CopyPath
+    excludes: list[str]
+    delete: bool = False
+    force: bool = False
+    dry_run: bool = False
+    watch: bool = False
+    yes: bool = False
+
+
+class EndWatch(Message):
+    """Ends the watching of one pair of folders, or of all that a session has."""
+
+    session: SessionId | None = None
+    folders: list[CopyPath] | None = None
+
+
+class Carry(Message):
+    """Answered with `Carried`."""
+
+    session: SessionId
+    action: Literal["list", "on", "off"]
+    folder: str | None = None
+
+
+class Extract(Message):
+    """Writes a carried copy out on this computer. Answered with `Copied`."""
+
+    session: SessionId
+    destination: str
+    folder: str | None = None
+    older: int = 0
+
+
+class Resume(Message):
+    """Answered with `Resumed`."""
+
+    session: SessionId
+    yes: bool = False
+
+
+class AskSetUp(Message):
+    """Answered with `SetUpInfo`."""
+
+    session: SessionId
+    skips: bool = False
+
+
 class Examine(Message):
     """Answered with a `Finding` for each check."""
 
@@ -179,6 +231,7 @@ class NewShell(Message):
     cwd: str | None = None
     variables: list[str] | None = None
     """Each is NAME=VALUE."""
+    sets_up: bool = True
 
 
 class Run(Message):
@@ -307,7 +360,7 @@ class GiveWay(Message):
 
 RosterRequest = Find | Rename | Forget | Prune | Subscribe
 SessionRequest = ListTargets | Keep | TakeUpKeeping | LetGo | Stop | Exec | Presign
-TransferRequest = Copy | Forward | Ssh
+TransferRequest = Copy | Forward | Ssh | Sync | EndWatch | Carry | Extract | Resume | AskSetUp
 ShellRequest = (
     NewShell
     | Run

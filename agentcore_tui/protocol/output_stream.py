@@ -27,6 +27,8 @@ class Resumption(NamedTuple):
 class OutputStream:
     def __init__(self, expected: Expectation) -> None:
         self._expected = expected
+        self.is_known_gone = False
+        """The next connection finds a new shell, even if the service does not say so."""
         self._splicer = Splicer()
         self.contact_at: float | None = None
         self.possible_loss: Loss | None = None
@@ -78,6 +80,9 @@ class OutputStream:
         renewed, self.was_left_cleanly = renewed or self.was_left_cleanly, False
         # Only the same shell could have been taken from the connection that was renewed.
         reconnected = True if renewed and greeting.reconnected is None else greeting.reconnected
+        if reconnected is None and self.is_known_gone:
+            reconnected = False
+        self.is_known_gone = False
         found = continuity(self._expected, reconnected)
         if self.unanswered_attempts:
             self.possible_loss = self.possible_loss or Loss.IN_FLIGHT

@@ -113,7 +113,7 @@ def _learn_from_loss(roster: Roster, shell: ShellRecord, attempt: Attempt) -> No
     if any(peer.state is ShellState.ATTACHED for peer in peers):
         return
     if not attempt.vm_seemed_stopped:
-        attached = [s for s in _besides(slots.living, shell.key) if s.state is ShellState.ATTACHED]
+        attached = [s for s in _besides(slots.taken, shell.key) if s.state is ShellState.ATTACHED]
         started = min([attempt.at, *(other.created_at for other in attached)])
         roster.vm_replaced(key, started, may_be_older=True)
     for peer in peers:

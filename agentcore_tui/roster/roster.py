@@ -201,6 +201,9 @@ class Roster:
     def replay_learnt(self, key: SessionKey, *, repeats: bool) -> None:
         self._change(key, replay_repeats=repeats)
 
+    def carry_was_offered(self, key: SessionKey) -> None:
+        self._change(key, carry_offered=True)
+
     # A session's VM.
 
     def vm_requested(self, key: SessionKey) -> None:

@@ -95,8 +95,13 @@ ALTER TABLE shells ADD COLUMN is_held INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sessions ADD COLUMN is_kept INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE shells RENAME COLUMN errand TO purpose;
 """
+_FORMAT_7 = """
+ALTER TABLE sessions ADD COLUMN is_ours INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN carry_offered INTEGER NOT NULL DEFAULT 0;
+UPDATE sessions SET is_ours = NOT joined;
+"""
 # Each takes the roster from the format before it. A new roster goes through them all.
-MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5, _FORMAT_6)
+MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3, _FORMAT_4, _FORMAT_5, _FORMAT_6, _FORMAT_7)
 SCHEMA_VERSION = len(MIGRATIONS)
 
 sqlite3.register_adapter(Storage, lambda storage: json.dumps(asdict(storage)))
@@ -126,6 +131,8 @@ def session_from(row: sqlite3.Row) -> SessionRecord:
         "is_busy",
         "shows_shells",
         "refuses_commands",
+        "is_ours",
+        "carry_offered",
     ):
         columns[flag] = bool(columns[flag])
     if columns["replay_repeats"] is not None:

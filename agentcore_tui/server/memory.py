@@ -1,5 +1,7 @@
 """What a server passes to its successor. These may gain fields with defaults, and lose none."""
 
+from typing import Literal
+
 from agentcore_tui.control.requests import Hello, RunProgress, SessionId, ShellId
 from agentcore_tui.control.wire import Message
 
@@ -37,6 +39,27 @@ class CarriedForward(Message):
     remote: int
     login: Hello
     host: str = "localhost"
+
+
+class CarriedWatch(Message):
+    """A `sync --watch`. Its paths are absolute."""
+
+    session: SessionId
+    here: str
+    there: str
+    is_upload: bool
+    excludes: list[str]
+    deletes: bool
+    login: Hello
+
+
+class CarriedSetUp(Message):
+    """A set-up that has ended. `data` is its output."""
+
+    session: SessionId
+    state: Literal["none", "running", "done", "skipped", "failed"]
+    problem: str | None
+    data: bytes = b""
 
 
 class CarriedNotice(Message):

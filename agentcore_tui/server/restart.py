@@ -19,6 +19,7 @@ from agentcore_tui.server import callers, carrying, memory
 from agentcore_tui.server.call import Call
 from agentcore_tui.server.holdings import Holdings
 from agentcore_tui.transfer.ports import Ports
+from agentcore_tui.transfer.trees.request import SyncRequest
 from agentcore_tui.version import VERSION
 from agentcore_tui.workspace.workspace import Workspace
 
@@ -60,6 +61,16 @@ async def put_down(holdings: Holdings) -> list[Message]:
         carried += (
             memory.CarriedForward(session_id, each.listen, each.target, login, each.host)
             for each in forwarding.ports
+        )
+    for watch in holdings.jobs.watches.all:
+        wanted, login = watch.wanted, callers.hello_of(watch.workspace.caller, {})
+        ends = describing.session_id(wanted.session), wanted.here, wanted.there
+        how = wanted.is_upload, list(wanted.excludes), wanted.deletes
+        carried.append(memory.CarriedWatch(*ends, *how, login))
+    for key, done in holdings.jobs.preparations.latest.items():
+        session_id = describing.session_id(key)
+        carried.append(
+            memory.CarriedSetUp(session_id, done.state, done.problem, bytes(done.output))
         )
     for shell, state in zip(shells, states, strict=True):
         with contained():
@@ -123,6 +134,13 @@ def take_up(carried: list[Message], holdings: Holdings) -> None:
                     except UserError as error:
                         text = f"Not forwarding {ports} after the restart. {error}"
                         core.audience.notify(Notice(text, Level.ERROR))
+                case memory.CarriedWatch(session, here, there, is_upload, excludes, deletes, login):
+                    key = describing.session_key(session)
+                    wanted = SyncRequest(key, here, there, is_upload, tuple(excludes), deletes)
+                    holdings.jobs.watches.begin(workspace_of(login), wanted)
+                case memory.CarriedSetUp(session, state, problem, output):
+                    key = describing.session_key(session)
+                    holdings.jobs.preparations.take_up(key, state, problem, output)
                 case memory.CarriedShell():
                     if shell := carrying.take_up(core, message):
                         holdings.recordings.begin(shell, predecessor)

@@ -220,6 +220,7 @@ class Server:
             unread_shells=len(core.shells.unread),
             copies=len(jobs.copies),
             forwards=sum(len(each.ports) for each in jobs.all_forwardings),
+            watches=len(jobs.watches.all),
             ssh_connections=sum(
                 core.helper_pool.count(key, HelperPurpose.SSH) for key in core.roster.sessions
             ),
@@ -260,7 +261,7 @@ class Server:
             is_behind = any(call.unread_bytes and not call.pause for call in others)
             core = self.holdings.core
             is_setting_up = any(shell.set_up.is_under_way for shell in core.shells.all_open)
-            has_jobs = bool(self.holdings.jobs.copies or core.unfinished)
+            has_jobs = bool(self.holdings.jobs.is_midway or core.unfinished)
             return working or is_behind or is_setting_up or has_jobs
 
         try:
@@ -269,7 +270,7 @@ class Server:
                     await asyncio.sleep(_LOOK_SECONDS)
         except TimeoutError:
             raise ServerError(
-                "The server was not restarted, because a copy, an `exec`, an ssh connection or "
+                "The server was not restarted, because a copy, a set-up, an `exec`, ssh or "
                 "another command that cannot be resumed is still running, or a command's output "
                 "is waiting to be read. Try again when it has ended."
             ) from None

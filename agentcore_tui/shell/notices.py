@@ -71,6 +71,10 @@ class NoticeBoard:
                 and posted.shown_at is not None
             )
 
+    def dismiss_arrival(self) -> None:
+        for posted in self.history:
+            posted.dismissed |= posted.about_arrival
+
     def withdraw(self, notice: Notice | None) -> None:
         for posted in [posted for posted in self.history if posted.notice is notice]:
             self.history.remove(posted)

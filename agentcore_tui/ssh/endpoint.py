@@ -16,7 +16,7 @@ from agentcore_tui.ssh.session import Session
 from agentcore_tui.text import printable
 from agentcore_tui.transfer import tunnels
 from agentcore_tui.vm.disk import reason
-from agentcore_tui.vm.tasks import beside
+from agentcore_tui.vm.tasks import first_of
 from agentcore_tui.workspace.helpers.shared import SharedHelper
 from agentcore_tui.workspace.helpers.supervised import HelperError
 
@@ -37,8 +37,7 @@ async def serve(client: socket.socket, helper: SharedHelper) -> None:
                 client, None, _options(), server_factory=lambda: endpoint
             )
             with contextlib.closing(connection):
-                async with beside(connection.wait_closed(), helper.until(lambda: False)) as both:
-                    await next(asyncio.as_completed(both))
+                await first_of(connection.wait_closed(), helper.until(lambda: False))
     finally:
         await endpoint.tasks.end()
 

@@ -1,4 +1,4 @@
-"""The copies and forwards that windows have begun. They outlive their window."""
+"""The work on files and ports that goes on in the server, whoever began it."""
 
 from __future__ import annotations
 
@@ -17,6 +17,10 @@ from agentcore_tui.environment import Environment
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Level, Notice, SessionKey
 from agentcore_tui.text import counted
+from agentcore_tui.transfer.carry.carrying import Carrying
+from agentcore_tui.transfer.carry.offers import Offers
+from agentcore_tui.transfer.new_vm.preparations import Preparations
+from agentcore_tui.transfer.trees.watches import Watches
 from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.workspace import Workspace
 
@@ -61,7 +65,7 @@ class Uploaded:
 
 
 class Jobs:
-    """Each uses the login of the window that began it, and reports there while that lasts."""
+    """A copy or a forward uses the login of its window, and reports there while that lasts."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -70,6 +74,10 @@ class Jobs:
         self._of_commands: list[Forwarding] = []
         self.copies: list[CopyJob] = []
         self.forwardings: dict[SessionKey, Forwarding] = {}
+        self.watches = Watches(core)
+        self.carrying = core.belongings = Carrying(core)
+        self.offers = Offers(core, self.carrying)
+        self.preparations = Preparations(core, self.carrying)
         self.uploaded: Uploaded | None = None
         """The latest upload."""
         self.failed_download: CopyRequest | None = None
@@ -77,7 +85,12 @@ class Jobs:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._tasks)
+        return bool(self._tasks or self.watches.all or self.carrying.is_busy or self.is_midway)
+
+    @property
+    def is_midway(self) -> bool:
+        """Whether something is under way that another server could not go on with."""
+        return bool(self.copies or self.preparations.is_busy)
 
     @property
     def all_forwardings(self) -> list[Forwarding]:
@@ -134,6 +147,7 @@ class Jobs:
                 self._forwarding_tasks.pop(session).cancel()
 
     async def close(self) -> None:
+        await asyncio.gather(self.watches.close(), self.preparations.close(), self.carrying.close())
         for job in self.copies:
             job.cancel()
         for session, forwarding in list(self.forwardings.items()):

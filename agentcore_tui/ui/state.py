@@ -38,4 +38,6 @@ class WindowState:
     def changes_each_second(self) -> bool:
         """Whether it may be showing a countdown, progress, or a message that is about to go."""
         is_settled = self.tabs.focused and all(tab.shell.link.is_in_touch for tab in self.tabs.all)
-        return bool(self.messages.current or self.jobs.is_busy or not is_settled)
+        return bool(
+            self.messages.current or self.jobs.copies or self.jobs.forwardings or not is_settled
+        )

@@ -7,6 +7,7 @@ small files or a stretch of a large one, so neither kind waits for a round trip.
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import stat
 import zlib
@@ -28,6 +29,7 @@ class Source(NamedTuple):
     path: str
     most_bytes: int
     follows_link: bool
+    wants_digest: bool
 
 
 class Read(NamedTuple):
@@ -35,8 +37,8 @@ class Read(NamedTuple):
 
     length: int
     problem: str | None = None
-    ending: tuple[Status | None, bool] | None = None
-    """How the file is now, and whether it reads the same again."""
+    ending: tuple[Status | None, bool, str] | None = None
+    """How the file is now, whether it reads the same again, and the digest of what was read."""
 
 
 class Write(NamedTuple):
@@ -84,15 +86,18 @@ def _stretches(sources: list[Source]) -> Generator[tuple[Read, bytes], None, Non
 
 
 def _stretches_of(source: Source) -> Iterator[tuple[Read, bytes]]:
-    last, size, total = b"", 0, 0
+    last, size, total, digest = b"", 0, 0, hashlib.sha256()
     for piece in _pieces(source.path, source.most_bytes):
         if last:
             yield Read(len(last)), last
         last, size, total = piece, size + len(piece), zlib.crc32(piece, total)
+        if source.wants_digest:
+            digest.update(piece)
     # A write through a memory map, or one long write, leaves the times as they are.
     reads_alike = size <= _READ_AT_ONCE_BYTES or _total_of(source) == total
     (now,) = disk.statuses([source.path], source.follows_link)
-    yield Read(len(last), None, (None if isinstance(now, str) else now, reads_alike)), last
+    ending = None if isinstance(now, str) else now, reads_alike, digest.hexdigest()
+    yield Read(len(last), None, ending), last
 
 
 def _pieces(path: str, most: int) -> Iterator[bytes]:

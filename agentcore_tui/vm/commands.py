@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from agentcore_tui.vm.children import Children
 from agentcore_tui.vm.streams import DATA, ERRORS, PIECE_BYTES, Stream
-from agentcore_tui.vm.tasks import beside, read_waiting, readable, together, write_all
+from agentcore_tui.vm.tasks import beside, first_of, read_waiting, readable, together, write_all
 
 # A session's leader gets the first terminal that it opens as its own.
 _TAKE_TERMINAL = ': <>"$0"; exec "$@"'
@@ -145,20 +145,18 @@ async def _feed(stream: Stream, target: FileIO) -> None:
 async def _pass_on(stream: Stream, process: _Process, kind: int, cut_off: asyncio.Event) -> None:
     """Pass output on to its end, or until soon after `cut_off`."""
     source, pieces_left = process.outputs[kind], _LAST_PIECES
-    async with beside(cut_off.wait()) as (cutting,):
-        while pieces_left and (data := read_waiting(source.fileno(), PIECE_BYTES)) != b"":
-            pieces_left -= cut_off.is_set()
-            if kind in process.unread:
-                source.close()  # Its writer now gets SIGPIPE.
-                return
-            if data:
-                await stream.write(data, kind)
-                await asyncio.sleep(0)
-            elif cut_off.is_set():
-                return
-            else:
-                async with beside(readable(source.fileno())) as (reading,):
-                    await asyncio.wait([reading, cutting], return_when=asyncio.FIRST_COMPLETED)
+    while pieces_left and (data := read_waiting(source.fileno(), PIECE_BYTES)) != b"":
+        pieces_left -= cut_off.is_set()
+        if kind in process.unread:
+            source.close()  # Its writer now gets SIGPIPE.
+            return
+        if data:
+            await stream.write(data, kind)
+            await asyncio.sleep(0)
+        elif cut_off.is_set():
+            return
+        else:
+            await first_of(readable(source.fileno()), cut_off.wait())
 
 
 def _obey(process: _Process, note: dict[str, Any]) -> None:

@@ -19,7 +19,7 @@ from agentcore_tui.vm.children import Children
 from agentcore_tui.vm.commands import Commands
 from agentcore_tui.vm.pipe import QUIT, Pipe, Splitter, mark_of
 from agentcore_tui.vm.streams import CANCEL, CLOSE, OPEN, Stream, Streams
-from agentcore_tui.vm.tasks import beside, read_waiting, readable, write_all
+from agentcore_tui.vm.tasks import first_of, read_waiting, readable, write_all
 
 Service = Callable[..., Awaitable[Any]]
 
@@ -79,8 +79,8 @@ class _Helper:
         for number in (signal.SIGHUP, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, hung_up.set)
         await self._streams.greeting.send(greeting)
-        async with beside(self._listen(), self._talk(), hung_up.wait()) as tasks:
-            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        with contextlib.suppress(OSError, asyncio.CancelledError):  # It is to tidy up all the same.
+            await first_of(self._listen(), self._talk(), hung_up.wait())
         await self._streams.end_all()
 
     async def _listen(self) -> None:

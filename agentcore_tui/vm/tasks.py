@@ -28,6 +28,13 @@ async def together(*works: Awaitable[Any]) -> list[Any]:
         return await asyncio.gather(*map(asyncio.shield, tasks))
 
 
+async def first_of(*works: Awaitable[Any]) -> Any:
+    """Return the result of the first to end, which ends the others."""
+    async with beside(*works) as tasks:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return next(task for task in tasks if task.done()).result()
+
+
 async def on_disk(work: Callable[..., T], *arguments: Any) -> T:
     """Do disk work on a thread. It is waited for if cancelled, so it leaves no temporary file."""
     task = asyncio.get_running_loop().run_in_executor(None, work, *arguments)

@@ -11,6 +11,7 @@ from agentcore_tui.roster import Roster
 from agentcore_tui.roster.census import Census
 from agentcore_tui.signals import Signal
 from agentcore_tui.workspace.audience import Audience
+from agentcore_tui.workspace.belongings import Belongings
 from agentcore_tui.workspace.held.saved_screens import SavedScreens
 from agentcore_tui.workspace.held.shells import HeldShells
 from agentcore_tui.workspace.held.unattended import Unattended
@@ -36,6 +37,7 @@ class Core:
         self.unfinished: set[asyncio.Task[None]] = set()
         """What windows have begun, such as a stop or a save, which outlives them."""
         self.roster = roster = Roster.open(state_folder, clock)
+        self.belongings = Belongings()
         self.census = Census(roster, clock)
         self.logins = Logins(clock)
         self.gateways = gateways = SessionGateways(roster)

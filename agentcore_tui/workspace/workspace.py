@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class Workspace:
     """The operations, done with this caller's login and config, on the shells that all share."""
 
-    def __init__(self, core: Core, caller: Caller) -> None:
+    def __init__(self, core: Core, caller: Caller, gateway: Gateway | None = None) -> None:
         self.core = core
         self.caller = caller
         self.config = caller.config
@@ -33,9 +33,9 @@ class Workspace:
         self.changed = core.changed
         self.roster = roster = core.roster
         self.shells = shells = core.shells
-        self.keeping = keeping = core.keeping
+        self.keeping = core.keeping
         self.helpers = core.helpers
-        self.gateway = gateway = Gateway(roster, clock, caller, core.logins.of(caller))
+        self.gateway = gateway = gateway or Gateway(roster, clock, caller, core.logins.of(caller))
         self.profiles = gateway.profiles
         self.directory = directory = Directory(
             gateway,
@@ -44,11 +44,11 @@ class Workspace:
             caller.region,
             core.changed.send,
         )
-        self.ending = ending = Ending(roster, shells, gateway, keeping, clock, frontend)
+        self.ending = ending = Ending(core, gateway)
         self.opening = opening = Opening(roster, shells, gateway, directory, ending, clock)
         self.joining = Joining(roster, directory, opening)
         self.one_offs = OneOffs(roster, gateway, opening, clock, frontend)
-        self.bulk = Bulk(roster, shells, gateway, ending, keeping)
+        self.bulk = Bulk(core, gateway, ending)
 
     def use_helper(
         self, session: SessionKey, purpose: HelperPurpose

@@ -48,6 +48,7 @@ timeout_option = click.option(
 @click.option(
     "--env", type=_variable, multiple=True, metavar="NAME=VALUE", help="Export this. Repeatable."
 )
+@click.option("--no-setup", is_flag=True, help="Leave out the config's set-up of a new VM.")
 @opt.qualifier_option
 @opt.json_option
 @opt.yes_option
@@ -58,6 +59,7 @@ def new(
     name: str | None,
     cwd: str | None,
     env: tuple[tuple[str, str], ...],
+    no_setup: bool,
     qualifier: str | None,
     as_json: bool,
     yes: bool,
@@ -67,7 +69,7 @@ def new(
     With a TARGET this starts a new billed VM.
     """
     shell = options.client().new_shell(
-        target, name=name, cwd=cwd, env=dict(env), qualifier=qualifier, yes=yes
+        target, name=name, cwd=cwd, env=dict(env), qualifier=qualifier, set_up=not no_setup, yes=yes
     )
     if as_json:
         print_json(shell.info().as_dict())

@@ -36,6 +36,7 @@ def status(options: Options, as_json: bool) -> None:
                 (found.copies, "transfer"),
                 (found.forwards, "forwarded port"),
                 (found.ssh_connections, "ssh connection"),
+                (found.watches, "watched folder"),
             )
             if number
         ]

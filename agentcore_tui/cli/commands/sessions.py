@@ -32,6 +32,7 @@ def sessions(options: Options, as_json: bool) -> None:
 @click.argument("names", metavar="[SESSION]...", nargs=-1, shell_complete=completing.session_names)
 @click.option("--all", "everything", is_flag=True, help="Every session that may be running.")
 @click.option("--target", metavar="TARGET", help="For ids that this machine does not know.")
+@click.option("--force", is_flag=True, help="Even if a carried folder's last copy fails.")
 @opt.qualifier_option
 @opt.yes_option
 @opt.shared_options
@@ -42,6 +43,7 @@ def stop(
     target: str | None,
     qualifier: str | None,
     yes: bool,
+    force: bool,
 ) -> None:
     """Stop sessions' VMs, ending all their shells.
 
@@ -52,7 +54,9 @@ def stop(
     if qualifier and not (target and names):
         raise click.UsageError("--qualifier goes with a session's id and --target.")
     client = options.client()
-    client.stop(*names, everything=everything, target=target, qualifier=qualifier, yes=yes)
+    client.stop(
+        *names, everything=everything, target=target, qualifier=qualifier, yes=yes, force=force
+    )
 
 
 @click.command(epilog=examples("agentcore-tui prune"))

@@ -1,10 +1,13 @@
 """`cp` and `forward`."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
+from agentcore_tui.api.blocking import Client
+from agentcore_tui.api.session import OnProgress
 from agentcore_tui.cli import completing
 from agentcore_tui.cli.options import Options, examples, shared_options, yes_option
 from agentcore_tui.cli.printing.lines import ReaderLeftError, is_terminal, print_line, say
@@ -33,7 +36,8 @@ def copy_files(options: Options, paths: tuple[str, ...], recursive: bool, yes: b
         raise click.UsageError("Give a source and a destination, such as `report.pdf dev:`.")
     *sources, destination = paths
     try:
-        _copy(options, sources, destination, recursive, yes)
+        with client_with_progress(options) as (client, on_progress):
+            client.copy(sources, destination, recursive=recursive, on_progress=on_progress, yes=yes)
     except CopyError as error:
         *problems, summary = str(error).split("\n")
         for problem in problems:
@@ -41,17 +45,16 @@ def copy_files(options: Options, paths: tuple[str, ...], recursive: bool, yes: b
         raise CopyError(summary) from None
 
 
-def _copy(
-    options: Options, sources: list[str], destination: str, recursive: bool, yes: bool
-) -> None:
+@contextlib.contextmanager
+def client_with_progress(options: Options) -> Iterator[tuple[Client, OnProgress | None]]:
+    """Give a client, and on a terminal the function that draws a copy's progress."""
     if not is_terminal("stderr"):
-        options.client().copy(sources, destination, recursive=recursive, yes=yes)
+        yield options.client(), None
         return
     from agentcore_tui.cli.printing.progress import ProgressBar
 
     with contextlib.closing(ProgressBar()) as bar:
-        client = options.client(on_notice=bar.print_above)
-        client.copy(sources, destination, recursive=recursive, on_progress=bar.show, yes=yes)
+        yield options.client(on_notice=bar.print_above), bar.show
 
 
 @click.command(

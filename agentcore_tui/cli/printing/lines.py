@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import click
 
+from agentcore_tui.control.wire import Message
 from agentcore_tui.errors import UserError
 from agentcore_tui.text import printable
 
@@ -55,7 +56,7 @@ def say(message: str) -> None:
 
 
 def print_json(value: object) -> None:
-    print_line(json.dumps(value, indent=2))
+    print_line(json.dumps(value, indent=2, default=Message.as_dict))
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -31,6 +31,8 @@ async def execute(context: Context, request: requests.Exec) -> None:
         seconds = int(timeout or _DEFAULT_SECONDS)
         command = prepare(request.command, wanted.arn.kind, _OUTPUTS[request.output], seconds)
         result = await workspace.one_offs.run_command(wanted, command, _Streams(context.call).write)
+    if wanted.session_id:
+        context.holdings.jobs.carrying.hurry(SessionKey(wanted.arn, wanted.session_id))
     context.call.send(replies.Finished(result.exit_code, result.problem, result.timed_out))
 
 

@@ -28,6 +28,9 @@ _NEED_NO_PROFILE = (
     requests.Examine,
     requests.TakeUpKeeping,
     requests.ResumeRun,
+    requests.EndWatch,
+    requests.Extract,
+    requests.AskSetUp,
 )
 
 
@@ -57,7 +60,12 @@ async def handle(
 
 
 async def _transfer(context: Context, request: requests.TransferRequest) -> None:
-    from agentcore_tui.server.requests import transfers  # Not needed for the first paint.
+    from agentcore_tui.server.requests import (  # Not needed for the first paint.
+        lasting,
+        ssh,
+        syncing,
+        transfers,
+    )
 
     match request:
         case requests.Copy():
@@ -65,9 +73,19 @@ async def _transfer(context: Context, request: requests.TransferRequest) -> None
         case requests.Forward():
             await transfers.forward(context, request)
         case requests.Ssh():
-            from agentcore_tui.server.requests import ssh
-
             await ssh.connect(context, request)
+        case requests.Sync():
+            await syncing.sync(context, request)
+        case requests.EndWatch():
+            syncing.end_watch(context, request)
+        case requests.Carry():
+            await lasting.carry(context, request)
+        case requests.Extract():
+            await lasting.extract(context, request)
+        case requests.Resume():
+            await lasting.resume(context, request)
+        case requests.AskSetUp():
+            lasting.describe_set_up(context, request)
         case _:
             assert_never(request)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from agentcore_tui.control import describing, replies, requests
 from agentcore_tui.errors import NotFoundError, UserError
-from agentcore_tui.model import Notice, SessionKey, SessionRecord
+from agentcore_tui.model import Level, Notice, SessionKey, SessionRecord
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.protocol.limits import PRESIGNED_SECONDS
 from agentcore_tui.roster.names import find_sessions
@@ -45,8 +45,10 @@ async def keep(context: Context, request: requests.Keep) -> None:
 
 
 async def let_go(context: Context, request: requests.LetGo) -> None:
-    workspace = context.workspace
-    outcome = workspace.keeping.let_go(describing.session_key(request.session))
+    workspace, key = context.workspace, describing.session_key(request.session)
+    if losses := await workspace.core.belongings.make_last_copy(key, workspace.gateway):
+        context.call.notify(Notice(" ".join(losses), Level.WARNING))
+    outcome = workspace.keeping.let_go(key)
     await workspace.roster.require_saved()
     await context.call.carry_out(outcome, yes=False)
 
@@ -63,7 +65,7 @@ async def stop(context: Context, request: requests.Stop) -> None:
             arn = (await workspace.directory.resolve(request.target))[0] if request.target else None
             wanted = [key for key in workspace.bulk.stoppable() if arn in (None, key.arn)]
         if wanted:
-            outcome = workspace.bulk.stop(list(dict.fromkeys(wanted)))
+            outcome = workspace.bulk.stop(list(dict.fromkeys(wanted)), is_forced=request.force)
             await context.call.carry_out(outcome, yes=request.yes)
         else:
             context.call.notify(Notice("No session that this machine knows may be running."))

@@ -7,7 +7,7 @@ import re
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import off_loop
 from agentcore_tui.control import describing, replies, requests
-from agentcore_tui.errors import IncompleteError, NotAtPromptError, UserError
+from agentcore_tui.errors import IncompleteError, NotAtPromptError, SetUpError, UserError
 from agentcore_tui.model import ENDINGS, SessionKey, ShellKey
 from agentcore_tui.protocol.prompts import Surroundings
 from agentcore_tui.roster import Standing
@@ -33,7 +33,7 @@ _PIECE_BYTES = 256 * 1024
 
 async def new_shell(context: Context, request: requests.NewShell) -> None:
     workspace, roster = context.workspace, context.workspace.roster
-    surroundings = _surroundings(request)
+    surroundings, preparations = _surroundings(request), context.holdings.jobs.preparations
     wanted = await lookup.request_for(workspace, request.address)
     name = (request.name or "").strip()
     within = SessionKey(wanted.arn, wanted.session_id) if wanted.session_id else None
@@ -41,6 +41,8 @@ async def new_shell(context: Context, request: requests.NewShell) -> None:
     def prepare(key: ShellKey) -> None:
         if opened := workspace.shells.find(key):
             opened.set_up.is_wanted, opened.set_up.surroundings = True, surroundings
+        if not request.sets_up:
+            preparations.leave_out_set_up(key.session)
         if name:
             roster.rename(key, name)
             if within is None:
@@ -53,15 +55,22 @@ async def new_shell(context: Context, request: requests.NewShell) -> None:
     outcome = when_opened(workspace.opening.open_request(wanted), prepare)
     key = await context.call.carry_out(outcome, yes=request.yes)
     shell = workspace.shells.find(key) if key else None
-    assert shell
+    assert key and shell
+    earlier = preparations.finished(shell.key.session)
     try:
-        with workspace.shells.using(shell.key):
+        with (
+            workspace.shells.using(shell.key),
+            preparations.followed(key.session, context.call.notify),
+        ):
             await _make_ready(workspace, shell)
     except NotAtPromptError:
         raise
     except (UserError, asyncio.CancelledError):
-        await _take_back(workspace, shell, is_new_session=within is None)
+        may_have_started = shell.link.may_have_started or preparations.may_have_started(key.session)
+        await _take_back(workspace, shell, may_have_started, is_new_session=within is None)
         raise
+    if (ended := preparations.finished(key.session)) and ended is not earlier and ended.problem:
+        raise SetUpError(f"{ended.failure_in_full}Shell {key.shell_id} is open all the same.")
     context.call.send(listing.describe(workspace.core, shell.key))
 
 
@@ -98,9 +107,11 @@ async def _make_ready(workspace: Workspace, shell: AttachedShell) -> None:
     await workspace.roster.require_saved()
 
 
-async def _take_back(workspace: Workspace, shell: AttachedShell, *, is_new_session: bool) -> None:
+async def _take_back(
+    workspace: Workspace, shell: AttachedShell, may_have_started: bool, *, is_new_session: bool
+) -> None:
     """Undo a `new` that did not succeed. Nobody has its id, so it must leave no bill."""
-    key, may_have_started = shell.key, shell.link.may_have_started
+    key = shell.key
     session = workspace.roster.sessions.get(key.session)
     if is_new_session and session and (may_have_started or session.active_at):
         workspace.shells.close(key)

@@ -11,7 +11,6 @@ from agentcore_tui.server.call import Call, TerminalInput
 from agentcore_tui.server.requests import lookup
 from agentcore_tui.server.requests.context import Context
 from agentcore_tui.server.requests.sessions import with_callers_profile
-from agentcore_tui.ssh import endpoint
 from agentcore_tui.vm.tasks import beside
 from agentcore_tui.workspace.helpers.helpers import why_stopped
 
@@ -19,6 +18,8 @@ _READ_BYTES = 256 * 1024
 
 
 async def connect(context: Context, request: requests.Ssh) -> None:
+    from agentcore_tui.ssh import endpoint  # It takes a quarter of a second to load.
+
     workspace, call = context.workspace, context.call
     key = _session_of(workspace.roster, request.host)
     if why := why_stopped(workspace.roster.slots(key)):

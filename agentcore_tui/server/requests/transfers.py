@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Iterator
 
 from agentcore_tui.background import spawn
 from agentcore_tui.control import describing, replies, requests
@@ -27,12 +28,8 @@ async def copy_files(context: Context, request: requests.Copy) -> None:
     await reach_for_helper(context, session, yes=request.yes)
     try:
         async with vm_side(workspace, session) as vm:
-            reporting = spawn(_keep_reporting(call, report))
-            try:
+            with reporting(call, report):
                 await copy(vm, wanted, report, workspace.caller.environment)
-            finally:
-                reporting.cancel()
-                call.send(_progress(report))
     except (UserError, asyncio.CancelledError):
         for line in filter(None, [*report.problems, *report.remarks, report.so_far]):
             call.notify(Notice(line, Level.WARNING))
@@ -43,6 +40,17 @@ async def copy_files(context: Context, request: requests.Copy) -> None:
         failed, copied = counted(len(report.problems), "path"), counted(report.done_files, "file")
         raise CopyError("\n".join([*report.problems, f"{failed} failed; {copied} copied."]))
     call.send(replies.Copied(report.done_files, report.done_bytes, [*map(str, report.targets)]))
+
+
+@contextlib.contextmanager
+def reporting(call: Call, report: CopyReport) -> Iterator[None]:
+    """Tell the caller how a copy is getting on."""
+    task = spawn(_keep_reporting(call, report))
+    try:
+        yield
+    finally:
+        task.cancel()
+        call.send(_progress(report))
 
 
 async def _keep_reporting(call: Call, report: CopyReport) -> None:

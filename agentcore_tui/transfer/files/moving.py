@@ -22,19 +22,28 @@ class _Moving:
     file: Item
     read: int = 0
     written: int = 0
+    digest: str = ""
 
 
 class Mover:
     """Reading runs ahead of writing by as much as a stream holds, so no file waits for a reply."""
 
     def __init__(
-        self, source: DiskSide, destination: DiskSide, changes: Changes, report: CopyReport
+        self,
+        source: DiskSide,
+        destination: DiskSide,
+        changes: Changes,
+        report: CopyReport,
+        *,
+        sums: bool = False,
     ) -> None:
         self._source = source
         self._destination = destination
         self._changes = changes
         self._report = report
-        self.arrived: list[Item] = []
+        self._sums = sums
+        self.arrived: dict[Item, str] = {}
+        """The files that were written. With `sums`, each has the digest of what was read."""
 
     async def run(self, files: Sequence[Item]) -> None:
         small = [file for file in files if file.status.size <= _LARGEST_IN_COMPANY]
@@ -62,7 +71,9 @@ class Mover:
         self, files: list[Item], unanswered: deque[tuple[_Moving, Write]]
     ) -> AsyncGenerator[Batch, None]:
         """Say of each stretch that was read where it goes, and whether its file is to be kept."""
-        sources = [Source(str(file.source), file.most_bytes, file.is_named) for file in files]
+        sources = [
+            Source(str(file.source), file.most_bytes, file.is_named, self._sums) for file in files
+        ]
         unread = deque(map(_Moving, files))
         async with aclosing(self._source.read(sources)) as reading:
             async for reads, data in reading:
@@ -86,7 +97,8 @@ class Mover:
             return DROP
         if not read.ending:
             return MORE
-        fields, reads_alike = read.ending
+        fields, reads_alike, digest = read.ending
+        moving.digest = str(digest)[:64]
         now = status_from(fields) if fields else None
         is_whole = await self._changes.accepts(file, moving.read, now, reads_alike=reads_alike)
         return KEEP if is_whole else DROP
@@ -98,7 +110,7 @@ class Mover:
             report.done_bytes += part.length
             if is_over:
                 report.done_files += 1
-                self.arrived.append(moving.file)
+                self.arrived[moving.file] = moving.digest
         elif is_over:
             report.done_bytes -= moving.written
             if problem and part.then != DROP:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from agentcore_tui.ui.actions import navigation, shells
+from agentcore_tui.ui.actions import lasting, navigation, shells
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.keymap import TAB_KEYS, Needs, Subject
 from agentcore_tui.ui.screens.dialog import Choice, Response
@@ -58,7 +58,7 @@ def open_row(context: Context, row: rows.Row) -> Response:
         case rows.MoreSessionsRow(arn):
             return shells.list_sessions(context, arn.name)
         case rows.SessionRow(session):
-            navigation.show_session(context, session)
+            return lasting.show_or_resume(context, session)
         case rows.ShellRow(shell) | rows.FoundShellRow(shell):
             return context.workspace.opening.reattach(shell)
         case rows.CommandRow(session, action):

@@ -5,8 +5,8 @@ from functools import partial
 
 from agentcore_tui.background import spawn_in_window
 from agentcore_tui.model import DEFAULT_ENDPOINT, Arn, SessionKey, ShellKey
+from agentcore_tui.ui.actions import lasting
 from agentcore_tui.ui.actions.context import Context
-from agentcore_tui.ui.actions.navigation import show_session
 from agentcore_tui.ui.screens.dialog import Choice, Response
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.outcomes import Outcome
@@ -50,10 +50,16 @@ def clear_history(context: Context, session: SessionKey) -> None:
     context.workspace.ending.clear_history(session)
 
 
-def retry(context: Context, tab: Tab) -> None:
-    if not context.frontend.open_waiting_prompt():
+def retry(context: Context, tab: Tab) -> Response:
+    preparation = context.state.jobs.preparations.under_way(tab.key.session)
+    if preparation and preparation.step:
+        preparation.skip.set()
+    elif lasting.has_more_to_resume(context, tab):
+        return lasting.resume(context, tab.key.session)
+    elif not context.frontend.open_waiting_prompt():
         context.frontend.expect_prompt()
         context.workspace.opening.retry(tab.shell)
+    return None
 
 
 async def new_session(context: Context, arn: Arn) -> Response:
@@ -100,4 +106,6 @@ def join_session(context: Context, pasted: str = "") -> Response:
 def list_sessions(context: Context, wanted: str = "") -> Response:
     from agentcore_tui.ui.screens.session_table import SessionTable
 
-    return SessionTable(context.workspace, context.attempt, partial(show_session, context), wanted)
+    return SessionTable(
+        context.workspace, context.attempt, partial(lasting.show_or_resume, context), wanted
+    )

@@ -17,6 +17,8 @@ from agentcore_tui.workspace.outcomes import Confirm, Done, Pending
 if TYPE_CHECKING:
     from agentcore_tui.transfer.ports import Ports
 
+_MOST_TROUBLES = 20
+
 
 def with_helper(context: Context, session: SessionKey, step: Step) -> Response:
     """Take a step that needs a helper, asking first if that might start a VM."""
@@ -85,16 +87,19 @@ def _copy_form(context: Context, session: SessionKey, *, is_upload: bool) -> Res
 def cancel_copy(context: Context) -> Response:
     from agentcore_tui.ui.screens.question import Question
 
-    match context.state.jobs.copies:
-        case []:
-            raise UserError("Nothing is being copied.")
-        case [only]:
-            only.cancel()
-            return None
-        case several:
-            keys = (str(number) * (number < 10) for number in range(1, len(several) + 1))
-            choices = [Choice(job.name, job.cancel, next(keys)) for job in several]
-            return Question("Cancel which copy?", [], choices)
+    jobs = context.state.jobs
+    if len(jobs.copies) == 1 and not jobs.watches.all:
+        jobs.copies[0].cancel()
+        return None
+    endings: list[tuple[str, Step]] = [(job.name, job.cancel) for job in jobs.copies]
+    endings += (
+        (f"Stop syncing {it.name}", partial(jobs.watches.end, it)) for it in jobs.watches.all
+    )
+    if not endings:
+        raise UserError("Nothing is being copied.")
+    choices = [Choice(*each, str(number) * (number < 10)) for number, each in enumerate(endings, 1)]
+    troubles = sorted(trouble for watch in jobs.watches.all for trouble in watch.troubles)
+    return Question("Cancel which copy?", troubles[:_MOST_TROUBLES], choices)
 
 
 def type_uploaded_path(context: Context, tab: Tab) -> None:

@@ -59,7 +59,7 @@ class SessionTable(Dialog[Step]):
         self,
         workspace: Workspace,
         attempt: Callable[[Step], Awaitable[None]],
-        show: Callable[[SessionKey], None],
+        show: Callable[[SessionKey], Response],
         wanted: str,
     ) -> None:
         super().__init__("Sessions known to this machine")

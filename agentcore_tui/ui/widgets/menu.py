@@ -21,7 +21,7 @@ _GROUPS = {
     "PANES": "beside below next_pane zoom close_pane resize split_with_tab broadcast",
     "TEXT": "scroll search copy_output paste paste_image links save",
     "SESSIONS": "new_session sessions reattach_session keep join stop",
-    "FILES AND PORTS": "upload download forward",
+    "FILES AND PORTS": "upload download carry forward",
     "WINDOW": "sidebar hide palette help quit",
 }
 

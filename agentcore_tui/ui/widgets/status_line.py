@@ -21,7 +21,7 @@ from agentcore_tui.ui.content import (
 from agentcore_tui.ui.keymap import Needs
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tab
-from agentcore_tui.ui.widgets.job_status import job_parts, progress_parts
+from agentcore_tui.ui.widgets.job_status import carrying_parts, job_parts, progress_parts
 from agentcore_tui.ui.widgets.panes.panes import Panes
 from agentcore_tui.ui.widgets.panes.title import notice_content
 from agentcore_tui.ui.widgets.sidebar import rows
@@ -95,7 +95,7 @@ class StatusLine(StateView):
         if second := shell.notices.second_in_view:
             index = shell.notices.unread.index(second)
             return parts[0] + notice_content(second.notice, index, width - parts[0].cell_length)
-        parts += job_parts(self.state)
+        parts += job_parts(self.state) + carrying_parts(self.state, tab.key.session)
         if is_attached and shell.link.round_trip is not None:
             parts.append(plain(f"{shell.link.round_trip * 1000:.0f} ms", "$muted"))
         if (record := workspace.roster.shell(tab.key)) and record.started:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from agentcore_tui.aws.link.state import Activity
 from agentcore_tui.clock import Clock
 from agentcore_tui.errors import RosterError
-from agentcore_tui.model import ShellKey
+from agentcore_tui.model import SessionKey, ShellKey
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.roster import Roster, evidence
 from agentcore_tui.workspace.gateway import Gateway
@@ -19,6 +19,8 @@ from agentcore_tui.workspace.session_gateways import SessionGateways
 if TYPE_CHECKING:
     from agentcore_tui.aws.link.renewal import Connect
     from agentcore_tui.aws.link.socket import ShellSocket
+
+Prepare = Callable[[SessionKey, Gateway, bool], Awaitable[None]]
 
 
 class ShellDialer:
@@ -39,9 +41,13 @@ class ShellDialer:
         """The caller whose login the next connection uses. Later ones use the session's."""
         self._attempt: evidence.Attempt | None = None
         self._suspects_new_vm = False
+        self._prepare: Prepare | None = None
 
-    def start_afresh(self, last_failure: Failure | None, asked_by: Gateway | None) -> None:
-        """Begin a connection that was asked for."""
+    def start_afresh(
+        self, last_failure: Failure | None, asked_by: Gateway | None, prepare: Prepare | None = None
+    ) -> None:
+        """Begin a connection that was asked for. It waits for `prepare`."""
+        self._prepare = prepare
         self._asked_by = asked_by
         self._suspects_new_vm = bool(last_failure and last_failure.cause is Cause.GONE)
 
@@ -67,6 +73,9 @@ class ShellDialer:
         session = self._key.session
         gateway = self._asked_by or self._gateways.of(session)
         with self._noting_refusal(gateway):
+            if self._prepare and session in self._roster.sessions:
+                await self._prepare(session, gateway, self._suspects_new_vm)
+                self._prepare = None
             connect = await gateway.sign(self._key)
         if session in self._roster.sessions:
             self._attempt = evidence.begin_attempt(

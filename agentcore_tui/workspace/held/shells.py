@@ -18,6 +18,7 @@ from agentcore_tui.signals import Signal
 from agentcore_tui.tty.traits import Traits
 from agentcore_tui.workspace.audience import Audience
 from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.held.dialer import Prepare
 from agentcore_tui.workspace.held.held_shell import HeldShell
 from agentcore_tui.workspace.held.making import ShellMaker
 from agentcore_tui.workspace.held.marks import Marker, Marks
@@ -56,6 +57,7 @@ class HeldShells:
         self._held: dict[ShellKey, HeldShell] = {}
         self._open: dict[SessionKey, list[AttachedShell]] = {}
         self._users = Counter[ShellKey]()
+        self.prepare: Prepare | None = None
         self.is_tidy = False
         self.sessions_used: set[SessionKey] = set()
         self.created: Signal[[AttachedShell]] = Signal()
@@ -164,11 +166,14 @@ class HeldShells:
         self.opened.send(held.shell)
         self._save_order(key.session)
 
-    def connect(self, key: ShellKey, gateway: Gateway | None) -> None:
-        """Connect a held shell, or take it back: with a caller's login, or else its session's."""
+    def connect(self, key: ShellKey, gateway: Gateway | None, *, is_for_work: bool = True) -> None:
+        """Connect a held shell, or take it back: with a caller's login, or else its session's.
+
+        If the caller means to work in it, a new VM is made ready first.
+        """
         if gateway:
             gateway.try_afresh()
-        self._held[key].tracker.connect(gateway)
+        self._held[key].tracker.connect(gateway, self.prepare if gateway and is_for_work else None)
         self._note_claim(key)
 
     def resume(self, key: ShellKey, *, asked_at: float, typed_at: float) -> None:

@@ -8,7 +8,7 @@ from agentcore_tui.roster import Roster, evidence
 from agentcore_tui.shell import AttachedShell, Input, Subscriber
 from agentcore_tui.terminal import Activity, InputModes
 from agentcore_tui.workspace.gateway import Gateway
-from agentcore_tui.workspace.held.dialer import ShellDialer
+from agentcore_tui.workspace.held.dialer import Prepare, ShellDialer
 
 _SAVE_CONTACT_SECONDS = 10.0
 
@@ -33,13 +33,13 @@ class Tracker(Subscriber):
         self._last_record = self._roster.shell(self._key) or self._last_record
         return self._last_record
 
-    def connect(self, asked_by: Gateway | None) -> None:
+    def connect(self, asked_by: Gateway | None, prepare: Prepare | None) -> None:
         """Connect, or take the shell back, because the user asked."""
         link = self.shell.link
         if link.phase.is_active:
             link.retry_now()
         else:
-            self._dialer.start_afresh(link.state.failure, asked_by)
+            self._dialer.start_afresh(link.state.failure, asked_by, prepare)
             if self.record.started and self.record.doubt is Doubt.OTHER_CLIENT:
                 link.stream.possible_loss = Loss.ELSEWHERE
             self._roster.claim(self._key)

@@ -38,7 +38,9 @@ class Unattended:
                 continue
             session = self._roster.sessions.get(key.session)
             if not (shell.phase.is_active and session and self._roster.shell(key)):
-                self._shells.close(key, keeps_place=self._shells.marks_of(shell).is_unread)
+                # One that went with its VM keeps its place, for `resume`.
+                is_wanted = shell.phase is Phase.PAUSED or self._shells.marks_of(shell).is_unread
+                self._shells.close(key, keeps_place=is_wanted)
             elif not (session.is_kept or self._shells.is_expected_back(key)):
                 self._shells.close(key, keeps_place=True)
 

@@ -11,6 +11,7 @@ from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.errors import NoRoomError, UserError
 from agentcore_tui.model import Doubt, HelperPurpose, SessionKey, ShellKey, ShellRecord
+from agentcore_tui.protocol.failures import Failure
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
 from agentcore_tui.roster import Roster, Slots, deadlines
 from agentcore_tui.workspace.gateway import Gateway
@@ -48,6 +49,19 @@ class Helpers:
         self._allowed.add(session)
         return Done()
 
+    def forbid_new_vm(self, session: SessionKey) -> None:
+        self._allowed.discard(session)
+
+    def is_surely_running(self, session: SessionKey) -> bool:
+        """Whether a helper that nobody asked for would find the VM, and not start another."""
+        if session not in self._roster.sessions:
+            return False
+        slots = self._roster.slots(session)
+        record, idle_seconds = slots.session, slots.session.idle_seconds
+        idles_at = (deadlines.idles_out_at(record) or 0) - deadlines.margin(idle_seconds)
+        is_in_time = slots.now < min(idles_at, deadlines.lifetime_deadline(record))
+        return is_in_time and not (why_stopped(slots) or record.stopping_at)
+
     async def open(self, session: SessionKey, purpose: HelperPurpose, gateway: Gateway) -> Helper:
         """Return a new helper, which starts to connect. The caller must `end` it."""
         roster = self._roster
@@ -61,7 +75,7 @@ class Helpers:
         roster.claim(key)
         helper = self._connect(key, gateway)
         helper.connected.connect(lambda: self._sweep_soon(session))
-        helper.connected.connect(lambda: self._allowed.discard(session))
+        helper.connected.connect(lambda: self.forbid_new_vm(session))
         self._at_work.append(helper)
         return helper
 
@@ -74,6 +88,11 @@ class Helpers:
     async def end(self, helper: Helper) -> None:
         self._at_work.remove(helper)
         await helper.end()
+
+    def give_up(self, session: SessionKey, failure: Failure) -> None:
+        for helper in self._at_work:
+            if helper.key.session == session:
+                helper.link.give_up(failure)
 
     def wake(self) -> None:
         for helper in self._at_work:

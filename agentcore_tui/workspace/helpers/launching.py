@@ -15,7 +15,8 @@ from agentcore_tui.vm.pipe import QUIT, mark_of
 PYTHONS = "python3", "/opt/amazon/bin/python3"
 # Each comes after those that it imports.
 _MODULES = (
-    "pipe streams tasks disk arriving batches file_services children commands sockets sftp main"
+    "pipe streams tasks disk arriving batches trees file_services children commands sockets sftp "
+    "main"
 )
 # Read now, since an upgrade may replace the files under a running server.
 _SOURCES = {each.name: each.read_bytes() for each in files(vm).iterdir() if each.is_file()}

@@ -6,12 +6,11 @@ from functools import partial
 
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Level, Notice, SessionKey, SessionRecord
-from agentcore_tui.roster import Roster, Slots, deadlines
+from agentcore_tui.roster import Slots, deadlines
 from agentcore_tui.roster.storage import what_outlives
 from agentcore_tui.text import counted
+from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.gateway import Gateway
-from agentcore_tui.workspace.held.shells import HeldShells
-from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.operations.ending import Ending
 from agentcore_tui.workspace.outcomes import Confirm, Done, Option, Outcome, Pending
 
@@ -19,23 +18,22 @@ _STOPS_AT_ONCE = 8
 
 
 class Bulk:
-    def __init__(
-        self, roster: Roster, shells: HeldShells, gateway: Gateway, ending: Ending, keeping: Keeping
-    ) -> None:
-        self._roster = roster
-        self._shells = shells
+    def __init__(self, core: Core, gateway: Gateway, ending: Ending) -> None:
+        self._roster = core.roster
+        self._shells = core.shells
+        self._keeping = core.keeping
+        self._belongings = core.belongings
         self._gateway = gateway
         self._ending = ending
-        self._keeping = keeping
 
     def stoppable(self) -> list[SessionKey]:
         """List the sessions that may be running. Asking costs nothing, so doubtful ones count."""
         return [slots.session.key for slots in self._roster.all_slots() if not _is_over(slots)]
 
-    def stop(self, keys: Sequence[SessionKey]) -> Outcome:
+    def stop(self, keys: Sequence[SessionKey], *, is_forced: bool = False) -> Outcome:
         keys = [key for key in keys if not self._roster.slots(key).session.stopped] or keys
         if len(keys) == 1:
-            return self._ending.stop_session(keys[0])
+            return self._ending.stop_session(keys[0], is_forced=is_forced)
         every = list(map(self._roster.slots, keys))
         shells = counted(sum(len(slots.living) for slots in every if slots.may_be_running), "shell")
         body = [
@@ -44,16 +42,16 @@ class Bulk:
             "lost, except perhaps under a /mnt mount.",
         ]
         stopping = Notice(f"Stopping {counted(len(keys), 'session')}…")
-        stop = Option("Stop them", partial(Pending, partial(self._stop, keys), stopping))
+        stop = Option("Stop them", partial(Pending, partial(self._stop, keys, is_forced), stopping))
         return Confirm(f"Stop {counted(len(keys), 'session')}?", body, stop)
 
-    async def _stop(self, keys: Sequence[SessionKey]) -> Done:
+    async def _stop(self, keys: Sequence[SessionKey], is_forced: bool) -> Done:
         turn, failures, remains = asyncio.Semaphore(_STOPS_AT_ONCE), [], []
 
         async def stop(key: SessionKey) -> None:
             try:
                 async with turn:
-                    await self._ending.stop(key)
+                    await self._ending.stop(key, is_forced=is_forced)
                 remains.extend(what_outlives(self._roster.slots(key).session))
             except UserError as error:
                 failures.append(error)
@@ -103,21 +101,29 @@ class Bulk:
             body.append(f"Still running, and then listed nowhere: {_names(running)}.")
         if remains := [line for slots in every for line in what_outlives(slots.session)]:
             body += [*remains, "Nothing else records those ids."]
+        body += self._deletions(every)
         forget = Option("Forget them", partial(Pending, partial(self._drop, every, "Forgot")))
         return Confirm(f"Forget {counted(len(keys), 'session')}?", body, forget)
 
     def prune(self, *, with_storage: bool) -> Outcome:
         over = [slots for slots in self._roster.all_slots() if _is_over(slots)]
         stored = [it for it in over if it.session.storage is None or what_outlives(it.session)]
-        if not (with_storage and stored):
-            plain = [slots for slots in over if slots not in stored]
-            return Pending(partial(self._drop, plain, "Dropped", stored))
-        body = [
-            f"{_names(stored)}.",
-            *(line for it in stored for line in what_outlives(it.session)),
-        ]
-        drop = Option("Drop them too", partial(Pending, partial(self._drop, over, "Dropped")))
-        return Confirm("Drop the ids that may still reach stored files?", body, drop)
+        spared = [] if with_storage else stored
+        dropped = [slots for slots in over if slots not in spared]
+        drop = Pending(partial(self._drop, dropped, "Dropped", spared))
+        deletions = self._deletions(dropped)
+        if with_storage and stored:
+            remains = (line for it in stored for line in what_outlives(it.session))
+            body = [f"{_names(stored)}.", *remains, *deletions]
+            go_on = Option("Drop them too", lambda: drop)
+            return Confirm("Drop the ids that may still reach stored files?", body, go_on)
+        if deletions:
+            return Confirm("Delete carried copies?", deletions, Option("Delete them", lambda: drop))
+        return drop
+
+    def _deletions(self, every: list[Slots]) -> list[str]:
+        described = ((it.session, self._belongings.describe_copies(it.session.key)) for it in every)
+        return [f"Of {session.label}, this deletes {what}." for session, what in described if what]
 
     async def _drop(self, every: list[Slots], verb: str, spared: Sequence[Slots] = ()) -> Done:
         known = [it.session for it in every if it.session.key in self._roster.sessions]
@@ -127,6 +133,8 @@ class Bulk:
         for session in known:
             self._shells.forget(session.key)
         await self._roster.require_saved()
+        for session in known:
+            await self._belongings.delete(session.key)
         lines = [f"{verb} {counted(len(every), 'session')}."]
         lines += (line for slots in every for line in what_outlives(slots.session))
         if spared:

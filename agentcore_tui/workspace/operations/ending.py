@@ -5,21 +5,19 @@ from functools import partial
 
 from agentcore_tui.aws.link.link import KILL_SECONDS
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.clock import Clock
 from agentcore_tui.errors import GoneError, UserError
 from agentcore_tui.model import Doubt, Level, Notice, SessionKey, ShellKey, ShellState
 from agentcore_tui.protocol.arrival import Continuity, Expectation
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
-from agentcore_tui.roster import Roster, Standing, deadlines, names
+from agentcore_tui.roster import Standing, deadlines, names
 from agentcore_tui.roster.storage import what_outlives
 from agentcore_tui.shell import AttachedShell
 from agentcore_tui.text import counted
-from agentcore_tui.workspace.frontend import Frontend
+from agentcore_tui.workspace.belongings import UncopiedError
+from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.reconnect_guard import SESSION_STOPPED
-from agentcore_tui.workspace.held.shells import HeldShells
-from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.operations import stopping
 from agentcore_tui.workspace.outcomes import Confirm, Done, Option, Outcome, Pending
 
@@ -41,21 +39,15 @@ async def _try_to_kill(shell: AttachedShell) -> str | None:
 
 
 class Ending:
-    def __init__(
-        self,
-        roster: Roster,
-        shells: HeldShells,
-        gateway: Gateway,
-        keeping: Keeping,
-        clock: Clock,
-        frontend: Frontend,
-    ) -> None:
-        self._roster = roster
-        self._shells = shells
+    def __init__(self, core: Core, gateway: Gateway) -> None:
+        self._roster = core.roster
+        self._shells = core.shells
+        self._helpers = core.helpers
+        self._belongings = core.belongings
+        self._keeping = core.keeping
+        self._clock = core.clock
         self._gateway = gateway
-        self._keeping = keeping
-        self._clock = clock
-        self._frontend = frontend
+        self._frontend = gateway.caller.frontend
 
     def detach(self, key: ShellKey) -> Outcome:
         shell = self._shells.find(key)
@@ -117,7 +109,7 @@ class Ending:
         name, last_arrival = before.label, shell.last_arrival  # What is said may reach the disk.
         vm_was_running = roster.slots(key.session).any_attached
         if shell.phase is not Phase.ATTACHED:
-            self._shells.connect(key, self._gateway)
+            self._shells.connect(key, self._gateway, is_for_work=False)
         if (why_not := await _try_to_kill(shell)) is not None:
             failure = shell.state.failure
             if not self._shells.is_open(key):
@@ -159,6 +151,8 @@ class Ending:
             )
         if key == session and (remains := what_outlives(slots.session)):
             body += [*remains, "Nothing else records that id."]
+        if key == session and (copies := self._belongings.describe_copies(session)):
+            body.append(f"This deletes {copies}.")
         forget = Option("Forget it", partial(self._forget, key))
         return Confirm(f"Forget {self._name(key)}?", body, forget)
 
@@ -176,6 +170,8 @@ class Ending:
 
         async def say_so_once_saved() -> Outcome:
             await self._roster.require_saved()
+            if key == session.key:
+                await self._belongings.delete(session.key)
             return Done(Notice(text, Level.WARNING if remains else Level.INFO))
 
         return Pending(say_so_once_saved)
@@ -184,7 +180,7 @@ class Ending:
         for shell in self._roster.slots(session).history:
             self._shells.forget(shell.key)
 
-    def stop_session(self, session: SessionKey) -> Outcome:
+    def stop_session(self, session: SessionKey, *, is_forced: bool = False) -> Outcome:
         slots = self._roster.slots(session)
         if listed := ", ".join(self._shells.label_of(shell.key) for shell in slots.living):
             body = [f"These shells will die: {listed}. So will any that other machines opened."]
@@ -197,12 +193,31 @@ class Ending:
         else:
             body.append("The VM's files are lost.")
         body += what_outlives(slots.session)
-        stop = Option("Stop it", partial(Pending, partial(self.stop, session)))
+        if folders := self._belongings.carried_folders(session):
+            body.append(f"A last copy is made of {', '.join(folders)} first.")
+        stop = Option("Stop it", partial(Pending, partial(self._stop_or_ask, session, is_forced)))
         return Confirm(f"Stop session {slots.session.label}?", body, stop)
 
-    async def stop(self, key: SessionKey) -> Done:
-        session = self._roster.slots(key).session
+    async def _stop_or_ask(self, key: SessionKey, is_forced: bool) -> Outcome:
+        try:
+            return await self.stop(key, is_forced=is_forced)
+        except UncopiedError as error:
+            if not self._gateway.caller.viewer:  # A script's --yes must not answer this.
+                raise
+            stop = Option("Stop it anyway", partial(Pending, partial(self._stop_vm, key)))
+            return Confirm("The last copy failed", error.losses, stop)
+
+    async def stop(self, key: SessionKey, *, is_forced: bool = False) -> Done:
+        label = self._roster.slots(key).session.label
         self._gateway.try_afresh()
+        if losses := await self._belongings.make_last_copy(key, self._gateway):
+            if not is_forced:
+                raise UncopiedError(label, names.session_argument(self._roster, key), losses)
+            self._frontend.notify(Notice(" ".join(losses), Level.WARNING))
+        return await self._stop_vm(key)
+
+    async def _stop_vm(self, key: SessionKey) -> Done:
+        session = self._roster.slots(key).session
         try:
             settled = await self._gateway.settle(session)
             was_running = await stopping.stop_vm(self._roster, self._gateway, self._clock, settled)
@@ -216,6 +231,7 @@ class Ending:
             raise
         for shell in self._shells.open_in(key):
             shell.link.give_up(SESSION_STOPPED)
+        self._helpers.give_up(key, SESSION_STOPPED)
         remains = what_outlives(self._roster.sessions.get(key, session))
         text = f"Stopped session {session.label}."
         if not was_running:

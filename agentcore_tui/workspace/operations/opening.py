@@ -83,6 +83,7 @@ class Opening:
                 profile=request.profile or self._directory.profile,
                 auth=request.auth,
                 joined=request.session_id is not None,
+                is_ours=request.session_id is None,
             )
         endpoint = known.qualifier or DEFAULT_ENDPOINT
         if request.qualifier not in (None, endpoint):
@@ -262,6 +263,13 @@ class Opening:
         paused = [other for other in siblings if other.phase is shell.phase is Phase.PAUSED]
         for other in dict.fromkeys([shell, *paused]):
             self._shells.connect(other.key, self._gateway)
+
+    def reopen(self, key: ShellKey) -> None:
+        """Connect a shell whose VM has stopped, which the user has agreed to start again."""
+        if self._shells.is_open(key):
+            self._shells.connect(key, self._gateway)
+        else:
+            self._attach(key)
 
     def _attach(self, key: ShellKey) -> Opened:
         started = self._roster.require_shell(key).started

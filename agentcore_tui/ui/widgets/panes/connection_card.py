@@ -5,9 +5,10 @@ from textual.content import Content
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.protocol.failures import Failure, Recovery
 from agentcore_tui.text import duration
+from agentcore_tui.transfer.new_vm.preparation import Preparation
 from agentcore_tui.tty.keys import key_label
 from agentcore_tui.ui import badges
-from agentcore_tui.ui.content import NOTHING, hint, plain
+from agentcore_tui.ui.content import NOTHING, hint, plain, shortened
 from agentcore_tui.ui.keymap import RETRY_KEY
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.ui.widgets.view import TabView
@@ -15,6 +16,7 @@ from agentcore_tui.ui.widgets.view import TabView
 # A card that flashes up for a hiccup would be worse than none.
 _GRACE_SECONDS = 0.7
 _RETRY_LABELS = {Phase.PAUSED: "reconnect", Phase.TAKEN: "take it back", Phase.FAILED: "try again"}
+_OUTPUT_LINES, _OUTPUT_WIDTH = 3, 54
 _NEW_LINE = Content("\n")
 
 
@@ -52,11 +54,24 @@ class ConnectionCard(TabView):
     def _opening(self, tab: Tab) -> list[Content]:
         workspace, text = self.state.workspace, "What you type is kept for the shell."
         session = workspace.roster.sessions.get(tab.key.session)
+        if (
+            preparation := self.state.jobs.preparations.under_way(tab.key.session)
+        ) and preparation.step:
+            return self._preparing(preparation)
         if login := self._login_status(tab):
             text = login
         elif session and (not session.active_at or workspace.roster.slots(session.key).why_stopped):
             text = f"A new VM can take a few minutes to start. {text}"
         return [plain(text), self._close("cancel")]
+
+    def _preparing(self, preparation: Preparation) -> list[Content]:
+        lines = [plain(f"{preparation.step}…", "bold")]
+        latest = preparation.last_lines(_OUTPUT_LINES)
+        lines += (shortened(plain(line, "$muted"), _OUTPUT_WIDTH) for line in latest)
+        if preparation.state != "running":
+            return [*lines, self._close("cancel")]
+        skip = hint(self.state.keymap.keys_for("retry"), "skip", "app.perform('retry')")
+        return [*lines, skip + "  " + self._close("cancel")]
 
     def _trouble(self, tab: Tab, failure: Failure) -> list[Content]:
         phase, (summary, *rest) = tab.shell.phase, failure.lines
@@ -68,6 +83,8 @@ class ConnectionCard(TabView):
         paused = sum(other.shell.phase is Phase.PAUSED for other in tabs)
         if phase is Phase.PAUSED and paused > 1:
             label += f" all {paused}"
+        if phase is Phase.PAUSED and self.state.jobs.carrying.carried_folders(tab.key.session):
+            label = "resume"
         retry = hint(key_label(RETRY_KEY), label, "app.perform('retry')")
         return [plain(summary, "bold"), *map(plain, rest), retry + "  " + self._close("close tab")]
 

@@ -1,0 +1,124 @@
+"""`carry`, `resume` and `setup`."""
+
+import contextlib
+from pathlib import PurePosixPath
+
+from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.control import describing, replies, requests
+from agentcore_tui.errors import CopyError, NotFoundError, SetUpError, UserError
+from agentcore_tui.model import SessionKey
+from agentcore_tui.server.requests import reaching
+from agentcore_tui.server.requests.context import Context
+from agentcore_tui.server.requests.sessions import with_callers_profile
+from agentcore_tui.set_up_steps import SetUpSteps
+from agentcore_tui.transfer.carry import choosing, restoring
+from agentcore_tui.transfer.carry.carrier import Carrier
+from agentcore_tui.transfer.carry.store import Folder
+from agentcore_tui.transfer.files.disk_side import LocalSide
+from agentcore_tui.transfer.new_vm.resuming import Resumption, why_it_needs_resuming
+from agentcore_tui.transfer.trees.tree import Tree
+
+
+async def carry(context: Context, request: requests.Carry) -> None:
+    workspace, carrying = context.workspace, context.holdings.jobs.carrying
+    key = workspace.roster.slots(describing.session_key(request.session)).session.key
+    if request.action == "on":
+        workspace.gateway.propose(with_callers_profile(workspace, key))
+        await choosing.begin(workspace, carrying, key, request.folder or "")
+    elif request.action == "off":
+        await choosing.end(workspace, carrying, key, request.folder)
+    carrier, now = carrying.find(key), workspace.clock.now()
+    folders = carrier.store.folders.items() if carrier else ()
+    described = [_described(carrier, name, folder, now) for name, folder in folders if carrier]
+    context.call.send(replies.Carried(described))
+
+
+def _described(carrier: Carrier, name: str, folder: Folder, now: float) -> replies.CarriedFolder:
+    copies = [
+        replies.CarriedCopy(describing.moment(each.made_at), each.files, each.size)
+        for each in folder.copies
+    ]
+    age = int(now - folder.current_at) if folder.current_at and copies else None
+    problem = carrier.problems.get(name) if folder.is_on else None
+    return replies.CarriedFolder(name, folder.is_on, age, copies, folder.skipped, problem)
+
+
+async def extract(context: Context, request: requests.Extract) -> None:
+    workspace, key = context.workspace, describing.session_key(request.session)
+    environment, carrying = workspace.caller.environment, context.holdings.jobs.carrying
+    carrier, names = choosing.chosen(workspace, carrying, key, request.folder)
+    if not request.destination:
+        raise UserError("Give a folder to write the files into.")
+    files, size, places, problems = 0, 0, list[str](), list[str]()
+    async with carrier.turn:
+        copies = {name: carrier.store.folders[name].copies for name in names}
+        if not (copies := {k: v for k, v in copies.items() if 0 <= request.older < len(v)}):
+            raise NotFoundError("There is no such copy. `agentcore-tui carry` lists them.")
+        for name, each in copies.items():
+            below = name.removeprefix("~").lstrip("/") if len(names) > 1 else ""
+            place = PurePosixPath(environment.path(request.destination), below)
+            tree = Tree(LocalSide(environment), place, {}, is_exact=True)
+            matched = await restoring.write_out(carrier.store, name, each[request.older], tree)
+            files, size = files + len(matched.copied), size + matched.report.done_bytes
+            places.append(str(place))
+            problems += matched.report.problems
+            problems += (
+                f"{tree.name(it)} differs, and was left alone." for it in matched.conflicts
+            )
+    if problems:
+        raise CopyError(
+            "\n".join([*problems, "The rest was written. Use an empty folder for all."])
+        )
+    context.call.send(replies.Copied(files, size, places))
+
+
+async def resume(context: Context, request: requests.Resume) -> None:
+    workspace, jobs, call = context.workspace, context.holdings.jobs, context.call
+    key = describing.session_key(request.session)
+    workspace.gateway.propose(with_callers_profile(workspace, key))
+    if not (why := why_it_needs_resuming(workspace, key)):
+        call.send(await _put_back_if_due(context, key))
+        return
+    resumption = Resumption(workspace, jobs.preparations, key)
+    earlier = jobs.preparations.finished(key)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(jobs.preparations.followed(key, call.notify))
+        await call.carry_out(resumption.question(why), yes=request.yes)
+        for shell in resumption.shells:
+            stack.enter_context(workspace.shells.using(shell.key))
+        missing = await resumption.finished()
+    if not any(shell.phase is Phase.ATTACHED for shell in resumption.shells):
+        error = reaching.not_connected(resumption.shells[0], workspace.roster)
+        for shell in resumption.shells:  # Or they would go on trying, and start a VM later.
+            workspace.shells.close(shell.key, keeps_place=True)
+        raise error
+    done = jobs.preparations.finished(key)
+    done = None if done is earlier else done
+    if done and done.problem:
+        raise SetUpError(f"{done.failure_in_full}Its shells are open. {' '.join(missing)}")
+    labels = [workspace.roster.require_shell(shell.key).label for shell in resumption.shells]
+    call.send(replies.Resumed(False, labels, done.put_back if done else [], missing))
+
+
+async def _put_back_if_due(context: Context, key: SessionKey) -> replies.Resumed:
+    """Put carried folders back in a VM that was started some other way."""
+    jobs = context.holdings.jobs
+    if not ((carrier := jobs.carrying.find(key)) and carrier.to_put_back):
+        return replies.Resumed(True, [], [], [])
+    done = jobs.preparations.begin(key, context.workspace.gateway, SetUpSteps(), is_fresh=False)
+    await done.is_over.wait()
+    if done.unreachable or done.problem:
+        raise done.unreachable or CopyError(done.problem)
+    return replies.Resumed(True, [], done.put_back, done.missing)
+
+
+def describe_set_up(context: Context, request: requests.AskSetUp) -> None:
+    preparations, key = context.holdings.jobs.preparations, describing.session_key(request.session)
+    if request.skips:
+        if not (running := preparations.under_way(key)):
+            raise UserError("No set-up is running in that session.")
+        running.skip.set()
+    if found := preparations.latest.get(key):
+        context.call.send(replies.SetUpInfo(found.state, found.text, found.problem))
+    else:
+        context.call.send(replies.SetUpInfo("none", "", None))

@@ -1,0 +1,1 @@
+"""Copies of a VM's folders on this computer, which outlive the VM."""

@@ -1,0 +1,214 @@
+"""Carrying one session's folders."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from math import inf
+from time import monotonic
+
+from agentcore_tui.errors import NetworkError, NotFoundError, UserError
+from agentcore_tui.model import HelperPurpose, Level, Notice, SessionKey
+from agentcore_tui.roster import names
+from agentcore_tui.text import printable
+from agentcore_tui.transfer.carry import restoring
+from agentcore_tui.transfer.carry.store import Folder, Store
+from agentcore_tui.transfer.carry.updating import Updater
+from agentcore_tui.transfer.files.disk_side import HelperSide
+from agentcore_tui.transfer.trees.matching import Matched
+from agentcore_tui.transfer.trees.tree import Sums, Tree
+from agentcore_tui.transfer.vm_files import python_side
+from agentcore_tui.vm import trees
+from agentcore_tui.vm.tasks import first_of, on_disk
+from agentcore_tui.workspace.core import Core
+from agentcore_tui.workspace.helpers.supervised import HelperError
+from agentcore_tui.workspace.workspace import Workspace
+
+_POLL_SECONDS = 1.0
+# A folder that never rests is copied for no more than this share of the time.
+_REST_FACTOR, _LONGEST_REST_SECONDS = 5, 30.0
+_SWEEP_SECONDS = 60.0
+_PATIENCE_SECONDS = 20.0
+_MOST_TOLD = 3
+
+
+class Visit:
+    """One use of the helper, in one VM."""
+
+    def __init__(self, vm: HelperSide, vm_id: str) -> None:
+        self.vm = vm
+        self.vm_id = vm_id
+        self.updaters: dict[str, Updater] = {}
+
+
+class Carrier:
+    def __init__(self, core: Core, session: SessionKey, store: Store) -> None:
+        self.store = store
+        self.problems: dict[str, str] = {}
+        """Why each folder's copy is not up to date."""
+        self.to_put_back: dict[str, bool] = {}
+        """The folders whose copies are of an earlier VM, and whether this one has files there."""
+        self.is_wanted_soon = asyncio.Event()
+        self.turn = asyncio.Lock()
+        self._core = core
+        self._session = session
+        self._sums: dict[str, Sums] = {}
+        self._swept_at = float("-inf")
+
+    @property
+    def carried(self) -> dict[str, Folder]:
+        return {name: folder for name, folder in self.store.folders.items() if folder.is_on}
+
+    @contextlib.asynccontextmanager
+    async def visit(self, workspace: Workspace, purpose: HelperPurpose) -> AsyncIterator[Visit]:
+        async with python_side(workspace, self._session, purpose, "Carrying") as vm:
+            yield Visit(vm, str(await vm.call(trees.vm_id, str(vm.home))))
+
+    async def follow(self, workspace: Workspace) -> None:
+        """Copy each change for as long as something else keeps the VM awake, and then once more."""
+        core = self._core
+        async with self.visit(workspace, HelperPurpose.WATCH) as visit:
+            while True:
+                is_last = not (core.helper_pool.is_awake(self._session) and self.carried)
+                self.is_wanted_soon.clear()
+                began = monotonic()
+                has_copied = await self.update(visit)
+                if is_last:
+                    break
+                rest = min((monotonic() - began) * _REST_FACTOR * has_copied, _LONGEST_REST_SECONDS)
+                rests = (each.tree.rest_seconds for each in visit.updaters.values())
+                await core.clock.wait(self.is_wanted_soon, max(_POLL_SECONDS, rest, *rests))
+        await self.save()
+
+    async def update_now(self, workspace: Workspace) -> None:
+        """Bring every copy up to date, or note why not. It does not wait for a dead network."""
+        try:
+            async with self.visit(workspace, HelperPurpose.COPY) as visit:
+                await first_of(self.update(visit), self._give_up(visit.vm))
+            await self.save()
+        except UserError as error:
+            self.problems |= dict.fromkeys(self.carried, str(error))
+
+    async def update(self, visit: Visit) -> bool:
+        """Say whether anything had changed."""
+        async with self.turn:
+            copied = [await self._update(visit, *each) for each in self.carried.items()]
+            if any(copied) and monotonic() - self._swept_at > _SWEEP_SECONDS:
+                self._swept_at = monotonic()
+                await on_disk(self.store.sweep)
+        return any(copied)
+
+    async def save(self) -> None:
+        async with self.turn:
+            try:
+                await on_disk(self.store.save)
+            except OSError as error:
+                raise UserError(f"Cannot write in {self.store.path}: {error.strerror}.") from None
+
+    async def begin(self, visit: Visit, name: str) -> None:
+        """Carry a folder as it is in this VM. Raises, and leaves it as it was, if it cannot be."""
+        async with self.turn:
+            folder = self.store.folders.get(name) or Folder()
+            updater = await self._updater(visit, name, folder)
+            has_files = await updater.has_files()
+            if updater.tree.is_missing and not folder.copies:
+                raise NotFoundError(f"There is no folder {updater.tree.name()}. Make it first.")
+            if folder.copies and folder.vm_id != visit.vm_id:
+                folder.copies[0].is_spared = True
+            if has_files or not folder.copies:  # An empty folder never takes a copy's place.
+                folder.vm_id = visit.vm_id
+                self.to_put_back.pop(name, None)
+            folder.is_on, self.store.folders[name] = True, folder
+            updater.tree.forget()
+            await self._update(visit, name, folder)
+        await self.save()
+
+    async def newer_files(self, visit: Visit, *, is_fresh: bool) -> dict[str, set[str]]:
+        """Return the folders that are to be put back, each with the files there that must stay.
+
+        In a VM that `is_fresh`, what is older than the copy came from the image.
+        """
+        return {
+            name: await restoring.files_since(
+                folder.copies[0].made_at if is_fresh else -inf, await self._tree(visit, name)
+            )
+            for name, folder in self.carried.items()
+            if folder.copies and folder.vm_id != visit.vm_id
+        }
+
+    async def put_back(self, visit: Visit, name: str, spared: set[str]) -> Matched:
+        async with self.turn:
+            folder, tree = self.store.folders[name], await self._tree(visit, name)
+            matched = await restoring.write_out(self.store, name, folder.copies[0], tree, spared)
+            if matched.conflicts or matched.report.problems:
+                folder.copies[0].is_spared = True
+            folder.vm_id = visit.vm_id
+            self.to_put_back.pop(name, None)
+            self.problems.pop(name, None)
+        await self.save()
+        return matched
+
+    async def _tree(self, visit: Visit, name: str) -> Tree:
+        sums = self._sums.setdefault(name, {})
+        return Tree(visit.vm, await visit.vm.locate(name), sums, is_exact=True)
+
+    async def _updater(self, visit: Visit, name: str, folder: Folder) -> Updater:
+        if name not in visit.updaters:
+            tree = await self._tree(visit, name)
+            visit.updaters[name] = Updater(self.store, folder, tree, self._core.clock)
+        return visit.updaters[name]
+
+    async def _update(self, visit: Visit, name: str, folder: Folder) -> bool:
+        updater, now = await self._updater(visit, name, folder), self._core.clock.now()
+        tree, skipped = updater.tree, folder.skipped
+        is_as_seen = tree.is_listed and not (await tree.poll() or tree.unsettled)
+        if is_as_seen and name not in self.problems:
+            folder.current_at = now if folder.copies and tree.entries else folder.current_at
+            return False
+        try:
+            problems = await self._copy(visit, name, folder, updater)
+        except HelperError:
+            raise
+        except UserError as error:
+            problems = [str(error)]
+        except OSError as error:
+            problems = [f"Cannot write in {self.store.path}: {error.strerror}."]
+        self._note(name, problems)
+        if news := [path for path in folder.skipped if path not in skipped]:
+            text = f"In {name}, caches are not carried: {', '.join(news)}."
+            self._core.audience.remark(Notice(printable(text)))
+        return True
+
+    async def _copy(self, visit: Visit, name: str, folder: Folder, updater: Updater) -> list[str]:
+        has_files = await updater.has_files()
+        if folder.copies and folder.vm_id != visit.vm_id:
+            self.to_put_back[name] = has_files
+            session = names.session_argument(self._core.roster, self._session)
+            raise UserError(
+                f"This VM is new, and has not had it put back. `agentcore-tui resume {session}` "
+                "does that."
+            )
+        folder.vm_id = visit.vm_id
+        return await updater.update() if has_files else []
+
+    def _note(self, name: str, problems: list[str]) -> None:
+        was_well = self.problems.pop(name, None) is None
+        if problems:
+            more = f" {len(problems) - _MOST_TOLD:,} more failed too." * (
+                len(problems) > _MOST_TOLD
+            )
+            self.problems[name] = " ".join(problems[:_MOST_TOLD]) + more
+            if was_well:
+                text = printable(f"The copy of {name} is not up to date. {self.problems[name]}")
+                self._core.audience.alert(self._session, Notice(text, Level.WARNING))
+        self._core.changed.send()
+
+    async def _give_up(self, vm: HelperSide) -> None:
+        helper = vm.helper
+        while True:
+            await helper.until(lambda: not helper.is_connected)
+            try:
+                await self._core.clock.within(
+                    _PATIENCE_SECONDS, helper.until(lambda: helper.is_connected)
+                )
+            except TimeoutError:
+                raise NetworkError("The connection to the VM was lost.") from None

@@ -1,0 +1,1 @@
+"""Making a new VM ready: its set-up, its carried folders and its shells."""

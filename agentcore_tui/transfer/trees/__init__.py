@@ -1,0 +1,1 @@
+"""Comparing and moving trees, which `sync` and carrying both do."""

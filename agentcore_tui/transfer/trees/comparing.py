@@ -1,0 +1,113 @@
+"""Deciding what makes one tree match another, without losing an edit."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from agentcore_tui.background import Slices
+from agentcore_tui.transfer.trees.tree import Tree, folder_of, has_contents
+from agentcore_tui.vm.tasks import together
+
+FOLDER = "d"
+
+Base = dict[str, str]
+"""What each path was when both sides last had it alike."""
+
+
+@dataclass
+class Differences:
+    folders: list[str] = field(default_factory=list)
+    """To make."""
+    contents: list[str] = field(default_factory=list)
+    """The files and links to write."""
+    removals: list[str] = field(default_factory=list)
+    """Each comes before its folder."""
+    conflicts: dict[str, str] = field(default_factory=dict)
+    """Why each is left alone."""
+
+
+@dataclass
+class Comparison:
+    source: Tree
+    destination: Tree
+    base: Base
+    """It is brought up to date with what is found to be alike."""
+    deletes: bool
+    may_lose: Callable[[str], bool]
+    """Whether a path of the destination may be replaced even though it has changed."""
+
+    async def differences(self) -> Differences:
+        await self._sum_up()
+        found, slices = Differences(), Slices()
+        closed = {*self.source.unreadable, *self.destination.unreadable}
+        for path in self.source.entries:
+            if folder_of(path) in closed or path in closed or not self._compare(path, found):
+                closed.add(f"{path}/")
+            await slices.pause_if_due()
+        for path in self.destination.entries:
+            if folder_of(path) in closed:
+                closed.add(f"{path}/")
+            elif self.deletes and path not in self.source.entries:
+                self._consider_removing(path, found)
+        found.removals.sort(reverse=True)
+        for path in self.base.keys() - self.source.entries.keys() - self.destination.entries.keys():
+            del self.base[path]
+        return found
+
+    async def _sum_up(self) -> None:
+        source, destination = self.source.entries, self.destination.entries
+        at_stake = (
+            path
+            for path, status in destination.items()
+            if has_contents(status) and (path in source or (self.deletes and path in self.base))
+        )
+        wanted = (path for path, status in source.items() if has_contents(status))
+        await together(self.source.sum_up(wanted), self.destination.sum_up(at_stake))
+
+    def _compare(self, path: str, found: Differences) -> bool:
+        """Note what is to be done about a path of the source, and say whether that can be."""
+        new, old = self.source.entries[path], self.destination.entries.get(path)
+        if not (new.is_folder or has_contents(new)):
+            return False  # A socket or a pipe means nothing in another place.
+        identity = FOLDER if new.is_folder else self.source.identity(path)
+        if old and identity == (FOLDER if old.is_folder else self.destination.identity(path)):
+            self.base[path] = identity or ""
+            return True
+        if old and (why := self._why_not_replace(path)):
+            found.conflicts[path] = why
+            return False
+        if old and old.is_folder != new.is_folder:
+            found.removals.append(path)
+        (found.folders if new.is_folder else found.contents).append(path)
+        return True
+
+    def _why_not_replace(self, path: str) -> str | None:
+        new, old = self.source.entries[path], self.destination.entries[path]
+        if not (old.is_folder or has_contents(old)):
+            return "It is a device, a pipe or a socket"
+        if old.is_folder != new.is_folder and not self.deletes:
+            kinds = ("a folder", "a file") if old.is_folder else ("a file", "a folder")
+            return "It is {}, and the source has {}. --delete replaces it".format(*kinds)
+        if old.is_folder or self._is_expendable(path):
+            return None
+        if path in self.base:
+            return "It has changed since the last sync"
+        return "It differs, and has never been synced"
+
+    def _consider_removing(self, path: str, found: Differences) -> None:
+        old = self.destination.entries[path]
+        if self._is_expendable(path):
+            found.removals.append(path)
+        elif has_contents(old):
+            what = "has changed" if path in self.base else "is new"
+            found.conflicts[path] = f"It {what} since the last sync, so it is not deleted"
+
+    def _is_expendable(self, path: str) -> bool:
+        is_folder = self.destination.entries[path].is_folder
+        identity = FOLDER if is_folder else self.destination.identity(path)
+        return (identity is not None and identity == self.base.get(path)) or self.may_lose(path)
+
+
+def folded(path: str) -> str:
+    """Return a path as a disk that ignores case and Unicode form sees it."""
+    return unicodedata.normalize("NFC", path).casefold()

@@ -1,0 +1,138 @@
+"""`sync`: a pair of folders, and the record of what they last had alike."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from weakref import WeakValueDictionary
+
+from agentcore_tui.errors import NotFoundError, UserError
+from agentcore_tui.model import HelperPurpose
+from agentcore_tui.transfer import stored
+from agentcore_tui.transfer.files.disk_side import HelperSide, LocalSide
+from agentcore_tui.transfer.trees.comparing import Base, Differences
+from agentcore_tui.transfer.trees.ignoring import Ignored
+from agentcore_tui.transfer.trees.matching import Matched, Matcher
+from agentcore_tui.transfer.trees.request import SyncRequest
+from agentcore_tui.transfer.trees.tree import Sums, Tree
+from agentcore_tui.transfer.vm_files import python_side
+from agentcore_tui.vm.tasks import on_disk, together
+from agentcore_tui.workspace.workspace import Workspace
+
+
+@dataclass(eq=False)
+class _Record:
+    """It serves both directions, so what was synced one way may be edited and synced back."""
+
+    path: Path
+    base: Base = field(default_factory=dict)
+    here: Sums = field(default_factory=dict)
+    there: Sums = field(default_factory=dict)
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _saved: tuple[Base, Sums, Sums] | None = None
+
+    def load(self) -> None:
+        if self._saved is None:
+            content = stored.read(self.path) or {}
+            self.base.update(content.get("base", {}))
+            self.here.update(content.get("here", {}))
+            self.there.update(content.get("there", {}))
+            self._saved = dict(self.base), dict(self.here), dict(self.there)
+
+    def save(self) -> None:
+        if (now := (dict(self.base), dict(self.here), dict(self.there))) != self._saved:
+            try:
+                stored.write(self.path, dict(zip(("base", "here", "there"), now, strict=True)))
+            except OSError as error:
+                raise UserError(f"Cannot write {self.path}: {error.strerror}.") from None
+            self._saved = now
+
+
+_records = WeakValueDictionary[Path, _Record]()
+
+
+class Pair:
+    def __init__(
+        self, wanted: SyncRequest, local: Tree, remote: Tree, record: _Record, ignored: Ignored
+    ) -> None:
+        self.wanted = wanted
+        self.source, self.destination = (local, remote) if wanted.is_upload else (remote, local)
+        self._record = record
+        self._ignored = ignored
+
+    @contextlib.asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Wait for other syncs of these folders, and store what is learnt meanwhile."""
+        async with self._record.turn:
+            await on_disk(self._record.load)
+            try:
+                yield
+            finally:
+                await on_disk(self._record.save)
+
+    async def compare(self, matched: Matched, *, is_forced: bool = False) -> Differences:
+        source, destination = self.source, self.destination
+        await together(source.look(self._ignored, sets_rules=True), destination.list_ahead())
+        await destination.look(self._ignored)
+        self._require_source()
+        if "" in destination.unreadable and not destination.is_missing:
+            raise UserError(f"Cannot sync into {destination.name()}: {destination.unreadable['']}.")
+        return await self._matcher(is_forced).compare(matched)
+
+    async def apply(self, found: Differences, matched: Matched) -> None:
+        await self._matcher(is_forced=False).apply(found, matched)
+
+    def pretend(self, found: Differences, matched: Matched) -> None:
+        """Note what `apply` would do."""
+        matched.copied = found.contents
+        matched.deleted = [
+            it for it in found.removals if not self.destination.entries[it].is_folder
+        ]
+        matched.report.done_bytes = sum(self.source.entries[it].size for it in found.contents)
+
+    def troubles(self, matched: Matched) -> set[str]:
+        left = (f"{self.destination.name(path)}: {why}." for path, why in matched.conflicts.items())
+        return {*left, *matched.report.problems}
+
+    def _matcher(self, is_forced: bool) -> Matcher:
+        base, deletes = self._record.base, self.wanted.deletes
+        return Matcher(self.source, self.destination, base, deletes, lambda _: is_forced)
+
+    def _require_source(self) -> None:
+        source, stopped = self.source, "So nothing was synced or deleted."
+        if source.is_missing:
+            raise NotFoundError(f"There is no folder {source.name()}. {stopped}")
+        if why := source.unreadable.get(""):
+            hint = "For one file, use `cp`." if why == "Not a directory" else stopped
+            raise UserError(f"Cannot read the folder {source.name()}: {why}. {hint}")
+        is_at_stake = _has_files(self.destination) and (self._record.base or self.wanted.deletes)
+        if is_at_stake and not _has_files(source):
+            raise UserError(
+                f"{source.name()} is empty, and {self.destination.name()} is not. {stopped} "
+                "If that is meant, empty the other folder yourself."
+            )
+
+
+def _has_files(tree: Tree) -> bool:
+    return not all(status.is_folder for status in tree.entries.values())
+
+
+@contextlib.asynccontextmanager
+async def pair_of(
+    workspace: Workspace, wanted: SyncRequest, purpose: HelperPurpose
+) -> AsyncIterator[Pair]:
+    ignored, local = Ignored(wanted.excludes), LocalSide(workspace.caller.environment)
+    async with python_side(workspace, wanted.session, purpose, "Syncing") as vm:
+        there = await vm.locate(wanted.there)
+        record = _record_of(workspace, wanted, vm, there)
+        here = Tree(local, PurePosixPath(wanted.here), record.here)
+        yield Pair(wanted, here, Tree(vm, there, record.there), record, ignored)
+
+
+def _record_of(
+    workspace: Workspace, wanted: SyncRequest, vm: HelperSide, there: PurePosixPath
+) -> _Record:
+    name = stored.short_name(wanted.here, str(vm.from_home(there)))
+    path = stored.folder_for(workspace.core.folder, wanted.session) / f"sync-{name}.json"
+    return _records.setdefault(path, _Record(path))
