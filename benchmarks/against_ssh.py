@@ -24,7 +24,13 @@ MOST_TIMES_SSH = {PYTHON: 0.6, RUN: 1.2, EXEC: 1.35, INPUT: 1.35}
 
 
 def process(*command):
-    subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        check=True,
+    )
 
 
 def from_python(shell):

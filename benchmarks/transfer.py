@@ -39,7 +39,9 @@ def run(*arguments):
     """Seconds, and the most memory in bytes of the command and the server together."""
     reset_peak(server := server_pid())
     started = perf_counter()
-    command = subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    command = subprocess.Popen(
+        [COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(command.pid, 0)
     command.returncode = status
     assert status == 0

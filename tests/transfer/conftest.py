@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agentcore_tui import Client
+from agentcore_tui import AsyncClient, Client
 from agentcore_tui.config import Config
 from agentcore_tui.control import places
 from agentcore_tui.model import HelperPurpose, parse_arn
@@ -62,6 +62,15 @@ class Dev(Frontend):
         """Their ids, as the service has them."""
         return [it for it in self.service.shells(self.key.session_id) if it.startswith("helper-")]
 
+    async def eventually(self, condition, step=1):
+        """Run the clock forward until `condition()`."""
+
+        def is_so():
+            self.workspace.clock.advance(0 if (result := condition()) else step)
+            return result
+
+        await until(is_so)
+
     async def left_idle(self):
         """Let time pass until the helper has gone."""
         pool = self.workspace.core.helper_pool
@@ -96,6 +105,7 @@ async def new_dev(service, network, clock):
         viewing.enter_context(core.viewers.present(dev.viewer))
         return await dev.start(*target)
 
+    start.server = server
     with contextlib.ExitStack() as viewing:
         yield start
     await server.end()
@@ -105,6 +115,15 @@ async def new_dev(service, network, clock):
 @pytest.fixture
 async def dev(new_dev):
     return await new_dev()
+
+
+@pytest.fixture
+def client(new_dev):
+    """It reaches the server in this process, and keeps what it is told in `said`."""
+    said = []
+    client = AsyncClient(on_notice=said.append)
+    client.said = said
+    return client
 
 
 @pytest.fixture

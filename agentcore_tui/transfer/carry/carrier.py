@@ -76,7 +76,8 @@ class Carrier:
                     break
                 rest = min((monotonic() - began) * _REST_FACTOR * has_copied, _LONGEST_REST_SECONDS)
                 rests = (each.tree.rest_seconds for each in visit.updaters.values())
-                await core.clock.wait(self.is_wanted_soon, max(_POLL_SECONDS, rest, *rests))
+                resting = core.clock.wait(self.is_wanted_soon, max(_POLL_SECONDS, rest, *rests))
+                await first_of(resting, visit.vm.helper.until(lambda: False))
         await self.save()
 
     async def update_now(self, workspace: Workspace) -> None:

@@ -168,10 +168,10 @@ class Carrying(Belongings):
             await carrier.follow(Workspace(core, gateway.caller, gateway))
         except UserError as error:
             await _save_quietly(carrier)
-            self._retry_at[session] = core.clock.monotonic() + _RETRY_SECONDS
             cause = error.__cause__
             is_gone = isinstance(cause, FailureError) and cause.failure.cause is Cause.GONE
             if core.helpers.is_surely_running(session) and not is_gone:
+                self._retry_at[session] = core.clock.monotonic() + _RETRY_SECONDS
                 if not carrier.problems:
                     text = f"Session {core.roster.sessions[session].label} is not carried. {error}"
                     core.audience.alert(session, Notice(text, Level.WARNING))

@@ -45,9 +45,9 @@ class Resumption:
 
     def question(self, why: str) -> Confirm:
         slots, carried = self.workspace.roster.slots(self.session), self._with_copies
-        steps = [f"puts back {', '.join(carried)}"] if carried else []
-        steps.append(f"opens {counted(len(_last_shells(slots)) or 1, 'shell')}")
-        body = [why, f"This starts a new billed VM, and {' and '.join(steps)}."]
+        steps = [f", puts back {', '.join(carried)}"] if carried else []
+        steps.append(f" and opens {counted(len(_last_shells(slots)) or 1, 'shell')}")
+        body = [why, f"This starts a new billed VM{''.join(steps)}."]
         return Confirm(f"Resume {slots.session.label}?", body, Option("Resume it", self.begin))
 
     def begin(self) -> Outcome:

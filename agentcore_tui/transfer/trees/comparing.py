@@ -39,7 +39,9 @@ class Comparison:
     async def differences(self) -> Differences:
         await self._sum_up()
         found, slices = Differences(), Slices()
-        closed = {*self.source.unreadable, *self.destination.unreadable}
+        closed = set(self.source.unreadable)
+        if not self.destination.is_missing:
+            closed.update(self.destination.unreadable)
         for path in self.source.entries:
             if folder_of(path) in closed or path in closed or not self._compare(path, found):
                 closed.add(f"{path}/")

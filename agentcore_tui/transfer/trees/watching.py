@@ -33,8 +33,11 @@ async def keep_in_step(watch: Watch) -> None:
                     raise UserError(why)
                 await watcher.run_while_awake()
     except UserError as error:
-        text = f"No longer syncing {watch.name}. {error}"
-        core.audience.alert(wanted.session, Notice(text, Level.WARNING))
+        notice = Notice(f"No longer syncing {watch.name}. {error}", Level.WARNING)
+        if (session := core.roster.sessions.get(wanted.session)) and not session.stopped:
+            core.audience.alert(wanted.session, notice)
+        else:  # The user has stopped it.
+            core.audience.remark(notice)
 
 
 class _Watcher:
