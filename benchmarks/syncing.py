@@ -66,7 +66,7 @@ def after_an_edit(tree, way):
 def time_until_it_arrives(file, copy):
     sleep(0.3)
     started, text = perf_counter(), edit(file)
-    while not (copy.exists() and copy.read_text() == text):
+    while copy.read_bytes() != text.encode():
         sleep(0.002)
     return perf_counter() - started
 

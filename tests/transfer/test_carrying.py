@@ -230,9 +230,8 @@ async def test_an_edited_tree_goes_through_five_vms_and_a_restart(
         if vm == 3:
             assert (await cli("server", "restart")).returncode == 0
         wanted = without_folders_times(app)
-        await until(
-            lambda app=app: on_disk() == texts(app) and copied_times() == {1_500_000_000 + vm}
-        )
+        expected = texts(app), {1_500_000_000 + vm}
+        await until(lambda it=expected: on_disk() == it[0] and copied_times() == it[1])
         service.settings.lifetime_seconds = 1
         await until(lambda vm=vm: service.count("vm_stopped") == vm)
         service.settings.lifetime_seconds = 600
