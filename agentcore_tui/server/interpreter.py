@@ -19,7 +19,7 @@ _OPEN_FILES = 8192
 _AFTER_FIRST_PAINT_SECONDS = 1.0
 _AFTER_CLOSING_SECONDS = 1.0
 _PACKAGE = "agentcore_tui"
-_NOT_THE_SERVERS = "cli", "local", "__main__"
+_NOT_THE_SERVERS = "cli", "local", "mcp", "__main__"
 
 
 def tune() -> None:

@@ -1,0 +1,143 @@
+"""Commands that outlast the call that began them."""
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine
+from typing import Any
+
+from agentcore_tui.api.shell import AsyncShell
+from agentcore_tui.errors import NotAtPromptError, UserError
+from agentcore_tui.mcp.calls import Calls
+from agentcore_tui.mcp.output import Output, Outputs
+from agentcore_tui.text import printable
+
+Condition = Coroutine[Any, Any, str]
+"""Ends when a wait should, with a sentence that says why."""
+
+# Time for the last command to end, as it does just after Ctrl+C.
+_TURN_SECONDS = 2.0
+_QUESTION_LOOK_SECONDS = 0.5
+_BUSY = (
+    "The shell is not certainly at an empty prompt, so nothing was typed. Use wait, type into "
+    "it with send, or open another with new_shell."
+)
+
+
+class Job:
+    """One command, whose output is gathered whether or not a call is waiting for it."""
+
+    def __init__(self, shell: AsyncShell, command: str, calls: Calls) -> None:
+        self.output = Output()
+        self.given = 0
+        """How much of the output the agent has had."""
+        self.waiters = 0
+        self.question: str | None = None
+        """The last that the agent was told of, until it types something."""
+        self._shell = shell
+        self._grew = asyncio.Event()
+        self.task = calls.spawn(self._run(command))
+
+    async def _run(self, command: str) -> str | UserError:
+        try:
+            result = await self._shell.run(command, plain=True, on_output=self._take)
+        except NotAtPromptError:
+            return NotAtPromptError(_BUSY)  # The API's advice names the command line's options.
+        except UserError as error:
+            return error
+        finally:
+            self.output.add(b"", is_last=True)
+        return f"Exit status {result.exit_code}."
+
+    def _take(self, _: str, data: bytes) -> None:
+        self.output.add(data)
+        self._grew.set()
+
+    async def until_printed(self, text: str) -> str:
+        offset = 0
+        while text not in self.output.since(offset):
+            offset = self.output.end - len(text)
+            self._grew.clear()
+            await self._grew.wait()
+        return "It has printed that text."
+
+    async def until_asked(self) -> str:
+        """Wait for a new question. One that is ignored must not cut every later wait short."""
+        while True:
+            await asyncio.sleep(_QUESTION_LOOK_SECONDS)
+            with contextlib.suppress(UserError):  # The command's own end says what went wrong.
+                question = (await self._shell.wait_attention()).question
+                if question and question != self.question:
+                    self.question = question
+                    return asking(question)
+
+
+class Jobs:
+    """Each shell's last command, until the agent has heard how it ended."""
+
+    def __init__(self, calls: Calls, outputs: Outputs) -> None:
+        self._calls = calls
+        self._outputs = outputs
+        self._jobs: dict[tuple[str, str], Job] = {}
+
+    def of(self, shell: AsyncShell) -> Job | None:
+        return self._jobs.get(_key(shell))
+
+    async def start(self, shell: AsyncShell, command: str) -> Job:
+        """Begin a command once the shell's last one has ended."""
+        try:
+            async with asyncio.timeout(_TURN_SECONDS):
+                while (last := self.of(shell)) and not last.task.done():
+                    await asyncio.wait([last.task])
+        except TimeoutError:
+            raise NotAtPromptError(_BUSY) from None
+        if last and not last.waiters:
+            self._calls.note(self._unheard_end(last))
+        job = self._jobs[_key(shell)] = Job(shell, command, self._calls)
+        return job
+
+    def note_typing(self, shell: AsyncShell) -> None:
+        """Let a question be told again, and let a wait be for the keys if the job is over."""
+        if not (job := self.of(shell)):
+            return
+        job.question = None
+        if job.task.done() and not job.waiters:
+            self._calls.note(self._unheard_end(job))
+            del self._jobs[_key(shell)]
+
+    def _unheard_end(self, job: Job) -> str:
+        note = f"The command before this had ended: {job.task.result()}"
+        if job.given == job.output.end:
+            return note
+        return f"{note} The rest of its output: {self._outputs.call_to_read(job.output, job.given)}"
+
+    async def follow(self, shell: AsyncShell, job: Job, until: Condition, seconds: float) -> str:
+        """Wait for a job's end or for a condition, and return how it stands and what is new."""
+        condition = self._calls.spawn(until)
+        job.waiters += 1
+        try:
+            either: list[asyncio.Task[Any]] = [job.task, condition]
+            await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            job.waiters -= 1
+            condition.cancel()
+        if not job.task.done():
+            why = condition.result() if condition.done() else "Call wait for more."
+            return f"Still running. {why}\n{self._new_output(job)}"
+        if self.of(shell) is job:
+            del self._jobs[_key(shell)]
+        if isinstance(end := job.task.result(), UserError):
+            self._calls.note(job.output.since(job.given))
+            raise end
+        return f"{end}\n{self._new_output(job)}"
+
+    def _new_output(self, job: Job) -> str:
+        offset, job.given = job.given, job.output.end
+        return self._outputs.excerpt(job.output, offset)
+
+
+def asking(question: str) -> str:
+    return f"It seems to ask something, which send can answer: {printable(question)}"
+
+
+def _key(shell: AsyncShell) -> tuple[str, str]:
+    return shell.session.id, shell.id
