@@ -29,6 +29,7 @@ _MODULES = {
     "server": ("server",),
     "doctor": ("doctor",),
     "serve": ("serve",),
+    "mcp": ("mcp", "skill"),
     "completion": ("completion",),
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
