@@ -123,3 +123,16 @@ async def test_a_command_outlasts_a_cancelled_call_and_a_restart(network, keepin
         assert await agent.call("wait", shell="dev") == "Exit status 4.\none\ntwo\n"
         assert await agent.run("dev", "echo again") == "Exit status 0.\nagain\n"
     assert '"kept": false' in (await cli("sessions", "--json")).stdout
+
+
+async def test_a_person_can_watch_and_answer_in_a_tab(network, keeping, launch):
+    start_server_for([])
+    async with coding_agent() as agent:
+        await agent.start("dev")
+        command = "echo x$((6 * 7)); read a; echo got $a"
+        running = asyncio.create_task(agent.run("dev", command, timeout=600))
+        window = launch("open", "dev")
+        await window.shows("x42")
+        window.type("mine\r")
+        await window.shows("got mine")
+        assert await running == "Exit status 0.\nx42\nmine\ngot mine\n"
