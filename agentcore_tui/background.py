@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
 import threading
 import traceback
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import Context
 from pathlib import Path
@@ -18,6 +19,7 @@ P = ParamSpec("P")
 _SLICE_SECONDS = 0.004
 # A real pause, because `sleep(0)` never lets other threads have the interpreter.
 _PAUSE_SECONDS = 0.001
+_ITEMS_A_PIECE = 250
 _LONGEST_TURN_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
@@ -75,6 +77,13 @@ class Slices:
     async def pause_if_due(self) -> None:
         if perf_counter() > self._ends_at:
             await self.pause()
+
+    async def in_pieces(self, items: Iterable[T]) -> AsyncIterator[list[T]]:
+        """Yield the items a few hundred at a time, and pause between those when it is due."""
+        rest = iter(items)
+        while piece := list(itertools.islice(rest, _ITEMS_A_PIECE)):
+            yield piece
+            await self.pause_if_due()
 
     async def pause(self) -> None:
         await asyncio.sleep(_PAUSE_SECONDS)

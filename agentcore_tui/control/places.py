@@ -3,10 +3,10 @@
 import contextlib
 import fcntl
 import os
+import pwd
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-
-import platformdirs
 
 _NAME = "agentcore-tui"
 # macOS allows 104 bytes with the final NUL, and Linux 108.
@@ -14,11 +14,20 @@ _LONGEST_SOCKET_PATH = 103
 
 
 def state_folder() -> Path:
-    return platformdirs.user_state_path(_NAME)
+    return _base("XDG_STATE_HOME", ".local/state") / _NAME
 
 
 def config_file() -> Path:
-    return platformdirs.user_config_path(_NAME) / "config.toml"
+    return _base("XDG_CONFIG_HOME", ".config") / _NAME / "config.toml"
+
+
+def _base(variable: str, usual: str) -> Path:
+    """Return the folder that platformdirs would. Loading it would slow each command by 6 ms."""
+    chosen, home = (Path(os.environ.get(name, "")) for name in (variable, "HOME"))
+    if chosen.is_absolute():
+        return chosen
+    home = home if home.is_absolute() else Path(pwd.getpwuid(os.getuid()).pw_dir)
+    return home / ("Library/Application Support" if sys.platform == "darwin" else usual)
 
 
 class ServerFiles:
