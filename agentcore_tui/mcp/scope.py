@@ -15,6 +15,7 @@ from agentcore_tui.errors import (
     NotAtPromptError,
     NotFoundError,
     ServerError,
+    SetUpError,
     UserError,
 )
 from agentcore_tui.mcp.settings import Settings
@@ -91,7 +92,7 @@ class Scope:
             shell = await self._client.new_shell(arn, name=name, cwd=cwd)
             self._set_own(self.own | {shell.session.id})
             return shell
-        except (NotAtPromptError, ServerError, asyncio.CancelledError):
+        except (NotAtPromptError, ServerError, SetUpError, asyncio.CancelledError):
             await self._adopt(name, known)
             raise
         finally:
