@@ -42,15 +42,16 @@ class Comparison:
         closed = set(self.source.unreadable)
         if not self.destination.is_missing:
             closed.update(self.destination.unreadable)
-        for path in self.source.entries:
-            if folder_of(path) in closed or path in closed or not self._compare(path, found):
-                closed.add(f"{path}/")
-            await slices.pause_if_due()
-        for path in self.destination.entries:
-            if folder_of(path) in closed:
-                closed.add(f"{path}/")
-            elif self.deletes and path not in self.source.entries:
-                self._consider_removing(path, found)
+        async for piece in slices.in_pieces(self.source.entries):
+            for path in piece:
+                if folder_of(path) in closed or path in closed or not self._compare(path, found):
+                    closed.add(f"{path}/")
+        async for piece in slices.in_pieces(self.destination.entries if self.deletes else ()):
+            for path in piece:
+                if folder_of(path) in closed:
+                    closed.add(f"{path}/")
+                elif path not in self.source.entries:
+                    self._consider_removing(path, found)
         found.removals.sort(reverse=True)
         for path in self.base.keys() - self.source.entries.keys() - self.destination.entries.keys():
             del self.base[path]

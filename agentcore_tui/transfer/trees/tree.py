@@ -124,14 +124,14 @@ class Tree:
 
     async def sum_up(self, paths: Iterable[str]) -> None:
         """Put the digests of these files and links in `digests`, or a reason in `unreadable`."""
-        unknown, slices = [], Slices()
-        for path in paths:
-            signature, digest = self._sums.get(path, ("", ""))
-            if signature == _signature(self.entries[path]):
-                self.digests[path] = digest
-            else:
-                unknown.append(path)
-            await slices.pause_if_due()
+        unknown = []
+        async for piece in Slices().in_pieces(paths):
+            for path in piece:
+                signature, digest = self._sums.get(path, ("", ""))
+                if signature == _signature(self.entries[path]):
+                    self.digests[path] = digest
+                else:
+                    unknown.append(path)
         for at in range(0, len(unknown), _SUMS_A_CALL):
             some = unknown[at : at + _SUMS_A_CALL]
             places = [f"{self.root}/{path}" for path in some]
@@ -164,14 +164,14 @@ class Tree:
         self._listings[folder], below = listing, []
         if listing.problem:
             self.unreadable[folder] = listing.problem
-        for name, status in listing.entries.items():
-            path = f"{folder}{name}/" if status.is_folder else folder + name
-            if wanted.leaves_out(path):
-                self.left_out.append(path)
-            else:
-                self.entries[folder + name] = status
-                below += [path] if status.is_folder else []
-            await slices.pause_if_due()
+        async for piece in slices.in_pieces(listing.entries.items()):
+            for name, status in piece:
+                path = f"{folder}{name}/" if status.is_folder else folder + name
+                if wanted.leaves_out(path):
+                    self.left_out.append(path)
+                else:
+                    self.entries[folder + name] = status
+                    below += [path] if status.is_folder else []
         if len(self.entries) > MOST_ENTRIES:
             raise UserError(
                 f"{self.name()} has over {MOST_ENTRIES:,} files. Choose a folder inside it."
