@@ -167,7 +167,7 @@ async def start(prepare_server):
 def served():
     """The variables that a real `agentcore-tui serve` prints."""
     with subprocess.Popen([COMMAND, "serve"], stdout=subprocess.PIPE, text=True) as process:
-        exports = [shlex.split(process.stdout.readline()) for _ in range(6)]
+        exports = [shlex.split(process.stdout.readline()) for _ in range(7)]
         assert {words[0] for words in exports} == {"export"}
         yield dict(words[1].split("=", 1) for words in exports)
         process.terminate()

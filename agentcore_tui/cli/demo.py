@@ -15,7 +15,7 @@ from agentcore_tui.cli.printing.lines import say
 from agentcore_tui.control.requests import Address
 from agentcore_tui.errors import UserError
 
-_EXPORTS = 6
+_EXPORTS = 7
 _DETACHED_SHELLS = {
     "clock": "while sleep 2; do date +%T; done",
     "notes": "note='set before the detach'; echo 'Try: echo $note'",
@@ -42,6 +42,7 @@ def _local_service() -> Iterator[Callable[[], dict[str, str]]]:
     variables["AWS_EC2_METADATA_DISABLED"] = "true"
     # Closing its input stops it, so it dies with us even if we are killed.
     command = [sys.executable, "-P", "-m", "agentcore_tui", "serve", "--until-stdin-closes"]
+    command += ["--set", "agent_word_seconds=0.03"]
     with subprocess.Popen(
         command,
         stdin=subprocess.PIPE,

@@ -5,16 +5,14 @@ import codecs
 import contextlib
 import json
 import os
-import struct
 import tempfile
-import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from aiohttp import web
 
-from agentcore_tui.local import errors, frames, launching, proc
+from agentcore_tui.local import errors, event_stream, frames, launching, proc
 from agentcore_tui.local.context import Alarm, Context
 from agentcore_tui.local.processes import ProcessFamily
 from agentcore_tui.local.settings import Settings
@@ -30,15 +28,6 @@ _READ_BYTES = 16 * 1024
 _LONGEST_JOURNALLED_TEXT = 4096
 # aiohttp tells a handler nothing when its client leaves.
 _LOOK_FOR_HANGUP_SECONDS = 0.1
-_STRING_HEADER = 7
-_CHUNK_HEADERS = b"".join(
-    struct.pack(f">B{len(name)}sBH", len(name), name, _STRING_HEADER, len(value)) + value
-    for name, value in (
-        (b":message-type", b"event"),
-        (b":event-type", b"chunk"),
-        (b":content-type", b"application/json"),
-    )
-)
 
 
 class Command(NamedTuple):
@@ -76,7 +65,7 @@ class _Listener:
         self._bytes_sent = 0
         self.silence = Alarm(context.clock, self._cut)
         self.response = web.StreamResponse(headers={frames.SESSION_HEADER: session_id})
-        self.response.content_type = "application/vnd.amazon.eventstream"
+        self.response.content_type = event_stream.CONTENT_TYPE
 
     @property
     def hung_up(self) -> bool:
@@ -98,7 +87,7 @@ class _Listener:
             self.silence.set(self._clock.monotonic() + seconds)
         with contextlib.suppress(ConnectionError):
             await self.response.prepare(self._request)
-            await self.response.write(_chunk(event))
+            await self.response.write(event_stream.event("chunk", event))
 
     def _cut(self) -> None:
         if self._request.transport:
@@ -231,11 +220,3 @@ async def _readable_or_ended(pipes: list[int], returncode: asyncio.Future[int]) 
         returncode.remove_done_callback(wake)
         for pipe in pipes:
             loop.remove_reader(pipe)
-
-
-def _chunk(event: Mapping[str, object]) -> bytes:
-    """Frame an event: two lengths, their checksum, headers, payload, and a checksum of it all."""
-    body = _CHUNK_HEADERS + json.dumps(event).encode()
-    lengths = struct.pack(">II", len(body) + 16, len(_CHUNK_HEADERS))
-    message = lengths + zlib.crc32(lengths).to_bytes(4) + body
-    return message + zlib.crc32(message).to_bytes(4)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from agentcore_tui.clock import Clock
 from agentcore_tui.local.journal import Journal
+from agentcore_tui.local.logs import LogStore
 from agentcore_tui.local.settings import Settings
 
 
@@ -14,6 +15,9 @@ class Context:
     settings: Settings
     clock: Clock
     journal: Journal = field(default_factory=Journal)
+
+    def __post_init__(self) -> None:
+        self.logs = LogStore(self.settings, self.clock)
 
 
 class Alarm:

@@ -23,6 +23,7 @@ Item = TypeVar("Item")
 
 _MADE_AT = "2026-07-01T09:00:00Z"
 _ROLE = f"arn:aws:iam::{ACCOUNT}:role/LocalAgentRole"
+_IMAGE = "registry.invalid/scripted-agent:latest"
 _NETWORK = {"networkMode": "PUBLIC"}
 _JWT_AUTHORIZER = {
     "customJWTAuthorizer": {
@@ -58,9 +59,9 @@ class ControlPlane:
         details = {
             "harnessVersion": version,
             "executionRoleArn": _ROLE,
-            "model": {"bedrockModelConfig": {"modelId": "none"}},
-            "systemPrompt": [{"text": "This harness offers shells and runs no model."}],
-            "tools": [],
+            "model": {"bedrockModelConfig": {"modelId": "scripted"}},
+            "systemPrompt": [{"text": "This harness follows a script and runs no model."}],
+            "tools": [{"type": "inline_function", "name": "approve_refund"}],
             "skills": [],
             "allowedTools": ["*"],
             "truncation": {"strategy": "none"},
@@ -73,7 +74,8 @@ class ControlPlane:
     async def get_runtime(self, request: web.Request) -> web.Response:
         runtime = self._catalog.with_id("runtime", request.match_info["id"])
         version = _version(request, "version")
-        details = {"agentRuntimeVersion": version, "createdAt": _MADE_AT, "roleArn": _ROLE}
+        details: Json = {"agentRuntimeVersion": version, "createdAt": _MADE_AT, "roleArn": _ROLE}
+        details["agentRuntimeArtifact"] = {"containerConfiguration": {"containerUri": _IMAGE}}
         details |= self._hosting(runtime, version)
         return web.json_response(_runtime_summary(runtime) | details | _configuration(runtime))
 

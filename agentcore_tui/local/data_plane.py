@@ -1,23 +1,27 @@
-"""The calls of `bedrock-agentcore`: open a shell, run a command, stop a session."""
+"""The calls of `bedrock-agentcore`: open a shell, run a command, invoke, stop a session."""
 
 import asyncio
 import contextlib
 import re
 import uuid
+from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
 from agentcore_tui.local import errors, frames
+from agentcore_tui.local.agent import harness, runtime
+from agentcore_tui.local.agent.invocation import Invocation
 from agentcore_tui.local.attachment import LINGER_SECONDS, Attachment
 from agentcore_tui.local.client_socket import ClientSocket
 from agentcore_tui.local.commands import parse_command, run_command
 from agentcore_tui.local.context import Context
 from agentcore_tui.local.fleet import Fleet
 from agentcore_tui.local.frames import SESSION_HEADER, SHELL_HEADER, CloseCode
-from agentcore_tui.local.gate import AUTHENTICATED_BY, requested_session_id
+from agentcore_tui.local.gate import AUTHENTICATED_BY, requested_arn, requested_session_id
 from agentcore_tui.local.targets import Catalog, Target
 
 _SESSION_ID = re.compile(r"[!-~]{33,256}")
+_HARNESS_SESSION_ID = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9_-]{32,99}")
 _SHELL_ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
 
 
@@ -70,6 +74,29 @@ class DataPlane:
         vm = await self._fleet.find_or_start(target, session_id, _qualifier(request))
         return await run_command(request, command, vm, self._context)
 
+    async def invoke_harness(self, request: web.Request) -> web.StreamResponse:
+        if not _HARNESS_SESSION_ID.fullmatch(requested_session_id(request) or ""):
+            raise errors.invalid("The session id must be 33 to 100 letters, digits, _ or -.")
+        message = harness.parse_message(await request.read())
+        return await self._invoke(request, "harness", lambda call: harness.answer(call, message))
+
+    async def invoke_runtime(self, request: web.Request) -> web.StreamResponse:
+        body = await request.read()
+        return await self._invoke(request, "runtime", lambda call: runtime.answer(call, body))
+
+    async def _invoke(
+        self, request: web.Request, kind: str, answer: Callable[[Invocation], Awaitable[None]]
+    ) -> web.StreamResponse:
+        target = self._ready_target(request)
+        if target.kind != kind:
+            raise errors.invalid(f"{target.name} is not a {kind}.")
+        session_id = _session_id(request, default=str(uuid.uuid4()))
+        vm = await self._fleet.find_or_start(target, session_id, _qualifier(request))
+        invocation = Invocation(request, vm, self._context)
+        with vm.invoked():
+            await answer(invocation)
+        return invocation.response
+
     async def stop_session(self, request: web.Request) -> web.Response:
         target = self._target(request)
         session_id = _session_id(request, default="")
@@ -80,7 +107,7 @@ class DataPlane:
         return web.json_response({}, headers={SESSION_HEADER: session_id})
 
     def _target(self, request: web.Request) -> Target:
-        target = self._catalog.with_arn(request.match_info["arn"])
+        target = self._catalog.with_arn(requested_arn(request) or "")
         if target.takes_jwt != (request[AUTHENTICATED_BY] == "bearer"):
             wanted = "a bearer token, not SigV4" if target.takes_jwt else "SigV4, not a token"
             raise errors.access_denied(

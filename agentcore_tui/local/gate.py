@@ -49,7 +49,7 @@ class Gate:
         response.headers["Date"] = formatdate(self._authority.now(), usegmt=True)
 
     async def _admit(self, operation: str, request: web.Request) -> None:
-        arn = request.match_info.get("arn")
+        arn = requested_arn(request)
         takes_jwt = arn is not None and self._catalog.takes_jwt(arn)
         method = await self._authority.authenticate(request, takes_jwt=takes_jwt)
         request[AUTHENTICATED_BY] = method
@@ -58,14 +58,26 @@ class Gate:
         if planned := self.planned_refusals.get(operation):
             raise planned.popleft().with_traceback(None)
         actions = [operation]
-        if operation == "InvokeAgentRuntimeCommand" and ":harness/" in (arn or ""):
+        if operation in ("InvokeAgentRuntimeCommand", "InvokeHarness") and ":harness/" in (
+            arn or ""
+        ):
             actions.append("InvokeAgentRuntime")
         for action in actions:
             if action in self.denied:
-                raise errors.access_denied(
-                    f"User: arn:aws:iam::{ACCOUNT}:user/local is not authorized to perform: "
-                    f"bedrock-agentcore:{action} on resource: {arn or '*'}"
-                )
+                raise _denial(action, arn)
+
+
+def _denial(action: str, arn: str | None) -> ServiceError:
+    service, status = ("logs", 400) if action == "FilterLogEvents" else ("bedrock-agentcore", 403)
+    message = (
+        f"User: arn:aws:iam::{ACCOUNT}:user/local is not authorized to perform: "
+        f"{service}:{action} on resource: {arn or '*'}"
+    )
+    return ServiceError(status, "AccessDeniedException", message)
+
+
+def requested_arn(request: web.Request) -> str | None:
+    return request.match_info.get("arn", request.query.get("harnessArn"))
 
 
 def requested_session_id(request: web.Request) -> str | None:

@@ -95,6 +95,7 @@ class LocalService:
         return {
             "AWS_ENDPOINT_URL_BEDROCK_AGENTCORE": self.url,
             "AWS_ENDPOINT_URL_BEDROCK_AGENTCORE_CONTROL": self.url,
+            "AWS_ENDPOINT_URL_CLOUDWATCH_LOGS": self.url,
             "AWS_ACCESS_KEY_ID": self.access_key_id,
             "AWS_SECRET_ACCESS_KEY": self.secret_access_key,
             "AWS_REGION": REGION,
@@ -174,6 +175,11 @@ class LocalService:
         """Send one message as it is: bytes with their channel byte, or a text message."""
         self._holder(session_id, shell_id).inject(data)
 
+    def log(self, session_id: str, line: str) -> None:
+        """Have the agent of a running session print a line."""
+        (vm,) = self._fleet.with_session_id(session_id)
+        vm.log(line)
+
     async def stop_vm(self, session_id: str) -> None:
         await self._fleet.stop(self._fleet.with_session_id(session_id), "requested")
 
@@ -211,6 +217,9 @@ class LocalService:
             (SHELL_OPERATION, "GET", "/runtimes/{arn}/ws/shells", data.open_shell),
             ("InvokeAgentRuntimeCommand", "POST", "/runtimes/{arn}/commands", data.run_command),
             ("StopRuntimeSession", "POST", "/runtimes/{arn}/stopruntimesession", data.stop_session),
+            ("InvokeHarness", "POST", "/harnesses/invoke", data.invoke_harness),
+            ("InvokeAgentRuntime", "POST", "/runtimes/{arn}/invocations", data.invoke_runtime),
+            ("FilterLogEvents", "POST", "/", self._context.logs.filter_events),
             ("Unknown", "*", "/{path:.*}", _refuse_unknown_operation),
         ):
             application.router.add_route(method, path, self._gate.guard(operation, handler))

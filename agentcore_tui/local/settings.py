@@ -45,6 +45,8 @@ class Settings:
     command_slots: int = 197
     silent_stream_seconds: float = 0
     damaged_output_byte: int = 0
+    agent_word_seconds: float = 0
+    log_delay_seconds: float = 0
     storage: str = "none"
     capacity_provider: bool = False
     image_sets_term: bool = False
@@ -64,6 +66,8 @@ class Settings:
     commands_count_as_activity: bool = True
     stop_close_code: int = 1000
     hangup_kills_command: bool = False
+    hangup_ends_agent: bool = False
+    cumulative_tokens: bool = False
     bearer_runs_commands: bool = True
     commands_revive_sessions: bool = True
     changed_bytes: str = "none"

@@ -15,7 +15,6 @@ from agentcore_tui.local.frames import SESSION_HEADER
 from agentcore_tui.local.targets import REGION
 
 ALGORITHM = "AWS4-HMAC-SHA256"
-SERVICE = "bedrock-agentcore"
 ALLOWED_SKEW_SECONDS = 300
 LONGEST_PRESIGNED_SECONDS = 300
 
@@ -48,7 +47,7 @@ def read_claim(request: web.Request) -> Claim:
 
 
 def verify(request: web.Request, body: bytes, claim: Claim, secret: str, now: float) -> None:
-    _check_scope(claim)
+    _check_scope(claim, request)
     _check_freshness(claim, now)
     for header in ("Host", SESSION_HEADER):
         if header in request.headers and header.lower() not in claim.signed_headers:
@@ -90,8 +89,9 @@ def _presigned_seconds(text: str) -> int:
     return int(text)
 
 
-def _check_scope(claim: Claim) -> None:
-    expected = f"{claim.timestamp[:8]}/{REGION}/{SERVICE}/aws4_request"
+def _check_scope(claim: Claim, request: web.Request) -> None:
+    service = "logs" if "X-Amz-Target" in request.headers else "bedrock-agentcore"
+    expected = f"{claim.timestamp[:8]}/{REGION}/{service}/aws4_request"
     if claim.scope != expected:
         raise _rejected(f"The credential is scoped to {claim.scope}; it must be {expected}.")
 

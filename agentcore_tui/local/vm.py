@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from agentcore_tui.local import errors, frames
+from agentcore_tui.local import errors, frames, logs
 from agentcore_tui.local.context import Alarm, Context
 from agentcore_tui.local.frames import CloseCode
 from agentcore_tui.local.processes import ProcessFamily
@@ -48,7 +48,14 @@ class Vm:
         self._booted = asyncio.Event()
         self._started_at = self._active_at = context.clock.monotonic()
         self._alarm = Alarm(context.clock, self.review)
+        self.history: list[str] = []
+        """The messages that its agent has had."""
+        self.awaited_tool: str | None = None
+        self._invocations = 0
+        self._endpoint = endpoint
+        self._log_stream = context.logs.new_stream(target, session_id)
         context.journal.record("vm_started", session_id)
+        self.log("The scripted agent has started.")
         if context.settings.image_sets_term:
             self._start_agent()
 
@@ -103,6 +110,29 @@ class Vm:
             self._commands.remove(command)
             if self._context.settings.commands_count_as_activity:
                 self.note_activity()
+
+    @contextlib.contextmanager
+    def invoked(self) -> Iterator[None]:
+        """Stay busy while the agent answers."""
+        kind = "invoked_while_answering" if self._invocations else "invoked"
+        self._context.journal.record(kind, self.session_id)
+        self.log("POST /invocations")
+        self._invocations += 1
+        try:
+            yield
+        finally:
+            self._invocations -= 1
+            self.note_activity()
+            self._context.journal.record("invocation_ended", self.session_id)
+
+    def log(self, line: str) -> None:
+        """Write a line of the agent's own output."""
+        self._context.logs.write(self.target, self._endpoint, self._log_stream, line)
+
+    def record(self, body: object) -> None:
+        """Write an OpenTelemetry record, which names the session."""
+        line = logs.record(self.session_id, body)
+        self._context.logs.write(self.target, self._endpoint, logs.RECORDS_STREAM, line)
 
     def leave_running(self, command: ProcessFamily) -> None:
         """Let what a command started hold its slot, without keeping the VM awake."""
@@ -181,7 +211,7 @@ class Vm:
         settings = self._context.settings
         pinged = settings.pings_count_as_activity and self.holders
         commanded = settings.commands_count_as_activity and self._commands
-        return bool(self.booting or commanded or pinged)
+        return bool(self.booting or commanded or pinged or self._invocations)
 
     def _track(self, family: ProcessFamily) -> None:
         self._alive.add(family.returncode)
