@@ -53,7 +53,7 @@ class NotAtPromptError(UserError):
 
 
 class UnfinishedError(UserError):
-    """The base of the two below. For a command, it holds what had come so far."""
+    """The base of the three below. For a command or an answer, it holds what had come so far."""
 
     exit_code: int | None = None
     stdout_bytes = b""
@@ -66,6 +66,12 @@ class TimedOutError(UnfinishedError):
 
 class IncompleteError(UnfinishedError):
     """The work began, but some input or output was lost, or how it ended is unknown."""
+
+
+class AgentStoppedError(UnfinishedError):
+    """The agent stopped at a limit or a filter, or waits for an inline function's result."""
+
+    reason: str | None = None
 
 
 class CopyError(UserError):

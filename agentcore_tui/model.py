@@ -143,6 +143,21 @@ class TargetDetails:
 
 
 @dataclass(frozen=True)
+class TargetSetup:
+    """How a target is set up, with nothing in it that could be a secret."""
+
+    details: TargetDetails
+    version: str | None
+    runtime_id: str | None
+    model: str | None
+    tools: tuple[str, ...]
+    allowed_tools: tuple[str, ...]
+    image: str | None
+    authorizer: str
+    variable_names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class SessionKey:
     arn: Arn
     session_id: str

@@ -14,6 +14,12 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", _LINE_BREAKS.sub(" ", text))
 
 
+def printable_lines(text: str) -> str:
+    """As `printable`, but with its line feeds and tabs."""
+    text = text.replace("\r", "")
+    return _UNPRINTABLE.sub(lambda found: found[0] if found[0] in "\t\n" else "\ufffd", text)
+
+
 def fit_for_clipboard(text: str) -> str:
     """`text` with no control character but tab and line ends, since one pasted acts as a key."""
     return _UNFIT_TO_PASTE.sub("", text)

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, Literal, Self
 
-from agentcore_tui.api import offline, server_control
+from agentcore_tui.api import agent, offline, server_control
 from agentcore_tui.api.client_base import ClientBase
 from agentcore_tui.api.conversation import Conversation, ask, carry_out
 from agentcore_tui.api.result import Command, OnOutput, Result, as_line, gather
@@ -22,6 +22,8 @@ from agentcore_tui.api.session import (
 from agentcore_tui.api.shell import AsyncShell
 from agentcore_tui.api.waiting import LoopWaiter
 from agentcore_tui.control import replies, requests
+from agentcore_tui.control.agent_replies import LogLine, RecentSession, TargetDescription
+from agentcore_tui.control.agent_words import LOG_SECONDS, RECENT_SECONDS
 from agentcore_tui.control.places import ServerFiles
 from agentcore_tui.control.wire import Message
 from agentcore_tui.errors import CopyError, RosterError, ServerError, UserError
@@ -243,6 +245,57 @@ class AsyncClient(ClientBase):
         from agentcore_tui.api import ssh_config
 
         return await self.caller.waiter.call(lambda: ssh_config.install(self.caller))
+
+    # A target's agent, and its logs.
+
+    async def ask(
+        self,
+        target: str | AnySession,
+        prompt: str | None = None,
+        *,
+        payload: object = None,
+        tool_results: Mapping[str, str] | None = None,
+        on_event: agent.OnEvent | None = None,
+        session_id: str | None = None,
+        qualifier: str | None = None,
+        auth: Auth | None = None,
+        yes: bool = False,
+    ) -> agent.AgentAnswer:
+        """Give an agent a message: in a session, or in a new VM that is stopped afterwards.
+
+        A runtime takes a `payload` in place of a prompt: JSON text, or a value to write as JSON.
+        `tool_results` answers the inline functions that a harness waits for, by their ids.
+        """
+        address = _address(target, session_id, None, qualifier, auth)
+        request = agent.message_to(address, prompt, payload, tool_results, yes)
+        return await agent.hear_out(self.caller, request, on_event)
+
+    async def logs(
+        self,
+        session: str | AnySession,
+        *,
+        since: float = LOG_SECONDS,
+        follow: bool = False,
+        session_id: str | None = None,
+        qualifier: str | None = None,
+    ) -> AsyncGenerator[LogLine, None]:
+        """Yield a session's lines of the last `since` seconds. Give a target with `session_id`."""
+        request = requests.ReadLogs(_address(session, session_id, None, qualifier), since, follow)
+        async with contextlib.aclosing(agent.each_of(self.caller, request, LogLine)) as lines:
+            async for line in lines:
+                yield line
+
+    async def recent_sessions(
+        self, target: str, *, since: float = RECENT_SECONDS, qualifier: str | None = None
+    ) -> list[RecentSession]:
+        """List the sessions in a target's logs that this machine does not know, latest first."""
+        request = requests.ListRecent(_address(target, qualifier=qualifier), since)
+        return [each async for each in agent.each_of(self.caller, request, RecentSession)]
+
+    async def describe(self, target: str, *, qualifier: str | None = None) -> TargetDescription:
+        """Describe a harness or a runtime, without the values of its variables."""
+        request = requests.Describe(_address(target, qualifier=qualifier))
+        return await ask(self.caller, request, TargetDescription)
 
     # Finding out why it fails.
 

@@ -1,12 +1,19 @@
 """The names that `agentcore_tui` offers."""
 
 from agentcore_tui import errors
+from agentcore_tui.api.agent import AgentAnswer
 from agentcore_tui.api.blocking import Client, Forward, Session, Shell
 from agentcore_tui.api.client import AsyncClient, PartlyListedError, SyncError
 from agentcore_tui.api.forward import AsyncForward
 from agentcore_tui.api.result import Result
 from agentcore_tui.api.session import AsyncSession
 from agentcore_tui.api.shell import AsyncShell
+from agentcore_tui.control.agent_replies import (
+    AgentEvent,
+    LogLine,
+    RecentSession,
+    TargetDescription,
+)
 from agentcore_tui.control.replies import (
     Awaited,
     CarriedCopy,
@@ -29,6 +36,8 @@ from agentcore_tui.control.replies import (
 )
 
 __all__ = [
+    "AgentAnswer",
+    "AgentEvent",
     "AsyncClient",
     "AsyncForward",
     "AsyncSession",
@@ -44,9 +53,11 @@ __all__ = [
     "Finding",
     "Forward",
     "ForwardedPort",
+    "LogLine",
     "Observation",
     "PartlyListedError",
     "Question",
+    "RecentSession",
     "Result",
     "Resumed",
     "ServerStatus",
@@ -57,6 +68,7 @@ __all__ = [
     "ShellInfo",
     "SyncError",
     "Synced",
+    "TargetDescription",
     "TargetInfo",
     "errors",
 ]

@@ -1,15 +1,18 @@
 """One session: a microVM, its files and its ports."""
 
+import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from typing import BinaryIO, Literal, Protocol, TypeVar
 
-from agentcore_tui.api import offline
+from agentcore_tui.api import agent, offline
 from agentcore_tui.api.caller import Caller
 from agentcore_tui.api.conversation import Conversation, ask, carry_out
 from agentcore_tui.api.forward import AsyncForward
 from agentcore_tui.api.result import Command, OnOutput, Result, as_line, gather
 from agentcore_tui.control import replies, requests
+from agentcore_tui.control.agent_replies import AgentEvent, LogLine
+from agentcore_tui.control.agent_words import LOG_SECONDS
 from agentcore_tui.control.requests import CopyPath
 from agentcore_tui.errors import NotFoundError
 
@@ -63,6 +66,34 @@ class AsyncSession:
         has_input = input is not None
         request = requests.Exec(address, as_line(command), timeout, has_input=has_input, yes=yes)
         return await gather(Conversation(self._caller, request), on_output, input)
+
+    async def ask(
+        self,
+        prompt: str | None = None,
+        *,
+        payload: object = None,
+        tool_results: Mapping[str, str] | None = None,
+        on_event: agent.OnEvent | None = None,
+        yes: bool = False,
+    ) -> agent.AgentAnswer:
+        """Give its agent a message, as `client.ask` does."""
+        address = requests.Address(self.target, self.id)
+        request = agent.message_to(address, prompt, payload, tool_results, yes)
+        return await agent.hear_out(self._caller, request, on_event)
+
+    async def conversation(self) -> list[AgentEvent]:
+        """Return what the server holds of the conversation with its agent."""
+        request = requests.ReadChat(self._key)
+        return [event async for event in agent.each_of(self._caller, request, AgentEvent)]
+
+    async def logs(
+        self, *, since: float = LOG_SECONDS, follow: bool = False
+    ) -> AsyncGenerator[LogLine, None]:
+        """Yield its lines of the last `since` seconds from CloudWatch Logs."""
+        request = requests.ReadLogs(requests.Address(self.target, self.id), since, follow)
+        async with contextlib.aclosing(agent.each_of(self._caller, request, LogLine)) as lines:
+            async for line in lines:
+                yield line
 
     async def upload(
         self,

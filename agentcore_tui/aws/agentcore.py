@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from agentcore_tui.aws.api import targets
+from agentcore_tui.aws.api import descriptions, logs, targets
+from agentcore_tui.aws.api.agents import AgentCalls
 from agentcore_tui.aws.api.clients import (
     CONTROL_PLANE,
     DATA_PLANE,
@@ -35,6 +36,7 @@ from agentcore_tui.model import (
     ShellKey,
     Target,
     TargetDetails,
+    TargetSetup,
 )
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.protocol.policy import NO_ANSWER
@@ -69,6 +71,7 @@ class AgentCore:
         self._endpoints: dict[ClientPlan, tuple[str, str | None]] = {}
         self._clients = Clients(clock)
         self.sessions = SessionCalls(self)
+        self.agents = AgentCalls(self)
 
     def identity(self, profile: str | None, region: str | None) -> Identity:
         if profile not in self._identities:
@@ -156,6 +159,21 @@ class AgentCore:
             idle_seconds = min(details.lifecycle.idle_seconds, Lifecycle.idle_seconds)
             return replace(details, lifecycle=Lifecycle(idle_seconds))
         return details
+
+    async def read_setup(self, profile: str | None, arn: Arn, version: str | None) -> TargetSetup:
+        return await self._control(
+            profile, arn.region, lambda c: descriptions.read_setup(c, arn, version)
+        )
+
+    async def filter_logs(
+        self, profile: str | None, region: str, request: dict[str, Any]
+    ) -> logs.LogPage:
+        """Read one page of CloudWatch Logs, which takes AWS credentials even for a JWT target."""
+        plan, identity = (
+            ClientPlan(logs.LOGS, profile, region, attempts=4),
+            self.identity(profile, region),
+        )
+        return await self.call(plan, identity, lambda c: logs.filter_events(c, request))
 
     async def arn_of(self, profile: str | None, region: str, kind: Kind, resource_id: str) -> Arn:
         """The target with this id in the profile's own account."""

@@ -20,6 +20,7 @@ _STOP_SECONDS = 5.0
 _MODULES = {
     "shells": ("open", "attach", "url", "targets"),
     "execute": ("exec",),
+    "agent": ("ask", "logs", "describe"),
     "transfer": ("cp", "forward"),
     "lasting": ("sync", "carry", "resume", "setup"),
     "ssh": ("ssh-config", "ssh-proxy"),
@@ -112,7 +113,7 @@ class _Interrupts:
 def main() -> None:
     # Not from click, which has not yet reached the subcommand when an option before it is bad.
     subcommand = next((word for word in sys.argv[1:] if word in _MODULE_OF), None)
-    interrupts = _Interrupts(waits_for_stop=subcommand == "exec")
+    interrupts = _Interrupts(waits_for_stop=subcommand in ("exec", "ask"))
     passes_on_status = subcommand in ("attach", "exec", "run")
     try:
         sys.exit(root.main(prog_name=PROGRAM, standalone_mode=False))

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from agentcore_tui.control.agent_replies import AgentResult
 from agentcore_tui.control.wire import Message
 
 
@@ -394,6 +395,7 @@ Result = (
     | Probing
     | Observation
     | InputWanted
+    | AgentResult
 )
 Ending = Done | Failed | Restarting
 Reply = Greeting | Working | Note | Question | SecretQuestion | Result | TerminalReply | Ending

@@ -219,6 +219,57 @@ class Probe(Message):
     yes: bool = False
 
 
+# A target's agent, and its logs.
+
+
+class ToolResult(Message):
+    tool_id: str
+    text: str
+
+
+class Ask(Message):
+    """Answered with each `AgentEvent` of the answer."""
+
+    address: Address
+    prompt: str | None = None
+    payload: str | None = None
+    tool_results: list[ToolResult] | None = None
+    yes: bool = False
+
+
+class ReadChat(Message):
+    """Answered with each `AgentEvent` so far."""
+
+    session: SessionId
+
+
+class ReadLogs(Message):
+    """Answered with each `LogLine`. The last three say where to go on after a restart."""
+
+    address: Address
+    seconds: float
+    follow: bool = False
+    start_ms: int | None = None
+    seen_ids: list[str] | None = None
+    seen_times: list[int] | None = None
+
+
+class ListRecent(Message):
+    """Answered with each `RecentSession`."""
+
+    address: Address
+    seconds: float
+
+
+class Describe(Message):
+    """Answered with `TargetDescription`."""
+
+    address: Address
+
+
+AgentRequest = Ask | ReadChat | ReadLogs | ListRecent | Describe
+
+
 # Shells.
 
 
@@ -309,12 +360,21 @@ class Kill(Message):
 # Terminals.
 
 
+class SidePlace(Message):
+    """The pane that a window has open beside a session's shells."""
+
+    session: SessionId
+    kind: Literal["agent", "logs"]
+    has_keys: bool = False
+
+
 class Layout(Message):
     """A window's place, which it takes up again after a restart."""
 
     front: ShellId | None
     panes: list[ShellId]
     places: list[str]
+    side_panes: list[SidePlace] | None = None
 
 
 class Window(Message):
@@ -379,6 +439,7 @@ WorkRequest = (
     | SessionRequest
     | TransferRequest
     | ShellRequest
+    | AgentRequest
     | Examine
     | Probe
     | Window

@@ -3,9 +3,10 @@
 from collections.abc import AsyncIterator
 from typing import Literal
 
+from agentcore_tui.agent.log_group import LogGroup
 from agentcore_tui.control.replies import Finding
 from agentcore_tui.errors import UserError
-from agentcore_tui.model import Kind, parse_arn
+from agentcore_tui.model import Arn, Kind, parse_arn
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.protocol.limits import CONNECTION_SECONDS
 from agentcore_tui.text import counted, duration
@@ -134,3 +135,26 @@ async def _target(workspace: Workspace, text: str) -> AsyncIterator[Finding]:
     else:
         fix = "The app will ask for one. Or set AGENTCORE_TUI_BEARER_TOKEN or --token-command."
         yield Finding("authorizer", "warning", "JWT, and no token is set", fix)
+    yield _agent(arn, takes_jwt=details.takes_jwt)
+    yield await _logs(workspace, arn, qualifier)
+
+
+def _agent(arn: Arn, *, takes_jwt: bool) -> Finding:
+    """Name what `ask` needs. Trying it would start a VM and cost tokens."""
+    actions = ["InvokeHarness"] if arn.kind is Kind.HARNESS else []
+    needs = " and ".join(f"bedrock-agentcore:{it}" for it in [*actions, "InvokeAgentRuntime"])
+    needs = "the bearer token" if takes_jwt else needs
+    return Finding("agent", "ok", f"takes {needs}; only `ask` shows if you may")
+
+
+async def _logs(workspace: Workspace, arn: Arn, qualifier: str | None) -> Finding:
+    """Shells need no logs, so nothing here is a failure."""
+    try:
+        group = await LogGroup.of(workspace.gateway, workspace.directory.profile, arn, qualifier)
+        await group.page({"limit": 1, "startTime": int(workspace.clock.now() * 1000)})
+    except FailureError as error:
+        return _from_failure("logs", "warning", error.failure)
+    except UserError as error:
+        return Finding("logs", "warning", str(error))
+    state = "can be read" if group.exists else "does not exist yet; the first session makes it"
+    return Finding("logs", "ok", f"{group.name} {state}")

@@ -10,7 +10,8 @@ from agentcore_tui.protocol.limits import CONNECTION_SECONDS
 
 SHELL_OPERATION = "InvokeAgentRuntimeCommandShell"
 _COMMAND_OPERATION = "InvokeAgentRuntimeCommand"
-_TAKE_A_TOKEN = (SHELL_OPERATION, _COMMAND_OPERATION, "StopRuntimeSession")
+_NEED_INVOKING_TOO = (_COMMAND_OPERATION, "InvokeHarness")
+_TAKE_A_TOKEN = (SHELL_OPERATION, *_NEED_INVOKING_TOO, "InvokeAgentRuntime", "StopRuntimeSession")
 
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 15.0
@@ -151,12 +152,18 @@ def _permission(refusal: Refusal, operation: str) -> str:
     """A call can need actions besides its own, so the service's word on which comes first."""
     if named := _NAMED_ACTION.search(refusal.message):
         return f"This needs the IAM action {named[1]}."
-    action = f"bedrock-agentcore:{operation}"
-    if operation == _COMMAND_OPERATION:
+    action = f"{'logs' if operation == 'FilterLogEvents' else 'bedrock-agentcore'}:{operation}"
+    if operation in _NEED_INVOKING_TOO:
         action += " (on a harness, bedrock-agentcore:InvokeAgentRuntime too)"
     if operation in _TAKE_A_TOKEN:
         action += ", or a bearer token if the target has a JWT authorizer"
     return f"This needs the IAM action {action}."
+
+
+def as_account_quota(failure: Failure) -> Failure:
+    """Reword a quota for a call that opens no shell."""
+    advice = "Stop sessions that you do not need, or ask AWS to raise the quota."
+    return replace(failure, summary="The account is at one of its quotas.", advice=advice)
 
 
 def while_reconnecting(failure: Failure) -> Failure:

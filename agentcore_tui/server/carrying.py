@@ -1,4 +1,4 @@
-"""One shell as a message for the next server, and back."""
+"""A shell or a conversation as a message for the next server, and back."""
 
 from agentcore_tui.attention.judge import Question
 from agentcore_tui.aws.link.state import LinkState, Phase
@@ -9,10 +9,17 @@ from agentcore_tui.protocol.arrival import Expectation, Loss
 from agentcore_tui.protocol.failures import Cause, Failure, Recovery
 from agentcore_tui.protocol.frames import Exited
 from agentcore_tui.protocol.run_reader import RunReader
-from agentcore_tui.server.memory import CarriedInput, CarriedNotice, CarriedQuestion, CarriedShell
+from agentcore_tui.server.memory import (
+    CarriedChat,
+    CarriedInput,
+    CarriedNotice,
+    CarriedQuestion,
+    CarriedShell,
+)
 from agentcore_tui.shell import AttachedShell
 from agentcore_tui.shell.prompt_watch import PromptWatch
 from agentcore_tui.terminal import Prompt
+from agentcore_tui.workspace.chats import Chat
 from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.waiting.watch import QuestionWatch
 
@@ -135,3 +142,17 @@ def _restore_link(core: Core, shell: AttachedShell, carried: CarriedShell) -> No
     elif phase in _CAUSES:
         summary, *rest = carried.why_not_connected or ["It is not connected."]
         link.rest(phase, Failure(_CAUSES[phase], Recovery.NONE, summary, " ".join(rest)))
+
+
+def put_down_chat(chat: Chat) -> CarriedChat:
+    session, mark = describing.session_id(chat.key), (chat.attention, chat.since, chat.seconds)
+    return CarriedChat(session, chat.events, chat.dropped, chat.draft, *mark)
+
+
+def take_up_chat(core: Core, carried: CarriedChat) -> None:
+    chat = core.chats.of(describing.session_key(carried.session))
+    for event in carried.events:
+        chat.add(event)
+    chat.attention = Attention(carried.attention) if carried.attention else None
+    chat.dropped, chat.draft = carried.dropped, carried.draft
+    chat.since, chat.seconds = carried.since, carried.seconds

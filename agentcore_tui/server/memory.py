@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from agentcore_tui.control.agent_replies import AgentEvent
 from agentcore_tui.control.requests import Hello, RunProgress, SessionId, ShellId
 from agentcore_tui.control.wire import Message
 
@@ -60,6 +61,18 @@ class CarriedSetUp(Message):
     state: Literal["none", "running", "done", "skipped", "failed"]
     problem: str | None
     data: bytes = b""
+
+
+class CarriedChat(Message):
+    """A conversation with an agent. No answer is under way, since a restart waits for those."""
+
+    session: SessionId
+    events: list[AgentEvent]
+    dropped: int
+    draft: str
+    attention: str | None
+    since: float
+    seconds: int | None
 
 
 class CarriedNotice(Message):

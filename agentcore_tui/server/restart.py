@@ -72,6 +72,7 @@ async def put_down(holdings: Holdings) -> list[Message]:
         carried.append(
             memory.CarriedSetUp(session_id, done.state, done.problem, bytes(done.output))
         )
+    carried += map(carrying.put_down_chat, core.chats.all)
     for shell, state in zip(shells, states, strict=True):
         with contained():
             carried.append(carrying.put_down(core, shell, state))
@@ -141,6 +142,8 @@ def take_up(carried: list[Message], holdings: Holdings) -> None:
                 case memory.CarriedSetUp(session, state, problem, output):
                     key = describing.session_key(session)
                     holdings.jobs.preparations.take_up(key, state, problem, output)
+                case memory.CarriedChat():
+                    carrying.take_up_chat(core, message)
                 case memory.CarriedShell():
                     if shell := carrying.take_up(core, message):
                         holdings.recordings.begin(shell, predecessor)

@@ -237,6 +237,7 @@ class Server:
             self._takes_work.set()
             raise
         successor.on_cancel = lambda: None  # From here on there is no way back.
+        self.holdings.core.chats.takes_messages = False
         self._listener.stop_listening()
         try:
             await asyncio.gather(*(call.pause() for call in self._calls if call.pause))
@@ -270,9 +271,9 @@ class Server:
                     await asyncio.sleep(_LOOK_SECONDS)
         except TimeoutError:
             raise ServerError(
-                "The server was not restarted, because a copy, a set-up, an `exec`, ssh or "
-                "another command that cannot be resumed is still running, or a command's output "
-                "is waiting to be read. Try again when it has ended."
+                "The server was not restarted, because a copy, a set-up, an `exec`, ssh, an "
+                "agent's answer or another command that cannot be resumed is still running, or a "
+                "command's output is waiting to be read. Try again when it has ended."
             ) from None
 
 

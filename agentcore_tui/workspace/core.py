@@ -12,6 +12,7 @@ from agentcore_tui.roster.census import Census
 from agentcore_tui.signals import Signal
 from agentcore_tui.workspace.audience import Audience
 from agentcore_tui.workspace.belongings import Belongings
+from agentcore_tui.workspace.chats import Chats
 from agentcore_tui.workspace.held.saved_screens import SavedScreens
 from agentcore_tui.workspace.held.shells import HeldShells
 from agentcore_tui.workspace.held.unattended import Unattended
@@ -50,6 +51,7 @@ class Core:
         self.keeping = keeping = Keeping(roster, shells, gateways, audience, clock)
         self.helpers = helpers = Helpers(roster, shells, gateways, clock)
         self.helper_pool = HelperPool(roster, helpers, keeping, clock)
+        self.chats = chats = Chats(roster, audience, clock)
         warnings = LoginWarnings(roster, shells, gateways, viewers, audience, clock)
         self.monitor = Monitor(
             roster, shells, helpers, warnings, keeping, unattended, questions, audience, clock
@@ -58,6 +60,8 @@ class Core:
         self.monitor.ticked.connect(self.helper_pool.review)
         roster.changed.connect(self.changed.send)
         shells.changed.connect(self.changed.send)
+        chats.changed.connect(self.changed.send)
+        self.monitor.ticked.connect(chats.drop_forgotten)
         roster.troubled.connect(self._report_trouble)
         gateways.worth_retrying.connect(self._retry)
         keeping.was_let_go.connect(unattended.let_go)
@@ -69,6 +73,7 @@ class Core:
             self.keeping.sessions
             or self.shells.all_open
             or self.shells.unread
+            or self.chats.is_worth_holding
             or self.logins.mfa_memory
             or self.audience.is_telling
             or self.helper_pool.is_busy

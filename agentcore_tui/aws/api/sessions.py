@@ -19,7 +19,7 @@ T = TypeVar("T")
 _STOP_SECONDS = 60
 # The caller judges silence by its own clock. This only frees the thread in the end.
 _LONGEST_SILENCE_SECONDS = 2 * 3600
-_NEVER_CONNECTED = (
+NEVER_CONNECTED = (
     errors.EndpointConnectionError,
     errors.ConnectTimeoutError,
     errors.ProxyConnectionError,
@@ -63,7 +63,7 @@ class SessionCalls:
             await self._caller.call(
                 _plan(session, _STOP_SECONDS),
                 self._caller.secrets_of(session),
-                lambda client: client.stop_runtime_session(**_addressing(session)),
+                lambda client: client.stop_runtime_session(**addressing(session)),
             )
         except FailureError as error:
             if _says_no_such_session(error.failure):
@@ -79,8 +79,8 @@ class SessionCalls:
         def run(client: Any) -> CommandResult:
             listener.sending()
             try:
-                reply = client.invoke_agent_runtime_command(**_addressing(session), body=body)
-            except _NEVER_CONNECTED:
+                reply = client.invoke_agent_runtime_command(**addressing(session), body=body)
+            except NEVER_CONNECTED:
                 listener.never_sent()
                 raise
             events = iter(reply["stream"])
@@ -92,8 +92,7 @@ class SessionCalls:
             threading.Thread(target=_read_to_the_end, args=(events,), daemon=True).start()
             return result
 
-        plan = replace(_plan(session, _LONGEST_SILENCE_SECONDS), is_stream=True)
-        return await self._caller.call(plan, self._caller.secrets_of(session), run)
+        return await self._caller.call(stream_plan(session), self._caller.secrets_of(session), run)
 
 
 def _read_until_stop(events: Iterator[Any], listener: CommandListener) -> CommandResult:
@@ -127,6 +126,10 @@ def _plan(session: SessionRecord, read_seconds: float) -> ClientPlan:
     return replace(plan, attempts=1, read_seconds=read_seconds)
 
 
-def _addressing(session: SessionRecord) -> dict[str, str]:
-    address = {"agentRuntimeArn": str(session.key.arn), "runtimeSessionId": session.key.session_id}
+def stream_plan(session: SessionRecord) -> ClientPlan:
+    return replace(_plan(session, _LONGEST_SILENCE_SECONDS), is_stream=True)
+
+
+def addressing(session: SessionRecord, arn_field: str = "agentRuntimeArn") -> dict[str, str]:
+    address = {arn_field: str(session.key.arn), "runtimeSessionId": session.key.session_id}
     return address | ({"qualifier": session.qualifier} if session.qualifier else {})

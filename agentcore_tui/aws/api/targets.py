@@ -43,6 +43,11 @@ def arn_of(client: Any, kind: Kind, resource_id: str) -> Arn:
 
 def describe(client: Any, arn: Arn, version: str | None) -> TargetDetails:
     """Read `version`, or the latest. The reply's environment variables are left out."""
+    return details_of(*get(client, arn, version))
+
+
+def get(client: Any, arn: Arn, version: str | None) -> tuple[Any, Any]:
+    """Return the whole reply, secrets and all, and the part of it that is about the runtime."""
     if arn.kind is Kind.HARNESS:
         pinned = {"harnessVersion": version} if version else {}
         target = client.get_harness(harnessId=arn.resource_id, **pinned)["harness"]
@@ -50,6 +55,10 @@ def describe(client: Any, arn: Arn, version: str | None) -> TargetDetails:
     else:
         pinned = {"agentRuntimeVersion": version} if version else {}
         target = runtime = client.get_agent_runtime(agentRuntimeId=arn.resource_id, **pinned)
+    return target, runtime
+
+
+def details_of(target: Any, runtime: Any) -> TargetDetails:
     configured = runtime.get("lifecycleConfiguration", {})
     lifecycle = Lifecycle(
         configured.get("idleRuntimeSessionTimeout", Lifecycle.idle_seconds),

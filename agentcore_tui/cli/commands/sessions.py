@@ -6,17 +6,39 @@ from agentcore_tui.cli import completing
 from agentcore_tui.cli import options as opt
 from agentcore_tui.cli.options import Options, examples
 from agentcore_tui.cli.printing.lines import print_json
+from agentcore_tui.control.agent_words import RECENT_SECONDS
 
 
-@click.command(epilog=examples("agentcore-tui sessions", "agentcore-tui sessions --json"))
+@click.command(
+    epilog=examples(
+        "agentcore-tui sessions",
+        "agentcore-tui sessions --json",
+        "agentcore-tui sessions --recent support_agent",
+    )
+)
+@click.option("--recent", metavar="TARGET", help="List those that others started, from its logs.")
+@click.option("--since", metavar="DURATION", help="How far back --recent looks. The default is 1h.")
+@opt.qualifier_option
 @opt.json_option
 @opt.shared_options
-def sessions(options: Options, as_json: bool) -> None:
+def sessions(
+    options: Options, recent: str | None, since: str | None, qualifier: str | None, as_json: bool
+) -> None:
     """List the sessions known to this machine, offline."""
-    from agentcore_tui.cli.printing.roster_tables import print_sessions
+    from agentcore_tui.cli.printing.roster_tables import print_recent, print_sessions
+    from agentcore_tui.model import parse_duration
 
     client = options.client()
-    if as_json:
+    if recent is not None:
+        seconds = parse_duration(since) if since else RECENT_SECONDS
+        found = client.recent_sessions(recent, since=seconds, qualifier=qualifier)
+        if as_json:
+            print_json([session.as_dict() for session in found])
+        else:
+            print_recent(found, recent, seconds)
+    elif since or qualifier:
+        raise click.UsageError("--since and --qualifier go with --recent.")
+    elif as_json:
         print_json([session.as_dict() for session in client.sessions()])
     else:
         print_sessions(client.caller)

@@ -1,11 +1,13 @@
 """The roster as `ls` and `sessions` print it for people."""
 
+import shlex
 from collections.abc import Iterator
 
 from agentcore_tui.api.caller import Caller
 from agentcore_tui.api.offline import current_roster
 from agentcore_tui.api.waiting import run_blocking
 from agentcore_tui.cli.printing.lines import print_table, say
+from agentcore_tui.control.agent_replies import RecentSession
 from agentcore_tui.control.describing import describe_shell
 from agentcore_tui.model import ShellRecord
 from agentcore_tui.roster import Roster, Slots, kept
@@ -14,7 +16,7 @@ from agentcore_tui.roster.news import News
 from agentcore_tui.roster.overview import HEADINGS, overviews
 from agentcore_tui.roster.slots import MAY_BE_RUNNING
 from agentcore_tui.roster.storage import what_outlives
-from agentcore_tui.text import age
+from agentcore_tui.text import age, duration
 
 
 def print_shells(caller: Caller) -> None:
@@ -36,6 +38,19 @@ def print_sessions(caller: Caller) -> None:
         print_table(HEADINGS, [row.cells for row in rows])
     else:
         say("This machine knows no sessions. Run `agentcore-tui` to start one.")
+
+
+def print_recent(found: list[RecentSession], target: str, seconds: float) -> None:
+    if not found:
+        say(
+            f"The logs of the last {duration(seconds)} name no session that is new to this machine."
+        )
+        return
+    rows = [(each.session_id, f"{age(each.idle_seconds)} ago") for each in found]
+    print_table(("SESSION ID", "LAST ACTIVE"), rows)
+    endpoint = f" --qualifier {found[0].qualifier}" if found[0].qualifier else ""
+    say(f"To join one: agentcore-tui open {shlex.quote(target)}{endpoint} --session-id ID")
+    say("The logs cannot tell whether its VM still runs. If not, joining starts a new billed VM.")
 
 
 def _row(slots: Slots, shell: ShellRecord) -> tuple[str, ...]:

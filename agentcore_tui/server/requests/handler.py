@@ -91,6 +91,11 @@ async def _transfer(context: Context, request: requests.TransferRequest) -> None
 
 
 async def _answer(context: Context, request: requests.WorkRequest) -> None:
+    if isinstance(request, requests.AgentRequest):
+        from agentcore_tui.server.requests import agents  # Not needed for the first paint.
+
+        await agents.answer(context, request)
+        return
     match request:
         case requests.Find():
             roster.find(context, request)

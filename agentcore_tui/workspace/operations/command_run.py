@@ -12,10 +12,11 @@ from agentcore_tui.clock import Clock
 from agentcore_tui.model import Auth, SessionRecord
 from agentcore_tui.protocol import policy
 from agentcore_tui.protocol.command import SHORTEN_IT, Command, StreamReader
-from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.operations import silence
+from agentcore_tui.workspace.operations.insisting import insist
 
 if TYPE_CHECKING:
     from agentcore_tui.aws.api.sessions import CommandResult
@@ -73,7 +74,12 @@ class Run:
     async def complete(self, session: SessionRecord, vm_is_awake: Callable[[], None]) -> RunResult:
         """Raises FailureError only if the command did not start."""
         try:
-            result = await self._insist(session, vm_is_awake)
+            result = await insist(
+                self._clock,
+                lambda: self._attempt(session, vm_is_awake),
+                lambda: self.has_started,
+                self.never_sent,
+            )
         except FailureError as error:
             if not self.may_have_started:
                 raise FailureError(_for_a_command(error.failure, session)) from None
@@ -86,25 +92,6 @@ class Run:
         for name, reader in self._readers.items():
             await self._write(name, reader.finish())
         return RunResult(result.exit_code, result.timed_out, self._problem_with(result))
-
-    async def _insist(
-        self, session: SessionRecord, vm_is_awake: Callable[[], None]
-    ) -> CommandResult:
-        give_up_at, has_renewed = self._clock.monotonic() + COLD_START_SECONDS, False
-        while True:
-            try:
-                return await self._attempt(session, vm_is_awake)
-            except FailureError as error:
-                failure = error.failure
-                if self.has_started or failure.may_have_taken_effect:
-                    raise
-                self._sent_at = None
-                if failure.recovery is Recovery.NEW_CREDENTIALS and not has_renewed:
-                    has_renewed = True
-                    continue
-                if failure.cause is not Cause.CONFLICT or self._clock.monotonic() > give_up_at:
-                    raise
-            await self._clock.sleep(policy.CONFLICT_SECONDS)
 
     async def _attempt(
         self, session: SessionRecord, vm_is_awake: Callable[[], None]
@@ -222,6 +209,5 @@ def _for_a_command(failure: Failure, session: SessionRecord) -> Failure:
         )
         return replace(failure, advice=advice)
     if failure.cause is Cause.QUOTA:
-        advice = "Stop sessions that you do not need, or ask AWS to raise the quota."
-        return replace(failure, summary="The account is at one of its quotas.", advice=advice)
+        return policy.as_account_quota(failure)
     return failure

@@ -3,10 +3,11 @@
 import contextlib
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
+from functools import partial
 
 from agentcore_tui.clock import Clock
 from agentcore_tui.errors import UserError
-from agentcore_tui.model import Auth, Level, Notice, SessionRecord, ShellKey
+from agentcore_tui.model import Auth, Level, Notice, SessionKey, SessionRecord, ShellKey
 from agentcore_tui.protocol.arrival import Continuity
 from agentcore_tui.protocol.command import Command
 from agentcore_tui.roster import Roster, evidence, names
@@ -33,7 +34,7 @@ class OneOffs:
     @contextlib.asynccontextmanager
     async def borrowed_session(self, request: Request) -> AsyncIterator[SessionRecord]:
         """A new session of the request's target, which is stopped afterwards."""
-        session, _ = await self._settled_session(replace(request, session_id=None))
+        session, _ = await self.settled_session(replace(request, session_id=None))
         try:
             yield session
         finally:
@@ -42,17 +43,9 @@ class OneOffs:
     async def run_command(self, request: Request, command: Command, write: Write) -> RunResult:
         """Run in the session that `request` names, or in a new one that is stopped afterwards."""
         roster, clock, known = self._roster, self._clock, set(self._roster.sessions)
-        session, attempt = await self._settled_session(request)
+        session, attempt = await self.settled_session(request)
         key, run = session.key, Run(self._gateway, clock, command, write)
-
-        def note_contact() -> None:
-            roster.vm_was_busy(key, clock.now())
-            record = roster.sessions.get(key)
-            if record and (record.active_at or 0) < attempt.at:
-                evidence.learn_from_contact(roster, key, attempt, Continuity.UNKNOWN, clock.now())
-            else:
-                roster.vm_heard(key, clock.now())
-
+        note_contact = partial(self.note_contact, key, attempt)
         name = f"Session {session.label}"
         if attempt.vm_seemed_stopped:
             self._warn(f"{name} seems to have stopped; if so, this starts a new billed VM.")
@@ -76,11 +69,21 @@ class OneOffs:
                     f"{command.timeout} s. {names.stop_command(roster, key)} stops the whole VM."
                 )
 
+    def note_contact(self, key: SessionKey, attempt: evidence.Attempt) -> None:
+        """Record that the session's VM is working for a call that began with `attempt`."""
+        roster, now = self._roster, self._clock.now()
+        roster.vm_was_busy(key, now)
+        record = roster.sessions.get(key)
+        if record and (record.active_at or 0) < attempt.at:
+            evidence.learn_from_contact(roster, key, attempt, Continuity.UNKNOWN, now)
+        else:
+            roster.vm_heard(key, now)
+
     async def presign(
         self, request: Request, seconds: int, deliver: Callable[[str], None]
     ) -> Outcome:
         """Make a URL for another client. `deliver` gets it once there is room for its shell."""
-        session, attempt = await self._settled_session(request)
+        session, attempt = await self.settled_session(request)
         if session.auth is Auth.BEARER:
             if request.session_id is None:
                 self._roster.remove(session.key)
@@ -104,7 +107,7 @@ class OneOffs:
             return Pending(hand_out)
         return self._opening.make_room(session.key, lambda: Pending(hand_out))
 
-    async def _settled_session(self, request: Request) -> tuple[SessionRecord, evidence.Attempt]:
+    async def settled_session(self, request: Request) -> tuple[SessionRecord, evidence.Attempt]:
         """The request's session, written down first so that a crash cannot hide a running VM."""
         session = self._opening.describe_session(request)
         was_known = session.key in self._roster.sessions

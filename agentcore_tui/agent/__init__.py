@@ -1,0 +1,1 @@
+"""A target's own agent: talking to it, reading its logs, and describing it."""

@@ -1,0 +1,86 @@
+"""Giving a session's agent a message. The answer is the server's, whoever leaves meanwhile."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+
+from agentcore_tui.agent import endings
+from agentcore_tui.agent.invocation import Invocation
+from agentcore_tui.agent.message import AgentMessage
+from agentcore_tui.background import spawn
+from agentcore_tui.control.agent_replies import AgentEvent
+from agentcore_tui.control.agent_words import MAY_RUN_ON, NOT_SENT
+from agentcore_tui.errors import UserError
+from agentcore_tui.model import SessionKey
+from agentcore_tui.protocol import policy
+from agentcore_tui.workspace.outcomes import Confirm, Done, Option
+from agentcore_tui.workspace.request import Request
+from agentcore_tui.workspace.workspace import Workspace
+
+_NEW_VM = "A message to a stopped session starts a new billed VM, with none of the old files."
+
+
+def question_before(workspace: Workspace, key: SessionKey) -> Confirm | None:
+    """Return what to ask the user, if a message to this session might start a VM."""
+    question = workspace.helpers.ask_first(key)
+    if not isinstance(question, Confirm):
+        return None
+    return replace(question, body=[question.body[0], _NEW_VM], go_on=Option("Send it", Done))
+
+
+class Asking:
+    """One message and its answer, which goes into the session's chat."""
+
+    def __init__(self, workspace: Workspace, request: Request, message: AgentMessage) -> None:
+        """`request` names a session that is in the roster."""
+        assert request.session_id
+        self._workspace = workspace
+        self._request = request
+        self._message = message
+        self._chats = workspace.core.chats
+        self.chat = self._chats.of(SessionKey(request.arn, request.session_id))
+        self.invocation = Invocation(workspace, message, self.chat.add)
+        self.refusal: UserError | None = None
+        """Why the agent never had the message."""
+        self._end: AgentEvent | None = None
+
+    def begin(self) -> asyncio.Task[None]:
+        """Send it. Cancelling the task hangs up."""
+        if self.chat.answering:
+            raise UserError("The agent is still answering, and takes one message at a time.")
+        if not self._chats.takes_messages:
+            raise UserError("The server is restarting, so nothing was sent. Send it again.")
+        task = spawn(self._answer())
+        task.add_done_callback(self._finish)
+        self._workspace.core.see_through(task)
+        self._chats.begin(self.chat, self._message.shown, task)
+        return task
+
+    async def _answer(self) -> None:
+        workspace, key = self._workspace, self.chat.key
+        try:
+            session, attempt = await workspace.one_offs.settled_session(self._request)
+            self._keep_in_use()
+            note_contact = partial(workspace.one_offs.note_contact, key, attempt)
+            self._end = await self.invocation.complete(session, note_contact)
+        except UserError as error:
+            self.refusal = error
+            return
+        if self.invocation.was_accepted:
+            workspace.roster.login_worked(key, session.auth, session.profile)
+            self._keep_in_use()
+
+    def _keep_in_use(self) -> None:
+        if self._workspace.roster.is_kept(self.chat.key):
+            self._workspace.keeping.note_use(self.chat.key)
+
+    def _finish(self, task: asyncio.Task[None]) -> None:
+        if self._end:
+            end = self._end
+        elif self.invocation.may_have_arrived:
+            why = "Nobody is listening any more." if task.cancelled() else policy.BUG.summary
+            end = endings.incomplete(f"{why} {MAY_RUN_ON}")
+        else:
+            text = f"The message was not sent. {self.refusal or ''}".strip()
+            end = AgentEvent("end", text, failed=True, reason=NOT_SENT)
+        self._chats.finish(self.chat, end)
