@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 from textual.app import App
 from textual.geometry import Offset
@@ -17,7 +18,7 @@ from agentcore_tui.tty.terminal import Terminal
 from agentcore_tui.tty.tokens import Token
 from agentcore_tui.tty.traits import COLOR_QUERIES, THEME_CHANGE, Traits
 from agentcore_tui.ui import themes
-from agentcore_tui.ui.actions import choosing, shells
+from agentcore_tui.ui.actions import agent, choosing, shells
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.table import ACTIONS
 from agentcore_tui.ui.driver import RawInputApp
@@ -37,6 +38,10 @@ from agentcore_tui.ui.widgets.sidebar.sidebar import Sidebar
 from agentcore_tui.ui.widgets.tab_bar import TabBar
 from agentcore_tui.ui.widgets.terminal.view import TerminalView
 from agentcore_tui.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agentcore_tui.ui.widgets.side.agent_pane import AgentPane
+    from agentcore_tui.ui.widgets.side.reader import Reader
 
 
 class AgentCoreApp(RawInputApp, inherit_bindings=False):
@@ -76,7 +81,11 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
 
     async def serve(self) -> None:
         """Run until the user quits, as its caller's frontend."""
-        with self.state.workspace.frontend.on_top(self.frontend):
+        answered = self.state.workspace.core.chats.answered_unseen
+        with (
+            self.state.workspace.frontend.on_top(self.frontend),
+            answered.connected(self.frontend.tell_of_answer),
+        ):
             try:
                 await self.run_async()
             finally:
@@ -205,6 +214,13 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
 
     def on_sidebar_tried_to_quit(self) -> None:
         self.frontend.notify(Notice(f"To quit, press {self.state.keymap.prefix_label} and then q."))
+
+    async def on_agent_pane_submitted(self, message: "AgentPane.Submitted") -> None:
+        send = partial(agent.send, self.context, message.session, message.text, message.on_sent)
+        await self.context.attempt(send)
+
+    def on_reader_copied(self, message: "Reader.Copied") -> None:
+        self.frontend.copy(message.text)
 
     def on_terminal_view_copied(self, message: TerminalView.Copied) -> None:
         self.frontend.copy(message.text)

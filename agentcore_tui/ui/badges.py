@@ -9,6 +9,7 @@ from agentcore_tui.protocol.failures import Recovery
 from agentcore_tui.roster import Slots, Standing
 from agentcore_tui.text import age, duration
 from agentcore_tui.ui.tabs import Tab
+from agentcore_tui.workspace.chats import Chat
 
 ATTACHED, DETACHED, ELSEWHERE, GONE, FREE = "●", "○", "◐", "◌", "·"
 CONNECTING, ATTENTION, NEW_OUTPUT, STUCK, ENDED, NEXT_OUT = "↻", "!", "*", "?", "✕", "⚠"
@@ -65,6 +66,12 @@ def _with_ending(badge: Badge, status: int | None, seconds: int | None) -> Badge
         took = duration(seconds) if seconds else "<1s"
         return badge._replace(words=f"took {took}", figure=took.replace(" ", ""))
     return badge
+
+
+def of_chat(chat: Chat) -> Badge | None:
+    if chat.attention is Attention.FINISHED:
+        return _with_ending(of_attention(chat.attention), 0, chat.seconds)
+    return of_attention(chat.attention) if chat.attention else None
 
 
 def of_tab(tab: Tab, now: float) -> Badge:

@@ -71,8 +71,16 @@ class AppFrontend(Frontend):
             what = _CALLS.get(None if words else tab.marks.attention, "needs you")
             what = what if words else tab.marks.outcome or what
             text = f"Shell {tab.label} of session {session.label} {what}. {words}".strip()
-            self._app.raw_driver.send(desktop.notification_sequence(text))
-            state.workspace.core.audience.run_notify_command(state.workspace.caller, text)
+            self._tell_desktop(text)
+
+    def tell_of_answer(self, notice: Notice) -> None:
+        if self._app.is_running and not self._state.tabs.window_has_focus:
+            self._tell_desktop(notice.text)
+
+    def _tell_desktop(self, text: str) -> None:
+        workspace = self._state.workspace
+        self._app.raw_driver.send(desktop.notification_sequence(text))
+        workspace.core.audience.run_notify_command(workspace.caller, text)
 
     def expect_prompt(self) -> None:
         """The user has just asked for something that may need a secret."""

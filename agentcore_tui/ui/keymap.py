@@ -83,6 +83,11 @@ class Keymap:
     def for_key(self, key: str) -> Action | None:
         return next((action for action in self if key in action.keys), None)
 
+    def fitting(self, action: Action, subject: Subject) -> Action:
+        """Return the action, or another on the same key if only that one applies."""
+        others = (it for it in self if it.keys and it.keys == action.keys)
+        return next((it for it in (action, *others) if it.applies_to(subject)), action)
+
     def keys_for(self, name: str) -> str:
         """Return an action's keys as the user types them, such as `Ctrl+] d`."""
         return f"{self.prefix_label} {self[name].key_label}"

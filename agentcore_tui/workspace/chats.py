@@ -57,15 +57,17 @@ class Chat:
         return bool(self.attention and self.attention.awaits_user)
 
     @property
-    def awaited_tools(self) -> list[AgentEvent]:
-        """The inline functions for whose results the agent is waiting."""
+    def awaited_tool(self) -> AgentEvent | None:
+        """The inline function for whose result the agent is waiting, if it is just one."""
         if not self.events or self.events[-1].reason != "tool_use":
-            return []
-        answer = list(self._last_answer())
+            return None
+        answer = list(self.last_answer())
         answered = {event.tool_id for event in answer if event.kind == "tool_result"}
-        return [it for it in reversed(answer) if it.kind == "tool" and it.tool_id not in answered]
+        tools = [it for it in answer if it.kind == "tool" and it.tool_id not in answered]
+        return tools[0] if len(tools) == 1 else None
 
-    def _last_answer(self) -> Iterator[AgentEvent]:
+    def last_answer(self) -> Iterator[AgentEvent]:
+        """Yield the events since the last prompt, the newest first."""
         for event in reversed(self.events):
             if event.kind == "prompt":
                 return

@@ -77,7 +77,7 @@ def ask(
     except AgentStoppedError as error:
         if error.reason != "tool_use":
             raise
-        how = "Give it with `agentcore-tui ask SESSION --tool-result ID=TEXT`."
+        how = "In a session, `agentcore-tui ask SESSION --tool-result ID=TEXT` gives it."
         raise AgentStoppedError(f"{error} {how}") from None
     finally:
         printer.end_line()

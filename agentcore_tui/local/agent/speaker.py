@@ -23,7 +23,7 @@ class Speaker:
         self._said = ""
         self._reported = 0, 0
 
-    async def send(self, name: str, **fields: object) -> None:
+    async def send(self, name: str, /, **fields: object) -> None:
         await self.invocation.send(event_stream.event(name, fields))
 
     async def begin(self, role: str = "assistant") -> None:

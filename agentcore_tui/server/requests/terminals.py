@@ -46,17 +46,29 @@ async def window(context: Context, request: requests.Window) -> None:
         raise UserError("The app needs a terminal. In a script, use `agentcore-tui exec`.")
     if holdings.is_demo:
         prefix = key_label(workspace.config.prefix[0])
-        context.news.append(Notice(f"Try it: {prefix} s and Enter reattaches a shell."))
+        tips = f"{prefix} @ for the agent, {prefix} s for detached shells."
+        context.news.append(Notice(f"Try it: {tips}"))
 
     def tell_news() -> None:
         context.news += holdings.core.audience.news.take()
         context.tell_news()
 
+    async def reopen_sides() -> None:
+        for place in (request.layout and request.layout.side_panes) or ():
+            side = await app.main.work_area.open(describing.session_key(place.session), place.kind)
+            if place.has_keys:
+                app.state.tabs.select(side.session)
+                app.main.action_focus_side()
+
     terminal = RemoteTerminal(context.call, (request.columns, request.rows))
     async with _viewing(context, is_window=True):
         # The news is last, since going to a tab clears what was said before it.
         app = AgentCoreApp(
-            workspace, holdings.jobs, terminal, [*steps, tell_news], is_demo=holdings.is_demo
+            workspace,
+            holdings.jobs,
+            terminal,
+            [*steps, reopen_sides, tell_news],
+            is_demo=holdings.is_demo,
         )
         context.call.resume = partial(_window_again, app, terminal)
         try:
@@ -92,10 +104,15 @@ def _as_before(workspace: Workspace, layout: requests.Layout) -> Outcome:
 def _window_again(app: "AgentCoreApp", terminal: RemoteTerminal) -> requests.Window:
     tabs = app.state.tabs
     front, panes = tabs.focused, tabs.layouts.places
+    sides = [
+        requests.SidePlace(describing.session_id(key), side.kind, side.has_keys)
+        for key, side in app.main.work_area.sides.items()
+    ]
     layout = requests.Layout(
         describing.shell_id(front.key) if front else None,
         list(map(describing.shell_id, panes)),
         list(panes.values()),
+        sides or None,
     )
     return requests.Window(*terminal.size, layout=layout)
 

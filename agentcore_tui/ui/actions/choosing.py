@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from agentcore_tui.ui.actions import lasting, navigation, shells
+from agentcore_tui.ui.actions import agent, lasting, navigation, shells
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.keymap import TAB_KEYS, Needs, Subject
 from agentcore_tui.ui.screens.dialog import Choice, Response
@@ -57,6 +57,8 @@ def open_row(context: Context, row: rows.Row) -> Response:
             return context.workspace.opening.new_session(arn, qualifier)
         case rows.MoreSessionsRow(arn):
             return shells.list_sessions(context, arn.name)
+        case rows.RecentSessionsRow(arn):
+            return agent.list_recent(context, arn)
         case rows.SessionRow(session):
             return lasting.show_or_resume(context, session)
         case rows.ShellRow(shell) | rows.FoundShellRow(shell):
@@ -76,7 +78,10 @@ def open_context_menu(context: Context) -> Response:
     choices = [
         Choice(action.label, partial(context.perform, action, subject), action.keys[0])
         for action in keymap
-        if action.sidebar_hint and action.needs not in unwanted and action.applies_to(subject)
+        if action.sidebar_hint
+        and action.needs not in unwanted
+        and action.applies_to(subject)
+        and not (action.name == "describe" and subject.shell)  # Its key is the shell's there.
     ]
     if tab := subject.shell and context.tabs.find(subject.shell):
         detach = keymap["detach"]

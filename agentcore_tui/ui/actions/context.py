@@ -6,6 +6,7 @@ from functools import partial
 from agentcore_tui.background import report_fault, spawn_in_window
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Level, Notice
+from agentcore_tui.ui.actions import side_keys
 from agentcore_tui.ui.frontend import AppFrontend
 from agentcore_tui.ui.keymap import Action, Needs, Subject
 from agentcore_tui.ui.screens.dialog import Choice, Dialog, Response, Step
@@ -34,7 +35,10 @@ class Context:
     async def perform(self, action: Action, subject: Subject | None = None) -> None:
         self.state.messages.move_on()
         subject = self.screen.known(subject) if subject else self.screen.subject
-        if not action.applies_to(subject):
+        action = self.state.keymap.fitting(action, subject)
+        if step := side_keys.step_for(action.name, self.screen, self.frontend):
+            await self.attempt(step)
+        elif not action.applies_to(subject):
             self.notify(Notice(action.needs.value, Level.ERROR))
         elif action.needs is Needs.NOTHING:
             await self.attempt(partial(action.handler, self))

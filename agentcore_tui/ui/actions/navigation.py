@@ -4,9 +4,11 @@ from functools import partial
 
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Arn, Attention, Notice, SessionKey
+from agentcore_tui.ui.actions import agent
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.screens.dialog import Choice, Response
 from agentcore_tui.ui.tabs import Tab
+from agentcore_tui.workspace.chats import Chat
 
 
 def step_tab(step: int, context: Context, tab: Tab) -> None:
@@ -40,9 +42,9 @@ def pick_tab(context: Context, tab: Tab) -> Response:
     return Question("Tabs", [], choices, harmless=True)
 
 
-def next_attention(context: Context) -> None:
+def next_attention(context: Context) -> Response:
     if context.frontend.open_waiting_prompt():
-        return
+        return None
     tabs, focused = context.tabs.all, context.tabs.focused
     after = tabs.index(focused) + 1 if focused else 0
     in_turn = [tab for tab in tabs[after:] + tabs[:after] if tab in context.tabs.waiting]
@@ -52,14 +54,23 @@ def next_attention(context: Context) -> None:
 
     if in_turn:
         context.go_to(min(in_turn, key=rank))
+    elif chats := context.workspace.core.chats.unread:
+        return agent.show_side("agent", context, min(chats, key=lambda chat: chat.since).key)
     else:
         context.notify(Notice("No tab needs you."))
+    return None
 
 
 def open_inbox(context: Context) -> Response:
     from agentcore_tui.ui.screens.inbox import Inbox
 
-    return Inbox(context.state, context.go_to)
+    def go_to(waiter: Tab | Chat) -> Response:
+        if isinstance(waiter, Chat):
+            return agent.show_side("agent", context, waiter.key)
+        context.go_to(waiter)
+        return None
+
+    return Inbox(context.state, go_to, partial(agent.send, context))
 
 
 def show_session(context: Context, session: SessionKey) -> None:

@@ -4,6 +4,7 @@ from functools import partial
 
 from agentcore_tui.ui.actions import (
     account,
+    agent,
     choosing,
     lasting,
     navigation,
@@ -47,6 +48,10 @@ ACTIONS = (
     Action("links", ("u",), "Pick a link", _TAB, reading.pick_link),
     Action("save", ("S",), "Save scrollback", _TAB, reading.save_scrollback),
     Action("details", ("i",), "Shell details", _SHELL, pages.show_details, "details"),
+    Action("describe", ("i",), "Describe the target", _TARGET, agent.describe, "describe"),
+    Action("agent", ("@",), "Talk to the agent", _SESSION, partial(agent.toggle_side, "agent")),
+    Action("logs", ("#",), "Read the logs", _SESSION, partial(agent.toggle_side, "logs")),
+    Action("recent", (), "Sessions that others started", _TARGET, agent.list_recent),
     Action("upload", ("U",), "Upload", _SESSION, transfers.upload),
     Action("paste_image", ("V",), "Paste an image", _TAB, transfers.paste_image),
     Action("download", ("D",), "Download", _SESSION, transfers.download),

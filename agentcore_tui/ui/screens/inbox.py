@@ -1,6 +1,6 @@
-"""Every shell that waits, oldest first, with a field for a short answer."""
+"""Every shell and agent that waits, oldest first, with a field for a short answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -13,20 +13,23 @@ from textual.widgets.option_list import Option
 from agentcore_tui.attention.screen_text import last_lines
 from agentcore_tui.background import spawn_in_window
 from agentcore_tui.errors import UserError
-from agentcore_tui.model import Level, Notice
+from agentcore_tui.model import Level, Notice, SessionKey
 from agentcore_tui.text import age
 from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import NOTHING, assembled, hint, joined, plain, shortened, spread
-from agentcore_tui.ui.screens.dialog import Dialog, Step
+from agentcore_tui.ui.screens.dialog import Dialog, Response, Step
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.ui.widgets.field import Field
+from agentcore_tui.workspace.chats import Chat
 from agentcore_tui.workspace.waiting.answering import answer
 
 _REFRESH_SECONDS = 0.25
 _LINES = 2
 # Enough to see what an approval is for.
 _LINES_OF_CHOSEN = 10
+
+Waiter = Tab | Chat
 
 
 class Inbox(Dialog[Step]):
@@ -36,13 +39,19 @@ class Inbox(Dialog[Step]):
     ]
     must_be_seen = True
 
-    def __init__(self, state: WindowState, go_to: Callable[[Tab], None]) -> None:
+    def __init__(
+        self,
+        state: WindowState,
+        go_to: Callable[[Waiter], Response],
+        tell_agent: Callable[[SessionKey, str], Response],
+    ) -> None:
         super().__init__("Inbox")
         self._state = state
         self._go_to = go_to
-        self._tabs: list[Tab] = []
-        self._chosen: Tab | None = None
-        self._meant_for: tuple[Tab | None, float] | None = None
+        self._tell_agent = tell_agent
+        self._waiters: list[Waiter] = []
+        self._chosen: Waiter | None = None
+        self._meant_for: tuple[Waiter | None, float] | None = None
         """The shell, and the time of its mark or its last keys, when the answer was begun."""
         self._problem = ""
         self._noted = NOTHING
@@ -62,41 +71,46 @@ class Inbox(Dialog[Step]):
         self.call_after_refresh(self._update)
 
     def _update(self) -> None:
-        self._tabs = sorted(self._state.tabs.waiting, key=lambda tab: tab.marks.since)
-        if self._chosen not in self._tabs:
+        self._waiters = sorted(
+            [*self._state.tabs.waiting, *self._state.workspace.core.chats.unread], key=_since
+        )
+        if self._chosen not in self._waiters:
             # An answer that has been begun must never pass to another shell.
-            self._chosen = self._tabs[0] if self._tabs and not self._field.value else None
-        entries = [self._entry(tab) for tab in self._tabs]
+            self._chosen = self._waiters[0] if self._waiters and not self._field.value else None
+        entries = [self._entry(tab) for tab in self._waiters]
         if (texts := [entry.plain for entry in entries]) != self._shown:
             self._shown = texts
             nothing = Option(plain("Nothing waits for you.", "$muted"), disabled=True)
             self._list.set_options([*map(Option, entries)] or [nothing])
-        self._list.highlighted = self._tabs.index(self._chosen) if self._chosen else None
-        question = self._chosen.marks.question if self._chosen else None
+        self._list.highlighted = self._waiters.index(self._chosen) if self._chosen else None
+        question = self._chosen.marks.question if isinstance(self._chosen, Tab) else None
         if not self._field.value:
             self._field.password = bool(question and question.is_secret)
         what = "one key" if question and not question.takes_enter else "an answer"
-        self._field.placeholder = f"Type {what} for {self._chosen.label}" if self._chosen else ""
+        self._field.placeholder = f"Type {what} for {_label(self._chosen)}" if self._chosen else ""
         if not (note := self._hints()).is_same(self._noted):
             self._noted = note
             self._note.update(note)
 
-    def _entry(self, tab: Tab) -> Content:
+    def _entry(self, tab: Waiter) -> Content:
         workspace, width = self._state.workspace, self._list.scrollable_content_region.width or 60
         now = workspace.clock.now()
-        badge = badges.of_tab(tab, now)
-        session = workspace.roster.sessions.get(tab.key.session)
+        badge = badges.of_tab(tab, now) if isinstance(tab, Tab) else badges.of_chat(tab)
+        assert badge
+        session = workspace.roster.sessions.get(
+            tab.key.session if isinstance(tab, Tab) else tab.key
+        )
         name = assembled(
             [
                 (f"{badge.glyph} ", badge.style),
-                (tab.label, "bold"),
+                (_label(tab), "bold"),
                 (f" · {session.label if session else ''}  ", "$muted"),
                 (badge.words, badge.style),
             ]
         )
-        heading = spread(name, plain(f" {age(now - tab.marks.since)} ", "$muted"), width)
+        heading = spread(name, plain(f" {age(now - _since(tab))} ", "$muted"), width)
         is_chosen = tab is self._chosen
-        lines = last_lines(tab.shell.emulator, _LINES_OF_CHOSEN if is_chosen else _LINES)
+        lines = _last_lines(tab, _LINES_OF_CHOSEN if is_chosen else _LINES)
         margin = plain("▌ " if is_chosen else "  ", "$accent")
         style = "not bold not underline" if is_chosen else "$muted"
         body = (shortened(margin + plain(line, style), width) for line in lines)
@@ -112,9 +126,9 @@ class Inbox(Dialog[Step]):
         return joined(NOTHING + "  ", hints)
 
     def action_move(self, step: int) -> None:
-        if self._tabs:
-            place = self._tabs.index(self._chosen) + step if self._chosen else 0
-            self._chosen = self._tabs[max(0, min(place, len(self._tabs) - 1))]
+        if self._waiters:
+            place = self._waiters.index(self._chosen) + step if self._chosen else 0
+            self._chosen = self._waiters[max(0, min(place, len(self._waiters) - 1))]
         self._field.value, self._problem, self._meant_for = "", "", None
         self._update()
 
@@ -126,9 +140,11 @@ class Inbox(Dialog[Step]):
         self._update()
 
     @property
-    def _present_mark(self) -> tuple[Tab | None, float]:
+    def _present_mark(self) -> tuple[Waiter | None, float]:
         if not (tab := self._chosen):
             return None, 0
+        if isinstance(tab, Chat):
+            return tab, tab.since
         typed_at = self._state.workspace.core.questions.watch_of(tab.shell).typed_at
         return tab, max(tab.marks.since, typed_at)
 
@@ -140,10 +156,12 @@ class Inbox(Dialog[Step]):
         if not text:
             self.dismiss(partial(self._go_to, tab) if tab else None)
             return
-        if tab and self._meant_for == self._present_mark:
-            spawn_in_window(self._send(tab, text))
-        else:
+        if not (tab and self._meant_for == self._present_mark):
             self._problem = "Nothing was typed, since that shell has moved on."
+        elif isinstance(tab, Chat):
+            self.dismiss(partial(self._tell_agent, tab.key, text))
+        else:
+            spawn_in_window(self._send(tab, text))
         self._field.value = ""
 
     async def _send(self, tab: Tab, text: str) -> None:
@@ -158,4 +176,19 @@ class Inbox(Dialog[Step]):
             self._update()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(partial(self._go_to, self._tabs[event.option_index]))
+        self.dismiss(partial(self._go_to, self._waiters[event.option_index]))
+
+
+def _since(waiter: Waiter) -> float:
+    return waiter.marks.since if isinstance(waiter, Tab) else waiter.since
+
+
+def _label(waiter: Waiter) -> str:
+    return waiter.label if isinstance(waiter, Tab) else "agent"
+
+
+def _last_lines(waiter: Waiter, count: int) -> Sequence[str]:
+    if isinstance(waiter, Tab):
+        return last_lines(waiter.shell.emulator, count)
+    said = [it.text for it in waiter.last_answer() if it.kind in ("text", "data", "end")][:2]
+    return [line for text in reversed(said) for line in text.splitlines() if line][-count:]

@@ -19,6 +19,7 @@ from agentcore_tui.ui.widgets.status_line import StatusLine
 from agentcore_tui.ui.widgets.tab_bar import TabBar
 from agentcore_tui.ui.widgets.terminal.view import TerminalView
 from agentcore_tui.ui.widgets.welcome import Welcome
+from agentcore_tui.ui.widgets.work_area import WorkArea
 
 # Narrower than this, a docked sidebar would leave the shell under 80 columns.
 _ROOMY = 108
@@ -40,6 +41,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.sidebar = Sidebar(state)
         self._synced_at = 0.0
         self.panes = Panes(state)
+        self.work_area = WorkArea(state, self.panes)
         self.menu = Menu(state, lambda: self.subject)
         self._header, self._tab_bar, self._welcome = Header(state), TabBar(state), Welcome(state)
         self._preview = Preview(state, self.sidebar)
@@ -50,7 +52,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         yield self._header
         with Container(id="body"):
             yield self.sidebar
-            yield Vertical(self._tab_bar, self.panes, self._welcome, self._preview, id="tabs")
+            yield Vertical(self._tab_bar, self.work_area, self._welcome, self._preview, id="tabs")
         yield from (self._status, self.menu)
 
     def on_mount(self) -> None:
@@ -68,6 +70,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def subject(self) -> Subject:
         """What an action is about: the sidebar's row if it has the keyboard, or else the tab."""
         tab = self._state.tabs.focused
+        if not tab and (side := self.work_area.side_with_keys):
+            return self.known(Subject.of(side.session))
         on_tab = tab and not self.sidebar.has_focus_within
         return self.known(Subject.of(tab.key) if tab and on_tab else self.sidebar.subject)
 
@@ -102,6 +106,23 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if self._state.tabs.focused:
             self.set_focus(self.terminal)
         self.sync()
+
+    def action_focus_side(self) -> None:
+        if side := self.work_area.side:
+            side.display = True
+            side.take_keys()
+            self.sync()
+
+    def action_close_side(self) -> None:
+        if side := self.work_area.side:
+            self.work_area.close(side.session)
+            self.action_focus_terminal()
+
+    def on_side_pane_left(self) -> None:
+        if self._state.tabs.focused:
+            self.action_focus_terminal()
+        else:
+            self.sidebar.take_keyboard()
 
     def send(self, sent: Typed | Pasted | Reported) -> None:
         """Send input to the focused pane's shell, or to every pane's in its own encoding."""
@@ -152,12 +173,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
             return
         state, tab = self._state, self._state.tabs.focused
         state.messages.pass_time()
+        had_side_keys = state.side_has_keys
+        self.work_area.sync()
         self.panes.sync()
         for visible in state.tabs.visible:
             visible.shell.notices.mark_in_view(state.workspace.clock.now())
-        if not (tab or self.sidebar.has_focus_within):
+        is_in_old_pane = (
+            isinstance(self.focused, TerminalView) and self.focused is not self.terminal
+        )
+        if not (tab or self.sidebar.has_focus_within or state.side_has_keys):
             self.sidebar.take_keyboard()
-        elif isinstance(self.focused, TerminalView) and self.focused is not self.terminal:
+        elif is_in_old_pane or (tab and had_side_keys and not self.focused):
             self.set_focus(self.terminal)
         self._set_layout_classes()
         self.sidebar.sync()
@@ -178,7 +204,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.set_class(width >= _WIDE, "-wide", update=False)
             depending = self.sidebar, self._welcome, self._preview
             self.app.stylesheet.update_nodes(each for each in depending if each.is_attached)
-        has_keyboard = self.sidebar.has_focus_within or not self._state.tabs.focused
+        is_all_there_is = not (self._state.tabs.focused or self._state.side_has_keys)
+        has_keyboard = self.sidebar.has_focus_within or is_all_there_is
         self.sidebar.set_class(has_keyboard, "-active")
         self.sidebar.display = is_docked or has_keyboard
 

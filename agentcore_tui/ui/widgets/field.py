@@ -29,7 +29,10 @@ class Field(Input):
 
     def on_paste(self, event: events.Paste) -> None:
         event.prevent_default().stop()
-        self.replace(_one_line(event.text), *self.selection)
+        self.paste(event.text)
+
+    def paste(self, text: str) -> None:
+        self.replace(_one_line(text), *self.selection)
         self.mutate_reactive(Input.selection)  # An `Input` does not scroll for its first text.
 
     def on_resize(self) -> None:

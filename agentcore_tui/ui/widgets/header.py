@@ -72,11 +72,12 @@ class Header(StateView):
         return clickable(words, "app.perform('sessions')") if count else NOTHING
 
     def _waiting(self) -> Content:
-        waiting = self.state.tabs.waiting
-        if not (attention := most_pressing(tab.marks.attention for tab in waiting)):
+        waiting = [tab.marks.attention for tab in self.state.tabs.waiting]
+        waiting += [chat.attention for chat in self.state.workspace.core.chats.unread]
+        if not (attention := most_pressing(waiting)):
             return NOTHING
         badge = badges.of_attention(attention)
-        is_alike = all(tab.marks.attention is attention for tab in waiting)
+        is_alike = all(mark is attention for mark in waiting)
         words = badge.words if is_alike else "waiting"
         words = words.replace("needs", "need") if len(waiting) > 1 else words
         mark = plain(f" {badge.glyph} {len(waiting)} {words} ", f"{badge.style} bold")

@@ -18,6 +18,7 @@ _ARROWS = "up", "down", "left", "right"
 _GROUPS = {
     "SHELLS": "new_shell rename detach end details",
     "TABS": "attention inbox pick_tab next previous last move_left move_right",
+    "AGENT": "agent logs",
     "PANES": "beside below next_pane zoom close_pane resize split_with_tab broadcast",
     "TEXT": "scroll search copy_output paste paste_image links save",
     "SESSIONS": "new_session sessions reattach_session keep join stop",
@@ -68,7 +69,8 @@ class Menu(StateView):
     @property
     def _arrows_go_to_panes(self) -> bool:
         tabs = self.state.tabs
-        return bool(tabs.focused and len(tabs.tiling.keys) > 1 and not self._highlighted)
+        has_several = len(tabs.tiling.keys) > 1 or self.state.side
+        return bool(tabs.focused and has_several and not self._highlighted)
 
     def _explain_arrows(self) -> None:
         words = "← ↑ ↓ → go to a pane · Tab moves in this menu"

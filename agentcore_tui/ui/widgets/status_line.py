@@ -36,6 +36,7 @@ _ON_A_SESSION = (Needs.SESSION, Needs.ENTRY)
 # What Enter does on each kind of row, and which actions to offer beside it.
 _ROW_HINTS: dict[type, tuple[str, tuple[Needs, ...]]] = {
     rows.TargetRow: ("open", ()),
+    rows.RecentSessionsRow: ("list those that others started", ()),
     rows.NewSessionRow: ("start a session", ()),
     rows.MoreSessionsRow: ("list them", ()),
     rows.SessionRow: ("show", _ON_A_SESSION),
@@ -80,6 +81,8 @@ class StatusLine(StateView):
             text = plain(glyph + message.page(width - len(glyph)), LEVEL_STYLES[level])
             was_cut = len(glyph + message.notice.text) > width
             return running + clickable(text, f"app.read_message({was_cut})")
+        if state.side and state.side.hints:
+            return _as_many_as_fit(state.side.hints, width)
         if self._sidebar.has_focus_within or not tab or not viewport:
             return _as_many_as_fit(job_parts(state) + self._sidebar_hints(), width)
         if viewport.is_scrolled:

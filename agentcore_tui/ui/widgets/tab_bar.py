@@ -41,12 +41,40 @@ class TabBar(StateView):
         tabs = self.state.tabs.of(selected)
         if not tabs and selected not in self.state.workspace.roster.sessions:
             return NOTHING
-        focused_size, other_size = _label_sizes(tabs, self.size.width - _ADD.cell_length)
+        sides = self._side_cells()
+        room = self.size.width - _ADD.cell_length - sum(cell.cell_length + 1 for cell in sides)
+        focused_size, other_size = _label_sizes(tabs, room)
         cells = [
             self._cell(number, tab, focused_size if tab.is_focused else other_size)
             for number, tab in enumerate(tabs, 1)
         ]
-        return joined(plain("│", "$rule"), [*cells, _ADD])
+        return joined(plain("│", "$rule"), [*cells, *sides, _ADD])
+
+    def _side_cells(self) -> list[Content]:
+        """Return the agent's cell once it has a conversation, and that of an open side pane."""
+        state = self.state
+        chat, kind = (
+            state.workspace.core.chats.find(state.tabs.selected),
+            state.side and state.side.kind,
+        )
+        cells = []
+        if kind == "agent" or state.is_demo or (chat and chat.events):
+            cells.append(self._side_cell("agent", badges.of_chat(chat) if chat else None))
+        if kind == "logs":
+            cells.append(self._side_cell("logs", None))
+        return cells
+
+    def _side_cell(self, kind: str, badge: badges.Badge | None) -> Content:
+        state = self.state
+        cell = plain(f" {state.keymap[kind].key_label} ", "$muted") + plain(f"{kind} ")
+        if badge:
+            cell += plain(f"{badge.glyph} {badge.figure}".strip() + " ", badge.style)
+        if state.side_has_keys and state.side and state.side.kind == kind:
+            cell = self._as_focused(cell)
+        return clickable(cell, f"app.perform_on_session({kind!r})")
+
+    def _as_focused(self, cell: Content) -> Content:
+        return cell.stylize("reverse" if self.app.no_color else "bold on $selected")
 
     def _cell(self, number: int, tab: Tab, label_size: int) -> Content:
         badge = badges.of_tab(tab, self.state.workspace.clock.now())
@@ -56,8 +84,8 @@ class TabBar(StateView):
         gap = plain(" " if label_size >= _SHORTEST_PADDED else "")
         label = shortened(plain(tab.label), label_size)
         cell = joined(gap, [NOTHING, digit, label, *mark, NOTHING])
-        if tab.is_focused:
-            cell = cell.stylize("reverse" if self.app.no_color else "bold on $selected")
+        if tab.is_focused and not self.state.side_has_keys:
+            cell = self._as_focused(cell)
         return cell.stylize(Style.from_meta({"tab": number - 1}))
 
     def on_click(self, event: events.Click) -> None:

@@ -10,7 +10,7 @@ from agentcore_tui.ui.widgets.view import StateView
 
 class Welcome(StateView):
     def sync(self) -> None:
-        self.display = self.state.tabs.focused is None
+        self.display = self.state.tabs.focused is None and not self.state.side_has_keys
         super().sync()
 
     def render(self) -> Content:

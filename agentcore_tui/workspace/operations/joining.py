@@ -24,15 +24,15 @@ class Joining:
         known |= {arn for arn in self._roster.targets if arn.resource_id in text}
         pasted = read_pasted(text, list(known), default)
         if not isinstance(pasted, Unlisted):
-            return self._join(pasted)
+            return self.join(pasted)
         notice = Notice(f"Looking up {printable(pasted.name)}…")
         return Pending(partial(self._look_up_and_join, pasted), notice)
 
     async def _look_up_and_join(self, pasted: Unlisted) -> Outcome:
         arn = await self._directory.look_up(pasted.name, pasted.kind, pasted.region, pasted.profile)
-        return self._join(pasted.request_for(arn))
+        return self.join(pasted.request_for(arn))
 
-    def _join(self, request: Request) -> Outcome:
+    def join(self, request: Request) -> Outcome:
         join = partial(self._opening.open_request, request)
         if SessionKey(request.arn, request.session_id or "") in self._roster.sessions:
             return join()

@@ -24,7 +24,9 @@ class PaneTitle(TabView, Grip):
     def render(self) -> Content:
         tabs, tab, width = self.state.tabs, self.tab, self.size.width
         is_one_of_many = tab is not None and len(tabs.tiling.keys) > 1
-        rule, style = ("━", "$accent") if is_one_of_many and tab is tabs.focused else ("─", "$rule")
+        has_keys = tab is tabs.focused and not self.state.side_has_keys
+        is_shared = is_one_of_many or self.state.side
+        rule, style = ("━", "$accent") if is_shared and has_keys else ("─", "$rule")
         if tabs.is_broadcasting:
             style = "$warning"
         close = _CLOSE if is_one_of_many else NOTHING

@@ -1,6 +1,6 @@
 """The window's state as the entries of the sidebar's two lists."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 
 from agentcore_tui.model import (
@@ -27,6 +27,7 @@ from agentcore_tui.ui.widgets.sidebar.rows import (
     FoundShellRow,
     MoreSessionsRow,
     NewSessionRow,
+    RecentSessionsRow,
     Row,
     SessionRow,
     ShellRow,
@@ -102,7 +103,7 @@ def _of_target(state: WindowState, target: Target, is_open: bool, wanted: str) -
         if not (is_open := bool(sessions)):
             return
     right: Part | None = None
-    if not is_open and (mark := _mark(tab for tab in state.tabs.all if tab.key.session.arn == arn)):
+    if not is_open and (mark := _mark(state, arn)):
         right = mark
     elif target.status not in (_UNLISTED, "READY"):
         right = (f" {target.status}", "$warning")
@@ -123,6 +124,7 @@ def _of_target(state: WindowState, target: Target, is_open: bool, wanted: str) -
     for name in (None, *endpoints):
         label = f" {name or DEFAULT_ENDPOINT}" if endpoints else ""
         yield _entry(NewSessionRow(arn, name), ("  + new session", "$accent"), (label, "$muted"))
+    yield _entry(RecentSessionsRow(arn), ("  ⌕ started by others…", "$muted"))
 
 
 def _alive(state: WindowState, sessions: list[SessionRecord]) -> list[SessionRecord]:
@@ -130,6 +132,7 @@ def _alive(state: WindowState, sessions: list[SessionRecord]) -> list[SessionRec
     running = state.census.running
     in_view = {state.tabs.selected, *(tab.key.session for tab in state.tabs.visible)}
     in_view |= {tab.key.session for tab in state.tabs.all if tab.shell.phase.is_active}
+    in_view |= {chat.key for chat in state.workspace.core.chats.unread}
     return [session for session in sessions if session.key in running or session.key in in_view]
 
 
@@ -146,8 +149,10 @@ def _found_shells(state: WindowState, session: SessionKey, wanted: str) -> list[
     return entries
 
 
-def _mark(tabs: Iterable[Tab]) -> Part | None:
-    if not (attention := most_pressing(tab.marks.attention for tab in tabs)):
+def _mark(state: WindowState, arn: Arn) -> Part | None:
+    marks = [tab.marks.attention for tab in state.tabs.all if tab.key.session.arn == arn]
+    marks += [chat.attention for chat in state.workspace.core.chats.all if chat.key.arn == arn]
+    if not (attention := most_pressing(marks)):
         return None
     badge = badges.of_attention(attention)
     return f" {badge.glyph}", f"{badge.style} bold"
@@ -174,7 +179,9 @@ def _worth_showing(state: WindowState, sessions: list[SessionRecord]) -> list[Se
 def _session_entry(state: WindowState, session: SessionRecord) -> Entry:
     slots = state.workspace.roster.slots(session.key)
     is_selected = session.key == state.tabs.selected
-    attention = most_pressing(tab.marks.attention for tab in state.tabs.of(session.key))
+    marks = [tab.marks.attention for tab in state.tabs.of(session.key)]
+    chat = state.workspace.core.chats.find(session.key)
+    attention = most_pressing([*marks, chat.attention if chat else None])
     right: Part | None = None
     if attention and not is_selected:  # The roster shows the selected session's marks.
         badge = badges.of_attention(attention)

@@ -26,6 +26,11 @@ class MoreSessionsRow:
 
 
 @dataclass(frozen=True)
+class RecentSessionsRow:
+    arn: Arn
+
+
+@dataclass(frozen=True)
 class SessionRow:
     session: SessionKey
 
@@ -50,7 +55,14 @@ class CommandRow:
 
 
 Row = (
-    TargetRow | NewSessionRow | MoreSessionsRow | SessionRow | ShellRow | FoundShellRow | CommandRow
+    TargetRow
+    | NewSessionRow
+    | MoreSessionsRow
+    | RecentSessionsRow
+    | SessionRow
+    | ShellRow
+    | FoundShellRow
+    | CommandRow
 )
 
 

@@ -19,6 +19,7 @@ from agentcore_tui.ui.widgets.sidebar.rows import (
     FoundShellRow,
     MoreSessionsRow,
     NewSessionRow,
+    RecentSessionsRow,
     Row,
     SessionRow,
     ShellRow,
@@ -109,7 +110,9 @@ class Sidebar(Vertical):
                 return Subject.of(shell)
             case SessionRow(session) | CommandRow(session):
                 return Subject.of(session)
-            case TargetRow(arn) | NewSessionRow(arn) | MoreSessionsRow(arn):
+            case (
+                TargetRow(arn) | NewSessionRow(arn) | MoreSessionsRow(arn) | RecentSessionsRow(arn)
+            ):
                 return Subject(arn, selected if selected and selected.arn == arn else None)
         return Subject(session=selected)
 

@@ -1,0 +1,1 @@
+"""The pane beside a session's shells, which shows its agent or its logs."""
