@@ -19,7 +19,7 @@ check: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	@missed=0; for name in parsing scrollback stalls responsiveness prediction large_roster scripting mcp_run against_ssh transfer syncing; do \
+	@missed=0; for name in parsing scrollback stalls responsiveness prediction large_roster scripting mcp_run against_ssh transfer syncing agent; do \
 		$(BIN)/python -m benchmarks.$$name || missed=1; echo; done; exit $$missed
 
 soak: $(READY)

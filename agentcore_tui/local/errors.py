@@ -19,10 +19,11 @@ class ServiceError(Exception):
         self.message = message
         self.headers = dict(headers or {})
 
-    def response(self) -> web.Response:
+    def response(self, *, is_named_in_body: bool = False) -> web.Response:
         # A runtime passes its container's complaint on, under the container's own key.
         key = "error" if self.status == 424 else "message"
-        response = web.json_response({key: self.message}, status=self.status)
+        name = {"__type": self.name} if is_named_in_body else {}
+        response = web.json_response({key: self.message, **name}, status=self.status)
         if self.name:
             response.headers["x-amzn-ErrorType"] = self.name
         response.headers.update(self.headers)

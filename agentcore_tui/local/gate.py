@@ -37,7 +37,7 @@ class Gate:
                 return await handler(request)
             except ServiceError as error:
                 self._journal.record("refused", session_id, shell_id, error.name)
-                return error.response()
+                return error.response(is_named_in_body=operation == "FilterLogEvents")
             except ConnectionError:
                 # The client left in the middle of its request, which is no fault of the service.
                 return web.Response(status=408)

@@ -104,7 +104,9 @@ class Document:
         return None
 
     def _matching_rows(self, index: int, query: Query) -> set[int]:
-        rows, key = {row for row, _, _ in self.matches(index, query)}, self.blocks[index].key
+        """Return the rows in which a match begins."""
+        text, key = "\n".join(row.plain for row in self.rows(index)), self.blocks[index].key
+        rows = {text.count("\n", 0, found.start()) for found in query.pattern.finditer(text)}
         if not rows and self.blocks[index].can_open and key not in self.opened:
             self.opened.add(key)
             if not (rows := self._matching_rows(index, query)):

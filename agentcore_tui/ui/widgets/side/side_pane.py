@@ -129,6 +129,7 @@ class SidePane(Widget):
         self._title.sync()
 
     def action_search(self) -> None:
+        self.state.messages.move_on()
         self._search.display, self._search.value = True, ""
         self.screen.set_focus(self._search)
 
