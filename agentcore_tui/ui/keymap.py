@@ -21,6 +21,7 @@ class Needs(Enum):
     SHELL = "Select a shell first."
     SESSION = "Select a session first, or start one under a harness in the sidebar."
     ENTRY = "Select a shell or a session first."
+    SHELL_OR_TARGET = "Select a shell, a harness or a runtime first."
     TARGET = "Select a harness or a runtime in the sidebar first."
 
 
@@ -45,6 +46,7 @@ class Subject:
             Needs.SHELL: self.shell,
             Needs.SESSION: self.session,
             Needs.ENTRY: self.shell or self.session,
+            Needs.SHELL_OR_TARGET: self.shell or self.arn,
             Needs.TARGET: self.arn,
         }.get(needs)
 
@@ -82,11 +84,6 @@ class Keymap:
 
     def for_key(self, key: str) -> Action | None:
         return next((action for action in self if key in action.keys), None)
-
-    def fitting(self, action: Action, subject: Subject) -> Action:
-        """Return the action, or another on the same key if only that one applies."""
-        others = (it for it in self if it.keys and it.keys == action.keys)
-        return next((it for it in (action, *others) if it.applies_to(subject)), action)
 
     def keys_for(self, name: str) -> str:
         """Return an action's keys as the user types them, such as `Ctrl+] d`."""

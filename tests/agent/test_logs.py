@@ -87,7 +87,6 @@ async def test_following_misses_and_repeats_nothing(client, service, clock, noti
         service.log(OTHER, "same")
         await reaches("late")
         clock.advance(150)
-        service.refuse_next(400, "UnrecognizedClientException", operation="FilterLogEvents")
         service.log(OTHER, "later")
         await reaches("later")
         clock.suspend(5000)

@@ -74,14 +74,11 @@ def open_context_menu(context: Context) -> Response:
     screen, keymap = context.screen, context.state.keymap
     subject, row = screen.subject, screen.sidebar.has_focus_within and screen.sidebar.cursor
     on_target = not (subject.shell or isinstance(row, rows.SessionRow | rows.CommandRow))
-    unwanted = set(Needs) - {Needs.TARGET} if on_target else {Needs.NOTHING}
+    unwanted = set(Needs) - {Needs.TARGET, Needs.SHELL_OR_TARGET} if on_target else {Needs.NOTHING}
     choices = [
         Choice(action.label, partial(context.perform, action, subject), action.keys[0])
         for action in keymap
-        if action.sidebar_hint
-        and action.needs not in unwanted
-        and action.applies_to(subject)
-        and not (action.name == "describe" and subject.shell)  # Its key is the shell's there.
+        if action.sidebar_hint and action.needs not in unwanted and action.applies_to(subject)
     ]
     if tab := subject.shell and context.tabs.find(subject.shell):
         detach = keymap["detach"]

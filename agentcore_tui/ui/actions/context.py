@@ -35,7 +35,6 @@ class Context:
     async def perform(self, action: Action, subject: Subject | None = None) -> None:
         self.state.messages.move_on()
         subject = self.screen.known(subject) if subject else self.screen.subject
-        action = self.state.keymap.fitting(action, subject)
         if step := side_keys.step_for(action.name, self.screen, self.frontend):
             await self.attempt(step)
         elif not action.applies_to(subject):

@@ -4,10 +4,11 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from agentcore_tui.model import DEFAULT_ENDPOINT, ShellKey
+from agentcore_tui.model import DEFAULT_ENDPOINT, Arn, ShellKey
 from agentcore_tui.text import duration
 from agentcore_tui.tty.keys import key_label
 from agentcore_tui.ui import badges
+from agentcore_tui.ui.actions import agent
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.keymap import TAB_KEYS
 from agentcore_tui.ui.screens.dialog import Choice, Response
@@ -48,7 +49,13 @@ def show_help(context: Context) -> Response:
     return Sheet("Help", rows)
 
 
-def show_details(context: Context, key: ShellKey) -> Response:
+def show_details(context: Context, subject: ShellKey | Arn) -> Response:
+    if isinstance(subject, Arn):
+        return agent.describe(context, subject)
+    return _shell_details(context, subject)
+
+
+def _shell_details(context: Context, key: ShellKey) -> Response:
     from agentcore_tui.ui.screens.sheet import Sheet
 
     roster, held = context.workspace.roster, context.workspace.shells.find(key)

@@ -32,17 +32,18 @@ from agentcore_tui.ui.widgets.view import StateView
 
 _DOT = plain(" · ", "$rule")
 _GAP = plain("  ")
+_ON_A_SHELL = (Needs.SHELL, Needs.SHELL_OR_TARGET, Needs.ENTRY)
 _ON_A_SESSION = (Needs.SESSION, Needs.ENTRY)
 # What Enter does on each kind of row, and which actions to offer beside it.
 _ROW_HINTS: dict[type, tuple[str, tuple[Needs, ...]]] = {
-    rows.TargetRow: ("open", ()),
+    rows.TargetRow: ("open", (Needs.SHELL_OR_TARGET,)),
     rows.RecentSessionsRow: ("list those that others started", ()),
     rows.NewSessionRow: ("start a session", ()),
     rows.MoreSessionsRow: ("list them", ()),
     rows.SessionRow: ("show", _ON_A_SESSION),
     rows.CommandRow: ("do it", _ON_A_SESSION),
-    rows.FoundShellRow: ("attach", (Needs.SHELL, Needs.ENTRY)),
-    rows.ShellRow: ("attach", (Needs.SHELL, Needs.ENTRY)),
+    rows.FoundShellRow: ("attach", _ON_A_SHELL),
+    rows.ShellRow: ("attach", _ON_A_SHELL),
 }
 
 
