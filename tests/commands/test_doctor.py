@@ -39,7 +39,7 @@ async def test_when_all_is_well_on_a_terminal(launch, service):
     assert await terminal.exit_status() == 0
     checks = [line.split()[:2] for line in terminal.lines if line]
     names = "config roster terminal credentials region endpoint proxy CA"
-    names += " harness runtime target authorizer"
+    names += " harness runtime target authorizer agent logs"
     assert checks == [["ok", name] for name in names.split()]
     assert (shell_requests(service), service.count("vm_started")) == (0, 0)
 
@@ -138,6 +138,7 @@ def test_no_behaviour_of_the_local_service_is_left_out():
     switches = {name for name, value in asdict(Settings()).items() if isinstance(value, bool)}
     # The client asks neither how a target is set up, nor anything that would start a VM.
     unasked = {"capacity_provider", "image_sets_term", "from_snapshot", "commands_revive_sessions"}
+    unasked |= {"hangup_ends_agent", "cumulative_tokens"}  # Asking these would cost tokens.
     assert switches - unasked <= UNKNOWNS.keys()
 
 
