@@ -124,6 +124,8 @@ def main() -> None:
         error.show()
         if subcommand in ("exec", "run") and isinstance(error, click.NoSuchOption):
             say("If that option is for the remote command, put -- before the command.")
+        elif subcommand == "ask" and isinstance(error, click.NoSuchOption):
+            say("If that is part of the prompt, put the prompt in quotes.")
         status = error.exit_code
     except ReaderLeftError:
         sys.exit(_BROKEN_PIPE)

@@ -13,7 +13,7 @@ from agentcore_tui.workspace.audience import Audience
 _MOST_CHARACTERS = 4_000_000
 _MOST_EVENTS = 5_000
 # Each new word copies the text that it joins.
-_LONGEST_JOINED = 64 * 1024
+_LONGEST_JOINED = 256 * 1024
 _UNREAD_SECONDS = 7 * 86_400
 
 

@@ -26,6 +26,8 @@ class Block:
     text: str
     """What a search looks through."""
     has_gap: bool = False
+    goes_on: bool = False
+    """It is the rest of the block before, and is copied with that."""
 
     can_open = False
 
@@ -46,7 +48,8 @@ class Block:
 class Prose(Block):
     @property
     def copied(self) -> str:
-        return markdown.code_in(self.text) or self.text
+        code = markdown.code_in(self.text)
+        return self.text if code is None else code
 
     def _rows(self, text: str, width: int, is_open: bool) -> list[Content]:
         return markdown.rows_of(text, width)

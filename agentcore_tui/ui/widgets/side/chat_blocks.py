@@ -66,7 +66,8 @@ def _blocks_of(
             yield Prompt(number, event.text, has_gap)
         case "text":
             for index, text in enumerate(markdown.paragraphs(event.text)):
-                yield Prose((number, index), text, has_gap=True)
+                for part, piece in enumerate(markdown.pieces(text)):
+                    yield Prose((number, index, part), piece, has_gap=not part, goes_on=bool(part))
         case "data":
             yield Block(number, event.text)
         case "reasoning":

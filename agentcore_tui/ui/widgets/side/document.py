@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from textual.content import Content
@@ -76,6 +77,14 @@ class Document:
         for block in range(start.block, len(self.blocks)):
             first = start.row if block == start.block else 0
             yield from (Place(block, row) for row in range(first, len(self.rows(block))))
+
+    def copied(self, index: int) -> str:
+        """Return a block as it was written, with any other pieces of it."""
+        blocks, first = self.blocks, index
+        while first and blocks[first].goes_on:
+            first -= 1
+        rest = takewhile(lambda block: block.goes_on, blocks[first + 1 :])
+        return "\n".join(block.copied for block in (blocks[first], *rest))
 
     def matches(self, index: int, query: Query) -> Iterator[tuple[int, int, int]]:
         """Yield the row, the start and the end of each piece of each match in a block."""

@@ -13,6 +13,7 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethro
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
 _INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
 _NARROWEST = 8
+_LINES_A_PIECE = 50
 _COLUMN_GAP = plain("  ")
 
 
@@ -33,10 +34,21 @@ def paragraphs(text: str) -> Iterator[str]:
         yield "\n".join(lines).rstrip()
 
 
+def pieces(paragraph: str) -> list[str]:
+    """Cut a long fenced block into several that are each fenced. Anything else stays whole."""
+    opening, *lines = paragraph.split("\n")
+    if len(lines) <= _LINES_A_PIECE or not (mark := _FENCE.match(opening)):
+        return [paragraph]
+    closing = next((at for at, line in enumerate(lines) if mark[1] in line), len(lines))
+    starts = [*range(0, max(closing, 1), _LINES_A_PIECE)]
+    spans = zip(starts, [*starts[1:], None], strict=True)
+    return ["\n".join([opening, *lines[start:end], ""]) for start, end in spans]
+
+
 def code_in(text: str) -> str | None:
     """Return the code, if the text is one fenced block."""
     tokens = _PARSER.parse(text)
-    return tokens[0].content.rstrip("\n") if [it.type for it in tokens] == ["fence"] else None
+    return tokens[0].content.removesuffix("\n") if [it.type for it in tokens] == ["fence"] else None
 
 
 def rows_of(text: str, width: int) -> list[Content]:
@@ -76,7 +88,9 @@ def _block(node: SyntaxTreeNode, width: int) -> list[Content]:
         case "heading":
             return _wrap(_inline(node).stylize("$accent bold").split("\n"), width)
         case "fence" | "code_block":
-            return hanging(plain("  "), verbatim(node.content.rstrip("\n"), width - 2, "$success"))
+            return hanging(
+                plain("  "), verbatim(node.content.removesuffix("\n"), width - 2, "$success")
+            )
         case "bullet_list" | "ordered_list":
             return [row for item in node.children for row in _item(item, width)]
         case "blockquote":

@@ -178,8 +178,8 @@ class Reader(Widget, can_focus=True):
             rows = (self.document.row(place).plain.rstrip() for place in places)
             self.post_message(self.Copied(textwrap.dedent("\n".join(rows))))
         elif self.document.blocks:
-            block = self.document.blocks[self.cursor.block if self.cursor else -1]
-            self.post_message(self.Copied(block.copied))
+            place = self.cursor or self.document.end
+            self.post_message(self.Copied(self.document.copied(place.block)))
         self._anchor = None
         self.refresh()
 
