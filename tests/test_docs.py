@@ -10,6 +10,7 @@ import pytest
 
 from agentcore_tui import Client
 from tests.support.servers import server_pid
+from tests.support.ssh import use_the_tests_config
 from tests.support.terminal import COMMAND, PREFIX
 from tests.support.waiting import until
 
@@ -21,10 +22,10 @@ OTHER_LANGUAGES = {"json", "python", "text", "toml"}
 NOT_RUN = {
     "make demo": "It installs packages. .ci/check-package runs the demo from an install.",
     "make test": "It is this suite.",
-    "pipx install .": "It installs packages. .ci/check-package installs with uv.",
+    "pipx install . && agentcore-tui": "It installs packages. .ci/check-package installs with uv.",
+    "code --remote ssh-remote+dev.agentcore /root/app": "No editor is installed.",
 }
 STAND_INS = {
-    "arn:aws:bedrock-agentcore:us-west-2:123456789012:harness/NAME-ID": "{arn}",
     # Fixed ports may be in use on this machine.
     "--port 8765": "--port 0",
     "3000 15432:5432": "0:3000 0:5432",
@@ -38,7 +39,7 @@ INTERACTIVE = {
 }
 SUBCOMMAND = re.compile(r"agentcore-tui (?:--\S+ \S+ )*(\w+)")
 # These are meant to leave a VM running. After any other example, none may be.
-LEAVES_A_VM = re.compile(r"\b(?:open|attach) (?:support_agent|arn:)")
+LEAVES_A_VM = re.compile(r"\b(?:open|attach) support_agent")
 
 
 def blocks():
@@ -73,6 +74,7 @@ def test_no_example_is_missed():
 def folder(tmp_path, keeping, network):
     """Where the reader works, with the files that the examples name."""
     os.environ["PATH"] = f"{Path(COMMAND).parent}:{os.environ['PATH']}"
+    use_the_tests_config(tmp_path / "bin")
     (tmp_path / "work/src").mkdir(parents=True)
     for name in "report.pdf", "src/main.py":
         (tmp_path / "work" / name).write_text(name)
@@ -123,11 +125,11 @@ async def test_an_example_works_twice(example, folder, service, launch):
         return service.count("vm_started") - service.count("vm_stopped")
 
     for written, stand_in in STAND_INS.items():
-        example = example.replace(written, stand_in.format(arn=service.arn("support_agent")))
+        example = example.replace(written, stand_in)
     if re.search(r"\bdev\b", example) and "--name dev" not in example:
         await run_script(
             "agentcore-tui new support_agent --name dev\n"
-            "agentcore-tui run dev -- 'mkdir project out logs; touch out/result logs/a.log'",
+            "agentcore-tui run dev -- 'mkdir project out logs; touch {project,out,logs}/a.log'",
             folder,
         )
     for _ in range(2):
