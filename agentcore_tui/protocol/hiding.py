@@ -9,7 +9,7 @@ READING = b"\x1b[?2004h"
 """readline turns bracketed paste on for each line that it reads."""
 _HAS_READ = b"\x1b[?2004l"
 _OSC = re.compile(rb"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
-_UNSEEN = re.compile(_OSC.pattern + rb"|\x1b\[[0-9;]*[mK]|\x1b\(B|\x1b\[\?1034h|[\x01\x02\x0f]")
+_UNSEEN = re.compile(_OSC.pattern + rb"|\x1b\[[0-9;]*[mK]|\x1b\(B|\x1b\[\?1034h|[\x01\x02\x07\x0f]")
 _DRAWS_A_RIGHT_SIDE = re.compile(rb"\x1b(?:[78]|\[[0-9]*[CDGsu])")
 _ENDS_PLAINLY = re.compile(rb"[$#] \Z")
 _ENDS_IN_ANY_THEME = re.compile(rb"(?:[ $#>]|\xc2\xa0)\Z")

@@ -267,6 +267,8 @@ class AttachedShell:
             self._run_echo.give_up()
         if not arrival.revised:
             self.set_up.arrived(is_new=arrival.continuity.is_new)
+        if self.phase is not Phase.ATTACHED:  # The link is leaving again, and takes no input.
+            self.set_up.disconnected()
         self.output(replay if self.run else hiding.without_our_typing(replay), stale=stale)
         if not arrival.continuity.is_new:
             repaints = bool(gap) or is_first

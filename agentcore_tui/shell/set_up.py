@@ -78,6 +78,7 @@ class SetUp:
         """Another program may be running, so that only a plain prompt counts as bash's."""
         self._typed_lines = 0
         self._may_answer_late = False
+        self._is_connected = True
         self._recent = self._hidden = b""
         self._first_prompt: bytes | None = None
         self._holds_keys = self._has_keys = self._is_mid_line = self._was_cut = False
@@ -110,7 +111,7 @@ class SetUp:
         self._hold(True)
 
     def arrived(self, *, is_new: bool) -> None:
-        was_cut, self._was_cut = self._was_cut, False
+        was_cut, self._was_cut, self._is_connected = self._was_cut, False, True
         if is_new and self.is_wanted:
             if not self._holds_keys:
                 self.expect_new_shell()
@@ -145,11 +146,14 @@ class SetUp:
 
     def disconnected(self) -> None:
         """Try again at a prompt after the next arrival. The link has dropped the waiting keys."""
+        self._is_connected = False
         if self.is_under_way:
             self._was_cut = True
+            # If the probe never arrived, there will be no new prompt.
+            last_prompt = self._recent if self.stage is Stage.PROBING else b""
             self._finish(b"" if self.stage is Stage.PROBING else self._marked_prompt())
             self._typed_lines = 0
-            self.await_prompt(b"", has_keys=True)
+            self.await_prompt(last_prompt, has_keys=True)
         self._after(None)
         self._hold(False)
 
@@ -158,10 +162,10 @@ class SetUp:
         if self._may_answer_late and prompts.READY in data:
             self._may_answer_late = False
             self._type_ahead(_INTERRUPT)  # Or bash would take the user's keys for the program.
-        if self.stage is Stage.OFF or not data:
-            return data
         if self.stage is Stage.AWAITING_PROMPT:
-            self._watch(data)
+            self._watch(data)  # Even an empty replay, since the prompt may have come before it.
+            return data
+        if self.stage is Stage.OFF or not data:
             return data
         self._hidden += data
         if len(self._hidden) > _MOST_HIDDEN_BYTES:
@@ -177,6 +181,8 @@ class SetUp:
         self._after(None)
         if prompts.PROMPT_MARK in recent or _FULL_SCREEN in recent:
             self._finish(b"")
+        elif not self._is_connected:
+            pass  # A connection's last output still comes, but nothing can be typed.
         elif not (prompt := self._ending_prompt()):
             if self._holds_keys and hiding.ends_mid_line(recent):
                 self._after(_QUESTION_SECONDS, lambda: self._hold(False))

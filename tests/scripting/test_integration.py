@@ -8,7 +8,7 @@ import pytest
 from agentcore_tui.config import Config
 from agentcore_tui.control import places
 from agentcore_tui.local.processes import find_bash
-from agentcore_tui.shell import Typed, set_up
+from agentcore_tui.shell import Subscriber, Typed, set_up
 from tests.support.desk import shell_requests, transcript
 from tests.support.servers import write_config
 from tests.support.terminal import PREFIX
@@ -183,6 +183,23 @@ async def test_a_set_up_that_is_cut_off_is_made_again(desk, start_up_with, netwo
         "1",
         "history",
     ]
+
+
+async def test_a_set_up_that_never_arrived_is_made_again(desk, start_up_with, network, tmp_path):
+    class Stalling(Subscriber):
+        def output(self, data, *, stale):
+            if desk.tab.set_up.is_under_way:
+                network.stall()
+
+    await start_up_with(f"until [ -e {tmp_path}/go ]; do sleep .01; done")
+    await desk.menu("c")
+    unsubscribe = desk.tab.subscribe(Stalling())
+    (tmp_path / "go").touch()
+    await until(lambda: desk.tab.set_up.is_under_way)
+    unsubscribe()
+    network.reset()
+    await desk.reconnects()
+    await until(lambda: desk.tab.is_at_prompt)
 
 
 async def test_it_survives_exec_bash(desk, start_up_with, cli):
