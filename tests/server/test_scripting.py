@@ -165,7 +165,8 @@ async def test_wait_sees_what_scrolls_past_and_tells_silence(dev, cli, start):
     while waiting.returncode is None:
         await cli("run", "dev", "--", "seq 50000")
     assert waiting.returncode == 0
-    await cli("send", "dev", "--enter", "while sleep .05; do echo; done")
+    # Without the trap, bash ignores a Ctrl+C that comes just as `sleep` ends.
+    await cli("send", "dev", "--enter", "(trap exit INT; while sleep .05; do echo; done)")
     assert (await cli("wait", "dev", "--quiet", "2", "--timeout", "2.5")).returncode == 124
     await cli("send", "dev", "--key", "ctrl+c")
     assert (await cli("wait", "dev", "--quiet", "0.3")).returncode == 0
