@@ -145,6 +145,8 @@ FROZEN = {
         ),
     ],
 }
+# In format 6 the session was started here, so its next VM gets the set-up.
+FROZEN[6] = [replace(FROZEN[5][0], joined=False, is_ours=True), *FROZEN[5][1:]]
 
 
 @pytest.mark.parametrize("version", FROZEN)
