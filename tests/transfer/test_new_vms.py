@@ -83,7 +83,7 @@ async def test_it_is_done_once_and_before_the_first_shell(configure, client, ser
     assert (info.state, info.output, service.count("vm_started")) == ("done", "said\n", 1)
 
 
-async def test_it_is_not_for_exec_a_joined_session_or_a_kill(
+async def test_it_is_not_for_exec_or_a_joined_session_and_can_be_left_out(
     configure, client, service, cli, tmp_path, launch
 ):
     configure(f'[setup."*"]\nrun = "touch {tmp_path}/ran"')
