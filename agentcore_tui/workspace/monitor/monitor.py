@@ -137,6 +137,6 @@ class Monitor:
                 stops = "stops in at most" if is_sure else "likely stops in"
                 text = (
                     f"Session {slots.session.label}: its VM {stops} "
-                    f"{duration(ends - now + 30)}, ending its shells. Copy out what you need."
+                    f"{duration(ends - now + 30)}, ending its shells. Only carried files return."
                 )
                 self._audience.alert(key, Notice(text, Level.WARNING), rings=True)
