@@ -144,10 +144,11 @@ def make_root(path: str, umask: int) -> str | None:
     return next(filter(None, disk.make_folders(missing[::-1])), None)
 
 
-def vm_id(home: str) -> str:
+def vm_id(home: str, scratch: str) -> str:
     """Return what tells this VM from others. The first call in it makes that up."""
-    path = f"{home}/{MARKS}/id"
-    os.makedirs(f"{home}/{MARKS}", exist_ok=True)
+    folder = f"{home if os.access(home, os.W_OK) else scratch}/{MARKS}"
+    path = f"{folder}/id"
+    os.makedirs(folder, exist_ok=True)
     with contextlib.suppress(FileExistsError):
         os.symlink(secrets.token_hex(8), path)
     return os.readlink(path)

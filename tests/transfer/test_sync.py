@@ -13,7 +13,9 @@ import pytest
 from agentcore_tui import SyncError
 from agentcore_tui.errors import NotFoundError, UserError
 from agentcore_tui.transfer.files.disk_side import HelperSide
+from agentcore_tui.transfer.trees.ignoring import Ignored
 from agentcore_tui.transfer.trees.matching import Matcher
+from agentcore_tui.transfer.trees.noticing import Notifications
 from agentcore_tui.vm import trees
 from tests.support.programs import needs
 from tests.support.waiting import until
@@ -255,6 +257,35 @@ async def test_two_at_once_and_a_cut_in_the_middle(way, network):
     results = await syncing
     assert sorted(len(each.copied) for each in results) == [0, 300]
     assert texts(destination) == texts(source)
+
+
+async def test_a_new_vms_old_files_replace_no_edit(dev, client, here, service):
+    write(here / "app", edits := {"a": "edited", "only here": "1", "same": "1"})
+    await client.sync("app", "dev:app")
+    session = await client.session("dev")
+    await session.stop()
+    await session.resume(yes=True)
+    there = write(home_of(service, session.id) / "app", {"a": "of the image", "same": "1"})
+    with pytest.raises(SyncError) as caught:
+        await client.sync("dev:app", "app", delete=True)
+    assert (texts(here / "app"), left_alone(caught.value.synced)) == (edits, ["a", "only here"])
+    write(here / "app", {"same": "2"})
+    await client.sync("app", "dev:app", exclude="a")
+    assert texts(there)["same"] == "2"
+
+
+async def test_a_change_to_what_is_left_out_is_no_news(tmp_path):
+    notifications = Notifications(str(tmp_path))
+    notifications.ignored = Ignored(["logs/"])
+    (tmp_path / "logs").mkdir()
+    with notifications.listening():
+        await notifications.is_listening.wait()
+        notifications.take()
+        write(tmp_path, {"logs/a": "1"})
+        await until(lambda: notifications.has_news.is_set() or "logs/" in notifications.take())
+        assert not notifications.has_news.is_set()
+        write(tmp_path, {"a": "1"})
+        await until(notifications.has_news.is_set)
 
 
 async def test_watching_follows_changes_until_it_is_ended(way, dev):

@@ -10,7 +10,7 @@ from agentcore_tui.environment import Environment
 from agentcore_tui.text import printable
 from agentcore_tui.transfer.files.side import Item, PathError, Reasons
 from agentcore_tui.transfer.files.vm_paths import VmPaths
-from agentcore_tui.vm import batches, disk
+from agentcore_tui.vm import batches, disk, trees
 from agentcore_tui.vm.disk import Status, status_from
 from agentcore_tui.vm.file_services import messages
 from agentcore_tui.vm.streams import Stream
@@ -138,6 +138,9 @@ class HelperSide(VmPaths, DiskSide):
 
     async def names_in(self, folder: PurePosixPath) -> list[str]:
         return list(map(str, await self.call(disk.names_in, str(folder))))
+
+    async def vm_id(self) -> str:
+        return str(await self.call(trees.vm_id, str(self.home), str(self.scratch)))
 
     async def _home_of(self, user: str) -> str:
         return str(await self.call(disk.home_of, user))

@@ -9,6 +9,7 @@ import watchfiles
 
 from agentcore_tui.background import off_loop, spawn
 from agentcore_tui.errors import UserError
+from agentcore_tui.transfer.trees.ignoring import Filter
 from agentcore_tui.transfer.trees.tree import folder_of
 
 _QUIET_MILLISECONDS, _LONGEST_GATHERING_MILLISECONDS, _TICK_MILLISECONDS = 20, 500, 200
@@ -23,6 +24,8 @@ class Notifications:
         self._problem: str | None = None
         self.is_listening = asyncio.Event()
         self.has_news = asyncio.Event()
+        self.ignored = Filter()
+        """A change to what this leaves out is no news."""
 
     @contextlib.contextmanager
     def listening(self) -> Iterator[None]:
@@ -63,9 +66,10 @@ class Notifications:
                 loop.call_soon_threadsafe(self._note, [], str(error))
 
     def _note(self, paths: list[str], problem: str | None) -> None:
-        for path in paths:
-            relative = path[len(self._root) :].lstrip("/")
+        relatives = [path[len(self._root) :].lstrip("/") for path in paths]
+        for relative in relatives:
             self._changed |= {folder_of(relative), f"{relative}/"}
         self._problem = problem
         self.is_listening.set()
-        self.has_news.set()
+        if not (relatives and all(map(self.ignored.leaves_out, relatives))):
+            self.has_news.set()

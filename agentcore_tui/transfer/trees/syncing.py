@@ -11,11 +11,11 @@ from agentcore_tui.errors import NotFoundError, UserError
 from agentcore_tui.model import HelperPurpose
 from agentcore_tui.transfer import stored
 from agentcore_tui.transfer.files.disk_side import HelperSide, LocalSide
-from agentcore_tui.transfer.trees.comparing import Base, Differences
+from agentcore_tui.transfer.trees.comparing import FOLDER, Base, Differences
 from agentcore_tui.transfer.trees.ignoring import Ignored
 from agentcore_tui.transfer.trees.matching import Matched, Matcher
 from agentcore_tui.transfer.trees.request import SyncRequest
-from agentcore_tui.transfer.trees.tree import Sums, Tree
+from agentcore_tui.transfer.trees.tree import Sums, Tree, has_contents
 from agentcore_tui.transfer.vm_files import python_side
 from agentcore_tui.vm.tasks import on_disk, together
 from agentcore_tui.workspace.workspace import Workspace
@@ -29,8 +29,9 @@ class _Record:
     base: Base = field(default_factory=dict)
     here: Sums = field(default_factory=dict)
     there: Sums = field(default_factory=dict)
+    vm_id: str | None = None
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    _saved: tuple[Base, Sums, Sums] | None = None
+    _saved: dict[str, object] | None = None
 
     def load(self) -> None:
         if self._saved is None:
@@ -38,15 +39,20 @@ class _Record:
             self.base.update(content.get("base", {}))
             self.here.update(content.get("here", {}))
             self.there.update(content.get("there", {}))
-            self._saved = dict(self.base), dict(self.here), dict(self.there)
+            self.vm_id = content.get("vm_id")
+            self._saved = self._content()
 
     def save(self) -> None:
-        if (now := (dict(self.base), dict(self.here), dict(self.there))) != self._saved:
+        if (now := self._content()) != self._saved:
             try:
-                stored.write(self.path, dict(zip(("base", "here", "there"), now, strict=True)))
+                stored.write(self.path, now)
             except OSError as error:
                 raise UserError(f"Cannot write {self.path}: {error.strerror}.") from None
             self._saved = now
+
+    def _content(self) -> dict[str, object]:
+        sums = {"here": dict(self.here), "there": dict(self.there)}
+        return {"vm_id": self.vm_id, "base": dict(self.base), **sums}
 
 
 _records = WeakValueDictionary[Path, _Record]()
@@ -54,12 +60,20 @@ _records = WeakValueDictionary[Path, _Record]()
 
 class Pair:
     def __init__(
-        self, wanted: SyncRequest, local: Tree, remote: Tree, record: _Record, ignored: Ignored
+        self,
+        wanted: SyncRequest,
+        local: Tree,
+        vm: HelperSide,
+        there: PurePosixPath,
+        record: _Record,
+        ignored: Ignored,
     ) -> None:
         self.wanted = wanted
+        self._vm, self._vm_id = vm, ""
+        self._remote = remote = Tree(vm, there, record.there)
         self.source, self.destination = (local, remote) if wanted.is_upload else (remote, local)
         self._record = record
-        self._ignored = ignored
+        self.ignored = ignored
 
     @contextlib.asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
@@ -73,11 +87,14 @@ class Pair:
 
     async def compare(self, matched: Matched, *, is_forced: bool = False) -> Differences:
         source, destination = self.source, self.destination
-        await together(source.look(self._ignored, sets_rules=True), destination.list_ahead())
-        await destination.look(self._ignored)
+        looking = source.look(self.ignored, sets_rules=True)
+        await together(looking, destination.list_ahead(), self._identify_vm())
+        await destination.look(self.ignored)
         self._require_source()
         if "" in destination.unreadable and not destination.is_missing:
             raise UserError(f"Cannot sync into {destination.name()}: {destination.unreadable['']}.")
+        if self._record.vm_id != self._vm_id:
+            await self._forget_what_the_vm_lacks()
         return await self._matcher(is_forced).compare(matched)
 
     async def apply(self, found: Differences, matched: Matched) -> None:
@@ -94,6 +111,20 @@ class Pair:
     def troubles(self, matched: Matched) -> set[str]:
         left = (f"{self.destination.name(path)}: {why}." for path, why in matched.conflicts.items())
         return {*left, *matched.report.problems}
+
+    async def _identify_vm(self) -> None:
+        self._vm_id = self._vm_id or await self._vm.vm_id()
+
+    async def _forget_what_the_vm_lacks(self) -> None:
+        """In a new VM, a file that differs or is missing is no edit made since the last sync."""
+        base, remote = self._record.base, self._remote
+        known = {path: status for path, status in remote.entries.items() if path in base}
+        await remote.sum_up(path for path, status in known.items() if has_contents(status))
+        for path, identity in list(base.items()):
+            is_folder = path in known and known[path].is_folder
+            if identity != (FOLDER if is_folder else remote.identity(path)):
+                del base[path]
+        self._record.vm_id = self._vm_id
 
     def _matcher(self, is_forced: bool) -> Matcher:
         base, deletes = self._record.base, self.wanted.deletes
@@ -127,7 +158,7 @@ async def pair_of(
         there = await vm.locate(wanted.there)
         record = _record_of(workspace, wanted, vm, there)
         here = Tree(local, PurePosixPath(wanted.here), record.here)
-        yield Pair(wanted, here, Tree(vm, there, record.there), record, ignored)
+        yield Pair(wanted, here, vm, there, record, ignored)
 
 
 def _record_of(

@@ -63,12 +63,14 @@ class _Watcher:
                 self._pause(False)
                 self.here.take()
                 await self._sync(pair)
+                self.here.ignored = pair.ignored
                 while self._is_awake:
                     if await self._has_changed(pair):
                         await self._sync(pair)
         except (HelperError, FailureError, NetworkError, NoRoomError):
             self._pause(True)
-            self.here.has_news.set()
+            if watch.wanted.is_upload:
+                self.here.has_news.set()
             await core.clock.sleep(_RETRY_SECONDS)
 
     @property
