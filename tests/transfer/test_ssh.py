@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import socket
+from dataclasses import replace
 from random import Random
 
 import asyncssh
@@ -176,6 +177,18 @@ async def test_ssh_never_starts_a_vm(sh, dev, service, cli):
         await cli("stop", "dev", "--yes")
     assert b"no session called 'other'" in (await sh("ssh other.agentcore"))[2]
     assert service.count("vm_started") == 1
+
+
+async def test_nor_does_it_just_after_the_lifetime(sh, dev, service):
+    dev.workspace.shells.close(dev.shell.key)
+    await dev.shell.link.settled()
+    record = dev.roster.sessions[dev.key]
+    # As after a late connection, which might have reached a younger VM.
+    dev.roster.sessions[dev.key] = replace(
+        record, vm_likely_started_at=dev.workspace.clock.now() - record.lifetime_seconds - 1
+    )
+    status, _, errors = await sh("ssh dev.agentcore true")
+    assert (status, b"has probably reached its 8h lifetime" in errors) == (255, True), errors
 
 
 async def test_a_vm_without_python_says_so(sh, no_python):

@@ -6,6 +6,7 @@ import asyncio
 import secrets
 from collections.abc import Iterable
 from functools import partial
+from math import inf
 
 from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
@@ -188,6 +189,8 @@ def why_stopped(slots: Slots) -> str | None:
     """Say why a helper might start a VM, if it might."""
     if slots.why_stopped:
         why = slots.why_stopped if slots.session.stopped else f"probably {slots.why_stopped}"
+    elif (deadlines.likely_ends_at(slots.session) or inf) <= slots.now and not slots.any_attached:
+        why = deadlines.reached_lifetime(slots.session)
     elif _may_be_gone(slots) and not slots.any_attached:
         why = "may be gone"
     elif slots.session.active_at is None and not slots.held:
