@@ -33,7 +33,8 @@ def read(path: Path) -> dict[str, Any] | None:
         why = str(error.strerror)
     except (ValueError, TypeError, KeyError):
         why = "it is damaged"
-    raise UserError(f"Cannot read {path}: {why}. It was left as it is. Move it away to go on.")
+    advice = "It was left as it is. To start afresh, move the whole of its folder away."
+    raise UserError(f"Cannot read {path}: {why}. {advice}")
 
 
 def write(path: Path, content: dict[str, Any]) -> None:

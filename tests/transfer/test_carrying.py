@@ -156,6 +156,37 @@ async def test_a_vm_that_was_started_another_way_overwrites_nothing(
     assert texts(home_of(service, session.id) / "app") == {"a": "mine", "src/b": "1"}
 
 
+async def test_resume_finds_a_new_vm_that_no_copy_has_seen(dev, session, service, here, clock):
+    await session.carry("app")
+    await session.stop()
+    clock.stop_running()
+    await session.upload(write(here / "other", {"a": "1"}), "other", yes=True)
+    assert (await session.resume()).folders == ["~/app"]
+    assert texts(home_of(service, session.id) / "app") == {"a": "1", "src/b": "1"}
+
+
+async def test_one_copy_is_not_written_through_a_link_of_another(dev, session, here, tmp_path):
+    outside = write(tmp_path / "outside", {"from the vm": "1"})
+    (dev.home / "app/data").symlink_to(outside)
+    for folder in ("app", "app/data"):
+        await session.carry(folder)
+    await session.stop()
+    (outside / "from the vm").unlink()
+    with pytest.raises(CopyError, match="out/app/data is behind a link"):
+        await session.extract("out")
+    assert (texts(outside), (here / "out/app/a").read_text()) == ({}, "1")
+
+
+async def test_stop_leaves_the_vm_running_if_the_index_cannot_be_read(service, network, cli):
+    await cli("new", "support_agent", "--name", "dev")
+    await cli("run", "dev", "mkdir app; touch app/a")
+    await cli("carry", "dev", "app")
+    await cli("server", "stop")
+    next(places.state_folder().glob(f"sessions/*/{INDEX}")).write_text("{")
+    refused = await cli("stop", "dev", "--yes")
+    assert ("it is damaged" in refused.stderr, service.count("vm_stopped")) == (True, 0)
+
+
 async def test_forget_and_prune_ask_before_they_delete_a_copy(dev, session, client):
     await session.carry("app")
     await session.stop()

@@ -157,18 +157,19 @@ async def test_resume_brings_back_folders_and_shells_and_runs_nothing_again(
     assert ((await session.resume(yes=True)).was_running, service.count("vm_started")) == (True, 2)
 
 
-async def test_resume_keeps_files_that_outlived_the_vm_and_are_newer(
-    configure, client, tmp_path, clock
+@pytest.mark.parametrize("place", ["mnt/data", "image"])
+async def test_resume_keeps_what_is_on_a_mount_and_replaces_the_images_files(
+    configure, client, tmp_path, clock, place
 ):
     configure("")
-    mount = write(tmp_path / "mount", {"old": "1", "edited": "1"})
+    folder = write(tmp_path / place, copied := {"old": "1", "edited": "1"})
     session = (await client.new_shell("support_agent", name="dev")).session
-    await session.carry(mount)
+    await session.carry(folder)
     await session.stop()
-    (mount / "old").unlink()
-    write(mount, later := {"edited": "2", "added": "2"})
-    for name in later:
-        os.utime(mount / name, (clock.now() + 60,) * 2)
+    (folder / "old").unlink()
+    write(folder, later := {"edited": "2", "unpacked": "2"})
+    os.utime(folder / "edited", (clock.now() + 60,) * 2)
+    os.utime(folder / "unpacked", (1, 1))
     resumed = await session.resume(yes=True)
-    assert texts(mount) == {"old": "1", **later}
-    assert "was left alone: edited, added." in resumed.missing[0]
+    assert texts(folder) == (copied if place == "image" else copied | later)
+    assert ("was left alone: edited, unpacked." in resumed.missing[0]) == (place != "image")

@@ -87,6 +87,7 @@ async def _ask_in_session(
         await _wait_for_turn(context, asking.chat, yes=yes)
         with _passing_on(context, asking.chat):
             answering = asking.begin()
+            answering.add_done_callback(lambda _: context.holdings.jobs.carrying.hurry(session.key))
             try:
                 await asyncio.wait([answering])
             except asyncio.CancelledError:

@@ -1,7 +1,7 @@
 """`carry`, `resume` and `setup`."""
 
 import contextlib
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.control import describing, replies, requests
@@ -58,6 +58,10 @@ async def extract(context: Context, request: requests.Extract) -> None:
             below = name.removeprefix("~").lstrip("/") if len(names) > 1 else ""
             place = PurePosixPath(environment.path(request.destination), below)
             tree = Tree(LocalSide(environment), place, {}, is_exact=True)
+            steps = [place, *place.parents][: len(PurePosixPath(below).parts)]
+            if any(Path(step).is_symlink() for step in steps):  # An earlier copy may have made it.
+                problems.append(f"{tree.name()} is behind a link. Write that folder by itself.")
+                continue
             matched = await restoring.write_out(carrier.store, name, each[request.older], tree)
             files, size = files + len(matched.copied), size + matched.report.done_bytes
             places.append(str(place))
@@ -103,7 +107,10 @@ async def resume(context: Context, request: requests.Resume) -> None:
 async def _put_back_if_due(context: Context, key: SessionKey) -> replies.Resumed:
     """Put carried folders back in a VM that was started some other way."""
     jobs = context.holdings.jobs
-    if not ((carrier := jobs.carrying.find(key)) and carrier.to_put_back):
+    carrier = jobs.carrying.find(key)
+    if carrier and carrier.carried and not jobs.preparations.under_way(key):
+        await carrier.update_now(context.workspace)  # That finds out whether the VM is new.
+    if not (carrier and carrier.to_put_back):
         return replies.Resumed(True, [], [], [])
     done = jobs.preparations.begin(key, context.workspace.gateway, SetUpSteps(), is_fresh=False)
     await done.is_over.wait()

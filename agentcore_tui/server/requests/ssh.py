@@ -42,6 +42,7 @@ async def connect(context: Context, request: requests.Ssh) -> None:
                 await endpoint.serve(theirs, helper)
         finally:
             writer.close()
+            context.holdings.jobs.carrying.hurry(key)
 
 
 async def _pass_out(reader: asyncio.StreamReader, call: Call) -> None:

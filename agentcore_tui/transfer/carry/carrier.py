@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from math import inf
+from pathlib import PurePosixPath
 from time import monotonic
+from typing import NamedTuple
 
 from agentcore_tui.errors import NetworkError, NotFoundError, UserError
 from agentcore_tui.model import HelperPurpose, Level, Notice, SessionKey
@@ -17,7 +19,6 @@ from agentcore_tui.transfer.files.disk_side import HelperSide
 from agentcore_tui.transfer.trees.matching import Matched
 from agentcore_tui.transfer.trees.tree import Sums, Tree
 from agentcore_tui.transfer.vm_files import python_side
-from agentcore_tui.vm import trees
 from agentcore_tui.vm.tasks import first_of, on_disk
 from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.helpers.supervised import HelperError
@@ -38,6 +39,14 @@ class Visit:
         self.vm = vm
         self.vm_id = vm_id
         self.updaters: dict[str, Updater] = {}
+
+
+class Found(NamedTuple):
+    """What a new VM has where a copy is to be put back."""
+
+    place: PurePosixPath
+    work: set[str]
+    """The files that must stay."""
 
 
 class Carrier:
@@ -61,7 +70,7 @@ class Carrier:
     @contextlib.asynccontextmanager
     async def visit(self, workspace: Workspace, purpose: HelperPurpose) -> AsyncIterator[Visit]:
         async with python_side(workspace, self._session, purpose, "Carrying") as vm:
-            yield Visit(vm, str(await vm.call(trees.vm_id, str(vm.home))))
+            yield Visit(vm, await vm.vm_id())
 
     async def follow(self, workspace: Workspace) -> None:
         """Copy each change for as long as something else keeps the VM awake, and then once more."""
@@ -123,23 +132,31 @@ class Carrier:
             await self._update(visit, name, folder)
         await self.save()
 
-    async def newer_files(self, visit: Visit, *, is_fresh: bool) -> dict[str, set[str]]:
-        """Return the folders that are to be put back, each with the files there that must stay.
+    async def look_before_putting_back(self, visit: Visit, *, is_fresh: bool) -> dict[str, Found]:
+        """Return the folders that are due. `is_fresh`: this computer has not used the VM yet."""
+        due = (name for name, it in self.carried.items() if it.copies and it.vm_id != visit.vm_id)
+        return {name: await self._look(visit, name, is_fresh=is_fresh) for name in due}
 
-        In a VM that `is_fresh`, what is older than the copy came from the image.
-        """
-        return {
-            name: await restoring.files_since(
-                folder.copies[0].made_at if is_fresh else -inf, await self._tree(visit, name)
-            )
-            for name, folder in self.carried.items()
-            if folder.copies and folder.vm_id != visit.vm_id
-        }
+    async def _look(self, visit: Visit, name: str, *, is_fresh: bool) -> Found:
+        tree, slots = await self._tree(visit, name), self._core.roster.slots(self._session)
+        place, storage = await visit.vm.resolve(tree.root), slots.session.storage
+        is_on_a_mount = "mnt" in (*tree.root.parts, *place.parts)
+        if not is_fresh or is_on_a_mount or (storage and storage.has_volumes):
+            since = -inf
+        elif slots.is_shared or not slots.session.is_ours:  # Another client may have worked in it.
+            since = self.store.folders[name].copies[0].made_at
+        else:  # It has only the image's files, however new they are.
+            since = inf
+        return Found(place, await restoring.files_since(since, tree))
 
-    async def put_back(self, visit: Visit, name: str, spared: set[str]) -> Matched:
+    async def put_back(self, visit: Visit, name: str, found: Found) -> Matched:
         async with self.turn:
             folder, tree = self.store.folders[name], await self._tree(visit, name)
-            matched = await restoring.write_out(self.store, name, folder.copies[0], tree, spared)
+            if await visit.vm.resolve(tree.root) != found.place:  # The set-up has made it a link.
+                found = await self._look(visit, name, is_fresh=True)
+            matched = await restoring.write_out(
+                self.store, name, folder.copies[0], tree, found.work
+            )
             if matched.conflicts or matched.report.problems:
                 folder.copies[0].is_spared = True
             folder.vm_id = visit.vm_id

@@ -94,8 +94,14 @@ class Carrying(Belongings):
         return printable(f"the carried copy of {', '.join(held)}") if held else None
 
     async def make_last_copy(self, session: SessionKey, gateway: Gateway) -> list[str]:
-        core, carrier = self._core, self._readable(session)
-        if not (carrier and carrier.carried) or why_stopped(core.roster.slots(session)):
+        core = self._core
+        if why_stopped(core.roster.slots(session)):
+            return []
+        try:
+            carrier = self.find(session)
+        except UserError as error:
+            return [str(error)]
+        if not (carrier and carrier.carried):
             return []
         self._note_shells(session, carrier)
         await carrier.update_now(Workspace(core, gateway.caller, gateway))

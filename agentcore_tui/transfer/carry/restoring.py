@@ -62,7 +62,7 @@ class _StoredTree(Tree):
 
 
 async def files_since(moment: float, destination: Tree) -> set[str]:
-    """Return the files there that were written after this moment, as on a mount they may be."""
+    """Return the files there that were written after this moment."""
     await destination.look(Caches())
     entries = destination.entries.items()
     return {path for path, it in entries if has_contents(it) and it.modified_at > moment}

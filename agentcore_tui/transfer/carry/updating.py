@@ -61,12 +61,14 @@ class Updater:
             if path not in entries and self._was_missed(path, entries):
                 entries[path] = entry
         folder.skipped = _outermost(tree.left_out)
-        folder.current_at = began
         if _essentials(entries) != _essentials(before):
             lost = sum(1 for path, entry in before.items() if entry.digest and path not in entries)
             await on_disk(store.add_copy, folder, entries, lost, began)
             self._latest = folder.copies[0].name, entries
-        return [each for each in report.problems if not each.rstrip(".").endswith(_GONE)]
+        problems = [each for each in report.problems if not each.rstrip(".").endswith(_GONE)]
+        if not (problems and folder.current_at):
+            folder.current_at = began
+        return problems
 
     def _latest_entries(self) -> dict[str, Entry]:
         copies = self._folder.copies

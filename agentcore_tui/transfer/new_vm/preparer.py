@@ -11,7 +11,7 @@ from agentcore_tui.model import HelperPurpose, SessionKey
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.set_up_steps import SetUpSteps
 from agentcore_tui.text import counted, printable
-from agentcore_tui.transfer.carry.carrier import Carrier
+from agentcore_tui.transfer.carry.carrier import Carrier, Found
 from agentcore_tui.transfer.carry.carrying import Carrying
 from agentcore_tui.transfer.carry.store import Folder
 from agentcore_tui.transfer.copying import CopyRequest, copy, vm_side
@@ -45,10 +45,10 @@ class Preparer:
         self.workspace.helpers.allow_new_vm(self.session)
         try:
             carrier = await self._carrier(steps)
-            newer = await self._newer_files(carrier) if carrier else {}
+            due = await self._look_at_folders(carrier) if carrier else {}
             await self._set_up_unless_skipped(steps)
-            if carrier and newer:
-                await self._put_back(carrier, newer)
+            if carrier and due:
+                await self._put_back(carrier, due)
         except UserError as error:
             cause = error if isinstance(error, FailureError) else error.__cause__
             if isinstance(cause, FailureError) and not preparation.step:
@@ -67,12 +67,12 @@ class Preparer:
         await carrier.save()
         return carrier
 
-    async def _newer_files(self, carrier: Carrier) -> dict[str, set[str]]:
+    async def _look_at_folders(self, carrier: Carrier) -> dict[str, Found]:
         """Look before the set-up runs, since what that writes is no work of the user's."""
         if not any(folder.copies for folder in carrier.carried.values()):
             return {}
         async with carrier.visit(self.workspace, HelperPurpose.COPY) as visit:
-            return await carrier.newer_files(visit, is_fresh=self.preparation.is_fresh)
+            return await carrier.look_before_putting_back(visit, is_fresh=self.preparation.is_fresh)
 
     async def _set_up_unless_skipped(self, steps: SetUpSteps) -> None:
         preparation = self.preparation
@@ -129,12 +129,12 @@ class Preparer:
             raise UserError(result.problem)
         return result.exit_code
 
-    async def _put_back(self, carrier: Carrier, newer: dict[str, set[str]]) -> None:
+    async def _put_back(self, carrier: Carrier, due: dict[str, Found]) -> None:
         preparation = self.preparation
         async with carrier.visit(self.workspace, HelperPurpose.COPY) as visit:
-            for name, spared in newer.items():
+            for name, found in due.items():
                 self.take_step(f"Putting back {printable(name)}")
-                matched = await carrier.put_back(visit, name, spared)
+                matched = await carrier.put_back(visit, name, found)
                 preparation.put_back.append(name)
                 preparation.missing += matched.report.problems[:_MOST_NAMED]
                 if left := list(matched.conflicts):

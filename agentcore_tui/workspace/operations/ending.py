@@ -18,6 +18,7 @@ from agentcore_tui.workspace.belongings import UncopiedError
 from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.reconnect_guard import SESSION_STOPPED
+from agentcore_tui.workspace.helpers.helpers import why_stopped
 from agentcore_tui.workspace.operations import stopping
 from agentcore_tui.workspace.outcomes import Confirm, Done, Option, Outcome, Pending
 
@@ -193,8 +194,11 @@ class Ending:
         else:
             body.append("The VM's files are lost.")
         body += what_outlives(slots.session)
-        if folders := self._belongings.carried_folders(session):
-            body.append(f"A last copy is made of {', '.join(folders)} first.")
+        folders, doubt = ", ".join(self._belongings.carried_folders(session)), why_stopped(slots)
+        if folders and doubt:
+            body.append(f"{doubt} So no last copy is made of {folders}, and the one before stays.")
+        elif folders:
+            body.append(f"A last copy is made of {folders} first.")
         stop = Option("Stop it", partial(Pending, partial(self._stop_or_ask, session, is_forced)))
         return Confirm(f"Stop session {slots.session.label}?", body, stop)
 
