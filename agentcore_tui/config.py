@@ -135,7 +135,7 @@ def _read_rules(path: Path) -> tuple[Rule, ...]:
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         return {}
     except UnicodeDecodeError:
@@ -143,10 +143,13 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except tomllib.TOMLDecodeError as error:
-        raise UserError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes around it: single ones "
-            'if it holds a backslash. So do the * of [setup."*"], and a path before an = sign.'
-        ) from None
+        advice = (
+            "Text needs straight quotes around it: single ones if it holds a backslash. So do the "
+            '* of [setup."*"], and a path before an = sign.'
+        )
+        if "\xa0" in text:
+            advice = f"It has a no-break space, as pasted text may: retype those. {advice}"
+        raise UserError(f"{path} is not valid TOML: {error}. {advice}") from None
 
 
 def _read_setting(path: Path, key: str, value: Any) -> Any:

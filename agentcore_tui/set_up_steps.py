@@ -82,6 +82,11 @@ def _steps(table: dict[str, Any], where: str, folder: Path) -> SetUpSteps:
         for source, target in zip(sources, targets, strict=True)
     ]
     run, carry = (tuple(filter(None, texts(key, table.get(key, [])))) for key in ("run", "carry"))
+    if any("\xa0" in command for command in run):
+        raise UserError(
+            f"{where} run has a no-break space, as pasted text may. Retype its spaces, or if one "
+            "is meant, write it for bash as $'\\xc2\\xa0'."
+        )
     return SetUpSteps(dict(zip(targets, sources, strict=True)), run, carry)
 
 

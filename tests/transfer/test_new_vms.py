@@ -55,6 +55,8 @@ def test_the_tables_as_people_type_them(text):
         ('[setup."*"]\nrun = "x"\ntheme = "dark"', "theme is out of place"),
         ('[setup."*"]\nfiles = { a.b = "c" }', "with quotes on both sides"),
         ('[setup."*"]\nfiles = { "" = "c" }', "an empty path"),
+        ('[setup."*"]\nrun = "pip\xa0install"', "run has a no-break space"),
+        ('[setup."*"]\nrun\xa0= "x"', "It has a no-break space"),
         ('[setup."*"]\ncarry = true', "carry must be a list of folders"),
     ],
 )
