@@ -70,7 +70,7 @@ class Commands:
             has_exited = self._children.exit_of(process.popen)
             stream.listen_to_notes(partial(_obey, process))
             if not command.as_sshd:
-                ours.callback(_signal, process, signal.SIGHUP)
+                ours.callback(_hang_up, process)
             cut_off = asyncio.Event() if command.as_sshd and not command.size else has_exited
             async with beside(_feed(stream, process.input)):
                 await together(*(_pass_on(stream, process, it, cut_off) for it in process.outputs))
@@ -167,6 +167,12 @@ def _obey(process: _Process, note: dict[str, Any]) -> None:
             process.unread.add(DATA)
         elif number := signal.Signals.__members__.get("SIG" + note["signal"]):
             _signal(process, number)
+
+
+def _hang_up(process: _Process) -> None:
+    """End a command that is given up. One that has exited may be just starting a job."""
+    if process.popen.returncode is None:
+        _signal(process, signal.SIGHUP)
 
 
 def _signal(process: _Process, number: int) -> None:
