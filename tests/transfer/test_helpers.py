@@ -17,6 +17,7 @@ from agentcore_tui.model import HelperPurpose
 from agentcore_tui.protocol.limits import CONNECTION_SECONDS
 from agentcore_tui.protocol.pulse import new_pulse, read_report
 from agentcore_tui.vm.commands import Command
+from agentcore_tui.workspace.helpers.helper import Helper
 from agentcore_tui.workspace.helpers.pool import IDLE_SECONDS
 from agentcore_tui.workspace.helpers.supervised import HelperError
 from agentcore_tui.workspace.outcomes import Done
@@ -125,6 +126,25 @@ async def test_it_stays_for_a_job_that_would_end_with_it_and_is_used_again(dev, 
     (dev.home / "go").write_text("done")
     await until(lambda: (dev.home / "result").read_text() == "done")
     await dev.left_idle()
+
+
+async def test_a_cut_as_it_is_ended_kills_no_job(dev, cli, clock, network, monkeypatch):
+    def cut_instead(helper, data):
+        monkeypatch.setattr(Helper, "send", send)
+        network.reset("helper-")
+
+    os.mkfifo(dev.home / "go")
+    await cli("exec", "-i", "dev", "setsid -f sh -c 'cat go >result' &>/dev/null")
+    send = Helper.send
+    monkeypatch.setattr(Helper, "send", cut_instead)
+    await dev.eventually(
+        lambda: (
+            [each.purpose for each in dev.roster.slots(dev.key).helpers] == [HelperPurpose.JOBS]
+        ),
+        step=5,
+    )
+    (dev.home / "go").write_text("done")
+    await until(lambda: (dev.home / "result").read_text() == "done")
 
 
 @pytest.mark.parametrize("changed", ["none", "input", "output"])

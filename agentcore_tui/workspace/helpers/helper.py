@@ -116,9 +116,12 @@ class Helper:
                 return
             await self._while_in(Phase.OPENING, Phase.RECONNECTING, seconds=_KILL_SECONDS)
             is_another = may_be_another and self._continuity is Continuity.REPLACED
-            if link.phase is Phase.ATTACHED and not is_another and await self._stays():
-                self._roster.set_purpose(self.key, HelperPurpose.JOBS)
-                return
+            if self.farewell and not is_another:
+                if link.phase is Phase.ATTACHED and await self._stays():
+                    self._roster.set_purpose(self.key, HelperPurpose.JOBS)
+                    return
+                if self._may_hold_jobs_unheard:
+                    return
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(link.kill(), _KILL_SECONDS)
             is_gone = link.phase.is_over or not (is_leftover or link.may_have_started)
@@ -127,6 +130,14 @@ class Helper:
             if is_gone:
                 self._roster.remove(self.key)
         await link.settled(_FAREWELL_SECONDS)
+
+    @property
+    def _may_hold_jobs_unheard(self) -> bool:
+        """Whether a bad connection may be all that kept it from saying that it stays."""
+        record = self._roster.shell(self.key)
+        if self.link.phase is Phase.ATTACHED:
+            return bool(record and record.purpose is HelperPurpose.JOBS)
+        return self.link.phase.is_active
 
     async def _stays(self) -> bool:
         """Say farewell, and return whether it stays, for jobs that would end with it."""
@@ -139,8 +150,7 @@ class Helper:
 
         self.send(self.farewell)
         with self.heard.connected(listen):
-            seconds = _FAREWELL_SECONDS if self.farewell else 0
-            await self._while_in(Phase.ATTACHED, seconds=seconds, unless=stays)
+            await self._while_in(Phase.ATTACHED, seconds=_FAREWELL_SECONDS, unless=stays)
         return stays.is_set()
 
     async def _while_in(

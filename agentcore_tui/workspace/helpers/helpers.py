@@ -66,6 +66,8 @@ class Helpers:
     async def open(self, session: SessionKey, purpose: HelperPurpose, gateway: Gateway) -> Helper:
         """Return a new helper, which starts to connect. The caller must `end` it."""
         roster = self._roster
+        if sweep := self._sweeps.get(session):
+            await asyncio.wait([sweep[0]])  # It may be looking in on a helper that can be used.
         if (why := why_stopped(roster.slots(session))) and session not in self._allowed:
             raise UserError(f"{why} {_NEW_VM} Begin again if you want that.")
         if key := self._holding_jobs(session):
