@@ -295,8 +295,9 @@ async def test_no_key_is_held_once_nothing_can_be_predicted_from_it(start, secon
     typist = await start("auto", seconds)
     await typist.desk.runs("read -sp Secret$((1))", "Secret1")
     await typist.desk.type(SECRET)
+    # isinstance raises for a weak proxy that has died.
     (echo,) = (
-        it for it in gc.get_objects() if isinstance(it, LocalEcho) and it._shell is typist.desk.tab
+        it for it in gc.get_objects() if type(it) is LocalEcho and it._shell is typist.desk.tab
     )
     if seconds > 0.04:
         assert SECRET in held_by(echo._predictor)
