@@ -42,6 +42,7 @@ class Resumption:
     session: SessionKey
     shells: list[AttachedShell] = field(default_factory=list)
     _missing: list[str] = field(default_factory=list)
+    _caches: list[str] = field(default_factory=list)
 
     def question(self, why: str) -> Confirm:
         slots, carried = self.workspace.roster.slots(self.session), self._with_copies
@@ -64,6 +65,7 @@ class Resumption:
             workspace.shells.close(record.key)
             workspace.roster.mark_expired(record.key)
         self._note_what_ran(records[:room])
+        self._note_caches()
         keys = [record.key for record in records[:room]]
         for key in keys or [workspace.opening.record_shell(self.session, None)]:
             self._reopen(key)
@@ -80,15 +82,10 @@ class Resumption:
                 await asyncio.sleep(_LOOK_SECONDS)
         for shell in self.shells:
             self._check(shell)
-        preparation, carrier = self.preparations.finished(self.session), self._carrier
+        preparation = self.preparations.finished(self.session)
         self._missing += preparation.missing if preparation else []
-        for name, folder in carrier.carried.items() if carrier else ():
-            if folder.skipped:
-                self._missing.append(
-                    f"Caches were not carried: {', '.join(folder.skipped)} in {name}."
-                )
         others = "Other files" if self._with_copies else "The old VM's files"
-        return list(map(printable, [*self._missing, f"{others} did not come back."]))
+        return list(map(printable, [*self._missing, *self._caches, f"{others} did not come back."]))
 
     @property
     def _carrier(self) -> Carrier | None:
@@ -104,6 +101,12 @@ class Resumption:
         busy = {shell.key for shell in held if shell.emulator.activity.command}
         if names := ", ".join(record.label for record in records if record.key in busy):
             self._missing.append(f"What was running in {names} was not started again.")
+
+    def _note_caches(self) -> None:
+        """Name the old VM's caches now, since the first copy in the new one will find none."""
+        for name, folder in self._carrier.carried.items() if self._carrier else ():
+            if skipped := ", ".join(folder.skipped):
+                self._caches.append(f"Caches were not carried: {skipped} in {name}.")
 
     def _reopen(self, key: ShellKey) -> None:
         shells, carrier = self.workspace.shells, self._carrier
