@@ -131,9 +131,11 @@ async def send(context: Context, request: requests.Send) -> None:
         is_application = shell.emulator.modes.application_cursor
         keys = [encode_key(name, application_cursor=is_application) for name in names]
         # Apart, since a program may take an Enter that comes with its text for part of a paste.
-        for data in filter(None, [request.text.encode(errors="surrogateescape"), *keys]):
+        pieces = list(filter(None, [request.text.encode(errors="surrogateescape"), *keys]))
+        for number, data in enumerate(pieces, 1):
             shell.send(Typed(data))
-            if not await shell.delivered():
+            # The last key may end the shell, as after `exit`, before its receipt comes.
+            if not (await shell.delivered() or (number == len(pieces) and shell.state.exit)):
                 raise IncompleteError(
                     "The service did not confirm the keys, so they may not have arrived. They "
                     "were not sent again. Look with `agentcore-tui capture` before you repeat them."
