@@ -8,8 +8,6 @@ from agentcore_tui.background import Slices
 from agentcore_tui.transfer.trees.tree import Tree, folder_of, has_contents
 from agentcore_tui.vm.tasks import together
 
-FOLDER = "d"
-
 Base = dict[str, str]
 """What each path was when both sides last had it alike."""
 
@@ -72,8 +70,8 @@ class Comparison:
         new, old = self.source.entries[path], self.destination.entries.get(path)
         if not (new.is_folder or has_contents(new)):
             return False  # A socket or a pipe means nothing in another place.
-        identity = FOLDER if new.is_folder else self.source.identity(path)
-        if old and identity == (FOLDER if old.is_folder else self.destination.identity(path)):
+        identity = self.source.identity(path)
+        if old and identity == self.destination.identity(path):
             self.base[path] = identity or ""
             return True
         if old and (why := self._why_not_replace(path)):
@@ -106,8 +104,7 @@ class Comparison:
             found.conflicts[path] = f"It {what} since the last sync, so it is not deleted"
 
     def _is_expendable(self, path: str) -> bool:
-        is_folder = self.destination.entries[path].is_folder
-        identity = FOLDER if is_folder else self.destination.identity(path)
+        identity = self.destination.identity(path)
         return (identity is not None and identity == self.base.get(path)) or self.may_lose(path)
 
 

@@ -10,8 +10,8 @@ from agentcore_tui.transfer.files.placing import carry_out
 from agentcore_tui.transfer.files.plan import Plan, permissions_for
 from agentcore_tui.transfer.files.report import CopyReport
 from agentcore_tui.transfer.files.side import Item
-from agentcore_tui.transfer.trees.comparing import FOLDER, Base, Comparison, Differences, folded
-from agentcore_tui.transfer.trees.tree import Tree, folder_of, identity_of
+from agentcore_tui.transfer.trees.comparing import Base, Comparison, Differences, folded
+from agentcore_tui.transfer.trees.tree import FOLDER, Tree, folder_of, identity_of
 from agentcore_tui.vm import trees
 
 

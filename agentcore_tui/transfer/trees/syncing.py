@@ -11,7 +11,7 @@ from agentcore_tui.errors import NotFoundError, UserError
 from agentcore_tui.model import HelperPurpose
 from agentcore_tui.transfer import stored
 from agentcore_tui.transfer.files.disk_side import HelperSide, LocalSide
-from agentcore_tui.transfer.trees.comparing import FOLDER, Base, Differences
+from agentcore_tui.transfer.trees.comparing import Base, Differences
 from agentcore_tui.transfer.trees.ignoring import Ignored
 from agentcore_tui.transfer.trees.matching import Matched, Matcher
 from agentcore_tui.transfer.trees.request import SyncRequest
@@ -118,11 +118,10 @@ class Pair:
     async def _forget_what_the_vm_lacks(self) -> None:
         """In a new VM, a file that differs or is missing is no edit made since the last sync."""
         base, remote = self._record.base, self._remote
-        known = {path: status for path, status in remote.entries.items() if path in base}
-        await remote.sum_up(path for path, status in known.items() if has_contents(status))
+        entries = remote.entries.items()
+        await remote.sum_up(path for path, it in entries if path in base and has_contents(it))
         for path, identity in list(base.items()):
-            is_folder = path in known and known[path].is_folder
-            if identity != (FOLDER if is_folder else remote.identity(path)):
+            if identity != remote.identity(path):
                 del base[path]
         self._record.vm_id = self._vm_id
 

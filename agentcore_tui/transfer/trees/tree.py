@@ -16,6 +16,8 @@ from agentcore_tui.vm import trees
 from agentcore_tui.vm.disk import TEMPORARY_PREFIX, Status, status_from
 
 MOST_ENTRIES = 200_000
+FOLDER = "d"
+"""The identity of every folder."""
 
 Sums = dict[str, tuple[str, str]]
 """For each path, a signature of its status and the digest that it had then."""
@@ -80,8 +82,10 @@ class Tree:
         return Changes(self.side, destination, report)
 
     def identity(self, relative: str) -> str | None:
-        """Return what two files or links share if they are alike. None if it is not known."""
+        """Return what two entries share if they are alike. None if it is not known."""
         status, digest = self.entries.get(relative), self.digests.get(relative)
+        if status and status.is_folder:
+            return FOLDER
         return identity_of(status, digest) if status and digest else None
 
     def forget(self, folders: Iterable[str] | None = None) -> list[str]:
