@@ -5,9 +5,10 @@
 unset TMOUT POSIXLY_CORRECT
 for _python in "${@:3}"; do
     # A version manager's stand-in is slow, and changes PATH. So the real program is started.
-    _python=$("$_python" -ISc 'import asyncio, sys, termios, zlib
+    # The stand-in is often a bash script, which would first run the file that BASH_ENV names.
+    _python=$(BASH_ENV= "$_python" -ISc 'import asyncio, sys, termios, zlib
     sys.version_info < (3, 8) or print(sys.executable)' </dev/null 2>/dev/null) &&
-        [[ $_python ]] && exec "$_python" -ISX utf8 -c "$2" "$1" "$BASH" "$2"
+        [[ -x $_python ]] && exec "$_python" -ISX utf8 -c "$2" "$1" "$BASH" "$2"
 done
 stty raw -echo 2>/dev/null
 printf '\n#%s bash ;\n' "$1" >&0

@@ -3,23 +3,28 @@
 import asyncio
 import contextlib
 import io
+import shutil
+import sys
 from collections import defaultdict
 from random import Random
 
 import pytest
 
+from agentcore_tui.model import HelperPurpose
 from agentcore_tui.transfer.forwarding import Forwarding
 from agentcore_tui.transfer.piping import run_with_input
 from agentcore_tui.transfer.ports import Ports
+from agentcore_tui.workspace.helpers import launching
+from agentcore_tui.workspace.helpers.shared import SharedHelper
 from tests.support.waiting import until
 
 DATA = Random(0).randbytes(400_000)
 SETTINGS = {
     "time-out": "declare -rx TMOUT=0.001",
     "bash variables": """
-        echo 'echo noise; exit' >~/../env
+        echo 'echo noise; exit' >$BASH_SOURCE.env
         export SECONDS=9999 FUNCNEST=1 POSIXLY_CORRECT=1 BASH_COMPAT=31 IFS=0123456789 \\
-            GLOBIGNORE='*' CDPATH=/ BASH_ENV=~/../env ENV=~/../env TMPDIR=/nowhere
+            GLOBIGNORE='*' CDPATH=/ BASH_ENV=$BASH_SOURCE.env ENV=$BASH_SOURCE.env TMPDIR=/nowhere
     """,
     "our names": "export tag=1 code=2 lacks=3 text=4 payload=5 frames=6 stages=7 request=8",
     "options": """
@@ -77,6 +82,21 @@ async def test_a_command_has_the_shells_environment_without_its_time_out(dev, ba
 async def test_a_command_does_not_inherit_ignored_signals(dev, bashrc):
     bashrc("trap '' HUP PIPE TERM")
     assert await piped(dev, b"yes | head -1; trap -p; kill -HUP $$") == (129, b"y\n", b"")
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "finds_python"),
+    [(f'exec {sys.executable} "$@"', True), ("echo Not set up", False)],
+)
+async def test_a_version_managers_stand_in_for_python(
+    dev, bashrc, tmp_path, monkeypatch, stand_in, finds_python
+):
+    (python := tmp_path / "python3").write_text(f"#!{shutil.which('bash')}\n{stand_in}\n")
+    python.chmod(0o755)
+    monkeypatch.setattr(launching, "PYTHONS", [str(python)])
+    bashrc("echo 'echo noise; exit' >$BASH_SOURCE.env; export BASH_ENV=$BASH_SOURCE.env")
+    async with dev.workspace.use_helper(dev.key, HelperPurpose.EXEC) as helper:
+        assert isinstance(helper, SharedHelper) is finds_python
 
 
 async def test_pythons_settings_do_not_reach_the_helper(dev, bashrc, tmp_path, port, greeting_at):
