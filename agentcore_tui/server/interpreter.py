@@ -8,8 +8,7 @@ import importlib
 import pkgutil
 import resource
 import sys
-
-from agentcore_tui.background import off_loop
+from concurrent.futures import ThreadPoolExecutor
 
 # The defaults collect too often. Much above these, one collection of the young would delay a key.
 _COLLECTION_THRESHOLDS = 5_000, 2, 200
@@ -38,7 +37,8 @@ async def load_everything() -> None:
     await asyncio.sleep(_AFTER_FIRST_PAINT_SECONDS)
     gc.freeze()
     gc.enable()
-    await off_loop(import_everything)
+    # An exit waits for this thread. Some libraries keep a temporary file while they load.
+    await asyncio.get_running_loop().run_in_executor(ThreadPoolExecutor(1), import_everything)
     gc.freeze()  # What was imported lives for ever, and going over it again would delay keys.
 
 
