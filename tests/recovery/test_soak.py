@@ -12,9 +12,10 @@ async def test_a_short_soak(service_name):
     assert min(tally["reconnects"], tally["lines"], tally["gaps"]) > 0
 
 
-async def test_a_short_soak_of_restarts():
+async def test_a_short_soak_of_restarts(capsys):
     tally = await restarts.soak(next(iter(SERVICES)), restarts=3, seed=1)
-    assert {name: tally[name] for name in restarts.MUST_BE_ZERO if tally[name]} == {}
+    said = capsys.readouterr().err
+    assert {name: tally[name] for name in restarts.MUST_BE_ZERO if tally[name]} == {}, said
     assert tally["restarts"] == 3
     assert min(tally["killed"], tally["lines"]) > 0
 

@@ -222,5 +222,6 @@ async def sh(dev, here, tmp_path):
     yield run
     for process in processes:
         if process.returncode is None:
-            os.killpg(process.pid, signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
         await process.communicate(b"")
