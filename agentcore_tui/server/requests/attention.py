@@ -6,6 +6,7 @@ from agentcore_tui.server.requests import reaching
 from agentcore_tui.server.requests.context import Context
 from agentcore_tui.server.requests.shells import final_screen
 from agentcore_tui.shell import AttachedShell, ProgramRequest, Subscriber
+from agentcore_tui.shell.waiting import until
 from agentcore_tui.terminal import ClipboardWrite
 from agentcore_tui.workspace.core import Core
 
@@ -50,9 +51,7 @@ async def await_attention(context: Context, request: requests.AwaitAttention) ->
         waiter = _Waiter(workspace.core, shell)
         unsubscribe = shell.subscribe(waiter)
         try:
-            await reaching.until(
-                shell, lambda: not shell.phase.is_active or bool(waiter.outcome), None
-            )
+            await until(shell, lambda: not shell.phase.is_active or bool(waiter.outcome), None)
         finally:
             unsubscribe()
         if not (outcome := waiter.outcome):

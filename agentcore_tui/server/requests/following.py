@@ -18,6 +18,7 @@ from agentcore_tui.server.requests import reaching
 from agentcore_tui.server.requests.context import Context
 from agentcore_tui.server.requests.shells import final_screen
 from agentcore_tui.shell import AttachedShell, Subscriber
+from agentcore_tui.shell.waiting import until
 from agentcore_tui.terminal.plain import PlainText
 
 _LONGEST_COMMAND_BYTES = 64 * 1024
@@ -207,7 +208,7 @@ async def _until_reported(shell: AttachedShell) -> None:
         return shell.emulator.activity.command is None or not shell.phase.is_active
 
     shell.catch_up()
-    await reaching.until(shell, is_reported, _REPORT_SECONDS)
+    await until(shell, is_reported, _REPORT_SECONDS)
 
 
 async def _begin_run(

@@ -1,22 +1,19 @@
 """`carry`, `resume` and `setup`."""
 
 import contextlib
-from pathlib import Path, PurePosixPath
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.control import describing, replies, requests
-from agentcore_tui.errors import CopyError, NotFoundError, SetUpError, UserError
+from agentcore_tui.errors import CopyError, SetUpError, UserError
 from agentcore_tui.model import SessionKey
 from agentcore_tui.server.requests import reaching
 from agentcore_tui.server.requests.context import Context
 from agentcore_tui.server.requests.sessions import with_callers_profile
 from agentcore_tui.set_up_steps import SetUpSteps
-from agentcore_tui.transfer.carry import choosing, restoring
+from agentcore_tui.transfer.carry import choosing, extracting
 from agentcore_tui.transfer.carry.carrier import Carrier
 from agentcore_tui.transfer.carry.store import Folder
-from agentcore_tui.transfer.files.disk_side import LocalSide
 from agentcore_tui.transfer.new_vm.resuming import Resumption, why_it_needs_resuming
-from agentcore_tui.transfer.trees.tree import Tree
 
 
 async def carry(context: Context, request: requests.Carry) -> None:
@@ -49,31 +46,8 @@ async def extract(context: Context, request: requests.Extract) -> None:
     carrier, names = choosing.chosen(workspace, carrying, key, request.folder)
     if not request.destination:
         raise UserError("Give a folder to write the files into.")
-    files, size, places, problems = 0, 0, list[str](), list[str]()
-    async with carrier.turn:
-        copies = {name: carrier.store.folders[name].copies for name in names}
-        if not (copies := {k: v for k, v in copies.items() if 0 <= request.older < len(v)}):
-            raise NotFoundError("There is no such copy. `agentcore-tui carry` lists them.")
-        for name, each in copies.items():
-            below = name.removeprefix("~").lstrip("/") if len(names) > 1 else ""
-            place = PurePosixPath(environment.path(request.destination), below)
-            tree = Tree(LocalSide(environment), place, {}, is_exact=True)
-            steps = [place, *place.parents][: len(PurePosixPath(below).parts)]
-            if any(Path(step).is_symlink() for step in steps):  # An earlier copy may have made it.
-                problems.append(f"{tree.name()} is behind a link. Write that folder by itself.")
-                continue
-            matched = await restoring.write_out(carrier.store, name, each[request.older], tree)
-            files, size = files + len(matched.copied), size + matched.report.done_bytes
-            places.append(str(place))
-            problems += matched.report.problems
-            problems += (
-                f"{tree.name(it)} differs, and was left alone." for it in matched.conflicts
-            )
-    if problems:
-        raise CopyError(
-            "\n".join([*problems, "The rest was written. Use an empty folder for all."])
-        )
-    context.call.send(replies.Copied(files, size, places))
+    done = await extracting.extract(carrier, names, request.older, request.destination, environment)
+    context.call.send(replies.Copied(done.files, done.size, done.places))
 
 
 async def resume(context: Context, request: requests.Resume) -> None:
@@ -84,9 +58,8 @@ async def resume(context: Context, request: requests.Resume) -> None:
         call.send(await _put_back_if_due(context, key))
         return
     resumption = Resumption(workspace, jobs.preparations, key)
-    earlier = jobs.preparations.finished(key)
     with contextlib.ExitStack() as stack:
-        stack.enter_context(jobs.preparations.followed(key, call.notify))
+        ended_since = stack.enter_context(jobs.preparations.followed(key, call.notify))
         await call.carry_out(resumption.question(why), yes=request.yes)
         for shell in resumption.shells:
             stack.enter_context(workspace.shells.using(shell.key))
@@ -96,8 +69,7 @@ async def resume(context: Context, request: requests.Resume) -> None:
         for shell in resumption.shells:  # Or they would go on trying, and start a VM later.
             workspace.shells.close(shell.key, keeps_place=True)
         raise error
-    done = jobs.preparations.finished(key)
-    done = None if done is earlier else done
+    done = ended_since()
     if done and done.problem:
         raise SetUpError(f"{done.failure_in_full}Its shells are open. {' '.join(missing)}")
     labels = [workspace.roster.require_shell(shell.key).label for shell in resumption.shells]

@@ -2,14 +2,15 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.errors import GoneError, NoRoomError, NotAtPromptError, UserError
 from agentcore_tui.model import Doubt, ShellKey
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.roster import Roster, Standing
-from agentcore_tui.shell import AttachedShell, Subscriber
+from agentcore_tui.shell import AttachedShell
+from agentcore_tui.shell.waiting import until
 from agentcore_tui.workspace.held.reconnect_guard import LET_GO
 from agentcore_tui.workspace.outcomes import Choose, Confirm, NoRoom
 from agentcore_tui.workspace.workspace import Workspace
@@ -18,8 +19,6 @@ USE_SEND = "Type into it with `agentcore-tui send`"
 _USE_ATTACH = "To find out, use `agentcore-tui attach`."
 _RECONNECT_SECONDS = 10.0
 _REPAINT_SECONDS = 0.5
-# A prompt also becomes certain by time passing alone.
-_LOOK_SECONDS = 0.1
 
 
 @contextlib.asynccontextmanager
@@ -116,40 +115,6 @@ def not_connected(shell: AttachedShell, roster: Roster) -> UserError:
     error = UserError(f"The shell is not connected. {FailureError(state.failure)}")
     error.__cause__ = FailureError(state.failure)
     return error
-
-
-async def until(shell: AttachedShell, condition: Callable[[], bool], seconds: float | None) -> None:
-    """Wait at most `seconds` for something to become true of a shell."""
-    if condition():
-        return
-    watch = _Watch()
-    unsubscribe = shell.subscribe(watch)
-    try:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while not condition():
-                    await watch.next_change()
-    finally:
-        unsubscribe()
-
-
-class _Watch(Subscriber):
-    def __init__(self) -> None:
-        self._changed = asyncio.Event()
-
-    async def next_change(self) -> None:
-        self._changed.clear()
-        timer = asyncio.get_running_loop().call_later(_LOOK_SECONDS, self._changed.set)
-        try:
-            await self._changed.wait()
-        finally:
-            timer.cancel()
-
-    def link_changed(self) -> None:
-        self._changed.set()
-
-    def screen_changed(self) -> None:
-        self._changed.set()
 
 
 def _is_on_its_way(shell: AttachedShell) -> bool:

@@ -15,6 +15,7 @@ from agentcore_tui.server import listing
 from agentcore_tui.server.requests import lookup, reaching
 from agentcore_tui.server.requests.context import Context
 from agentcore_tui.shell import AttachedShell, Typed
+from agentcore_tui.shell.waiting import until
 from agentcore_tui.terminal import Lines
 from agentcore_tui.terminal.picture import as_lines
 from agentcore_tui.text import printable
@@ -56,11 +57,10 @@ async def new_shell(context: Context, request: requests.NewShell) -> None:
     key = await context.call.carry_out(outcome, yes=request.yes)
     shell = workspace.shells.find(key) if key else None
     assert key and shell
-    earlier = preparations.finished(shell.key.session)
     try:
         with (
             workspace.shells.using(shell.key),
-            preparations.followed(key.session, context.call.notify),
+            preparations.followed(key.session, context.call.notify) as ended_since,
         ):
             await _make_ready(workspace, shell)
     except NotAtPromptError:
@@ -69,7 +69,7 @@ async def new_shell(context: Context, request: requests.NewShell) -> None:
         may_have_started = shell.link.may_have_started or preparations.may_have_started(key.session)
         await _take_back(workspace, shell, may_have_started, is_new_session=within is None)
         raise
-    if (ended := preparations.finished(key.session)) and ended is not earlier and ended.problem:
+    if (ended := ended_since()) and ended.problem:
         raise SetUpError(f"{ended.failure_in_full}Shell {key.shell_id} is open all the same.")
     context.call.send(listing.describe(workspace.core, shell.key))
 
@@ -92,7 +92,7 @@ async def _make_ready(workspace: Workspace, shell: AttachedShell) -> None:
     workspace.keeping.note_use(shell.key.session)
     workspace.roster.prompts_marked(shell.key)
     # A script needs the marks, so a prompt that does not look like one is tried as well.
-    await reaching.until(shell, lambda: not shell.set_up.is_awaiting_prompt, _ODD_PROMPT_SECONDS)
+    await until(shell, lambda: not shell.set_up.is_awaiting_prompt, _ODD_PROMPT_SECONDS)
     shell.set_up.insist()
     if not await reaching.at_prompt(shell, workspace.roster, _FIRST_PROMPT_SECONDS):
         raise NotAtPromptError(

@@ -48,13 +48,22 @@ class Preparations:
         self._without_set_up.add(session)
 
     @contextlib.contextmanager
-    def followed(self, session: SessionKey, notify: Callable[[Notice], None]) -> Iterator[None]:
+    def followed(
+        self, session: SessionKey, notify: Callable[[Notice], None]
+    ) -> Iterator[Callable[[], Preparation | None]]:
+        """Tell of each step. Gives a function that returns the preparation that has ended since."""
+        earlier = self.finished(session)
+
         def tell(key: SessionKey, step: str) -> None:
             if key == session:
                 notify(Notice(f"{step}…"))
 
+        def ended_since() -> Preparation | None:
+            latest = self.finished(session)
+            return None if latest is earlier else latest
+
         with self._stepped.connected(tell):
-            yield
+            yield ended_since
 
     def begin(
         self, session: SessionKey, gateway: Gateway, steps: SetUpSteps, *, is_fresh: bool = True

@@ -10,6 +10,7 @@ from agentcore_tui.protocol.limits import ATTACHED_SHELLS
 from agentcore_tui.protocol.prompts import Surroundings
 from agentcore_tui.roster import Slots, deadlines
 from agentcore_tui.shell import AttachedShell
+from agentcore_tui.shell.waiting import until
 from agentcore_tui.text import counted, printable
 from agentcore_tui.transfer.carry.carrier import Carrier
 from agentcore_tui.transfer.new_vm.preparations import Preparations
@@ -19,7 +20,6 @@ from agentcore_tui.workspace.outcomes import Confirm, Opened, Option, Outcome
 from agentcore_tui.workspace.workspace import Workspace
 
 _WENT_WITH_THE_VM = ShellState.STOPPED, ShellState.EXPIRED
-_LOOK_SECONDS = 0.02
 _PROMPT_SECONDS = 15.0
 
 
@@ -75,11 +75,7 @@ class Resumption:
 
     async def finished(self) -> list[str]:
         """Wait until the shells are ready or have failed, and say what did not come back."""
-        while any(shell.phase is Phase.OPENING for shell in self.shells):
-            await asyncio.sleep(_LOOK_SECONDS)
-        for _ in range(int(_PROMPT_SECONDS / _LOOK_SECONDS)):
-            if any(it.phase is Phase.ATTACHED and it.set_up.is_pending for it in self.shells):
-                await asyncio.sleep(_LOOK_SECONDS)
+        await asyncio.gather(*map(_until_ready, self.shells))
         for shell in self.shells:
             self._check(shell)
         preparation = self.preparations.finished(self.session)
@@ -130,6 +126,14 @@ class Resumption:
         shell.notices.dismiss_arrival()  # That it is a new shell is no news.
         if shell.set_up.was_refused:
             self._missing.append(f"The folder that {record.label} was in is not in the new VM.")
+
+
+async def _until_ready(shell: AttachedShell) -> None:
+    def is_settled() -> bool:
+        return shell.phase is not Phase.ATTACHED or not shell.set_up.is_pending
+
+    await until(shell, lambda: shell.phase is not Phase.OPENING, None)
+    await until(shell, is_settled, _PROMPT_SECONDS)
 
 
 def _last_shells(slots: Slots) -> list[ShellRecord]:
