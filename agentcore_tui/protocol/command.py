@@ -29,10 +29,12 @@ _UNESCAPE = r'printf -v c "\47"; c=${1//%x27/$c}; c=${c//%x25/%}; '
 _RUN = '"$BASH" -c -- "$c" bash'
 # `dd count=1` returns after one read, so nothing waits for a buffer to fill. A background job
 # may hold the pipes open for ever, so the end is marked in them. `kill 0` spares the encoders.
+# A mark that comes alone is sent as a word, which saves starting md5sum.
 _RUN_ENCODED = (
     'type dd base64 &>/dev/null || exec {run}; trap "" TERM; '
     "e() {{ n=0; while d=$(dd bs=1048576 count=1 2>/dev/null | base64); [[ $d ]]; "
-    "do printf -v d %s $d; m=$(exec 2>&-; printf %s $d | md5sum); "
+    "do printf -v d %s $d; [[ $d == {end}* ]] && echo {tag}:$n:end && break; "
+    "m=$(exec 2>&-; printf %s $d | md5sum); "
     "echo {tag}:$((n++)):${{#d}}:${{m::32}}:$d; [[ $d == *{end}* ]] && break; done; }}; "
     "{{ {{ (trap - TERM; exec {run} 2>&{errors} 3>&- 4>&-); s=$?; "
     r'z="\377{tag}"; '
@@ -178,6 +180,8 @@ class StreamReader:
 
     def _decode(self, line: str) -> bytes:
         """Raise ValueError unless it is the next line, and whole. A VM may have no md5sum."""
+        if line.strip() == f"{self._lines}:end":
+            return self._end_mark
         number, length, checksum, text = line.strip().split(":")
         actual = hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
         if (int(number), int(length)) != (self._lines, len(text)) or checksum not in ("", actual):
