@@ -80,8 +80,8 @@ class ProcessFamily:
             self._loop.call_soon_threadsafe(self.returncode.set_result, returncode)
 
     def members(self) -> set[int]:
-        parents = dict(_processes_and_parents())
-        members = {pid for pid in parents if self._recognises(pid)}
+        members = set(filter(self._recognises, _process_ids()))
+        parents = dict(_processes_and_parents()) if members else {}  # They are slow to read.
         while children := {pid for pid, parent in parents.items() if parent in members} - members:
             members |= children
         return members
@@ -128,16 +128,21 @@ def _kill(pid: int) -> None:
         os.kill(pid, signal.SIGKILL)
 
 
+def _process_ids() -> list[int]:
+    if sys.platform == "linux":
+        return [int(entry.name) for entry in os.scandir("/proc") if entry.name.isdigit()]
+    return [pid for pid, _ in _listed_by_ps()]
+
+
 def _processes_and_parents() -> Iterator[tuple[int, int]]:
     return _listed_by_proc() if sys.platform == "linux" else _listed_by_ps()
 
 
 def _listed_by_proc() -> Iterator[tuple[int, int]]:
-    for folder in Path("/proc").iterdir():
-        if folder.name.isdigit():
-            with contextlib.suppress(OSError, IndexError):
-                after_name = (folder / "stat").read_bytes().rpartition(b")")[2]
-                yield int(folder.name), int(after_name.split()[1])
+    for pid in _process_ids():
+        with contextlib.suppress(OSError, IndexError):
+            after_name = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2]
+            yield pid, int(after_name.split()[1])
 
 
 def _listed_by_ps() -> Iterator[tuple[int, int]]:
