@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Awaitable, Callable, Mapping
-from pathlib import Path
 
 from agentcore_tui.api.waiting import Waiter
 from agentcore_tui.control.places import ServerFiles
@@ -65,7 +64,7 @@ class Caller:
 
 def _present_folder() -> str:
     try:
-        return str(Path.cwd())
+        return os.getcwd()
     except OSError:  # It was removed. Nothing is under this one either.
         return os.devnull
 

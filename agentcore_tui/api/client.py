@@ -3,8 +3,7 @@
 import contextlib
 import os
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from pathlib import Path
-from typing import BinaryIO, Literal, Self
+from typing import TYPE_CHECKING, BinaryIO, Literal, Self
 
 from agentcore_tui.api import agent, offline, server_control
 from agentcore_tui.api.client_base import ClientBase
@@ -27,6 +26,9 @@ from agentcore_tui.control.agent_words import LOG_SECONDS, RECENT_SECONDS
 from agentcore_tui.control.places import ServerFiles
 from agentcore_tui.control.wire import Message
 from agentcore_tui.errors import CopyError, RosterError, ServerError, UserError
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 Auth = Literal["sigv4", "presigned", "bearer"]
 
@@ -240,7 +242,7 @@ class AsyncClient(ClientBase):
 
         return ssh_config.block(self.caller)
 
-    async def write_ssh_config(self) -> list[Path]:
+    async def write_ssh_config(self) -> list["Path"]:
         """Include that block in ~/.ssh/config, and return the files that changed."""
         from agentcore_tui.api import ssh_config
 

@@ -2,13 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import ClassVar
 
 from agentcore_tui.api.caller import AskSecret, Caller, Confirm, OnNotice
 from agentcore_tui.api.session import PathLike
 from agentcore_tui.api.waiting import Waiter
-from agentcore_tui.control import places
 from agentcore_tui.control.places import ServerFiles
 
 
@@ -34,7 +32,6 @@ class ClientBase:
         is asked before anything that costs something, unless the call has `yes=True`.
         `ask_secret` gets a title and an explanation, and gives an MFA code or a token.
         """
-        folder = Path(state_folder).absolute() if state_folder else places.state_folder()
         options = {
             "profile": profile,
             "region": region,
@@ -43,5 +40,11 @@ class ClientBase:
         }
         variables = os.environ if env is None else env
         self.caller = Caller(
-            ServerFiles(folder), self.waiter, options, variables, on_notice, confirm, ask_secret
+            ServerFiles(state_folder),
+            self.waiter,
+            options,
+            variables,
+            on_notice,
+            confirm,
+            ask_secret,
         )

@@ -5,7 +5,6 @@ import os
 import signal
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from agentcore_tui.api.caller import Caller
 from agentcore_tui.api.conversation import Conversation, NoServerError
@@ -52,19 +51,19 @@ def restart(files: ServerFiles) -> None:
 
 
 @contextlib.contextmanager
-def private_server(*, is_demo: bool = False) -> Iterator[Path]:
+def private_server(*, is_demo: bool = False) -> Iterator[str]:
     """Run a server with a state folder of its own. Both go when this block or process ends."""
     import tempfile
 
     prefix = "agentcore-tui-demo-" if is_demo else "agentcore-tui-private-"
     with tempfile.TemporaryDirectory(prefix=prefix) as folder:
-        files, pid, (theirs, ours) = ServerFiles(Path(folder)), None, os.pipe()
+        files, pid, (theirs, ours) = ServerFiles(folder), None, os.pipe()
         try:
             with starting.start_lock(files) as lock:
                 options = ["--until-closed", str(theirs), *(["--demo"] if is_demo else [])]
                 starting.start(files, lock, options, [theirs])
             pid = files.server_pid()
-            yield files.folder
+            yield folder
         finally:
             os.close(theirs)
             os.close(ours)

@@ -1,6 +1,7 @@
 """The command line: parse, call the API, print."""
 
 import gc
+import os
 
 # Most commands allocate less than this in all, so they spend no time collecting.
 _ALLOCATIONS_A_COLLECTION = 100_000
@@ -12,5 +13,6 @@ def main() -> None:
 
     try:
         run()
-    finally:
-        gc.freeze()  # Or Python would go over every object again as it exits.
+    except SystemExit as ending:
+        # No output is buffered, and taking Python apart would add 4 ms to every command.
+        os._exit(int(ending.code or 0))

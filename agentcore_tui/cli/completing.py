@@ -9,7 +9,7 @@ from agentcore_tui.errors import UserError
 
 def _completing(incomplete: str, *, shells: bool, sessions: bool) -> list[str]:
     try:
-        roster = read_roster(places.ServerFiles(places.state_folder()))
+        roster = read_roster(places.ServerFiles())
     except UserError:
         return []
     names = [record.label for record in roster.sessions.values()] if sessions else []

@@ -26,7 +26,7 @@ def try_to_connect(files: ServerFiles) -> socket.socket | None:
     """Connect to a server that is listening now."""
     connection = socket.socket(socket.AF_UNIX)
     try:
-        if files.socket.stat().st_uid != os.getuid():
+        if os.stat(files.socket).st_uid != os.getuid():
             raise ServerError(
                 f"{files.socket} belongs to another user, so your login was not sent to it. "
                 "Use a state folder of your own: check HOME and XDG_STATE_HOME."
@@ -54,7 +54,7 @@ def connect_if_running(files: ServerFiles) -> socket.socket | None:
 
 def connect_or_start(files: ServerFiles, *, may_start: bool = True) -> socket.socket | None:
     """Connect to the server. However many do this at once, one server starts."""
-    if not (may_start or files.start_lock.exists()):
+    if not (may_start or os.path.exists(files.start_lock)):
         return connect_if_running(files)
     with _opened_start_lock(files) as lock:
         for _ in _waiting_for(lock, files):

@@ -23,6 +23,7 @@ class Listener:
 
     def __init__(self, files: ServerFiles, accept: Accept) -> None:
         self._files = files
+        self._socket_file = Path(files.socket)
         self._accept = accept
         self._lock: int | None = None
         self._server: asyncio.Server | None = None
@@ -54,7 +55,7 @@ class Listener:
 
     async def listen(self) -> None:
         self.stop_listening()
-        path, listener = self._files.socket, socket.socket(socket.AF_UNIX)
+        path, listener = self._socket_file, socket.socket(socket.AF_UNIX)
         try:
             path.unlink(missing_ok=True)
             with self._files.socket_address() as address:
@@ -73,8 +74,8 @@ class Listener:
 
     def stop_listening(self) -> None:
         if self._server:
-            if _identity(self._files.socket) == self._socket_id:
-                self._files.socket.unlink(missing_ok=True)
+            if self._has_socket_file:
+                self._socket_file.unlink(missing_ok=True)
             self._server.close()
             self._server = None
 
@@ -92,11 +93,11 @@ class Listener:
     @property
     def _has_lock_file(self) -> bool:
         ours = None if self._lock is None else os.fstat(self._lock)
-        return ours is not None and _identity(self._files.lock) == (ours.st_dev, ours.st_ino)
+        return ours is not None and _identity(Path(self._files.lock)) == (ours.st_dev, ours.st_ino)
 
     @property
     def _has_socket_file(self) -> bool:
-        return _identity(self._files.socket) == self._socket_id
+        return _identity(self._socket_file) == self._socket_id
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

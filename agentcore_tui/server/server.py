@@ -213,7 +213,7 @@ class Server:
             pid=os.getpid(),
             version=VERSION,
             uptime_seconds=int(self._clock.now() - self._started_at),
-            socket=str(self._files.socket),
+            socket=self._files.socket,
             windows=len(core.viewers.windows),
             shells=sum(shell.phase.is_active for shell in core.shells.all_held),
             kept_sessions=len(core.keeping.sessions),

@@ -5,6 +5,7 @@ import re
 import signal
 import stat
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -75,7 +76,7 @@ async def test_letting_go_leaves_no_process_and_no_second_vm(open_app, cli, serv
     await until(lambda: not server_pid())
     clock.advance(1000)
     await until(lambda: service.count("vm_stopped"))
-    assert (service.count("vm_started"), server_files().socket.exists()) == (1, False)
+    assert (service.count("vm_started"), Path(server_files().socket).exists()) == (1, False)
     assert not (places.state_folder() / "news.txt").exists()
 
 
@@ -173,7 +174,7 @@ async def test_nothing_typed_or_printed_reaches_the_disk_and_the_socket_is_priva
     app = await open_app()
     await app.runs(r"printf '\e]2;sec%s\a\e]9;sec%s\a' ret ret; echo sec''ret", "│secret")
     await quit_app(app)
-    assert [mode_of(server_files().folder), mode_of(server_files().socket)] == [0o700, 0o600]
+    assert [mode_of(server_files().folder), mode_of(Path(server_files().socket))] == [0o700, 0o600]
     stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
     assert b"secret" not in stored
     assert service.secret_access_key.encode() not in stored

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -23,7 +24,7 @@ async def test_one_server_starts_for_a_folder_and_exits_with_nothing_to_hold(col
     )
     assert [result.returncode for result in offline] == [0] * 4
     assert json.loads(offline[2].stdout) == {"running": False}
-    assert not server_files().lock.exists()
+    assert not Path(server_files().lock).exists()
 
     async def pid_after_a_call(**options):
         client = AsyncClient(**options)
@@ -40,7 +41,7 @@ async def test_one_server_starts_for_a_folder_and_exits_with_nothing_to_hold(col
     assert len(set(pids)) == 1
     assert other not in pids
     await until(lambda: not server_pid())
-    assert not server_files().socket.exists()
+    assert not Path(server_files().socket).exists()
 
 
 async def test_status_says_what_it_holds_and_stop_lets_it_all_go(open_app, cli, client, service):
@@ -83,11 +84,11 @@ async def test_after_a_kill_terminals_are_restored_and_the_next_command_keeps(
 async def test_a_cleaner_that_removes_the_servers_files_strands_no_shell(dev, client):
     await dev.run("echo before")
     files, pid = server_files(), server_pid()
-    files.socket.unlink()
+    Path(files.socket).unlink()
     assert "before" in await dev.capture()
     for path in (files.socket, files.lock, files.start_lock):
-        path.unlink()
-    await until(lambda: files.socket.exists())
+        Path(path).unlink()
+    await until(Path(files.socket).exists)
     assert "before" in await dev.capture()
     assert (await client.server_status()).pid == server_pid() == pid
 

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import signal
+from pathlib import Path
 
 from agentcore_tui.control import places
 from tests.support.waiting import until_blocking
@@ -36,9 +37,8 @@ def kill_server():
 
 def end_server():
     """Also one that a client has only just begun to start."""
-    files = server_files()
-    if files.start_lock.is_file():
-        with files.start_lock.open() as lock:
+    if (start_lock := Path(server_files().start_lock)).is_file():
+        with start_lock.open() as lock:
             until_blocking(lambda: kill_server() or _is_free(lock))
     kill_server()
 
