@@ -1,5 +1,7 @@
 """Line numbers, what goes to scrollback, and reflow."""
 
+import pytest
+
 from agentcore_tui.terminal import Pen
 from tests.terminal.helpers import all_lines, numbered, pens, shown, terminal
 
@@ -11,6 +13,23 @@ def test_line_numbers_hold_while_old_lines_are_dropped():
     assert (emulator.first_line, emulator.top_line) == (3997, 4997)
     assert all(emulator.line_text(line) == str(line) for line in range(3997, 5000))
     assert emulator.runs(3996) == emulator.runs(6000) == [(" " * 10, Pen())]
+
+
+@pytest.mark.parametrize("scrollback", [0, 700, 10_000])
+@pytest.mark.parametrize(
+    "before", ["", "a line that wraps", "\x1b[1;2r", "\x1b[2;3r", "\x1b[?1049h"]
+)
+def test_a_flood_gives_what_its_lines_would_one_by_one(scrollback, before):
+    flood = numbered(0, 1500) + "\x1b[31mred\x1b[m\r\n" + numbered(1500, 9000)
+    whole, in_lines = (terminal(before, scrollback=scrollback) for _ in range(2))
+    whole.feed(flood.encode())
+    for line in flood.splitlines(keepends=True):
+        in_lines.feed(line.encode())
+    for columns in 10, 3, 20:
+        for emulator in whole, in_lines:
+            emulator.resize(columns, 4)
+        assert (whole.first_line, whole.top_line) == (in_lines.first_line, in_lines.top_line)
+        assert (all_lines(whole), shown(whole)) == (all_lines(in_lines), shown(in_lines))
 
 
 def test_no_scrollback():

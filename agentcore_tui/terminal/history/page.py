@@ -2,14 +2,16 @@
 
 import marshal
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import repeat
+from typing import TypeVar
 
 from agentcore_tui.terminal.cells.code_table import CodeTable
 from agentcore_tui.terminal.cells.rows import Row
 
 PAGE_ROWS = 256
 
+T = TypeVar("T")
 Sheet = tuple[list[Row], CodeTable]
 
 
@@ -18,18 +20,24 @@ class Page:
 
     __slots__ = ("_cells", "_details", "_wraps", "length", "widest")
 
-    def __init__(self, rows: Sequence[Row], code_table: CodeTable) -> None:
+    def __init__(self, cells: Sequence[str], widest: int) -> None:
+        """Hold plain, whole lines, of which none is wider than `widest`."""
+        self.length = len(cells)
+        self.widest = widest
+        self._cells = "\n".join(cells).encode()
+        self._wraps = self._details = b""
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], code_table: CodeTable) -> "Page":
         cells, styles, wraps = zip(*rows, strict=True)
-        joined = "\n".join(cells)
-        self.length = len(rows)
-        self.widest = max(map(len, cells))
-        self._cells = joined.encode()
-        self._wraps = bytes(wraps) if True in wraps else b""
-        clusters = code_table.clusters_in(joined)
-        self._details = b""
+        page = cls(cells, max(map(len, cells)))
+        if True in wraps:
+            page._wraps = bytes(wraps)
+        clusters = code_table.clusters_in(page._cells.decode())
         if clusters or any(styles):
             details = (styles, code_table.pens_in(styles), clusters)
-            self._details = zlib.compress(marshal.dumps(details), 1)
+            page._details = zlib.compress(marshal.dumps(details), 1)
+        return page
 
     @property
     def wraps(self) -> bytes:
@@ -49,6 +57,10 @@ class Page:
 
 
 def paged(rows: list[Row], code_table: CodeTable) -> list[Page]:
-    # Equal shares, so that a few rows over a page's worth do not make a tiny page.
+    return [Page.of(share, code_table) for share in in_shares(rows)]
+
+
+def in_shares(rows: list[T]) -> Iterator[list[T]]:
+    """Cut into equal shares, so that a few rows over a page's worth do not make a tiny page."""
     size = len(rows) // max(len(rows) // PAGE_ROWS, 1) + 1
-    return [Page(rows[start : start + size], code_table) for start in range(0, len(rows), size)]
+    return (rows[start : start + size] for start in range(0, len(rows), size))

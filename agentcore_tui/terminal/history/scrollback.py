@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from agentcore_tui.terminal.cells.code_table import CodeTable
 from agentcore_tui.terminal.cells.rows import Row
-from agentcore_tui.terminal.history.page import PAGE_ROWS, Page, Sheet, paged
+from agentcore_tui.terminal.history.page import PAGE_ROWS, Page, Sheet, in_shares, paged
 from agentcore_tui.terminal.history.reflow import start_of_line
 from agentcore_tui.terminal.history.refolding import Refolding
 
@@ -110,6 +110,11 @@ class Scrollback:
         if kept > 0:
             del self._pages[:kept], self._page_starts[:kept]
 
+    def add_plain(self, lines: list[str], widest: int) -> None:
+        """Add whole lines of unstyled ASCII straight to pages, which is quicker than as rows."""
+        self.pack()
+        self._add_pages(Page(share, widest) for share in in_shares(lines))
+
     def clear(self) -> None:
         if not self.ignores_clearing:
             self._cleared_at = self.end
@@ -190,7 +195,9 @@ class Scrollback:
             and 0 < (at := line - self._page_starts[index - 1]) < self._pages[index - 1].length
         ):
             rows, code_table = self._pages[index - 1].open()
-            self._pages[index - 1 : index] = [Page(it, code_table) for it in (rows[:at], rows[at:])]
+            self._pages[index - 1 : index] = [
+                Page.of(it, code_table) for it in (rows[:at], rows[at:])
+            ]
             self._page_starts.insert(index, line)
         return index
 

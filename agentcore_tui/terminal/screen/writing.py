@@ -16,6 +16,7 @@ from agentcore_tui.terminal.cells.rows import (
     overwrite,
 )
 from agentcore_tui.terminal.cells.widths import MARK, MARKS, extend_cluster, measure
+from agentcore_tui.terminal.history.page import PAGE_ROWS
 from agentcore_tui.terminal.history.reflow import fold
 from agentcore_tui.terminal.screen.charsets import DEFAULT_CHARSETS, Charsets
 from agentcore_tui.terminal.screen.editing import EditingGrid
@@ -141,17 +142,33 @@ class WritingGrid(EditingGrid):
                 text = self._form_clusters(text)
         lines = text.split(NEWLINE)
         style = self.code_table.pens[self.pen] if self.pen else ""
+        widest = max(map(len, lines))
         rows: list[Row]
-        if style or max(map(len, lines)) > self.columns:
+        if style or widest > self.columns:
             rows = []
             for line in lines:
                 if len(line) > self.columns:
                     rows += fold(line, style * len(line), self.columns)
                 else:
                     rows.append((line, style * len(line), False))
+        elif len(lines) > PAGE_ROWS + self.lines and self._keeps_lost_rows and text.isascii():
+            self._flood(lines, widest)
+            return
         else:
             rows = list(zip(lines, repeat(""), repeat(False)))
         self._append_rows([*rows, BLANK_ROW])
+
+    @property
+    def _keeps_lost_rows(self) -> bool:
+        return not (self.margins.top or self.alternate)
+
+    def _flood(self, lines: list[str], widest: int) -> None:
+        """Append plain lines, making rows only of those that end up on the screen."""
+        bottom = self.margins.bottom
+        passing = len(lines) - bottom
+        self.keep_in_scrollback(self.rows[:bottom])
+        self.scrollback.add_plain(lines[:passing], widest)
+        self.rows[:bottom] = zip(lines[passing:], repeat(""), repeat(False))
 
     def _append_rows(self, rows: list[Row]) -> None:
         """Put `rows` in place of the one at the bottom margin, scrolling to make room."""
