@@ -39,6 +39,8 @@ class Call(Frontend):
         self.on_input: Callable[[TerminalInput], None] = lambda _: None
         self.resume: Callable[[], requests.Request] | None = None
         """Gives the request that goes on from here. A restart waits until every call has one."""
+        self.is_steady: Callable[[], bool] = lambda: True
+        """False while a window opens or closes, which the next server could not go on with."""
         self.pause: Callable[[], Awaitable[None]] | None = None
         """Stops a terminal's input, before a restart."""
         self.is_cancelled = False
@@ -46,6 +48,10 @@ class Call(Frontend):
         self._reader = reader
         self._decoder = Decoder(is_strict=is_strict)
         self._answers = deque[asyncio.Future[str | None]]()
+
+    @property
+    def can_resume(self) -> bool:
+        return self.resume is not None and self.is_steady()
 
     async def receive(self) -> Message | None:
         """Return the next message, or None if the client has gone or makes no sense."""

@@ -17,6 +17,8 @@ _SOCKET_BYTES = 32 * 1024
 # What is in the socket outlives this server, so a client that is behind still hears of a restart.
 _LAST_SOCKET_BYTES = 2**20
 _PAUSE_SECONDS = 1.0
+# Keys that a window has taken and not yet acted on would be lost.
+_LAST_KEYS_SECONDS = 10.0
 # Longer than a window waits for its clipboard. One of an older version never answers.
 _IMAGE_SECONDS = 15.0
 
@@ -100,7 +102,7 @@ class RemoteTerminal(Terminal):
         if handlers:
             self._call.send(replies.InputEnded(self._taken_bytes))
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(handlers.until_idle(), _PAUSE_SECONDS)
+                await asyncio.wait_for(handlers.until_idle(), _LAST_KEYS_SECONDS)
 
     def _take(self, message: TerminalInput) -> None:
         handlers = self._handlers

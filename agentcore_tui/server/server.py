@@ -244,7 +244,7 @@ class Server:
             memory = await restart.put_down(self.holdings)
             followers = 0
             for call in self._calls:
-                if call.resume and not call.is_cancelled:
+                if call.resume and call.is_steady() and not call.is_cancelled:
                     request = call.resume()
                     call.end(replies.Restarting(encode(request)))
                     followers += isinstance(request, _FOLLOWING) and request.after is not None
@@ -257,7 +257,7 @@ class Server:
     async def _wait_until_all_can_resume(self, successor: Call) -> None:
         def is_busy() -> bool:
             others = [call for call in self._calls if call is not successor and call.hello]
-            working = any(not (call.resume or call.is_over) for call in others)
+            working = any(not (call.can_resume or call.is_over) for call in others)
             # A terminal is drawn afresh, but what a script has yet to read would be lost.
             is_behind = any(call.unread_bytes and not call.pause for call in others)
             core = self.holdings.core

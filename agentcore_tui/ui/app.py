@@ -63,6 +63,7 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
             super().__init__(terminal)
         self.animation_level = "none"
         self._first_steps = first_steps
+        self._has_begun = False
         self._traits = Traits()
         tabs = Tabs(workspace)
         keymap = Keymap(ACTIONS, workspace.config.prefix)
@@ -97,6 +98,11 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         if crash := self.crash:
             raise crash
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether it has its tabs and takes keys, and has not been told to quit."""
+        return self._has_begun and not self.is_exiting
+
     def get_default_screen(self) -> MainScreen:
         return self.main
 
@@ -120,6 +126,7 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
         await self.main.panes.make_enough()
         self.state.tabs.claim_all()
         self.router.gate.open()
+        self._has_begun = True
         workspace.directory.browse(workspace.directory.profile, workspace.directory.region)
 
     @property

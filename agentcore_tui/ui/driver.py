@@ -51,6 +51,10 @@ class RawInputApp(App[None], inherit_bindings=False):
         return self._exception
 
     @property
+    def is_exiting(self) -> bool:
+        return self._exit
+
+    @property
     def raw_driver(self) -> "RawDriver":
         assert isinstance(self._driver, RawDriver)
         return self._driver

@@ -5,8 +5,11 @@ import contextlib
 import re
 import sys
 
+import pytest
+
 from agentcore_tui.aws.link.reader import REPLAY_PAUSE_SECONDS
 from agentcore_tui.server import server
+from agentcore_tui.ui.app import AgentCoreApp
 from tests.server.helping import after, eventually, on_disk
 from tests.support.servers import server_pid
 from tests.support.terminal import PREFIX
@@ -140,6 +143,28 @@ async def test_a_restart_is_refused_while_an_exec_runs(core, dev, cli, home, mon
     assert (await dev.run("echo alive")).stdout == "alive\n"
     (home / "go").touch()
     assert (await executing).stdout == "whole\n"
+
+
+@pytest.mark.parametrize("step", ["_begin", "_shutdown"])
+async def test_a_window_that_is_opening_or_closing_holds_a_restart_back_and_keeps_its_keys(
+    core, dev, cli, launch, monkeypatch, step
+):
+    reached, may_go_on, real = asyncio.Event(), asyncio.Event(), getattr(AgentCoreApp, step)
+
+    async def slowly(app):
+        reached.set()
+        await may_go_on.wait()
+        await real(app)
+
+    monkeypatch.setattr(AgentCoreApp, step, slowly)
+    monkeypatch.setattr(server, "_SETTLE_SECONDS", 0.1)
+    app = launch("open", "dev")
+    await until(lambda: app.is_raw)
+    app.type(f"{PREFIX}q")
+    await reached.wait()
+    result = await cli("server", "restart")
+    may_go_on.set()
+    assert (result.returncode, await app.exit_status()) == (1, 0)
 
 
 async def test_a_restart_is_refused_while_output_waits_to_be_read(

@@ -71,6 +71,7 @@ async def window(context: Context, request: requests.Window) -> None:
             is_demo=holdings.is_demo,
         )
         context.call.resume = partial(_window_again, app, terminal)
+        context.call.is_steady = lambda: app.is_steady
         try:
             await app.serve()
         except Exception as error:
