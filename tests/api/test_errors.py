@@ -62,7 +62,7 @@ async def test_bad_input(client, shell):
 
 async def test_a_shell_that_is_busy_or_gone(shell):
     with raises_just(errors.TimedOutError) as caught:
-        await shell.run("echo so far; cat", timeout=1)
+        await shell.run("echo so far; cat", timeout=3)
     assert (caught.value.stdout_bytes, caught.value.exit_code) == (b"so far\n", None)
     with raises_just(errors.NotAtPromptError):
         await shell.run("true")

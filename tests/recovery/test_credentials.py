@@ -105,6 +105,12 @@ async def test_declining_the_prompt_is_final(desk, service):
     assert shell_requests(service) == 0
 
 
+async def pause_of(tab):
+    """The seconds for which it waits before it tries again."""
+    await until(lambda: tab.link.state.retry_at)
+    return round(tab.link.state.retry_at - tab.link.state.since)
+
+
 async def test_a_token_command_runs_again_when_its_token_is_refused(new_desk, service, tmp_path):
     token = tmp_path / "token"
     token.write_text(service.bearer_token + "\r\n")
@@ -113,7 +119,7 @@ async def test_a_token_command_runs_again_when_its_token_is_refused(new_desk, se
     token.write_text(service.rotate_token())
     await service.close_connection(*desk.ids, 1001)
     await desk.reconnects()
-    assert service.count("refused") == 1
+    assert sum(it.kind == "refused" and it.shell_id == desk.ids[1] for it in service.journal) == 1
 
 
 async def test_a_token_command_that_fails_says_why(new_desk):
@@ -133,8 +139,9 @@ async def test_an_expired_login_is_told_once_and_recovers_by_itself(new_desk, se
     await desk.says("aws sso login --profile dev", "needs login")
     await desk.runs("echo x$((6*7))", "x42")
     await desk.reaches(Phase.WAITING, *waiting)
+    assert max([await pause_of(tab) for tab in waiting]) <= 15
     log_in(home, service)
-    assert await desk.eventually(lambda: all(tab.link.reconnects for tab in waiting)) < 15
+    await desk.eventually(lambda: all(tab.link.reconnects for tab in waiting))
     assert sum("expired" in message for message in desk.messages) == 1
 
 
@@ -238,5 +245,6 @@ async def test_a_credentials_file_caught_half_written_is_waited_out(new_desk, se
     write(home, "credentials", "")
     await service.close_connection(*desk.ids, 1001)
     await desk.says("profile 'dev' does not exist")
+    assert await pause_of(tab) <= 15
     log_in(home, service)
-    assert await desk.eventually(lambda: tab.link.reconnects) < 15
+    await desk.eventually(lambda: tab.link.reconnects)

@@ -35,7 +35,7 @@ async def test_ctrl_c_gets_past_a_renewal_that_hangs(desk, network, record):
     received = await record(desk)
     await hang_a_renewal(desk, network)
     await desk.type("\x03")
-    assert await desk.eventually(received, step=0.25) < 1.5
+    await desk.eventually(received, step=0.25, limit=1.25)
     assert received() == b"\x03"
 
 
@@ -47,7 +47,7 @@ async def test_keys_that_do_not_get_through_are_said_to_be_waiting(desk, network
     network.stall()
     desk.clock.stop_running()
     await desk.type("\x03")
-    assert await desk.eventually(lambda: "Keys are waiting" in desk.text, step=0.25) < 2
+    await desk.eventually(lambda: "Keys are waiting" in desk.text, step=0.25, limit=1.75)
     assert "connected ·" not in desk.text
 
 

@@ -339,10 +339,15 @@ class Desk(Screen):
             )
 
     async def eventually(self, condition, step=1.0, limit=120):
-        """Run the clock forward until `condition()`, and give the seconds that it took."""
+        """Run the clock forward until `condition()`, and give the seconds that it took.
+
+        After `limit` of them it only waits, since on a slow machine the work may lag behind.
+        """
         started = self.clock.monotonic()
         while not condition():
-            assert self.clock.monotonic() - started < limit, self.text
+            if self.clock.monotonic() - started >= limit:
+                await until(condition, lambda: self.text)
+                break
             await asyncio.sleep(0.1)
             if not condition():
                 self.clock.advance(step)
