@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Coroutine
+from time import monotonic
 from typing import Any
 
 from agentcore_tui.api.shell import AsyncShell
@@ -82,14 +83,16 @@ class Jobs:
     def of(self, shell: AsyncShell) -> Job | None:
         return self._jobs.get(_key(shell))
 
-    async def start(self, shell: AsyncShell, command: str) -> Job:
-        """Begin a command once the shell's last one has ended."""
-        try:
-            async with asyncio.timeout(_TURN_SECONDS):
-                while (last := self.of(shell)) and not last.task.done():
-                    await asyncio.wait([last.task])
-        except TimeoutError:
-            raise NotAtPromptError(_BUSY) from None
+    async def start(self, shell: AsyncShell, command: str, seconds: float) -> Job:
+        """Begin a command once the shell's last one has ended.
+
+        Behind another call that is still waiting, it waits its turn for up to `seconds`.
+        """
+        give_up_at = monotonic() + seconds
+        while (last := self.of(shell)) and not last.task.done():
+            await asyncio.wait([last.task], timeout=_TURN_SECONDS)
+            if not (last.task.done() or (last.waiters and monotonic() < give_up_at)):
+                raise NotAtPromptError(_BUSY)
         if last and not last.waiters:
             self._calls.note(self._unheard_end(last))
         job = self._jobs[_key(shell)] = Job(shell, command, self._calls)

@@ -122,7 +122,7 @@ class Tools:
         if not command.strip():
             raise UserError("The command is empty. Give a line of bash.")
         found = await self._scope.shell(shell)
-        job = await self._jobs.start(found, command)
+        job = await self._jobs.start(found, command, timeout)
         return await self._jobs.follow(found, job, job.until_asked(), timeout)
 
     async def wait(

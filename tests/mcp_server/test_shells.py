@@ -73,7 +73,7 @@ async def test_output_is_plain_and_what_is_cut_can_be_read(owner):
             agent, await agent.call("capture", shell="dev", scrollback=True)
         )
 
-        both = await asyncio.gather(*(agent.run("dev", f"echo {word}") for word in "ab"))
+        both = await asyncio.gather(*(agent.run("dev", f"sleep 2.2; echo {it}") for it in "ab"))
         assert both == ["Exit status 0.\na\n", "Exit status 0.\nb\n"]
 
 
