@@ -1,6 +1,7 @@
 """One session's lines from CloudWatch Logs, in order, with none missed or repeated."""
 
 import asyncio
+import contextlib
 import itertools
 import json
 import re
@@ -45,6 +46,7 @@ class LogReader:
         self._clock = workspace.clock
         self._session = session
         self._notify = notify
+        self._lifetime_seconds = session.lifetime_seconds
         self._group: LogGroup | None = None
         self._told: set[str] = set()
         self._polls = itertools.count()
@@ -72,6 +74,8 @@ class LogReader:
     async def poll(self) -> AsyncIterator[LogLine]:
         """Yield the lines that are new."""
         session, now_ms = self._session, int(self._clock.now() * 1000)
+        if not self._group and session.lifecycle_assumed:
+            await self._learn_lifetime()
         group = self._group = self._group or await LogGroup.of(
             self._workspace.gateway, session.profile, session.key.arn, session.qualifier
         )
@@ -90,10 +94,17 @@ class LogReader:
         self.start_ms = max(self.start_ms, self._read_to_ms - _SWEEP_MS)
         self.seen = {event_id: at for event_id, at in self.seen.items() if at >= self.start_ms}
 
+    async def _learn_lifetime(self) -> None:
+        """Read how long ago the VM may have begun its stream. It can be as much as 14 days."""
+        session, aws = self._session, await self._workspace.gateway.aws()
+        with contextlib.suppress(FailureError):  # Reading logs does not need that permission.
+            details = await aws.describe(session.profile, session.key.arn, session.qualifier)
+            self._lifetime_seconds = details.lifecycle.lifetime_seconds
+
     def _queries(self) -> list[dict[str, Any]]:
         """Return what narrows the group down. `_line_of` has the last word on each event."""
         key, now = self._session.key, self._clock.now()
-        first = int((self.start_ms / 1000 - self._session.lifetime_seconds) // _DAY_SECONDS)
+        first = int((self.start_ms / 1000 - self._lifetime_seconds) // _DAY_SECONDS)
         days = range(first, int(now // _DAY_SECONDS) + 1)
         if len(days) > _MOST_DAYS or re.search(r'[:*"\\]', key.session_id):
             return [{}]

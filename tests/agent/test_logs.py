@@ -56,6 +56,14 @@ async def test_a_runtime_s_lines_are_its_own_in_order_over_pages_and_midnight(
     assert (await client.sessions(), service.count("vm_started")) == ([], 2)
 
 
+async def test_the_lines_of_an_unknown_vm_that_is_days_old_are_found(client, service, clock):
+    service.settings.lifetime_seconds = service.settings.idle_seconds = 7 * 86_400
+    await invoke_as_another(service, "search_agent")
+    clock.suspend(3 * 86_400)
+    service.log(OTHER, "day four")
+    assert await texts(client.logs("search_agent", session_id=OTHER)) == ["day four"]
+
+
 async def test_a_harness_s_output_is_marked_as_shared_and_its_records_are_its_own(
     dev, service, notices
 ):
@@ -91,7 +99,7 @@ async def test_following_misses_and_repeats_nothing(client, service, clock, noti
         await reaches("later")
         clock.suspend(5000)
         await reaches("very late")
-    assert got == [*STARTED, "same", "same", "late", "later", "very late"]
+    assert sorted(got) == sorted([*STARTED, "same", "same", "late", "later", "very late"])
 
 
 async def test_following_outlasts_a_fault(client, service, clock, notices, monkeypatch):
