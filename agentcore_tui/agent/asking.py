@@ -13,6 +13,7 @@ from agentcore_tui.control.agent_words import MAY_RUN_ON, NOT_SENT
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import SessionKey
 from agentcore_tui.protocol import policy
+from agentcore_tui.roster import deadlines
 from agentcore_tui.workspace.outcomes import Confirm, Done, Option
 from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
@@ -50,6 +51,9 @@ class Asking:
             raise UserError("The agent is still answering, and takes one message at a time.")
         if not self._chats.takes_messages:
             raise UserError("The server is restarting, so nothing was sent. Send it again.")
+        slots = self._workspace.roster.slots(self.chat.key)
+        if deadlines.is_being_stopped(slots.session, slots.now):
+            raise UserError("The session is being stopped, so nothing was sent.")
         task = spawn(self._answer())
         task.add_done_callback(self._finish)
         self._workspace.core.see_through(task)

@@ -60,7 +60,7 @@ class Invocation:
         finally:
             self._pass_on(self._reader.flush())
             self._is_abandoned = True
-            if self.was_accepted and not self._was_stopped(session):
+            if self.may_have_arrived and not self._was_stopped(session):
                 vm_is_awake()
         return self._reader.end
 

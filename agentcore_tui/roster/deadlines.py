@@ -5,6 +5,12 @@ from agentcore_tui.protocol.limits import COLD_START_SECONDS
 from agentcore_tui.text import duration
 
 _MARGIN_SECONDS = 30.0
+_LONGEST_STOP_SECONDS = 150
+
+
+def is_being_stopped(session: SessionRecord, now: float) -> bool:
+    """Whether a stop is on its way. One that was interrupted stays in the record."""
+    return session.stopping_at is not None and now - session.stopping_at < _LONGEST_STOP_SECONDS
 
 
 def margin(seconds: float) -> float:

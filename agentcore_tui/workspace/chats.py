@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Iterator
+from itertools import takewhile
 
 from agentcore_tui.clock import Clock
 from agentcore_tui.control.agent_replies import AgentEvent
+from agentcore_tui.control.agent_words import NOT_SENT
 from agentcore_tui.model import Attention, Notice, SessionKey
 from agentcore_tui.roster import Roster
 from agentcore_tui.signals import Signal
@@ -59,19 +61,19 @@ class Chat:
     @property
     def awaited_tool(self) -> AgentEvent | None:
         """The inline function for whose result the agent is waiting, if it is just one."""
-        if not self.events or self.events[-1].reason != "tool_use":
+        newest_first = reversed(self.events)
+        while (end := next(newest_first, None)) and end.reason == NOT_SENT:
+            next(newest_first, None)  # Its prompt, which the agent never had.
+        if not end or end.reason != "tool_use":
             return None
-        answer = list(self.last_answer())
+        answer = list(_up_to_prompt(newest_first))
         answered = {event.tool_id for event in answer if event.kind == "tool_result"}
         tools = [it for it in answer if it.kind == "tool" and it.tool_id not in answered]
         return tools[0] if len(tools) == 1 else None
 
     def last_answer(self) -> Iterator[AgentEvent]:
-        """Yield the events since the last prompt, the newest first."""
-        for event in reversed(self.events):
-            if event.kind == "prompt":
-                return
-            yield event
+        """Return the events since the last prompt, the newest first."""
+        return _up_to_prompt(reversed(self.events))
 
 
 class Chats:
@@ -112,6 +114,11 @@ class Chats:
             for chat in self.all
         )
 
+    def awaited_tool(self, key: SessionKey) -> AgentEvent | None:
+        """Return the function whose result the agent waits for, unless its VM has stopped."""
+        tool = self.of(key).awaited_tool if key in self._roster.sessions else None
+        return tool if tool and not self._roster.slots(key).why_stopped else None
+
     def drop_forgotten(self) -> None:
         known = self._roster.sessions
         self._chats = {k: it for k, it in self._chats.items() if k in known or it.answering}
@@ -141,6 +148,10 @@ class Chats:
             self._audience.alert(chat.key, notice, is_marked=True)
             self.answered_unseen.send(notice)
         self.changed.send()
+
+
+def _up_to_prompt(newest_first: Iterator[AgentEvent]) -> Iterator[AgentEvent]:
+    return takewhile(lambda event: event.kind != "prompt", newest_first)
 
 
 def _mark_for(end: AgentEvent) -> tuple[Attention, str]:

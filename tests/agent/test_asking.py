@@ -161,6 +161,23 @@ async def test_stopping_the_session_ends_an_answer_and_the_next_message_asks_fir
     assert (await dev.info()).state == "may be running"
 
 
+async def test_no_message_goes_while_the_session_is_being_stopped(dev, core, service):
+    (key,) = core.roster.sessions
+    core.roster.stop_requested(key)
+    with pytest.raises(errors.UserError, match="being stopped"):
+        await dev.ask("hello")
+    assert service.count("invoked") == 0
+
+
+async def test_a_vm_that_a_failed_message_started_is_not_taken_for_stopped(client, service):
+    session = (await client.new_shell("search_agent")).session
+    await session.stop()
+    with pytest.raises(errors.IncompleteError):
+        await session.ask("play crash", yes=True)
+    await client.stop(everything=True, yes=True)
+    assert (service.count("vm_started"), service.count("vm_stopped")) == (2, 2)
+
+
 async def test_an_unknown_session_is_asked_about_and_leaves_no_trace(client, service):
     with pytest.raises(errors.NotConfirmedError):
         await client.ask("support_agent", "hello", session_id=OTHER)

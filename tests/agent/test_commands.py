@@ -35,6 +35,15 @@ async def test_ask_keeps_the_answer_and_the_tool_calls_apart(dev, cli):
     assert (result.returncode, piped.returncode, "content filter" in piped.stderr) == (0, 1, True)
 
 
+async def test_ask_says_how_to_give_a_function_s_result(dev, cli):
+    asked = await cli("ask", "dev", "play inline_function")
+    assert (asked.returncode, "--tool-result ID=TEXT" in asked.stderr) == (1, True)
+    (tool,) = (event for event in await dev.conversation() if event.kind == "tool")
+    assert tool.tool_id in asked.stderr
+    given = await cli("ask", "dev", "--tool-result", f"{tool.tool_id}=a=b")
+    assert (given.returncode, given.stdout) == (0, "The function gave: a=b\n")
+
+
 async def test_an_agent_s_words_and_logs_hold_no_control_character(dev, cli, service):
     service.log(dev.id, "\x1b[2Jforged\n2027-01-01 00:00:00 line")
     asked, logged = await cli("ask", "dev", "play escapes"), await cli("logs", "dev")

@@ -1,7 +1,10 @@
 """The agent's pane, the logs' pane, a target's description and recent sessions."""
 
+import os
+
 import pytest
 
+from agentcore_tui.control.agent_replies import AgentEvent
 from agentcore_tui.local import TARGET_SECRET
 from agentcore_tui.terminal import ClipboardWrite
 from tests.agent.helping import OTHER, HeldAnswer, calls, invoke_as_another
@@ -85,6 +88,15 @@ async def test_what_an_agent_says_stays_text(pane):
     assert not [it for it in ("\x1b]52", "\x1b]8;", "\x9b", "\u202e") if it in pane.sent]
 
 
+async def test_a_function_s_name_and_endless_emphasis_do_no_harm(pane):
+    chat = chat_of(pane)
+    chat.add(AgentEvent("text", "*" * 2000 + "deep" + "*" * 2000))
+    chat.add(AgentEvent("tool", "{}", name="\x1b]52;c;eA==\a", tool_id="1"))
+    pane.core.chats.finish(chat, AgentEvent("end", "", reason="tool_use"))
+    await pane.shows("****", "The result of \ufffd]52")
+    assert "\x1b]52" not in pane.sent
+
+
 async def test_an_answer_outlives_its_window_and_gets_a_mark(pane, new_desk, tmp_path):
     held = HeldAnswer(tmp_path)
     await pane.burst(f"{held.prompt}\r")
@@ -115,9 +127,27 @@ async def test_two_windows_show_one_conversation_and_ctrl_c_hangs_up(pane, new_d
     assert "The agent may run on" in chat_of(pane).events[-1].text
 
 
-async def test_an_inline_function_takes_its_result_from_the_field(pane):
+async def test_an_inline_function_takes_its_result_from_the_field(pane, service):
     await ask(pane, "play inline_function", "The result of approve_refund")
-    await ask(pane, "granted", "The function gave: granted")
+    service.denied = {"InvokeHarness"}
+    await ask(pane, "granted", "The message was not sent")
+    await until(lambda: chat_of(pane).draft == "granted")
+    service.denied = set()
+    await ask(pane, "", "The function gave: granted")
+
+
+async def test_a_function_is_no_longer_awaited_once_its_vm_has_stopped(pane):
+    await ask(pane, "play inline_function", "The result of approve_refund")
+    await pane.menu("Xy")
+    await pane.shows("Ask the agent")
+
+
+async def test_a_runtime_with_a_bearer_token_answers_in_json(new_desk, service):
+    os.environ["AGENTCORE_TUI_BEARER_TOKEN"] = service.bearer_token
+    desk = new_desk()
+    await desk.open("partner_runtime")
+    await desk.menu("@")
+    await ask(desk, "hello", '"prompt": "hello"')
 
 
 async def test_a_message_that_was_refused_or_not_agreed_to_stays_in_the_field(pane, service):

@@ -42,7 +42,7 @@ def send(
     from agentcore_tui.agent.message import AgentMessage
 
     workspace = context.workspace
-    tool = workspace.core.chats.of(session).awaited_tool
+    tool = workspace.core.chats.awaited_tool(session)
     message = AgentMessage(tool_results={str(tool.tool_id): text}) if tool else AgentMessage(text)
     message.check(session.arn, session.session_id)
 

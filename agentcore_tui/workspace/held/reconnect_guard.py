@@ -8,7 +8,6 @@ from agentcore_tui.text import duration
 from agentcore_tui.workspace.gateway import FORGOTTEN
 
 _STOPPING = Failure(Cause.CONFLICT, Recovery.SOON, "The session is being stopped.")
-LONGEST_STOP_SECONDS = 150
 
 
 def vm_is_gone(summary: str) -> Failure:
@@ -48,7 +47,7 @@ def reason_not_to_connect(
     asked_since_contact = link.asked_at > (link.contact_at or 0)
     if session.stopped and not asked_since_contact:
         return SESSION_STOPPED
-    if session.stopping_at and now - session.stopping_at < LONGEST_STOP_SECONDS:
+    if deadlines.is_being_stopped(session, now):
         return _STOPPING
     if not shell.state.holds_slot:
         return Failure(Cause.GONE, Recovery.NONE, "This shell is known to have ended.")

@@ -16,7 +16,6 @@ from agentcore_tui.roster.names import stop_command
 from agentcore_tui.text import duration
 from agentcore_tui.workspace.audience import Audience
 from agentcore_tui.workspace.gateway import Gateway
-from agentcore_tui.workspace.held.reconnect_guard import LONGEST_STOP_SECONDS
 from agentcore_tui.workspace.held.shells import HeldShells
 from agentcore_tui.workspace.keeping.pulsing import send_pulse
 from agentcore_tui.workspace.session_gateways import ANOTHER_TO_TRY, SessionGateways
@@ -138,8 +137,7 @@ class KeepAlive:
 
     def _may_be_stopping(self, session: SessionRecord) -> bool:
         """Whether the user is stopping it, so that its end is no news."""
-        asked_at = session.stopping_at
-        return asked_at is not None and self._clock.now() - asked_at < LONGEST_STOP_SECONDS
+        return deadlines.is_being_stopped(session, self._clock.now())
 
     def _wants_pulse(self) -> bool:
         session = self._roster.sessions.get(self._key)

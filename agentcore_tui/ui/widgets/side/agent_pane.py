@@ -15,7 +15,7 @@ from agentcore_tui.control.agent_replies import AgentEvent
 from agentcore_tui.control.agent_words import NOT_SENT
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Kind, SessionKey
-from agentcore_tui.text import duration
+from agentcore_tui.text import duration, printable
 from agentcore_tui.ui.content import NOTHING, hint, plain
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.widgets.field import Field
@@ -98,8 +98,9 @@ class AgentPane(SidePane):
         is_looking = self.display and self.state.tabs.window_has_focus
         self._chats.watch(self._chat, self, is_looking=is_looking)
         self._field.display = not self.is_searching
-        awaited = self._chat.awaited_tool
-        self._field.placeholder = f"The result of {awaited.name}" if awaited else "Ask the agent"
+        tool = self._chats.awaited_tool(self.session)
+        wanted = f"The result of {tool.name}" if tool else "Ask the agent"
+        self._field.placeholder = printable(wanted)
         super().sync()
 
     @property

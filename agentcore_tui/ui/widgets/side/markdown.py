@@ -52,7 +52,10 @@ def code_in(text: str) -> str | None:
 
 
 def rows_of(text: str, width: int) -> list[Content]:
-    rows = _blocks(SyntaxTreeNode(_PARSER.parse(text)).children, width)
+    try:
+        rows = _blocks(SyntaxTreeNode(_PARSER.parse(text)).children, width)
+    except RecursionError:  # The parser sets no limit to the depth of emphasis.
+        rows = []
     # The definition of a link has no rows of its own, and must not vanish.
     return rows or verbatim(text, width)
 
