@@ -282,7 +282,12 @@ async def test_a_change_to_what_is_left_out_is_no_news(tmp_path):
         await notifications.is_listening.wait()
         notifications.take()
         write(tmp_path, {"logs/a": "1"})
-        await until(lambda: notifications.has_news.is_set() or "logs/" in notifications.take())
+        await until(
+            lambda: (
+                notifications.has_news.is_set()
+                or any(path.startswith("logs") for path in notifications.take())
+            )
+        )
         assert not notifications.has_news.is_set()
         write(tmp_path, {"a": "1"})
         await until(notifications.has_news.is_set)
@@ -306,6 +311,20 @@ async def test_watching_follows_changes_until_it_is_ended(way, dev):
     assert "app/a: It has changed since the last sync." in " ".join(dev.said)
     await sync.end_watch()
     assert watches.all == []
+
+
+async def test_watching_sees_a_folder_swapped_for_another(way, tmp_path):
+    source, destination, sync = way
+    write(source, {"src/sub/a": "old"})
+    for path in source.rglob("*"):  # What is new would be looked at again anyway.
+        os.utime(path, (1_500_000_000,) * 2)
+    await sync(watch=True)
+    write(source, {"settled": "1"})
+    await until(lambda: "settled" in texts(destination))
+    new = write(tmp_path / "new", {"sub/a": "newer"})
+    (source / "src").rename(tmp_path / "old")
+    new.rename(source / "src")
+    await until(lambda: texts(destination)["src/sub/a"] == "newer")
 
 
 async def test_watching_ends_when_its_source_goes_or_its_vm_stops(way, dev, client, service):

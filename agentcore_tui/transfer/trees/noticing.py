@@ -1,4 +1,4 @@
-"""Noticing which folders on this computer have changed."""
+"""Noticing which files and folders on this computer have changed."""
 
 import asyncio
 import contextlib
@@ -10,7 +10,6 @@ import watchfiles
 from agentcore_tui.background import off_loop, spawn
 from agentcore_tui.errors import UserError
 from agentcore_tui.transfer.trees.ignoring import Filter
-from agentcore_tui.transfer.trees.tree import folder_of
 
 _QUIET_MILLISECONDS, _LONGEST_GATHERING_MILLISECONDS, _TICK_MILLISECONDS = 20, 500, 200
 
@@ -38,7 +37,7 @@ class Notifications:
             task.cancel()
 
     def take(self) -> set[str]:
-        """Return the folders that may have changed since the last call."""
+        """Return the paths that have changed since the last call."""
         if self._problem:
             raise UserError(f"Cannot watch {self._root}: {self._problem}")
         self.has_news.clear()
@@ -67,8 +66,7 @@ class Notifications:
 
     def _note(self, paths: list[str], problem: str | None) -> None:
         relatives = [path[len(self._root) :].lstrip("/") for path in paths]
-        for relative in relatives:
-            self._changed |= {folder_of(relative), f"{relative}/"}
+        self._changed.update(relatives)
         self._problem = problem
         self.is_listening.set()
         if not (relatives and all(map(self.ignored.leaves_out, relatives))):

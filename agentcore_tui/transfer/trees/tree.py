@@ -93,6 +93,12 @@ class Tree:
         given = list(self._listings if folders is None else folders)
         return [folder for folder in given if self._listings.pop(folder, None)]
 
+    def forget_around(self, paths: set[str]) -> list[str]:
+        """Forget the folders that hold these paths, and all below one that is itself a folder."""
+        roots = tuple(self._listings.keys() & {f"{path}/" for path in paths})
+        below = [folder for folder in self._listings if folder.startswith(roots)]
+        return self.forget([*map(folder_of, paths), *below])
+
     async def poll(self) -> list[str]:
         """Forget the folders that are no longer as they were listed, and return them."""
         prints = {folder: listing.fingerprint for folder, listing in self._listings.items()}

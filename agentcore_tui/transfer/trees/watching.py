@@ -97,7 +97,7 @@ class _Watcher:
             changed = await source.poll()
         else:
             await self._hears_of_change(_LOOK_SECONDS)
-            changed = source.forget(self.here.take())
+            changed = source.forget_around(self.here.take())
         pair.destination.forget(changed)
         return bool(changed) or is_due
 
