@@ -82,6 +82,11 @@ def _steps(table: dict[str, Any], where: str, folder: Path) -> SetUpSteps:
         for source, target in zip(sources, targets, strict=True)
     ]
     run, carry = (tuple(filter(None, texts(key, table.get(key, [])))) for key in ("run", "carry"))
+    for name in carry:
+        if ".." in name.split("/") or not name.strip("/"):
+            raise UserError(
+                f"{where} carry has '{printable(name)}'. Name a project's folder, with no '..'."
+            )
     if any("\xa0" in command for command in run):
         raise UserError(
             f"{where} run has a no-break space, as pasted text may. Retype its spaces, or if one "

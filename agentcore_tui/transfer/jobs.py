@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import secrets
 import shlex
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextvars import Context
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -96,6 +96,24 @@ class Jobs:
     def all_forwardings(self) -> list[Forwarding]:
         return [*self.forwardings.values(), *self._of_commands]
 
+    async def until_put_back(self, session: SessionKey, notify: Callable[[Notice], None]) -> None:
+        """Wait while a new VM is yet to get its carried folders, which would replace new work."""
+        preparation = self.preparations.under_way(session)
+        if preparation and self.carrying.has_copies(session):
+            notify(Notice("Waiting for the set-up, and for the carried folders to be put back."))
+            await preparation.is_over.wait()
+
+    @contextlib.asynccontextmanager
+    async def working_in(
+        self, session: SessionKey, notify: Callable[[Notice], None]
+    ) -> AsyncIterator[None]:
+        """Go around work that may change a VM's files, so that carrying loses none of it."""
+        await self.until_put_back(session, notify)
+        try:
+            yield
+        finally:
+            self.carrying.hurry(session)
+
     @contextlib.contextmanager
     def counting(self, forwarding: Forwarding) -> Iterator[None]:
         """Count a command's own forwarding in the server's status."""
@@ -176,7 +194,10 @@ class Jobs:
         notify = workspace.frontend.notify
         try:
             await browser.closed()  # It may have the last free slot.
-            async with vm_side(workspace, job.session, browser.folder) as vm:
+            async with (
+                self.working_in(job.session, notify),
+                vm_side(workspace, job.session, browser.folder) as vm,
+            ):
                 await copy(vm, job.request, report, workspace.caller.environment)
         except UserError as error:
             self.failed_download = None if job.request.is_upload else job.request

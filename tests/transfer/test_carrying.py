@@ -1,7 +1,6 @@
 """Carried copies: when they are made, what they survive, and getting them back."""
 
 import asyncio
-import json
 import os
 import shutil
 from random import Random
@@ -13,6 +12,7 @@ from agentcore_tui.control import places
 from agentcore_tui.errors import CopyError, NotConfirmedError, NotFoundError, UserError
 from agentcore_tui.transfer.carry import updating
 from agentcore_tui.transfer.carry.store import INDEX, Store
+from tests.server.helping import eventually
 from tests.support.servers import kill_server, write_config
 from tests.support.waiting import until
 from tests.transfer.folders import home_of, texts, write
@@ -134,8 +134,8 @@ async def test_it_keeps_no_vm_awake_and_starts_none(dev, session, service, clock
     await session.carry("app")
     write(dev.home / "app", {"a": "2"})
     dev.workspace.shells.close(dev.shell.key)
+    await until(lambda: on_disk()["a"] == "2")
     await dev.eventually(lambda: not dev.helpers)
-    assert on_disk()["a"] == "2"
     await dev.eventually(lambda: service.count("vm_stopped"), step=300)
     with pytest.raises(UserError, match="Carrying starts no VM"):
         await dev.eventually(lambda: dev.roster.slots(dev.key).why_stopped, step=5)
@@ -151,9 +151,52 @@ async def test_a_vm_that_was_started_another_way_overwrites_nothing(
     await session.exec("mkdir app; printf mine >app/a", input=b"", yes=True)
     await until(lambda: "has not had it put back" in " ".join(dev.said))
     assert on_disk() == {"a": "1", "src/b": "1"}
+    dev.workspace.clock.stop_running()  # So that the helper, which `home_of` needs, stays.
     resumed = await session.resume()
     assert (resumed.was_running, resumed.folders) == (True, ["~/app"])
     assert texts(home_of(service, session.id) / "app") == {"a": "mine", "src/b": "1"}
+
+
+async def test_a_shell_that_suspects_a_new_vm_replaces_no_work_there(dev, session, service):
+    await session.carry("app")
+    await session.stop()
+    await session.exec("mkdir app; printf mine | tee app/a app/new", input=b"", yes=True)
+    await until(lambda: "has not had it put back" in " ".join(dev.said))
+    await dev.workspace.core.shells.prepare(dev.key, dev.workspace.gateway, True)
+    assert texts(home_of(service, session.id) / "app") == {"a": "mine", "new": "mine", "src/b": "1"}
+
+
+async def test_every_short_piece_of_work_is_carried_though_nothing_keeps_the_vm_awake(
+    dev, session, clock, here, monkeypatch
+):
+    await session.carry("app")
+    dev.workspace.shells.close(dev.shell.key)
+    await dev.eventually(lambda: not dev.helpers)
+    clock.stop_running()
+    await session.upload(write(here / "up", {"c": "1"}) / "c", "app/c")
+    await until(lambda: "c" in on_disk())
+
+    has_looked, may_go_on, update = asyncio.Event(), asyncio.Event(), updating.Updater.update
+
+    async def slowly(updater):
+        has_looked.set()
+        await may_go_on.wait()
+        return await update(updater)
+
+    monkeypatch.setattr(updating.Updater, "update", slowly)
+    await session.exec("printf 1 >app/first")
+    await has_looked.wait()
+    await session.exec("printf 1 >app/second")
+    may_go_on.set()
+    await until(lambda: "second" in on_disk())
+
+
+async def test_stop_leaves_the_vm_running_if_the_folder_has_been_moved(dev, session, service):
+    await session.carry("app")
+    (dev.home / "app").rename(dev.home / "app2")
+    with pytest.raises(CopyError, match="moved or removed"):
+        await session.stop()
+    assert service.count("vm_stopped") == 0
 
 
 async def test_resume_finds_a_new_vm_that_no_copy_has_seen(dev, session, service, here, clock):
@@ -250,26 +293,34 @@ async def test_an_edited_tree_goes_through_five_vms_and_a_restart(
     shell = await client.shell("dev")
     session, wanted = shell.session, {}
     await shell.run("mkdir app; cd app")
+
+    def has_pulsed():
+        kinds = [it.kind for it in reversed(service.journal) if it.shell_id in ("", shell.id)]
+        latest = (kind for kind in kinds if kind in ("command_ended", "vm_started", "detached"))
+        return next(latest) == "command_ended"
+
     for vm in range(1, 6):
         app = home_of(service, session.id) / "app"
         assert (service.count("vm_started"), without_folders_times(app)) == (vm, wanted)
         assert (await shell.run("pwd")).stdout.strip() == str(app)
+        # A pulse or a helper that was on its way as the VM ended would start the next one.
+        await until(has_pulsed)
+        if vm == 3:
+            assert (await cli("server", "restart")).returncode == 0
+            await shell.run("true")
+            await until(has_pulsed)
         write(app, {f"d{random.randrange(3)}/{random.randrange(4)}": f"{vm} {n}" for n in range(5)})
         random.choice(sorted(app.glob("*/*"))).unlink()
         for path in app.glob("*/*"):
             os.utime(path, (1_500_000_000 + vm,) * 2)
-        if vm == 3:
-            assert (await cli("server", "restart")).returncode == 0
         wanted = without_folders_times(app)
         expected = texts(app), {1_500_000_000 + vm}
         await until(lambda it=expected: on_disk() == it[0] and copied_times() == it[1])
         service.settings.lifetime_seconds = 1
         await until(lambda vm=vm: service.count("vm_stopped") == vm)
         service.settings.lifetime_seconds = 600
-        while (
-            vm < 5
-            and json.loads((await cli("resume", "dev", "-y", "--json")).stdout)["was_running"]
-        ):
-            pass
+        await eventually(client.server_status, lambda status: status.shells == 0)
+        if vm < 5:
+            assert not (await session.resume(yes=True)).was_running
     await session.extract("out")
     assert without_folders_times(here / "out") == wanted

@@ -12,6 +12,7 @@ from agentcore_tui.control import places
 from agentcore_tui.errors import NotConfirmedError, SetUpError, UserError
 from agentcore_tui.model import parse_arn
 from agentcore_tui.set_up_steps import SetUpSteps
+from tests.server.helping import after
 from tests.support.servers import write_config
 from tests.support.waiting import until
 from tests.transfer.folders import home_of, texts, write
@@ -58,6 +59,7 @@ def test_the_tables_as_people_type_them(text):
         ('[setup."*"]\nrun = "pip\xa0install"', "run has a no-break space"),
         ('[setup."*"]\nrun\xa0= "x"', "It has a no-break space"),
         ('[setup."*"]\ncarry = true', "carry must be a list of folders"),
+        ('[setup."*"]\ncarry = ["../data"]', "carry has '../data'"),
     ],
 )
 def test_a_mistake_in_them_is_named(text, words):
@@ -175,3 +177,21 @@ async def test_resume_keeps_what_is_on_a_mount_and_replaces_the_images_files(
     resumed = await session.resume(yes=True)
     assert texts(folder) == (copied if place == "image" else copied | later)
     assert ("was left alone: edited, unpacked." in resumed.missing[0]) == (place != "image")
+
+
+async def test_work_that_comes_during_the_set_up_waits_and_is_not_replaced(
+    configure, client, service, tmp_path
+):
+    configure("")
+    shell = await client.new_shell("support_agent", name="dev")
+    await shell.run("mkdir app; printf old >app/a")
+    await (session := shell.session).carry("app")
+    await session.stop()
+    configure(f'[setup."*"]\nrun = "touch {tmp_path}/begun; {after(tmp_path / "go")}"')
+    resuming = asyncio.create_task(session.resume(yes=True))
+    await until((tmp_path / "begun").exists)
+    writing = asyncio.create_task(session.exec("mkdir -p app; printf new | tee app/a app/b"))
+    await until(lambda: writing.done() or any("Waiting for" in it for it in client.said))
+    (tmp_path / "go").touch()
+    await asyncio.gather(resuming, writing)
+    assert texts(home_of(service, session.id) / "app") == {"a": "new", "b": "new"}

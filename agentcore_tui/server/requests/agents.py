@@ -84,6 +84,7 @@ async def _ask_in_session(
     roster.add(session)
     asking = Asking(workspace, wanted, message)
     try:
+        await context.holdings.jobs.until_put_back(session.key, context.call.notify)
         await _wait_for_turn(context, asking.chat, yes=yes)
         with _passing_on(context, asking.chat):
             answering = asking.begin()

@@ -1,6 +1,7 @@
 """`exec`: one command that needs no shell of the user's."""
 
 import asyncio
+import contextlib
 from typing import Literal
 
 from agentcore_tui.control import replies, requests
@@ -25,15 +26,19 @@ async def execute(context: Context, request: requests.Exec) -> None:
     if request.output not in _OUTPUTS:
         raise UserError(f"output must be one of {', '.join(_OUTPUTS)}.")
     wanted = await lookup.request_for(workspace, request.address)
-    if request.has_input:
-        result = await _with_input(context, request, wanted)
-    else:
-        seconds = int(timeout or _DEFAULT_SECONDS)
-        command = prepare(request.command, wanted.arn.kind, _OUTPUTS[request.output], seconds)
-        result = await workspace.one_offs.run_command(wanted, command, _Streams(context.call).write)
-    if wanted.session_id:
-        context.holdings.jobs.carrying.hurry(SessionKey(wanted.arn, wanted.session_id))
+    async with contextlib.AsyncExitStack() as stack:
+        if wanted.session_id:
+            session = SessionKey(wanted.arn, wanted.session_id)
+            await stack.enter_async_context(context.working_in(session))
+        run = _with_input if request.has_input else _without_input
+        result = await run(context, request, wanted)
     context.call.send(replies.Finished(result.exit_code, result.problem, result.timed_out))
+
+
+async def _without_input(context: Context, request: requests.Exec, wanted: Request) -> RunResult:
+    seconds, write = int(request.timeout or _DEFAULT_SECONDS), _Streams(context.call).write
+    command = prepare(request.command, wanted.arn.kind, _OUTPUTS[request.output], seconds)
+    return await context.workspace.one_offs.run_command(wanted, command, write)
 
 
 async def _with_input(context: Context, request: requests.Exec, wanted: Request) -> RunResult:

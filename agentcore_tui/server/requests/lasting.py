@@ -55,8 +55,12 @@ async def resume(context: Context, request: requests.Resume) -> None:
     key = describing.session_key(request.session)
     workspace.gateway.propose(with_callers_profile(workspace, key))
     if not (why := why_it_needs_resuming(workspace, key)):
-        call.send(await _put_back_if_due(context, key))
-        return
+        try:
+            call.send(await _put_back_if_due(context, key))
+            return
+        except UserError:
+            if not (why := why_it_needs_resuming(workspace, key)):  # That may have shown it.
+                raise
     resumption = Resumption(workspace, jobs.preparations, key)
     with contextlib.ExitStack() as stack:
         ended_since = stack.enter_context(jobs.preparations.followed(key, call.notify))
@@ -80,8 +84,11 @@ async def _put_back_if_due(context: Context, key: SessionKey) -> replies.Resumed
     """Put carried folders back in a VM that was started some other way."""
     jobs = context.holdings.jobs
     carrier = jobs.carrying.find(key)
-    if carrier and carrier.carried and not jobs.preparations.under_way(key):
-        await carrier.update_now(context.workspace)  # That finds out whether the VM is new.
+    await jobs.until_put_back(key, context.call.notify)
+    may_be_due = jobs.carrying.has_copies(key)
+    # An update finds out whether the VM is new.
+    if carrier and may_be_due and (error := await carrier.update_now(context.workspace)):
+        raise error
     if not (carrier and carrier.to_put_back):
         return replies.Resumed(True, [], [], [])
     done = jobs.preparations.begin(key, context.workspace.gateway, SetUpSteps(), is_fresh=False)

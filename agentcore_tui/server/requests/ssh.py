@@ -26,7 +26,10 @@ async def connect(context: Context, request: requests.Ssh) -> None:
         name = names.session_argument(workspace.roster, key)
         raise GoneError(f"{why} ssh starts no VM. To start one, run `agentcore-tui resume {name}`.")
     workspace.gateway.propose(with_callers_profile(workspace, key))
-    async with workspace.use_python(key, HelperPurpose.SSH, "ssh") as helper:
+    async with (
+        context.working_in(key),
+        workspace.use_python(key, HelperPurpose.SSH, "ssh") as helper,
+    ):
         ours, theirs = socket.socketpair()
         reader, writer = await asyncio.open_unix_connection(sock=ours, limit=_READ_BYTES)
 
@@ -42,7 +45,6 @@ async def connect(context: Context, request: requests.Ssh) -> None:
                 await endpoint.serve(theirs, helper)
         finally:
             writer.close()
-            context.holdings.jobs.carrying.hurry(key)
 
 
 async def _pass_out(reader: asyncio.StreamReader, call: Call) -> None:

@@ -23,7 +23,11 @@ async def sync(context: Context, request: requests.Sync) -> None:
     wanted = _read(context, request.source, request.destination, request.excludes, request.delete)
     Ignored(wanted.excludes)  # To refuse a bad pattern before anything connects.
     await reach_for_helper(context, wanted.session, yes=request.yes)
-    async with pair_of(workspace, wanted, HelperPurpose.COPY) as pair, pair.turn():
+    async with (
+        context.working_in(wanted.session),
+        pair_of(workspace, wanted, HelperPurpose.COPY) as pair,
+        pair.turn(),
+    ):
         with reporting(call, matched.report):
             found = await pair.compare(matched, is_forced=request.force)
             if request.dry_run:

@@ -27,7 +27,7 @@ async def copy_files(context: Context, request: requests.Copy) -> None:
     session, wanted = copy_paths.read(workspace.roster, request)
     await reach_for_helper(context, session, yes=request.yes)
     try:
-        async with vm_side(workspace, session) as vm:
+        async with context.working_in(session), vm_side(workspace, session) as vm:
             with reporting(call, report):
                 await copy(vm, wanted, report, workspace.caller.environment)
     except (UserError, asyncio.CancelledError):

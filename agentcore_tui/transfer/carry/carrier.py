@@ -57,6 +57,8 @@ class Carrier:
         self.to_put_back: dict[str, bool] = {}
         """The folders whose copies are of an earlier VM, and whether this one has files there."""
         self.is_wanted_soon = asyncio.Event()
+        self.is_due = False
+        """Something has run in the VM since the last update began."""
         self.turn = asyncio.Lock()
         self._core = core
         self._session = session
@@ -79,6 +81,7 @@ class Carrier:
             while True:
                 is_last = not (core.helper_pool.is_awake(self._session) and self.carried)
                 self.is_wanted_soon.clear()
+                self.is_due = False
                 began = monotonic()
                 has_copied = await self.update(visit)
                 if is_last:
@@ -89,14 +92,16 @@ class Carrier:
                 await first_of(resting, visit.vm.helper.until(lambda: False))
         await self.save()
 
-    async def update_now(self, workspace: Workspace) -> None:
-        """Bring every copy up to date, or note why not. It does not wait for a dead network."""
+    async def update_now(self, workspace: Workspace) -> UserError | None:
+        """Bring every copy up to date, or note and return why not. It waits for no dead network."""
         try:
             async with self.visit(workspace, HelperPurpose.COPY) as visit:
                 await first_of(self.update(visit), self._give_up(visit.vm))
             await self.save()
         except UserError as error:
             self.problems |= dict.fromkeys(self.carried, str(error))
+            return error
+        return None
 
     async def update(self, visit: Visit) -> bool:
         """Say whether anything had changed."""
@@ -141,7 +146,8 @@ class Carrier:
         tree, slots = await self._tree(visit, name), self._core.roster.slots(self._session)
         place, storage = await visit.vm.resolve(tree.root), slots.session.storage
         is_on_a_mount = "mnt" in (*tree.root.parts, *place.parts)
-        if not is_fresh or is_on_a_mount or (storage and storage.has_volumes):
+        was_used = not is_fresh or self.store.folders[name].used_vm_id == visit.vm_id
+        if was_used or is_on_a_mount or (storage and storage.has_volumes):
             since = -inf
         elif slots.is_shared or not slots.session.is_ours:  # Another client may have worked in it.
             since = self.store.folders[name].copies[0].made_at
@@ -200,11 +206,16 @@ class Carrier:
         has_files = await updater.has_files()
         if folder.copies and folder.vm_id != visit.vm_id:
             self.to_put_back[name] = has_files
+            if folder.used_vm_id != visit.vm_id:
+                folder.used_vm_id = visit.vm_id
+                await on_disk(self.store.save)
             session = names.session_argument(self._core.roster, self._session)
             raise UserError(
                 f"This VM is new, and has not had it put back. `agentcore-tui resume {session}` "
                 "does that."
             )
+        if folder.copies and updater.tree.is_missing:
+            raise UserError("The folder has been moved or removed in the VM.")
         folder.vm_id = visit.vm_id
         return await updater.update() if has_files else []
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import shutil
+from functools import partial
 from typing import TYPE_CHECKING
 
 from agentcore_tui.background import TaskSet, off_loop
@@ -39,6 +40,7 @@ class Carrying(Belongings):
         self._held_back: set[SessionKey] = set()
         self._stored = {path.parent for path in core.folder.glob(f"sessions/*/{INDEX}")}
         core.monitor.ticked.connect(self._review)
+        core.keeping.was_let_go.connect(self.hurry)
 
     @property
     def is_busy(self) -> bool:
@@ -63,8 +65,13 @@ class Carrying(Belongings):
     def hurry(self, session: SessionKey) -> None:
         """Copy soon, even if nothing keeps the VM awake, since a command has just run in it."""
         if (carrier := self._readable(session)) and carrier.carried:
+            carrier.is_due = True
             carrier.is_wanted_soon.set()
             self._follow(session, carrier)
+
+    def has_copies(self, session: SessionKey) -> bool:
+        carrier = self._readable(session)
+        return bool(carrier and any(folder.copies for folder in carrier.carried.values()))
 
     def hold_back(self, session: SessionKey) -> None:
         """Copy nothing while a new VM is being made ready."""
@@ -76,6 +83,7 @@ class Carrying(Belongings):
 
     async def close(self) -> None:
         self._core.monitor.ticked.disconnect(self._review)
+        self._core.keeping.was_let_go.disconnect(self.hurry)
         await self._tasks.end()
 
     # What stopping and forgetting ask.
@@ -163,10 +171,18 @@ class Carrying(Belongings):
         gateway = core.gateways.find(session)
         is_free = session not in self._following and session not in self._held_back
         if is_free and gateway and core.helpers.is_surely_running(session):
+            carrier.is_due = False
             task = self._following[session] = self._tasks.start(
                 self._run(session, carrier, gateway)
             )
-            task.add_done_callback(lambda _: self._following.pop(session))
+            task.add_done_callback(partial(self._after_following, session, carrier))
+
+    def _after_following(
+        self, session: SessionKey, carrier: Carrier, task: asyncio.Task[None]
+    ) -> None:
+        del self._following[session]
+        if carrier.is_due and not task.cancelled():
+            self._follow(session, carrier)
 
     async def _run(self, session: SessionKey, carrier: Carrier, gateway: Gateway) -> None:
         core = self._core

@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from agentcore_tui.environment import Environment
 from agentcore_tui.errors import CopyError, NotFoundError
+from agentcore_tui.text import printable
 from agentcore_tui.transfer.carry import restoring
 from agentcore_tui.transfer.carry.carrier import Carrier
 from agentcore_tui.transfer.files.disk_side import LocalSide
@@ -35,6 +36,9 @@ async def extract(
             steps = [place, *place.parents][: len(below.parts)]
             if any(Path(step).is_symlink() for step in steps):  # An earlier copy may have made it.
                 problems.append(f"{tree.name()} is behind a link. Write that folder by itself.")
+                continue
+            if str(place) in done.places:
+                problems.append(f"{tree.name()} is taken. Write {printable(name)} by itself.")
                 continue
             matched = await restoring.write_out(carrier.store, name, copy, tree)
             done.files += len(matched.copied)

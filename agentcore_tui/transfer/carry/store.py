@@ -45,6 +45,8 @@ class Folder:
     is_on: bool = True
     vm_id: str | None = None
     """The VM whose folder the copies are of. Any other must have it put back first."""
+    used_vm_id: str | None = None
+    """A later VM that was worked in before that, so that its files must not be replaced."""
     current_at: float | None = None
     """When the latest copy was last known to match."""
     copies: list[Copy] = field(default_factory=list)

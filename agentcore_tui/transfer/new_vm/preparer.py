@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import HelperPurpose, SessionKey
@@ -111,7 +111,8 @@ class Preparer:
         async with vm_side(self.workspace, self.session) as vm:
             for target, text in steps.files.items():
                 source = environment.expand(text)
-                source += "/." if Path(source).is_dir() else ""
+                # Path.is_dir would raise where it may not look. The copy says so in plain words.
+                source += "/." if os.path.isdir(source) else ""  # noqa: PTH112
                 await copy(vm, CopyRequest([source], target, is_upload=True), report, environment)
         return report.problems
 
