@@ -156,10 +156,11 @@ class Soak:
         await self.until(lambda: all(a.last_number > number for a, number in printed.items()))
 
     async def wait_out(self, tab, step):
-        before = tab.link.reconnects
+        """Run the clock ever more slowly, or on a busy machine every try would time out."""
+        before, pause = tab.link.reconnects, 0.03
         while tab.link.reconnects == before:
             self.clock.advance(step)
-            await asyncio.sleep(0.03)
+            await asyncio.sleep(pause := min(pause * 1.1, step))
 
     async def fault_reset(self, tab):
         self.network.reset(tab.key.shell_id)

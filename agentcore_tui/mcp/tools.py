@@ -149,7 +149,8 @@ class Tools:
         if job:
             return await self._jobs.follow(found, job, until, timeout)
         try:
-            why = await asyncio.wait_for(until, timeout)
+            async with asyncio.timeout(timeout):
+                why = await until
         except TimeoutError:
             why = f"Gave up after {timeout:g} s."
         return f"{why} The screen:\n{self.outputs.fit(await found.capture())}"

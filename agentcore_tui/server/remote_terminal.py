@@ -102,7 +102,8 @@ class RemoteTerminal(Terminal):
         if handlers:
             self._call.send(replies.InputEnded(self._taken_bytes))
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(handlers.until_idle(), _LAST_KEYS_SECONDS)
+                async with asyncio.timeout(_LAST_KEYS_SECONDS):
+                    await handlers.until_idle()
 
     def _take(self, message: TerminalInput) -> None:
         handlers = self._handlers

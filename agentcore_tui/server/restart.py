@@ -89,12 +89,12 @@ async def take_from_running_server(files: ServerFiles) -> list[Message]:
     call.send(requests.Hello(PROTOCOL, VERSION, [], os.sep, 0o077))
     call.send(requests.GiveWay())
     try:
-        patience = _GREETING_SECONDS
-        while message := await asyncio.wait_for(call.receive(), patience):
-            if isinstance(message, replies.Failed):
-                raise starting.error_from(message)
-            carried.append(message)
-            patience = _SILENCE_SECONDS
+        async with asyncio.timeout(_GREETING_SECONDS) as patience:
+            while message := await call.receive():
+                if isinstance(message, replies.Failed):
+                    raise starting.error_from(message)
+                carried.append(message)
+                patience.reschedule(asyncio.get_running_loop().time() + _SILENCE_SECONDS)
         async with asyncio.timeout(_SILENCE_SECONDS):
             while files.server_pid() is not None:
                 await asyncio.sleep(_LOOK_SECONDS)

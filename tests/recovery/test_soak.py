@@ -5,6 +5,7 @@ from benchmarks.restart_audit import DROPPED, REPEATED, audit_lines, audit_tags
 from benchmarks.soak import MUST_BE_ZERO, SERVICES, soak
 
 
+@pytest.mark.timeout(300)
 @pytest.mark.parametrize("service_name", SERVICES)
 async def test_a_short_soak(service_name):
     tally = await soak(service_name, faults=15, seed=1)

@@ -96,7 +96,8 @@ def test_cuts_and_replays_anywhere_give_the_same_bytes(start, seed):
             if not unsent:
                 line.end.write_end()
         line.step(random.choice([1, 7, 30, 1_000, 4_000, 4_000, 20_000]))
-        if len(cuts) < 20 and random.random() < 0.02:
+        is_first_due = line.upward and not any(cuts)  # So that at least one loses something.
+        if is_first_due or (len(cuts) < 20 and random.random() < 0.02):
             cuts.append(len(line.upward) + len(line.downward))
             line.upward.clear()
             replayed = random.choice([0, len(line.downward), random.randrange(262_144)])

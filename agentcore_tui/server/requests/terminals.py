@@ -199,7 +199,8 @@ async def _say_if_undelivered(workspace: Workspace, shell: AttachedShell) -> Non
     label = workspace.shells.label_of(shell.key)
     try:
         if shell.phase.is_active:
-            await asyncio.wait_for(shell.delivered(), _DELIVERY_SECONDS)
+            async with asyncio.timeout(_DELIVERY_SECONDS):
+                await shell.delivered()
     except TimeoutError:
         text = (
             f"{label}: Your last keys may not have arrived yet. Its tab will say if they are lost."

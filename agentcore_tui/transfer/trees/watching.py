@@ -84,7 +84,8 @@ class _Watcher:
 
     async def _hears_of_change(self, seconds: float) -> bool:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self.here.has_news.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                await self.here.has_news.wait()
         return self.here.has_news.is_set()
 
     async def _has_changed(self, pair: Pair) -> bool:

@@ -123,7 +123,8 @@ class Helper:
                 if self._may_hold_jobs_unheard:
                     return
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(link.kill(), _KILL_SECONDS)
+                async with asyncio.timeout(_KILL_SECONDS):
+                    await link.kill()
             is_gone = link.phase.is_over or not (is_leftover or link.may_have_started)
         finally:
             link.detach()

@@ -66,7 +66,8 @@ class SharedHelper(Supervised):
             stream.cancel()
             if self.is_connected and not stream.is_closed:
                 with contextlib.suppress(OSError, HelperError):
-                    await asyncio.wait_for(stream.result(), _TIDYING_SECONDS)
+                    async with asyncio.timeout(_TIDYING_SECONDS):
+                        await stream.result()
 
     @contextlib.contextmanager
     def distrusting(self) -> Iterator[None]:
