@@ -12,6 +12,7 @@ from contextvars import Context
 from pathlib import Path
 from time import perf_counter
 from typing import Any, ParamSpec, TypeVar
+from weakref import WeakSet
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -24,6 +25,7 @@ _LONGEST_TURN_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
 _running: set[asyncio.Task[Any]] = set()
+_cancelled = WeakSet[asyncio.Task[Any]]()
 
 
 class AbandoningExecutor(ThreadPoolExecutor):
@@ -118,6 +120,16 @@ def spawn_in_window(
     return task
 
 
+def cancel_once(task: asyncio.Task[Any]) -> None:
+    """Cancel a task, unless that was done here already and it may be tidying up.
+
+    `Task.cancelling` cannot tell, since it also counts a time-out that the task will get over.
+    """
+    if task not in _cancelled:
+        _cancelled.add(task)
+        task.cancel()
+
+
 class TaskSet:
     """Tasks that come and go, and that their owner can end together."""
 
@@ -135,8 +147,7 @@ class TaskSet:
 
     def cancel(self) -> None:
         for task in self._tasks:
-            if not task.cancelling():  # Twice would cut its tidying up short.
-                task.cancel()
+            cancel_once(task)
 
     async def end(self) -> None:
         self.cancel()

@@ -5,6 +5,8 @@ from collections.abc import Coroutine
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from agentcore_tui.background import cancel_once
+
 T = TypeVar("T")
 
 # A client kills its server within seconds of leaving. Our server tidies up whether we wait or not.
@@ -23,7 +25,7 @@ class Calls:
         self._tasks.add(task)
         task.add_done_callback(self._forget)
         if self.is_closed:
-            task.cancel()
+            cancel_once(task)
         return task
 
     def _forget(self, task: asyncio.Task[Any]) -> None:
@@ -42,8 +44,7 @@ class Calls:
         try:
             return await asyncio.shield(task)
         finally:
-            if not task.cancelling():
-                task.cancel()
+            cancel_once(task)
 
     def note(self, text: str) -> None:
         """Add to the reply of the call that is being carried out, if there is one."""
@@ -53,7 +54,6 @@ class Calls:
     async def close(self) -> None:
         self.is_closed = True
         for task in self._tasks:
-            if not task.cancelling():
-                task.cancel()
+            cancel_once(task)
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=_TIDYING_SECONDS)

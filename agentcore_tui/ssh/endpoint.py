@@ -10,7 +10,7 @@ from typing import Any
 
 import asyncssh
 
-from agentcore_tui.background import TaskSet
+from agentcore_tui.background import TaskSet, cancel_once
 from agentcore_tui.ssh.channel import Channel
 from agentcore_tui.ssh.session import Session
 from agentcore_tui.text import printable
@@ -68,8 +68,7 @@ class _Listener(asyncssh.SSHListener):
         return int(self.address)
 
     def close(self) -> None:
-        if not self._serving.cancelling():
-            self._serving.cancel()
+        cancel_once(self._serving)
 
 
 class _Endpoint(asyncssh.SSHServer):

@@ -8,7 +8,7 @@ from typing import Any
 import asyncssh
 from asyncssh import constants
 
-from agentcore_tui.background import TaskSet
+from agentcore_tui.background import TaskSet, cancel_once
 from agentcore_tui.ssh.channel import Channel
 from agentcore_tui.text import printable
 from agentcore_tui.vm.commands import Command
@@ -64,8 +64,8 @@ class Session(Channel, asyncssh.SSHServerSession[bytes]):
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        if self._task and not self._task.cancelling():
-            self._task.cancel()
+        if self._task:
+            cancel_once(self._task)
 
     def _output_is_unread(self, _: object) -> bool:
         self._notes.put_nowait({"unread": True})

@@ -6,7 +6,7 @@ import socket
 from collections.abc import AsyncIterator
 from functools import partial
 
-from agentcore_tui.background import TaskSet
+from agentcore_tui.background import TaskSet, cancel_once
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import HelperPurpose, Level, Notice, SessionKey
 from agentcore_tui.text import printable
@@ -74,7 +74,7 @@ class Forwarding:
 
     def remove(self, ports: Ports) -> None:
         """Stop listening. Connections that are open carry on."""
-        self._servers.pop(ports).cancel()
+        cancel_once(self._servers.pop(ports))
 
     def close(self) -> None:
         self._servers.clear()

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from agentcore_tui.background import spawn
+from agentcore_tui.background import cancel_once, spawn
 from agentcore_tui.environment import Environment
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Level, Notice, SessionKey
@@ -48,8 +48,8 @@ class CopyJob:
         return counted(len(others) + 1, "path") if others else PurePosixPath(first).name or first
 
     def cancel(self) -> None:
-        if self.task and not self.task.cancelling():  # Twice would cut its tidying up short.
-            self.task.cancel()
+        if self.task:
+            cancel_once(self.task)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
 
-from agentcore_tui.background import off_loop, spawn
+from agentcore_tui.background import cancel_once, off_loop, spawn
 from agentcore_tui.environment import Environment
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import SessionKey
@@ -63,8 +63,8 @@ class VmBrowser:
         return _completions(text, await vm.names_in(await vm.locate(_folder(text))))
 
     def close(self) -> None:
-        if self._visit and not self._visit.cancelling():
-            self._visit.cancel()
+        if self._visit:
+            cancel_once(self._visit)
 
     async def closed(self) -> None:
         self.close()

@@ -8,7 +8,7 @@ import shutil
 from functools import partial
 from typing import TYPE_CHECKING
 
-from agentcore_tui.background import TaskSet, off_loop
+from agentcore_tui.background import TaskSet, cancel_once, off_loop
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Level, Notice, SessionKey
 from agentcore_tui.protocol.failures import Cause, FailureError
@@ -126,7 +126,7 @@ class Carrying(Belongings):
     async def delete(self, session: SessionKey) -> None:
         path = stored.folder_for(self._core.folder, session)
         if task := self._following.get(session):
-            task.cancel()
+            cancel_once(task)
             await asyncio.wait([task])
         self._carriers.pop(session, None)
         self._stored.discard(path)

@@ -1,6 +1,6 @@
 """The syncs that keep going as files change."""
 
-from agentcore_tui.background import TaskSet
+from agentcore_tui.background import TaskSet, cancel_once
 from agentcore_tui.transfer.trees.request import SyncRequest, Watch
 from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.workspace import Workspace
@@ -31,7 +31,7 @@ class Watches:
     def end(self, watch: Watch) -> None:
         if watch in self.all and watch.task:
             self.all.remove(watch)
-            watch.task.cancel()
+            cancel_once(watch.task)
             self._core.changed.send()
 
     async def close(self) -> None:
