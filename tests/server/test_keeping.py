@@ -118,8 +118,10 @@ async def test_a_long_sleep_ends_it_without_a_vm(desk, service, is_attached):
     await open_kept(desk)
     if not is_attached:
         await detach(desk)
+    before = session_of(desk).pulsed_at
     await desk.leave()
-    await pass_pulses(desk, 1)  # Leaving sends one, which must not be on its way in the jump.
+    if is_attached:  # Leaving then sends a pulse, which must not be on its way in the jump.
+        await until(lambda: session_of(desk).pulsed_at != before)
     desk.clock.advance(1000)
     await desk.eventually(desk.keeping.done)
     assert vms(service) == (1, 1)
