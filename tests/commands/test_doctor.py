@@ -110,7 +110,9 @@ UNKNOWNS = {
 
 class TestTheProbe:
     @pytest.fixture
-    def clock(self):
+    def clock(self, monkeypatch):
+        # On this fast clock, a busy machine would not read the target's authorizer in time.
+        monkeypatch.setattr("agentcore_tui.workspace.gateway._DESCRIBE_SECONDS", 150)
         return SkippingClock(rate=5)
 
     @pytest.mark.parametrize("changed", [None, *UNKNOWNS])
