@@ -85,9 +85,8 @@ async def _put_back_if_due(context: Context, key: SessionKey) -> replies.Resumed
     jobs = context.holdings.jobs
     carrier = jobs.carrying.find(key)
     await jobs.until_put_back(key, context.call.notify)
-    may_be_due = jobs.carrying.has_copies(key)
     # An update finds out whether the VM is new.
-    if carrier and may_be_due and (error := await carrier.update_now(context.workspace)):
+    if carrier and carrier.has_copies and (error := await carrier.update_now(context.workspace)):
         raise error
     if not (carrier and carrier.to_put_back):
         return replies.Resumed(True, [], [], [])

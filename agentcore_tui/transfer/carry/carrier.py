@@ -69,6 +69,10 @@ class Carrier:
     def carried(self) -> dict[str, Folder]:
         return {name: folder for name, folder in self.store.folders.items() if folder.is_on}
 
+    @property
+    def has_copies(self) -> bool:
+        return any(folder.copies for folder in self.carried.values())
+
     @contextlib.asynccontextmanager
     async def visit(self, workspace: Workspace, purpose: HelperPurpose) -> AsyncIterator[Visit]:
         async with python_side(workspace, self._session, purpose, "Carrying") as vm:

@@ -71,7 +71,7 @@ class Carrying(Belongings):
 
     def has_copies(self, session: SessionKey) -> bool:
         carrier = self._readable(session)
-        return bool(carrier and any(folder.copies for folder in carrier.carried.values()))
+        return bool(carrier and carrier.has_copies)
 
     def hold_back(self, session: SessionKey) -> None:
         """Copy nothing while a new VM is being made ready."""

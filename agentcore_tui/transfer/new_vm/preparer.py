@@ -69,7 +69,7 @@ class Preparer:
 
     async def _look_at_folders(self, carrier: Carrier) -> dict[str, Found]:
         """Look before the set-up runs, since what that writes is no work of the user's."""
-        if not any(folder.copies for folder in carrier.carried.values()):
+        if not carrier.has_copies:
             return {}
         async with carrier.visit(self.workspace, HelperPurpose.COPY) as visit:
             return await carrier.look_before_putting_back(visit, is_fresh=self.preparation.is_fresh)
