@@ -20,20 +20,21 @@ class Page:
 
     __slots__ = ("_cells", "_details", "_wraps", "length", "widest")
 
-    def __init__(self, cells: Sequence[str], widest: int) -> None:
-        """Hold plain, whole lines, of which none is wider than `widest`."""
-        self.length = len(cells)
+    def __init__(self, text: str, length: int, widest: int) -> None:
+        """Hold `length` plain, whole lines, of which none is wider than `widest`."""
+        self.length = length
         self.widest = widest
-        self._cells = "\n".join(cells).encode()
+        self._cells = text.encode()
         self._wraps = self._details = b""
 
     @classmethod
     def of(cls, rows: Sequence[Row], code_table: CodeTable) -> "Page":
         cells, styles, wraps = zip(*rows, strict=True)
-        page = cls(cells, max(map(len, cells)))
+        text = "\n".join(cells)
+        page = cls(text, len(cells), max(map(len, cells)))
         if True in wraps:
             page._wraps = bytes(wraps)
-        clusters = code_table.clusters_in(page._cells.decode())
+        clusters = code_table.clusters_in(text)
         if clusters or any(styles):
             details = (styles, code_table.pens_in(styles), clusters)
             page._details = zlib.compress(marshal.dumps(details), 1)

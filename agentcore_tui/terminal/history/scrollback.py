@@ -113,7 +113,7 @@ class Scrollback:
     def add_plain(self, lines: list[str], widest: int) -> None:
         """Add whole lines of unstyled ASCII straight to pages, which is quicker than as rows."""
         self.pack()
-        self._add_pages(Page(share, widest) for share in in_shares(lines))
+        self._add_pages(Page("\n".join(share), len(share), widest) for share in in_shares(lines))
 
     def clear(self) -> None:
         if not self.ignores_clearing:
