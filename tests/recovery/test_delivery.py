@@ -35,7 +35,8 @@ async def test_ctrl_c_gets_past_a_renewal_that_hangs(desk, network, record):
     received = await record(desk)
     await hang_a_renewal(desk, network)
     await desk.type("\x03")
-    await desk.eventually(received, step=0.25, limit=1.25)
+    hold = 1 + 6 * desk.tab.link.round_trip
+    await desk.eventually(received, step=0.25, limit=hold + 0.5)
     assert received() == b"\x03"
 
 
