@@ -29,9 +29,11 @@ class Undelivered:
     keys_in_flight: bool = False
     """Sent, with no sign that they arrived."""
     paste: PasteProgress | None = None
+    own_in_flight: bool = False
+    """Input of our own was sent, with no sign that it arrived."""
 
     def __bool__(self) -> bool:
-        return self.keys or self.keys_in_flight or self.paste is not None
+        return self.keys or self.keys_in_flight or self.own_in_flight or self.paste is not None
 
 
 class _Piece(NamedTuple):
@@ -40,6 +42,7 @@ class _Piece(NamedTuple):
     paste: PasteProgress | None = None
     brackets: bool | None = None
     """True for the start of a bracketed paste and False for its end."""
+    is_own: bool = False
 
 
 class Source(Protocol):
@@ -60,7 +63,7 @@ class Outbox:
         self._pastes: deque[PasteProgress] = deque()
         self._brackets_close_at: float = 0
         """Where in the input the last bracketed paste ends; infinite until its end is sent."""
-        self._keys_end_at = self.acknowledged_bytes = self.sent_bytes = 0
+        self._keys_end_at = self._own_ends_at = self.acknowledged_bytes = self.sent_bytes = 0
         self._ahead: deque[_Piece] = deque()
         self.holds_keys = False
         """While it does, only reports and what `add_ahead` is given go out."""
@@ -103,7 +106,7 @@ class Outbox:
 
     def add_ahead(self, data: bytes) -> None:
         """Queue input of our own, before the user's."""
-        self._ahead.extend(map(_Piece, _split(data, _REPORT_PIECE_BYTES)))
+        self._ahead.extend(_Piece(part, is_own=True) for part in _split(data, _REPORT_PIECE_BYTES))
 
     def add_paste(self, data: bytes, *, bracketed: bool) -> None:
         if not data:
@@ -130,6 +133,8 @@ class Outbox:
             self.sent_bytes += len(piece.data)
             if piece.typed:
                 self._keys_end_at = self.sent_bytes
+            if piece.is_own:
+                self._own_ends_at = self.sent_bytes
             if piece.paste:
                 self._pasted_in_flight.append((self.sent_bytes, piece))
             if piece.brackets is not None:
@@ -138,13 +143,10 @@ class Outbox:
 
     @property
     def awaits_receipt(self) -> bool:
-        """Whether anything that the user sent is not yet known to have arrived."""
+        """Whether anything but reports has been sent, and is not yet known to have arrived."""
         end_of_paste_is_out = self.acknowledged_bytes < self._brackets_close_at < math.inf
-        return bool(self._pasted_in_flight) or self._keys_are_in_flight or end_of_paste_is_out
-
-    @property
-    def _keys_are_in_flight(self) -> bool:
-        return self._keys_end_at > self.acknowledged_bytes
+        typing_is_out = max(self._keys_end_at, self._own_ends_at) > self.acknowledged_bytes
+        return bool(self._pasted_in_flight) or typing_is_out or end_of_paste_is_out
 
     def acknowledge(self, sent_bytes: int) -> None:
         """The service has everything up to the moment when `sent_bytes` had this value."""
@@ -157,12 +159,17 @@ class Outbox:
 
     def discard(self) -> Undelivered:
         """Drop everything, but close a paste left open, or the program would wait for ever."""
-        undelivered = Undelivered(self.has_keys_waiting, self._keys_are_in_flight, self.paste)
+        undelivered = Undelivered(
+            keys=self.has_keys_waiting,
+            keys_in_flight=self._keys_end_at > self.acknowledged_bytes,
+            paste=self.paste,
+            own_in_flight=self._own_ends_at > self.acknowledged_bytes,
+        )
         self._waiting.clear()
         self._ahead.clear()
         self._pasted_in_flight.clear()
         self._pastes.clear()
-        self._keys_end_at = 0
+        self._keys_end_at = self._own_ends_at = 0
         if self.paste_may_be_open:
             self.close_open_paste()
         return undelivered

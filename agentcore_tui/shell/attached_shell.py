@@ -282,6 +282,8 @@ class AttachedShell:
             self.tell(Notice(f"Platform: {text}", Level.WARNING))
 
     def input_lost(self, undelivered: Undelivered) -> None:
+        if undelivered.own_in_flight:  # As when a slow renewal takes over, with no change of phase.
+            self.set_up.disconnected()
         for notice in [] if self.phase.is_over else notices.about_input(undelivered):
             if self.phase is Phase.DETACHED:
                 self._abandon(notice)

@@ -102,7 +102,8 @@ class SetUp:
         """Go ahead without having seen a prompt, and allow for slow start-up files."""
         if self.is_awaiting_prompt:
             self._answer_seconds = _INSISTING_SECONDS
-            self._probe()
+            if self._is_connected:
+                self._probe()
 
     def expect_new_shell(self) -> None:
         """Hold keys back from now on, so that they cannot get ahead of the set-up."""

@@ -9,7 +9,7 @@ from agentcore_tui.config import Config
 from agentcore_tui.control import places
 from agentcore_tui.local.processes import find_bash
 from agentcore_tui.shell import Subscriber, Typed, set_up
-from tests.support.desk import shell_requests, transcript
+from tests.support.desk import notices, shell_requests, transcript
 from tests.support.servers import write_config
 from tests.support.terminal import PREFIX
 from tests.support.waiting import until
@@ -289,6 +289,19 @@ async def test_it_goes_on_through_renewals(trial, desk, service):
     await desk.reconnects(2)
     await ends(shell, "")
     assert shell.emulator.activity.last_status == 4
+
+
+async def test_it_is_typed_again_if_a_slow_renewal_swallows_it(trial, new_desk, network, clock):
+    network.delay = 0.2
+    clock.stop_running()
+    desk = new_desk(config=Config())
+    shell = await desk.request()
+    await until(lambda: network.connections == 2)
+    # The hold on input runs out, so the set-up follows the handshake that takes the shell over.
+    await desk.eventually(lambda: shell.link.input.outbox.sent_bytes, limit=3)
+    network.delay = 0
+    await desk.eventually(lambda: shell.is_at_prompt, step=0.1, limit=3)
+    assert (text_of(shell), notices(shell)) == ("~ $", [])
 
 
 async def test_a_replay_shows_neither_the_set_up_nor_a_wrapper(service, desk, new_desk, cli):

@@ -70,7 +70,8 @@ class LinkInput:
         self.flush()
 
     def cancel_paste(self) -> None:
-        self._receiver.input_lost(replace(self.outbox.discard(), keys_in_flight=False))
+        undelivered = self.outbox.discard()  # What is in flight will still arrive.
+        self._receiver.input_lost(replace(undelivered, keys_in_flight=False, own_in_flight=False))
         self.flush()
 
     async def delivered(self) -> bool:
