@@ -147,6 +147,24 @@ async def test_a_cut_as_it_is_ended_kills_no_job(dev, cli, clock, network, monke
     await until(lambda: (dev.home / "result").read_text() == "done")
 
 
+async def test_a_stall_as_it_is_ended_kills_no_job(dev, cli, clock, service, network, monkeypatch):
+    os.mkfifo(dev.home / "go")
+    await cli("exec", "-i", "dev", "setsid -f sh -c 'cat go >result' &>/dev/null")
+    pool = dev.workspace.core.helper_pool
+    await until(lambda: not any(pool.count(dev.key, each) for each in HelperPurpose))
+    clock.stop_running()
+    network.flowing.clear()
+    with monkeypatch.context() as patch:
+        patch.setattr("agentcore_tui.workspace.helpers.helper._FAREWELL_SECONDS", 0.2)
+        clock.advance(IDLE_SECONDS)
+        await until(lambda: not any(each.is_held for each in dev.roster.slots(dev.key).helpers))
+    network.flowing.set()
+    await until(lambda: service.count("detached") or not dev.helpers)
+    assert len(dev.helpers) == len(dev.roster.slots(dev.key).helpers) == 1
+    (dev.home / "go").write_text("done")
+    await until(lambda: (dev.home / "result").read_text() == "done")
+
+
 @pytest.mark.parametrize("changed", ["none", "input", "output"])
 async def test_it_sends_raw_bytes_only_where_they_cross_unchanged(dev, service, changed):
     service.settings.changed_bytes = changed

@@ -6,6 +6,7 @@ import math
 
 from agentcore_tui.aws.link.link import Link
 from agentcore_tui.aws.link.state import Phase
+from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Doubt, HelperPurpose, ShellKey
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
@@ -68,6 +69,7 @@ class Helper:
         """What makes its program tidy up and exit."""
         self._continuity: Continuity | None = None
         self._tries = 0
+        self._has_stalled = False
         self._shortest_round_trip = math.inf
         self._moved_on = asyncio.Event()
 
@@ -136,7 +138,7 @@ class Helper:
     def _may_hold_jobs_unheard(self) -> bool:
         """Whether a bad connection may be all that kept it from saying that it stays."""
         record = self._roster.shell(self.key)
-        if self.link.phase is Phase.ATTACHED:
+        if self.link.phase is Phase.ATTACHED and not self._has_stalled:
             return bool(record and record.purpose is HelperPurpose.JOBS)
         return self.link.phase.is_active
 
@@ -150,8 +152,13 @@ class Helper:
                 self._moved_on.set()
 
         self.send(self.farewell)
-        with self.heard.connected(listen):
-            await self._while_in(Phase.ATTACHED, seconds=_FAREWELL_SECONDS, unless=stays)
+        receipt = spawn(self.link.answers_now())
+        try:
+            with self.heard.connected(listen):
+                await self._while_in(Phase.ATTACHED, seconds=_FAREWELL_SECONDS, unless=stays)
+            self._has_stalled = not (receipt.done() and receipt.result())
+        finally:
+            receipt.cancel()
         return stays.is_set()
 
     async def _while_in(
