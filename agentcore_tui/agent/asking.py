@@ -1,6 +1,8 @@
 """Giving a session's agent a message. The answer is the server's, whoever leaves meanwhile."""
 
 import asyncio
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from functools import partial
 
@@ -32,10 +34,17 @@ def question_before(workspace: Workspace, key: SessionKey) -> Confirm | None:
 class Asking:
     """One message and its answer, which goes into the session's chat."""
 
-    def __init__(self, workspace: Workspace, request: Request, message: AgentMessage) -> None:
-        """`request` names a session that is in the roster."""
+    def __init__(
+        self,
+        workspace: Workspace,
+        request: Request,
+        message: AgentMessage,
+        working_in: Callable[[SessionKey], AbstractAsyncContextManager[None]],
+    ) -> None:
+        """`request` names a session in the roster. `working_in` is as `Jobs.working_in`."""
         assert request.session_id
         self._workspace = workspace
+        self._working_in = working_in
         self._request = request
         self._message = message
         self._chats = workspace.core.chats
@@ -63,10 +72,11 @@ class Asking:
     async def _answer(self) -> None:
         workspace, key = self._workspace, self.chat.key
         try:
-            session, attempt = await workspace.one_offs.settled_session(self._request)
-            self._keep_in_use()
-            note_contact = partial(workspace.one_offs.note_contact, key, attempt)
-            self._end = await self.invocation.complete(session, note_contact)
+            async with self._working_in(key):
+                session, attempt = await workspace.one_offs.settled_session(self._request)
+                self._keep_in_use()
+                note_contact = partial(workspace.one_offs.note_contact, key, attempt)
+                self._end = await self.invocation.complete(session, note_contact)
         except UserError as error:
             self.refusal = error
             return

@@ -7,6 +7,7 @@ from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.config import Config
 from agentcore_tui.set_up_steps import SetUpSteps
 from agentcore_tui.transfer.carry import updating
+from tests.server.helping import after
 from tests.support.desk import transcript
 from tests.support.waiting import until
 from tests.transfer.folders import home_of, texts, write
@@ -78,6 +79,27 @@ async def test_at_the_lifetime_it_resumes_with_the_layout_and_the_old_text(servi
     assert (desk.tabs.all, desk.tabs.layouts.places) == (tabs, panes)
     await desk.runs("echo in ${PWD#~/}", "in app")
     assert "did1" in transcript(tabs[0].shell)
+
+
+async def test_a_message_to_the_agent_waits_for_the_folders(new_desk, service, tmp_path):
+    steps = SetUpSteps(run=(f"[ ! -e {tmp_path}/second ] || {{ {after(tmp_path / 'go')}; }}",))
+    desk = new_desk(config=Config(keep=False, setup={"*": steps}))
+    await desk.ready()
+    await carrying_app(desk)
+    key = desk.tab.key.session
+    await AsyncClient().stop(everything=True)
+    (tmp_path / "second").touch()
+    await desk.shows("Ctrl+R resume")
+    await desk.type("\x12")
+    await desk.shows("This starts a new billed VM")
+    await desk.type("y")
+    await desk.shows("Setting up: running its command")
+    await desk.menu("@")
+    await desk.burst("run mkdir -p app; printf new >app/f\r")
+    await until(lambda: any("Waiting for the set-up" in each for each in desk.messages))
+    (tmp_path / "go").touch()
+    await until(lambda: not desk.core.chats.of(key).answering)
+    assert texts(home_of(service, key.session_id) / "app") == {"f": "new"}
 
 
 async def test_enter_on_a_stopped_session_in_the_table_asks(desk, service):

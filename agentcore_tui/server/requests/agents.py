@@ -61,7 +61,8 @@ async def _ask(context: Context, request: requests.Ask) -> None:
 async def _ask_in_new_vm(context: Context, wanted: Request, message: AgentMessage) -> None:
     workspace = context.workspace
     session, _ = await workspace.one_offs.settled_session(wanted)
-    asking = Asking(workspace, replace(wanted, session_id=session.key.session_id), message)
+    wanted = replace(wanted, session_id=session.key.session_id)
+    asking = Asking(workspace, wanted, message, context.working_in)
     invocation = asking.invocation
     try:
         with _passing_on(context, asking.chat):
@@ -82,13 +83,11 @@ async def _ask_in_session(
     session = workspace.opening.describe_session(wanted)
     was_known = session.key in roster.sessions
     roster.add(session)
-    asking = Asking(workspace, wanted, message)
+    asking = Asking(workspace, wanted, message, context.working_in)
     try:
-        await context.holdings.jobs.until_put_back(session.key, context.call.notify)
         await _wait_for_turn(context, asking.chat, yes=yes)
         with _passing_on(context, asking.chat):
             answering = asking.begin()
-            answering.add_done_callback(lambda _: context.holdings.jobs.carrying.hurry(session.key))
             try:
                 await asyncio.wait([answering])
             except asyncio.CancelledError:

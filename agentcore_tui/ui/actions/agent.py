@@ -49,7 +49,8 @@ def send(
     def begin() -> Done:
         workspace.roster.slots(session)  # To say so, if it has gone.
         context.frontend.expect_prompt()
-        Asking(workspace, Request(session.arn, session.session_id), message).begin()
+        working_in = partial(context.state.jobs.working_in, notify=context.frontend.notify)
+        Asking(workspace, Request(session.arn, session.session_id), message, working_in).begin()
         on_sent()
         return Done()
 
