@@ -1,5 +1,6 @@
 """Shell integration as it is by default, in windows and `attach`, with real bash."""
 
+import asyncio
 import base64
 import json
 
@@ -291,6 +292,21 @@ async def test_it_goes_on_through_renewals(trial, desk, service):
     assert shell.emulator.activity.last_status == 4
 
 
+async def test_it_and_the_first_keys_wait_for_a_slow_trial(trial, new_desk, network, clock):
+    network.delay = 0.3
+    clock.stop_running()
+    desk = new_desk(config=Config())
+    shell = await desk.request()
+    await desk.type("echo x$((6*7))\r")
+    await until(lambda: network.connections == 2)
+    for _ in range(3):
+        clock.advance(1)
+        await asyncio.sleep(0.01)
+    network.delay = 0
+    await desk.shows("x42")
+    assert (shell.emulator.prompt.prompts > 0, notices(shell)) == (True, [])
+
+
 async def test_it_is_typed_again_if_a_slow_renewal_swallows_it(trial, new_desk, network, clock):
     network.delay = 0.2
     clock.stop_running()
@@ -298,7 +314,7 @@ async def test_it_is_typed_again_if_a_slow_renewal_swallows_it(trial, new_desk, 
     shell = await desk.request()
     await until(lambda: network.connections == 2)
     # The hold on input runs out, so the set-up follows the handshake that takes the shell over.
-    await desk.eventually(lambda: shell.link.input.outbox.sent_bytes, limit=3)
+    await desk.eventually(lambda: shell.link.input.outbox.sent_bytes, step=6, limit=12)
     network.delay = 0
     await desk.eventually(lambda: shell.is_at_prompt, step=0.1, limit=3)
     assert (text_of(shell), notices(shell)) == ("~ $", [])

@@ -135,12 +135,12 @@ class Connection:
 
         return release
 
-    def hold_input_briefly(self) -> Callable[[], None]:
+    def hold_input_briefly(self, seconds: float = HOLD_SECONDS) -> Callable[[], None]:
         """Hold input for a short time, for work that matters less than a Ctrl+C getting through."""
         release = self.hold_input()
 
         async def release_in_time() -> None:
-            await self._clock.sleep(HOLD_SECONDS)
+            await self._clock.sleep(seconds)
             await self._clock.sleep(_HOLD_ROUND_TRIPS * min(self.round_trip or 0, HOLD_SECONDS))
             release()
 

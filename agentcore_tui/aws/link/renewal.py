@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from random import Random
 from typing import TYPE_CHECKING
 
-from agentcore_tui.aws.link.connection import ANSWER_SECONDS, Connection
+from agentcore_tui.aws.link.connection import ANSWER_SECONDS, HOLD_SECONDS, Connection
 from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError
@@ -32,6 +32,8 @@ _IN_FLIGHT_SECONDS = 20.0
 _LOOK_SECONDS = 30.0
 # With more, a service that repeats might overflow its buffer before the trial could tell.
 _MOST_TRIAL_BYTES = 16 * 1024
+# A new shell runs nothing that Ctrl+C must stop, and its set-up and first keys are sure to wait.
+_TRIAL_HOLD_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +82,8 @@ class Renewal:
     async def _try_early(self, release_input: Callable[[], None]) -> None:
         try:
             await self._connection.had_output.wait()
-            if self._connection.output_bytes <= _MOST_TRIAL_BYTES and await self._attempt():
+            can_tell = self._connection.output_bytes <= _MOST_TRIAL_BYTES
+            if can_tell and await self._attempt(_TRIAL_HOLD_SECONDS):
                 return
         finally:
             release_input()
@@ -93,13 +96,13 @@ class Renewal:
             if now - self._connection.busy_at >= QUIET_SECONDS:
                 break
             await self._clock.sleep(QUIET_SECONDS / 4)
-        while not await self._attempt():
+        while not await self._attempt(HOLD_SECONDS):
             await self._clock.sleep(_RETRY_SECONDS)
 
-    async def _attempt(self) -> bool:
+    async def _attempt(self, hold_seconds: float) -> bool:
         """Whether the connection is done with."""
         try:
-            await self._replace()
+            await self._replace(hold_seconds)
         except FailureError as error:
             log.info("renewal failed: %s", error.failure.cause.name)
             self._on_failure(error.failure)
@@ -110,10 +113,10 @@ class Renewal:
         self._connecting = False
         return False
 
-    async def _replace(self) -> None:
+    async def _replace(self, hold_seconds: float) -> None:
         connection = self._connection
         connect = await self._sign()
-        release_input = connection.hold_input_briefly()
+        release_input = connection.hold_input_briefly(hold_seconds)
         try:
             # This shows that no input is in flight, and that the VM is there to be reached.
             if not await connection.fence(ANSWER_SECONDS):
