@@ -19,7 +19,7 @@ from agentcore_tui.shell.inputs import FocusChange, Input, Pasted, Reported, Typ
 from agentcore_tui.shell.prompt_watch import PromptWatch
 from agentcore_tui.shell.pump import OutputQueue, Pump
 from agentcore_tui.shell.reflowing import GradualReflow
-from agentcore_tui.shell.run_echo import RunEcho
+from agentcore_tui.shell.run_tracker import RunTracker
 from agentcore_tui.shell.set_up import SetUp, Stage, becomes_bash
 from agentcore_tui.shell.subscriber import Subscriber
 from agentcore_tui.terminal import Activity, Emulator, Event, Reply
@@ -60,19 +60,17 @@ class AttachedShell:
         self.keys_are_waiting = False
         self.sized_by: Subscriber | None = None
         self.prompt_watch = PromptWatch(emulator.prompt)
-        self.run: RunReader | None = None
-        self._answers_queries = True
         self._input = self.link.input
+        self._queue = OutputQueue(pump, self._feed)
+        self._runs = RunTracker(self._pass_on, self._queue)
         self.set_up = SetUp(
             type_ahead=self._input.ahead,
             hold_keys=self._hold_keys,
             show=self._take_output,
             screen=self._current_screen,
         )
-        self._run_echo = RunEcho(self._take_output)
         self.clock = clock
         self._subscribers: tuple[Subscriber, ...] = ()
-        self._queue = OutputQueue(pump, self._feed)
         self._reflow = GradualReflow(emulator, self._publish)
         self._repaints_until = 0.0
         self._last_gap: Notice | None = None
@@ -110,6 +108,11 @@ class AttachedShell:
         return self._input.outbox.paste_may_be_open
 
     @property
+    def run(self) -> RunReader | None:
+        """What reads the output of the `run` that is under way."""
+        return self._runs.reader
+
+    @property
     def is_at_prompt(self) -> bool:
         """Whether its marks show for certain that it is at a prompt."""
         is_current = self.phase is Phase.ATTACHED and not self._queue and not self.run
@@ -130,7 +133,7 @@ class AttachedShell:
         match sent:
             case Typed(data):
                 self._note_input(ends_line=data.endswith(b"\r"))
-                self._forget_run()
+                self._runs.forget()
                 self.set_up.note_keys(data)
                 self._awaits_echo = True
                 if self.notices.dismiss_read(self.clock.now()):
@@ -138,7 +141,7 @@ class AttachedShell:
                 self._input.keys(data)
             case Pasted(data, bracketed):
                 self._note_input()
-                self._forget_run()
+                self._runs.forget()
                 self.set_up.note_keys(b"")
                 self._input.paste(data, bracketed=bracketed or self.emulator.modes.bracketed_paste)
                 if self.long_paste and not self._following_paste:
@@ -153,13 +156,11 @@ class AttachedShell:
     def begin_run(self, command: bytes, tag: str) -> None:
         """Type a command while `is_at_prompt`. A `RunReader(tag)` finds its output and status.
 
-        Its queries get no answer, since the terminal would echo that into the output or leave it
-        for the next command. They do again once anyone types, and so uses it as a terminal.
+        Its queries get no answer until someone types, and so uses it as a terminal.
         """
         self.send(Typed(prompts.run_line(command, tag)))
-        self._run_echo.expect(command, tag)
         self._note_input(ends_line=True, is_one_line=True)
-        self.run, self._answers_queries = RunReader(tag), False
+        self._runs.begin(command, tag)
         if becomes_bash(text := command.decode(errors="replace")):
             self.set_up.await_exec(text, b"", has_keys=False)
 
@@ -185,7 +186,7 @@ class AttachedShell:
         self.emulator.import_state(emulator_state)
         self.link.resize(self.emulator.columns, self.emulator.rows)
         self.last_arrival = Arrival(Continuity.SAME, Expectation.EXISTING, asked_for=False)
-        self.run, self._answers_queries = run, not run
+        self._runs.follow(run)
         self._program_thinks_focused = None
         self._publish(lambda each: each.carried_on())
 
@@ -222,23 +223,14 @@ class AttachedShell:
 
     def output(self, data: bytes, *, stale: bool = False) -> None:
         was_waiting = self.set_up.is_awaiting_prompt
-        data = self.set_up.filter(self._run_echo.filter(data))
+        data = self.set_up.filter(self._runs.echo.filter(data))
         has_prompted = was_waiting and hiding.READING in data and not self.set_up.is_in_doubt
-        if self.run and was_waiting and (self.set_up.is_under_way or has_prompted):
-            # The run has replaced its shell, and the new one's prompt is not part of its output.
-            at = hiding.prompt_start(data)
-            data = data[:at] + prompts.end_mark(self.run.tag) + data[at:]
+        if was_waiting and (self.set_up.is_under_way or has_prompted):
+            data = self._runs.ended_before_prompt(data)
         self._take_output(data, stale=stale)
 
     def _take_output(self, data: bytes, *, stale: bool = False) -> None:
-        if run := self.run:
-            run.feed(data)
-            self._pass_on(data[: len(data) - len(run.rest)], stale=stale)
-            if run.is_over:
-                self._forget_run()
-                self._pass_on(run.rest, stale=stale)
-        else:
-            self._pass_on(data, stale=stale)
+        self._runs.take_output(data, stale=stale)
         if data and self._awaits_echo:  # It need not wait for the other shells' turns.
             self._awaits_echo = False
             self._queue.feed_chunk()
@@ -253,7 +245,7 @@ class AttachedShell:
         self.last_arrival, self.arrived_at = arrival, self.clock.now()
         self._publish(lambda each: each.arrived(arrival))
         if arrival.continuity is Continuity.REPLACED:
-            self._forget_run()
+            self._runs.forget()
             self._queue.then(partial(self.emulator.start_over, NEW_SHELL_MARKER))
         if gap and not (arrival.revised and gap == self._last_gap):
             self._mark_gap(gap.text, cuts_output=not arrival.is_late)
@@ -264,7 +256,7 @@ class AttachedShell:
         if self._arrival_notice:
             self.tell(self._arrival_notice, about_arrival=True)
         if gap or arrival.continuity.is_new:
-            self._run_echo.give_up()
+            self._runs.echo.give_up()
         if not arrival.revised:
             self.set_up.arrived(is_new=arrival.continuity.is_new)
         if self.phase is not Phase.ATTACHED:  # The link is leaving again, and takes no input.
@@ -306,7 +298,7 @@ class AttachedShell:
             if self.set_up.stage is Stage.PROBING:
                 self._input.drop()  # bash would take the keys for the program that it waits for.
             self.set_up.disconnected()
-            self._run_echo.give_up()
+            self._runs.echo.give_up()
         self.notices.dismiss_reassurance()
         self._publish(lambda each: each.link_changed())
         self._status_changed()
@@ -348,14 +340,6 @@ class AttachedShell:
             self.set_up.await_exec(command, since, has_keys=True)
         self._publish(lambda each: each.activity_changed(before))
 
-    def _forget_run(self) -> None:
-        if self.run:
-            self.run = None
-            self._queue.then(self._answer_again)
-
-    def _answer_again(self) -> None:
-        self._answers_queries = True
-
     def _status_changed(self) -> None:
         self._publish(lambda each: each.status_changed())
 
@@ -381,14 +365,13 @@ class AttachedShell:
             self._answer(b"\x1b[I" if self._has_focus else b"\x1b[O")
 
     def _answer(self, report: bytes) -> None:
-        if self._answers_queries:
+        if self._runs.answers_queries:
             self._input.report(report)
 
     def _mark_gap(self, text: str, *, cuts_output: bool) -> None:
         if cuts_output:
             self._queue.then(self.emulator.resynchronise)
-        if self.run:
-            self.run.note_gap()
+        self._runs.note_gap()
         self._publish(lambda each: each.gap(text, cuts_output=cuts_output))
         self._queue.then(partial(self.emulator.mark_gap, text))
         self._queue.then(self._show)
