@@ -82,7 +82,7 @@ class _Server:
     def __init__(self, home: bytes) -> None:
         self._home = home
         self._files: dict[bytes, int] = {}
-        self._folders: dict[bytes, Iterator[os.DirEntry[bytes]]] = {}
+        self._folders: dict[bytes, tuple[bytes, Iterator[bytes]]] = {}
         self._handles = (b"%d" % number for number in itertools.count())
 
     def close(self) -> None:
@@ -172,16 +172,17 @@ class _Server:
             os.utime(path, wanted["times"], follow_symlinks=False)
 
     def do_opendir(self, request: _Request) -> bytes:
-        handle = next(self._handles)
-        self._folders[handle] = iter(list(os.scandir(self._path(request))))
+        handle, path = next(self._handles), self._path(request)
+        self._folders[handle] = path, iter([b".", b"..", *os.listdir(path)])
         return bytes([_HANDLE]) + _text(handle)
 
     def do_readdir(self, request: _Request) -> bytes:
+        path, unlisted = self._folders[request.text()]
         names = []
-        for entry in self._folders[request.text()]:
+        for name in unlisted:
             with contextlib.suppress(OSError):
-                status = entry.stat(follow_symlinks=False)
-                names.append(_name(entry.name, _long_name(entry.name, status), _attributes(status)))
+                status = os.lstat(os.path.join(path, name))
+                names.append(_name(name, _long_name(name, status), _attributes(status)))
             if len(names) == _NAMES_A_REPLY:
                 break
         return _names(names) if names else _status(_EOF, "End of file")

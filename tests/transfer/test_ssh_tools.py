@@ -118,6 +118,7 @@ async def test_what_sshfs_asks_of_sftp(sh, dev):
         await sftp.posix_rename("f", "old")
         with pytest.raises(asyncssh.SFTPNoSuchFile):
             await sftp.lstat("f")
+        assert {".", "..", "old"} <= set(await sftp.listdir())
     assert (dev.home / "old").read_bytes() == bytes(5) + b"012!"
 
 
