@@ -69,5 +69,7 @@ class Channel(asyncssh.SSHTCPSession[bytes], asyncssh.SSHUNIXSession[bytes]):
         self._has_room.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        # asyncssh leaves out the end of input if the close comes behind it while reading is paused.
+        self._has_ended |= exc is None and not self.channel.is_connection_closed()
         for event in (self.is_lost, self._has_news, self._has_room):
             event.set()

@@ -81,8 +81,9 @@ class Session(Channel, asyncssh.SSHServerSession[bytes]):
                         await self.write(
                             piece[1], asyncssh.EXTENDED_DATA_STDERR if is_error else None
                         )
-                    self.write_end()
                     status = await stream.result()
+                # No sooner: a shared connection closes the channel once both ways have ended.
+                self.write_end()
                 if isinstance(status, str):
                     channel.exit_with_signal(printable(status))
                 else:

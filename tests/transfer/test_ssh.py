@@ -165,6 +165,30 @@ async def test_a_stalled_channel_holds_up_no_other(sh, tmp_path_factory):
     assert await answers(process)
 
 
+async def test_a_shared_connection_gets_the_status_and_sends_all_input(sh, dev, tmp_path_factory):
+    shared = f"-o ControlMaster=auto -S {tmp_path_factory.mktemp('s')}/c"
+    await connected(sh, shared)
+    line = f"ssh {shared} dev.agentcore 'exec >log 2>&1; sleep .2; cat >got; exit 3'"
+    assert await sh(line, DATA) == (3, b"", b"")
+    assert (dev.home / "got").read_bytes() == DATA
+
+
+async def test_a_slow_reader_that_has_half_closed_gets_all_of_a_reply(sh):
+    async def reply(reader, writer):
+        await reader.read()
+        writer.write(DATA * 7)
+        writer.close()
+
+    read_slowly = """import socket, sys, time
+with socket.create_connection(("127.0.0.1", sys.argv[1])) as s:
+    s.shutdown(socket.SHUT_WR)
+    print(sum(time.sleep(.004) or len(it) for it in iter(lambda: s.recv(32768), b"")))"""
+    async with await asyncio.start_server(reply, "127.0.0.1") as server:
+        here, in_vm = server.sockets[0].getsockname()[1], free_port()
+        line = f"ssh -R {in_vm}:127.0.0.1:{here} dev.agentcore python3 - {in_vm}"
+        assert await sh(line, read_slowly.encode()) == (0, b"%d\n" % (len(DATA) * 7), b"")
+
+
 async def test_ssh_never_starts_a_vm(sh, dev, service, cli):
     process = await connected(sh)
     await service.stop_vm(dev.key.session_id)
