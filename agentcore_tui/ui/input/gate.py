@@ -7,6 +7,7 @@ Enter would be routed while the dialog was still open.
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
+from time import monotonic
 
 from textual.app import App
 from textual.message_pump import MessagePump
@@ -26,9 +27,11 @@ class InputGate:
         self._route_at_once = route_at_once
         self._route = route
         self._on_error = on_error
-        self._waiting: deque[Token] = deque()
+        self._waiting: deque[tuple[Token, float]] = deque()
         self._taken = 0
         self.received = 0
+        self.arrived_at = 0.0
+        """When the token that is being routed came, however long it was held back."""
         self.idle = asyncio.Event()
         """Set while nothing is held back. It is clear until `open`."""
 
@@ -43,9 +46,10 @@ class InputGate:
     def take(self, token: Token) -> None:
         self.received += 1
         if not self.idle.is_set():
-            self._waiting.append(token)
+            self._waiting.append((token, monotonic()))
             return
         self._taken += 1
+        self.arrived_at = monotonic()
         if rest := self._route_at_once(token):
             self.idle.clear()
             spawn_in_window(self._drain(rest))
@@ -56,7 +60,8 @@ class InputGate:
                 await self._route(first)
             while self._waiting:
                 self._taken += 1
-                if rest := self._route_at_once(self._waiting.popleft()):
+                token, self.arrived_at = self._waiting.popleft()
+                if rest := self._route_at_once(token):
                     await self._route(rest)
         except Exception as error:
             self._on_error(error)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from time import monotonic
 from weakref import WeakKeyDictionary
 
 from textual import events
@@ -252,8 +251,9 @@ class Router:
             self._ignores_release = is_repeat or (self._ignores_release and not mouse.released)
 
     def _count_click(self, mouse: Mouse) -> None:
-        (place, at), self._last_press = self._last_press, ((mouse.x, mouse.y), monotonic())
-        is_repeat = place == (mouse.x, mouse.y) and monotonic() - at < _DOUBLE_CLICK_SECONDS
+        now = self.gate.arrived_at
+        (place, at), self._last_press = self._last_press, ((mouse.x, mouse.y), now)
+        is_repeat = place == (mouse.x, mouse.y) and now - at < _DOUBLE_CLICK_SECONDS
         self._clicks = self._clicks + 1 if is_repeat else 1
 
 
