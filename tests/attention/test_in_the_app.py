@@ -155,6 +155,14 @@ async def test_a_program_that_acts_on_one_key_gets_no_enter_for_its_next_questio
     await until(lambda: "got-mine." in transcript(shell), lambda: transcript(shell))
 
 
+async def test_an_answer_gets_its_enter_though_the_same_one_shows_further_up(desk):
+    shell = await desk.open()
+    command = "echo 'Go on? [y/n] y'; read -p 'Go on? [y/n] ' a; echo got-$a."
+    await asks(desk, "job", command, "Go on?")
+    await answer(desk.core.questions, shell, "y")
+    await desk.shows("got-y.")
+
+
 async def test_an_answer_in_a_box_that_an_agent_draws_gets_its_enter(desk):
     shell = await desk.open()
     draw = r"""printf '\e[2J\e[H> %s\n---\nready\n\n' "${t:-Ask me}" """

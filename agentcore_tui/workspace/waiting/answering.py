@@ -89,4 +89,9 @@ def _awaits_enter(
 def _is_rubbed_out(key: str, before: ScreenText, after: ScreenText) -> bool:
     """Whether a line that ended in `key` has gone, and no line has been added."""
     was, now = before.screen.split("\n"), after.screen.split("\n")
-    return len(now) <= len(was) and any(line.endswith(key) and line not in now for line in was)
+
+    def has_gone(line: str) -> bool:
+        # Counted, since the same question may have had the same answer further up.
+        return sum(it.startswith(line) for it in now) < sum(it.startswith(line) for it in was)
+
+    return len(now) <= len(was) and any(line.endswith(key) and has_gone(line) for line in was)
