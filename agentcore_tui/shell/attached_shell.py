@@ -388,6 +388,7 @@ class AttachedShell:
     def _feed(self, data: bytes, stale: bool) -> None:
         emulator = self.emulator
         labels, activity = (emulator.title, emulator.working_directory), emulator.activity
+        prompts_before = emulator.prompt.prompts
         if not self.is_repainting:
             emulator.end_repaint()
         try:
@@ -396,6 +397,8 @@ class AttachedShell:
             report_fault(error)
             emulator.resynchronise()
             self.tell(_UNREADABLE)
+        if emulator.prompt.prompts > prompts_before:
+            self.prompt_watch = self.prompt_watch.prompted(self.clock.now())
         events = emulator.take_events()
         if not stale:
             self._correct_focus()

@@ -1,6 +1,6 @@
 """Whether a shell is certainly at an empty prompt, so that a typed line is a command."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agentcore_tui.terminal import Prompt
 
@@ -14,9 +14,14 @@ class PromptWatch:
 
     before: Prompt
     at: float = 0
+    """When it was sent, or when a prompt last came after it. Zero if there has been no input."""
     ends_line: bool = False
     is_one_line: bool = False
     """It was a whole command line, typed at a prompt that was certain."""
+
+    def prompted(self, now: float) -> "PromptWatch":
+        """Wait afresh, since lines that were typed ahead may yet be read at this new prompt."""
+        return replace(self, at=now) if self.at else self
 
     def is_certain(self, prompt: Prompt, now: float) -> bool:
         if not prompt.is_waiting:

@@ -281,6 +281,21 @@ async def test_a_question_that_times_out_gives_way_to_the_failure(desk):
     await until(lambda: marks.outcome == "failed with status 1")
 
 
+async def test_a_late_prompt_is_not_certain_until_what_was_typed_ahead_could_show(desk, clock):
+    shell = desk.tab
+    await ends(shell, "mkfifo go")
+    clock.stop_running()
+    shell.send(Typed(b"cat go\r"))
+    await until(lambda: shell.emulator.activity.command)
+    clock.advance(1)
+    await desk.new_shell()
+    await desk.type(": >go\r")
+    await until(lambda: shell.emulator.prompt.is_waiting)
+    assert not shell.is_at_prompt
+    clock.advance(0.5)
+    await marked(shell)
+
+
 async def test_it_goes_on_through_renewals(trial, desk, service):
     shell = desk.tab
     assert (shell_requests(service), text_of(shell)) == (2, "~ $")
