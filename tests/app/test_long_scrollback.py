@@ -51,8 +51,9 @@ async def test_a_reader_far_back_keeps_their_place_through_a_resize(desk, finish
     emulator = desk.tab.emulator
     await desk.new_shell()
     await desk.menu(f"1{PREFIX}fline 00100\r")
-    await until(lambda: "line 00100" in desk.text and not desk.dialogs)
-    top = desk.lines[3][:10]
+    await until(lambda: "line 00100 ...." in desk.text and not desk.dialogs)
+    viewport = desk.app.main.terminal.viewport
+    top = viewport.reader.line_text(viewport.top)[:10]
     await narrow(desk)
     await desk.type(away)
     finish.set()

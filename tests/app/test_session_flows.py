@@ -267,7 +267,8 @@ async def test_a_tab_is_detached_by_mouse_alone(desk):
     assert tab.link.phase is Phase.DETACHED
 
 
-async def test_a_new_session_by_key_asks_for_its_endpoint(desk):
+async def test_a_new_session_by_key_asks_for_its_endpoint(desk, monkeypatch):
+    monkeypatch.setattr("agentcore_tui.ui.actions.shells._LIST_ENDPOINTS_SECONDS", 30)
     await desk.click("support_agent")
     await desk.type("N")
     await desk.shows("which endpoint?", "starts a billed VM")

@@ -91,7 +91,7 @@ async def test_new_output_never_moves_a_scrolled_view(app, tmp_path):
 
 async def test_the_mouse_copies_exact_text_to_both_clipboards(app, tmp_path):
     long = "w" * 100
-    await app.runs(f"clear; echo start {long} 漢字; echo /a/path.txt second", "/a/path.txt second")
+    await app.runs(f"clear; echo start {long} 漢字; echo /a/path.txt second", "│/a/path.txt second")
     await app.no_longer_shows("echo")
     (x, top), (_, bottom) = app.find("start"), app.find("second")
     app.mouse(0, x, top)

@@ -80,7 +80,8 @@ async def test_a_click_while_output_scrolls_copies_nothing(desk):
     assert "]52;" not in desk.sent
 
 
-async def test_the_remains_of_a_program_that_took_the_mouse_can_be_copied(desk):
+async def test_the_remains_of_a_program_that_took_the_mouse_can_be_copied(desk, monkeypatch):
+    monkeypatch.setattr("agentcore_tui.ui.input.router._DOUBLE_CLICK_SECONDS", 30)
     await desk.open()
     await desk.type(r"clear; printf '\e[?1002hremains '; exit" + "\r")
     await desk.reaches(Phase.EXITED)

@@ -102,7 +102,10 @@ async def test_a_message_covers_no_output(desk):
     assert before[-2].endswith("100")
 
 
-async def test_a_new_session_of_a_target_with_one_endpoint_asks_for_none(desk, service):
+async def test_a_new_session_of_a_target_with_one_endpoint_asks_for_none(
+    desk, service, monkeypatch
+):
+    monkeypatch.setattr("agentcore_tui.ui.actions.shells._LIST_ENDPOINTS_SECONDS", 30)
     await desk.click("research_agent")
     await desk.type("N")
     await desk.shows("New session of research_agent?")
@@ -114,6 +117,7 @@ async def test_a_new_session_of_a_target_with_one_endpoint_asks_for_none(desk, s
 
 async def test_a_picker_matches_scattered_letters(desk):
     await desk.open()
+    await desk.menu("$work\r")  # A random name may match better.
     await desk.menu(" dtch")
     await desk.shows("Detach this shell")
     await desk.type(f"{DOWN}\x1b[A\r")

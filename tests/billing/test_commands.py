@@ -77,7 +77,7 @@ async def test_beats_keep_a_silent_stream_alive(desk, service, home, monkeypatch
     await until(lambda: events)
     events.clear()
     desk.clock.advance(300)
-    await until(lambda: events or beat > 1)
+    await until(lambda: len(events) >= 2 or beat > 1)
     desk.clock.advance(300)
     if beat > 1:
         assert "The connection was lost" in (await running).problem

@@ -14,6 +14,8 @@ async def test_only_what_came_from_a_shell_counts(desk, service, setting, job, i
     setattr(service.settings, setting, True)
     await open_kept(desk, "search_agent")
     await desk.runs(f"{job}; echo x$((6*7))", "x42")
+    if not is_busy:  # Until then, bash itself is running.
+        await until(lambda: desk.tab.is_at_prompt)
     await detach(desk)
     await desk.shows("kept, busy" if is_busy else "kept 59m")
 

@@ -113,10 +113,13 @@ class TestTheProbe:
     def clock(self, monkeypatch):
         # On this fast clock, a busy machine would not read the target's authorizer in time.
         monkeypatch.setattr("agentcore_tui.workspace.gateway._DESCRIBE_SECONDS", 150)
+        monkeypatch.setattr("agentcore_tui.local.sender._OVERTAKING_SECONDS", 150)
         return SkippingClock(rate=5)
 
     @pytest.mark.parametrize("changed", [None, *UNKNOWNS])
-    async def test_it_tells_each_behaviour_apart(self, new_desk, service, changed):
+    async def test_it_tells_each_behaviour_apart(self, new_desk, service, changed, monkeypatch):
+        if changed == "hangup_kills_command":  # The service notices a hang-up in real time.
+            monkeypatch.setattr("agentcore_tui.diagnostics.probe._SETTLE_SECONDS", 4)
         settings = service.settings
         os.environ["AGENTCORE_TUI_BEARER_TOKEN"] = service.bearer_token
         await (desk := new_desk()).ready()

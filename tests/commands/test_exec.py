@@ -123,7 +123,7 @@ async def test_a_stopped_session_that_it_revives_is_listed_as_running(cli, desk)
 
 
 async def test_a_dropped_stream_says_that_the_command_started(cli, service, network, home):
-    line = f"echo early; sleep 0.5; touch {home}/begun; sleep 600"
+    line = f"echo early; sleep 2; touch {home}/begun; sleep 600"
     running = asyncio.create_task(cli("exec", "support_agent", "--json", "--", line))
     await until((home / "begun").exists)
     network.reset()

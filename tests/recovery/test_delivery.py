@@ -31,12 +31,13 @@ async def hang_a_renewal(desk, network):
     desk.clock.stop_running()
 
 
-async def test_ctrl_c_gets_past_a_renewal_that_hangs(desk, network, record):
+async def test_ctrl_c_gets_past_a_renewal_that_hangs(desk, network, record, monkeypatch):
+    # The rest of the hold depends on how fast this machine is.
+    monkeypatch.setattr("agentcore_tui.aws.link.connection._HOLD_ROUND_TRIPS", 0)
     received = await record(desk)
     await hang_a_renewal(desk, network)
     await desk.type("\x03")
-    hold = 1 + 6 * desk.tab.link.round_trip
-    await desk.eventually(received, step=0.25, limit=hold + 0.5)
+    await desk.eventually(received, step=0.25, limit=1.25)
     assert received() == b"\x03"
 
 
@@ -122,6 +123,7 @@ async def test_a_program_that_starts_in_a_hidden_tab_is_told_so(desk, tmp_path):
 
 async def test_a_paste_left_open_is_ended_by_the_next_run(new_desk, network, tmp_path):
     first, path = new_desk(), tmp_path / "input"
+    path.touch()
     await first.open()
     await first.runs(rf"printf '\e[?2004h'; stty raw -echo; echo x$((6*7)); cat >{path}", "x42")
     await first.paste("a" * 3_000_000)

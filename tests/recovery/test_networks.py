@@ -136,8 +136,10 @@ async def test_a_final_refusal_is_explained_and_leaves_nothing_behind(
 
 async def test_throttling_is_waited_out(desk, service):
     service.refuse_next(429, "ThrottlingException", times=2)
+    desk.clock.stop_running()
     await desk.request()
     await desk.says("throttling")
+    await desk.eventually(lambda: desk.tab.link.phase is Phase.ATTACHED)
     await desk.at_prompt(desk.tab)
 
 

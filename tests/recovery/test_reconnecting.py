@@ -153,8 +153,10 @@ async def test_a_paste_cut_short_is_reported_closed_and_not_resent(desk, network
 
 async def test_a_failed_start_is_retried(desk, service):
     service.fail_next_start()
+    desk.clock.stop_running()
     await desk.request()
     await desk.says("The shell failed to start")
+    await desk.eventually(lambda: desk.tab.link.phase is Phase.ATTACHED)
     await desk.at_prompt(desk.tab)
     assert notices(desk.tab) == []
 
@@ -203,10 +205,11 @@ async def test_a_handshake_whose_answer_was_lost_may_have_cost_output(desk, netw
 async def test_output_is_no_proof_that_a_key_arrived(desk, network, service):
     tab = await desk.open()
     await desk.runs("echo on$((1)); read", "on1")
-    network.delay = 0.5
+    service.settings.unanswered = "heartbeat"
+    await desk.type("y")
     await service.send_frame(*desk.ids, b"\x01in flight")
-    await desk.type("y")  # Its receipt needs a round trip, and the output only half of one.
     await desk.shows("in flight")
     network.reset()
+    service.settings.unanswered = "none"
     await desk.reconnects()
     assert any("may not have arrived" in notice for notice in notices(tab))

@@ -45,12 +45,14 @@ async def test_it_waits_for_a_quiet_moment(desk, tmp_path):
     await desk.type(COUNTING.replace("sleep", f"[ ! -e {stop} ] && sleep") + "\r")
     await desk.pass_time(3000)
     await until(lambda: numbers(tab))
-    desk.clock.advance(tab.link.renews_at - desk.clock.now() - 1)
-    before = len(numbers(tab))
-    await until(lambda: len(numbers(tab)) > before and desk.clock.now() > tab.link.renews_at + 1)
+    desk.clock.stop_running()
+    for seconds in tab.link.renews_at - desk.clock.now() - 1, 1, 1, 1:
+        desk.clock.advance(seconds)
+        moment = desk.clock.now()
+        await until(lambda moment=moment: tab.link.busy_at >= moment)
     assert tab.link.reconnects == 0
     stop.touch()
-    await desk.reconnects()
+    await desk.eventually(lambda: tab.link.reconnects)
 
 
 async def test_keys_typed_during_it_are_delivered_once(desk, network):

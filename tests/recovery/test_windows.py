@@ -25,9 +25,9 @@ async def test_after_sigkill_every_shell_is_detached_even_mid_handshake(
 ):
     app = launch("open", service.arn("support_agent"))
     await app.runs("echo x$((6*7))", "x42")
-    network.frozen = True
+    network.frozen, before = True, network.connections
     app.type(PREFIX + "c")
-    await until(lambda: network.connections == 2)
+    await until(lambda: network.connections > before)
     assert await states(cli) == ["attached", "connecting"]
     app.process.kill() if victim == "window" else kill_server()
     await app.exit_status()

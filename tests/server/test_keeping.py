@@ -57,6 +57,8 @@ def vms(service):
 async def test_a_pulse_tells_whether_anything_runs(desk, service, target, job, is_busy):
     await open_kept(desk, target)
     await desk.runs(f"echo x$((6*7)); {job}", "x42")
+    if not is_busy:  # Until then, bash itself is running.
+        await until(lambda: desk.tab.is_at_prompt)
     await detach(desk)
     await desk.shows("kept, busy" if is_busy else "kept 59m")
 

@@ -122,9 +122,12 @@ async def test_tabs_come_back_with_all_that_was_printed(open_app, launch, servic
 
 
 @pytest.mark.parametrize("is_full_screen", [False, True])
-async def test_attach_gets_the_screen_and_the_scrollback(open_app, launch, is_full_screen):
+async def test_attach_gets_the_screen_and_the_scrollback(open_app, launch, client, is_full_screen):
     app = await open_app()
+    build = await client.shell("build")
+    await build.wait_prompt()  # Or the next line is echoed ahead of its prompt too.
     await app.runs("seq -f n%g 100", "n100")
+    await build.wait_prompt()
     if is_full_screen:
         await app.runs(r"printf '\e[?1049h\e[Hfull%s' 1; read; printf '\e[?1049l'", "full1")
     await quit_app(app)
@@ -132,6 +135,7 @@ async def test_attach_gets_the_screen_and_the_scrollback(open_app, launch, is_fu
     if is_full_screen:
         await terminal.shows("full1")
         await terminal.runs("", "n100")
+        await build.wait_prompt()
     await terminal.runs("echo y$((6*7))", "y42")
     text = terminal.emulator.transcript()
     assert "x42\n~ $ seq -f n%g 100\nn1\n" in text
