@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ from agentcore_tui.text import printable
 EVERY_TARGET = "*"
 
 _LONGEST_RUN = 100_000
+_HOME = re.compile(r"^\$(?:HOME|\{HOME\})(?=/|$)")
 _FORMS = {
     "files": 'a table such as { "~/.gitconfig" = "~/.gitconfig" }, with quotes on both sides',
     "run": f"a command in quotes or a list of them, of at most {_LONGEST_RUN:,} bytes",
@@ -66,7 +68,9 @@ def _steps(table: dict[str, Any], where: str, folder: Path) -> SetUpSteps:
         is_text = isinstance(values, list) and all(isinstance(each, str) for each in values)
         if not is_text or any("\0" in it or len(it.encode()) > _LONGEST_RUN for it in values):
             raise UserError(f"{where} {key} must be {_FORMS[key]}.")
-        return [each.strip() for each in values]
+        if key == "run":
+            return [each.strip() for each in values]
+        return [_HOME.sub("~", each.strip()) for each in values]
 
     files = table.get("files", {})
     if isinstance(files, dict):

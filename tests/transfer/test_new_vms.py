@@ -38,6 +38,7 @@ def steps_of(text):
         '[setup."*"]\nfiles = { "~/a" = "~/a" }\nrun = "x"\ncarry = ["~/app"]',
         "\ufeff[setup.'*']\r\nfiles = ['~/a']\r\nrun = ['x']\r\ncarry = '~/app'\r\n",
         '[setup]\nrun = """\nx\n"""\ncarry = [" ~/app "]\n[setup.files]\n"~/a" = "~/"',
+        '[setup]\nfiles = { "$HOME/a" = "${HOME}/a" }\nrun = "x"\ncarry = "$HOME/app"',
         '[setup.Bot]\nfiles."~/a" = "~/a"\ncarry = "~/app"\n[setup."*"]\nrun = "x"',
         f'[setup."{ARN}"]\nfiles = "~/a"\nrun = "x"\ncarry = ["~/app"]\n[setup.other]\nrun = "y"',
     ],
