@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import re
 import secrets
 import stat
 import struct
@@ -23,6 +24,7 @@ MARKS = ".agentcore-tui-vm"
 """A folder in the VM's home, which tells that VM from the session's next."""
 
 _LONGEST_IGNORE_FILE = 2**20
+_GITS_INDEX = re.compile(r"/\.git/(?:(?:modules|worktrees)/.+/)?index$")
 _INDEX_ENTRY = struct.Struct("!24x4s12x20sH")
 
 
@@ -103,7 +105,7 @@ def digest_of(file: BinaryIO) -> str:
 
 
 def is_gits_index(path: str) -> bool:
-    return path.endswith("/.git/index")
+    return path.endswith("/index") and bool(_GITS_INDEX.search(path))
 
 
 def _staged(index: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """`sync`, in both directions."""
 
 import asyncio
+import contextlib
 import json
 import os
 import shutil
@@ -44,6 +45,14 @@ def left_alone(synced):
     return [conflict.path for conflict in synced.conflicts]
 
 
+def git(folder, *commands):
+    """Return what the last of them prints."""
+    program = "git", "-c", "user.name=Test", "-c", "user.email=test@example.com"
+    for command in commands:
+        printed = subprocess.check_output([*program, *command.split()], cwd=folder, text=True)
+    return printed
+
+
 def without_folders_times(folder):
     return {name: it[::2] if it[-1] is True else it for name, it in picture(folder).items()}
 
@@ -76,6 +85,20 @@ async def test_an_edit_at_the_destination_is_left_alone_until_synced_back_or_for
     assert (left_alone(await sync(back=True)), texts(source)["b"]) == (["a"], "2")
     assert (await sync(force=True)).copied == ["a"]
     assert texts(destination) == texts(source) == {"a": "1", "b": "2", "same": "2"}
+
+
+async def test_a_file_that_was_moved_at_the_destination_does_not_come_back_unasked(way):
+    source, destination, sync = way
+    write(source, files := {"d/a": "1", "b": "1"})
+    await sync()
+    (destination / "d").rename(destination / "e")
+    assert sorted(left_alone(await sync())) == ["d", "d/a"]
+    assert sorted(picture(destination)) == ["b", "e", "e/a"]
+    write(source, files := files | {"d/new": "1"})
+    assert left_alone(await sync()) == ["d/a"]
+    assert (await sync(force=True)).copied == ["d/a"]
+    shutil.rmtree(destination)
+    assert ((await sync()).conflicts, texts(destination)) == ([], files)
 
 
 async def test_an_edit_made_after_the_comparison_is_not_lost(way, monkeypatch):
@@ -152,16 +175,63 @@ async def test_it_leaves_out_what_git_would(way):
     )
     write(source, dict.fromkeys(names.split(), "x"))
     write(source, {".gitignore": rules, "sub/.gitignore": "!a.log\n!build/\n"})
-    git = partial(subprocess.run, capture_output=True, text=True, check=True)
-    git(["git", "init", "-q"], cwd=source)
-    git(["git", "add", "."], cwd=source)
+    git(source, "init", "add .")
     await sync(exclude="*.tmp")
-    wanted = set(git(["git", "ls-files"], cwd=source).stdout.split()) - {"c.tmp"}
+    wanted = set(git(source, "ls-files").split()) - {"c.tmp"}
     assert {name for name in texts(destination) if not name.startswith(".git/")} == wanted
-    git(["git", "status"], cwd=destination)  # It rewrites the index, which is no edit.
+    git(destination, "status")  # It rewrites the index, which is no edit.
     assert (await sync(exclude="*.tmp")).conflicts == []
-    git(["git", "rm", "-q", "--cached", "keep.log"], cwd=destination)
+    git(destination, "rm --cached keep.log")
     assert left_alone(await sync(exclude="*.tmp")) == [".git/index"]
+
+
+@needs("git")
+def test_it_leaves_out_what_git_would_under_any_mix_of_rules(tmp_path):
+    names = "a.js lib/a.js lib/.env web/x.log web/lib/a.js web/lib/.env web/lib/lib/y.log"
+    rules = "lib/ !lib/ lib !lib *.log .env * !*/ !*.js /* !/web **/lib lib/* !lib/** */ lib/**/"
+    write(tmp_path, dict.fromkeys(names.split(), ""))
+    git(tmp_path, "init")
+    random = Random(0)
+    for _ in range(200):
+        ignored = Ignored([])
+        for folder, most in ("", 3), ("web/", 1):
+            text = "\n".join(random.sample(rules.split(), random.randint(most - 1, most)))
+            write(tmp_path, {f"{folder}.gitignore": text})
+            ignored.learn(folder, text)
+        listed = git(tmp_path, "ls-files -o --exclude-standard").split()
+        for name in names.split():
+            assert ignored.hides(name) == (name not in listed), name
+
+
+@needs("git")
+async def test_git_finds_both_sides_in_order_after_it_has_tidied_one(way):
+    source, destination, sync = way
+    git(source, "init", "commit --allow-empty -m first")
+    write(source / ".git", {"index.lock": "", "rebase-merge/done": ""})
+    await sync()
+    assert not (destination / ".git/index.lock").exists()
+    (source / ".git/index.lock").unlink()
+    shutil.rmtree(source / ".git/rebase-merge")
+    git(source, "commit --allow-empty -m second", "gc")
+    assert all(it.startswith(".git/") for it in left_alone(await sync(back=True)))
+    assert ((await sync()).conflicts, (await sync(back=True)).conflicts) == ([], [])
+    assert [git(side, "log --format=%s") for side in (source, destination)] == [
+        "second\nfirst\n"
+    ] * 2
+    assert not (destination / ".git/rebase-merge").exists()
+    write(source, {"a": "1"})
+    shutil.rmtree(source / ".git")
+    assert (await sync()).deleted == []
+
+
+@needs("git")
+async def test_a_submodules_index_is_no_edit_either(way, tmp_path):
+    source, destination, sync = way
+    git(write(tmp_path / "lib", {"a": "1"}), "init", "add .", "commit -m first")
+    git(source, "init", f"-c protocol.file.allow=always submodule add {tmp_path}/lib")
+    await sync()
+    git(destination / "lib", "status")
+    assert (await sync()).conflicts == []
 
 
 @needs("setpriv")
@@ -272,6 +342,29 @@ async def test_a_new_vms_old_files_replace_no_edit(dev, client, here, service):
     write(here / "app", {"same": "2"})
     await client.sync("app", "dev:app", exclude="a")
     assert texts(there)["same"] == "2"
+
+
+@pytest.mark.parametrize("is_copy_newer", [True, False])
+async def test_a_carried_edit_is_synced_back_but_an_old_copy_replaces_nothing(
+    dev, client, here, service, is_copy_newer
+):
+    write(here / "app", {"a": "first"})
+    await client.sync("app", "dev:app")
+    session = await client.session("dev")
+    await session.carry("app")
+    if is_copy_newer:
+        write(dev.home / "app", {"a": "edited"})
+    else:
+        carrier = dev.server.server.holdings.jobs.carrying.find(dev.key)
+        carrier.update = lambda _: asyncio.sleep(0, False)  # As if the VM died before a copy.
+        write(here / "app", {"a": "edited"})
+        await client.sync("app", "dev:app")
+    for _ in range(2):
+        await session.stop()
+        await session.resume(yes=True)
+    with contextlib.nullcontext() if is_copy_newer else pytest.raises(SyncError, match="never"):
+        await client.sync("dev:app", "app")
+    assert texts(here / "app") == {"a": "edited"}
 
 
 async def test_a_change_to_what_is_left_out_is_no_news(tmp_path):

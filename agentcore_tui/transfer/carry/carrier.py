@@ -12,6 +12,7 @@ from agentcore_tui.errors import NetworkError, NotFoundError, UserError
 from agentcore_tui.model import HelperPurpose, Level, Notice, SessionKey
 from agentcore_tui.roster import names
 from agentcore_tui.text import printable
+from agentcore_tui.transfer import lineage
 from agentcore_tui.transfer.carry import restoring
 from agentcore_tui.transfer.carry.store import Folder, Store
 from agentcore_tui.transfer.carry.updating import Updater
@@ -169,6 +170,10 @@ class Carrier:
             )
             if matched.conflicts or matched.report.problems:
                 folder.copies[0].is_spared = True
+            elif folder.vm_id and folder.current_at:
+                where = str(visit.vm.from_home(tree.root))
+                step = lineage.PutBack(where, folder.vm_id, visit.vm_id, folder.current_at)
+                await on_disk(lineage.note, self.store.path, step)
             folder.vm_id = visit.vm_id
             self.to_put_back.pop(name, None)
             self.problems.pop(name, None)

@@ -1,12 +1,17 @@
 """Deciding what makes one tree match another, without losing an edit."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
 
 from agentcore_tui.background import Slices
-from agentcore_tui.transfer.trees.tree import Tree, folder_of, has_contents
+from agentcore_tui.transfer.trees.git_files import is_gits_own, repository_of_state
+from agentcore_tui.transfer.trees.tree import FOLDER, Tree, folder_of, has_contents
 from agentcore_tui.vm.tasks import together
+
+_DELETED = "It has been deleted since the last sync"
 
 Base = dict[str, str]
 """What each path was when both sides last had it alike."""
@@ -35,7 +40,8 @@ class Comparison:
     """Whether a path of the destination may be replaced even though it has changed."""
 
     async def differences(self) -> Differences:
-        await self._sum_up()
+        stale = {} if self.deletes else self._stale_git_state()
+        await self._sum_up(stale)
         found, slices = Differences(), Slices()
         closed = set(self.source.unreadable)
         if not self.destination.is_missing:
@@ -44,23 +50,39 @@ class Comparison:
             for path in piece:
                 if folder_of(path) in closed or path in closed or not self._compare(path, found):
                     closed.add(f"{path}/")
+        self._leave_deleted_folders(found)
         async for piece in slices.in_pieces(self.destination.entries if self.deletes else ()):
             for path in piece:
                 if folder_of(path) in closed:
                     closed.add(f"{path}/")
                 elif path not in self.source.entries:
                     self._consider_removing(path, found)
+        for path, repository in stale.items():
+            # Unless all the rest of it arrives, a packed ref might not take a loose one's place.
+            if not any(each.startswith(repository) for each in closed):
+                self._consider_removing(path, found)
         found.removals.sort(reverse=True)
         for path in self.base.keys() - self.source.entries.keys() - self.destination.entries.keys():
             del self.base[path]
         return found
 
-    async def _sum_up(self) -> None:
+    def _stale_git_state(self) -> dict[str, str]:
+        """Return what git has cleared away in the source, with the git folder of each.
+
+        Left in place, an old loose ref would rewind its branch, and a rebase would never end.
+        """
+        source = self.source.entries
+        gone = sorted((self.destination.entries.keys() - source.keys()) & self.base.keys())
+        found = ((path, repository_of_state(path)) for path in gone)
+        return {path: folder for path, folder in found if folder and f"{folder}HEAD" in source}
+
+    async def _sum_up(self, stale: Container[str]) -> None:
         source, destination = self.source.entries, self.destination.entries
         at_stake = (
             path
             for path, status in destination.items()
-            if has_contents(status) and (path in source or (self.deletes and path in self.base))
+            if has_contents(status)
+            and (path in source or path in stale or (self.deletes and path in self.base))
         )
         wanted = (path for path, status in source.items() if has_contents(status))
         await together(self.source.sum_up(wanted), self.destination.sum_up(at_stake))
@@ -77,10 +99,33 @@ class Comparison:
         if old and (why := self._why_not_replace(path)):
             found.conflicts[path] = why
             return False
+        if not (old or new.is_folder) and self._was_deleted(path, identity):
+            found.conflicts[path] = _DELETED
+            return False
         if old and old.is_folder != new.is_folder:
             found.removals.append(path)
         (found.folders if new.is_folder else found.contents).append(path)
         return True
+
+    def _leave_deleted_folders(self, found: Differences) -> None:
+        """Make a folder again only if something is to go into it."""
+        lacking = (path for path in found.folders if path not in self.destination.entries)
+        if deleted := {path for path in lacking if self._was_deleted(path, FOLDER)}:
+            for path in {*found.contents, *found.folders} - deleted:
+                deleted.difference_update(map(str, PurePosixPath(path).parents))
+            found.folders = [path for path in found.folders if path not in deleted]
+            found.conflicts |= dict.fromkeys(sorted(deleted), _DELETED)
+
+    def _was_deleted(self, path: str, identity: str | None) -> bool:
+        """Whether copying what the destination lacks would only undo a deletion there."""
+        if identity is None or identity != self.base.get(path) or self.may_lose(path):
+            return False
+        is_gits_tidying = is_gits_own(path) and not repository_of_state(path)
+        return self._destination_has_files and not is_gits_tidying
+
+    @cached_property
+    def _destination_has_files(self) -> bool:
+        return self.destination.has_files
 
     def _why_not_replace(self, path: str) -> str | None:
         new, old = self.source.entries[path], self.destination.entries[path]

@@ -69,5 +69,5 @@ class Notifications:
         self._changed.update(relatives)
         self._problem = problem
         self.is_listening.set()
-        if not (relatives and all(map(self.ignored.leaves_out, relatives))):
+        if not (relatives and all(map(self.ignored.hides, relatives))):
             self.has_news.set()

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from weakref import WeakValueDictionary
 
+from agentcore_tui.clock import Clock
 from agentcore_tui.errors import NotFoundError, UserError
 from agentcore_tui.model import HelperPurpose
-from agentcore_tui.transfer import stored
+from agentcore_tui.transfer import lineage, stored
 from agentcore_tui.transfer.files.disk_side import HelperSide, LocalSide
 from agentcore_tui.transfer.trees.comparing import Base, Differences
 from agentcore_tui.transfer.trees.ignoring import Ignored
@@ -30,6 +31,8 @@ class _Record:
     here: Sums = field(default_factory=dict)
     there: Sums = field(default_factory=dict)
     vm_id: str | None = None
+    changed_at: float = 0
+    """When `base` last changed."""
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     _saved: dict[str, object] | None = None
 
@@ -40,9 +43,12 @@ class _Record:
             self.here.update(content.get("here", {}))
             self.there.update(content.get("there", {}))
             self.vm_id = content.get("vm_id")
+            self.changed_at = content.get("changed_at", 0)
             self._saved = self._content()
 
-    def save(self) -> None:
+    def save(self, at: float) -> None:
+        if self._saved and self._saved["base"] != self.base:
+            self.changed_at = at
         if (now := self._content()) != self._saved:
             try:
                 stored.write(self.path, now)
@@ -52,7 +58,7 @@ class _Record:
 
     def _content(self) -> dict[str, object]:
         sums = {"here": dict(self.here), "there": dict(self.there)}
-        return {"vm_id": self.vm_id, "base": dict(self.base), **sums}
+        return {"vm_id": self.vm_id, "changed_at": self.changed_at, "base": dict(self.base), **sums}
 
 
 _records = WeakValueDictionary[Path, _Record]()
@@ -67,8 +73,10 @@ class Pair:
         there: PurePosixPath,
         record: _Record,
         ignored: Ignored,
+        clock: Clock,
     ) -> None:
         self.wanted = wanted
+        self._clock = clock
         self._vm, self._vm_id = vm, ""
         self._remote = remote = Tree(vm, there, record.there)
         self.source, self.destination = (local, remote) if wanted.is_upload else (remote, local)
@@ -83,7 +91,7 @@ class Pair:
             try:
                 yield
             finally:
-                await on_disk(self._record.save)
+                await on_disk(self._record.save, self._clock.now())
 
     async def compare(self, matched: Matched, *, is_forced: bool = False) -> Differences:
         source, destination = self.source, self.destination
@@ -116,14 +124,22 @@ class Pair:
         self._vm_id = self._vm_id or await self._vm.vm_id()
 
     async def _forget_what_the_vm_lacks(self) -> None:
-        """In a new VM, a file that differs or is missing is no edit made since the last sync."""
+        """In a new VM, a file that is missing, or differs and was not carried, is no edit."""
         base, remote = self._record.base, self._remote
+        is_carried = await on_disk(self._has_come_along)
         entries = remote.entries.items()
         await remote.sum_up(path for path, it in entries if path in base and has_contents(it))
         for path, identity in list(base.items()):
-            if identity != remote.identity(path):
+            if identity != remote.identity(path) and not (is_carried and path in remote.entries):
                 del base[path]
         self._record.vm_id = self._vm_id
+
+    def _has_come_along(self) -> bool:
+        """Whether this VM has the folder from a carried copy that is newer than the last sync."""
+        record, folder = self._record, self._vm.from_home(self._remote.root)
+        return record.vm_id is not None and lineage.has_come_along(
+            record.path.parent, folder, record.vm_id, self._vm_id, record.changed_at
+        )
 
     def _matcher(self, is_forced: bool) -> Matcher:
         base, deletes = self._record.base, self.wanted.deletes
@@ -136,16 +152,12 @@ class Pair:
         if why := source.unreadable.get(""):
             hint = "For one file, use `cp`." if why == "Not a directory" else stopped
             raise UserError(f"Cannot read the folder {source.name()}: {why}. {hint}")
-        is_at_stake = _has_files(self.destination) and (self._record.base or self.wanted.deletes)
-        if is_at_stake and not _has_files(source):
+        is_at_stake = self.destination.has_files and (self._record.base or self.wanted.deletes)
+        if is_at_stake and not source.has_files:
             raise UserError(
                 f"{source.name()} is empty, and {self.destination.name()} is not. {stopped} "
                 "If that is meant, empty the other folder yourself."
             )
-
-
-def _has_files(tree: Tree) -> bool:
-    return not all(status.is_folder for status in tree.entries.values())
 
 
 @contextlib.asynccontextmanager
@@ -157,7 +169,7 @@ async def pair_of(
         there = await vm.locate(wanted.there)
         record = _record_of(workspace, wanted, vm, there)
         here = Tree(local, PurePosixPath(wanted.here), record.here)
-        yield Pair(wanted, here, vm, there, record, ignored)
+        yield Pair(wanted, here, vm, there, record, ignored, workspace.clock)
 
 
 def _record_of(

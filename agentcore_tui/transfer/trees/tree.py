@@ -68,6 +68,10 @@ class Tree:
         return self.unreadable.get("") == _NOT_THERE
 
     @property
+    def has_files(self) -> bool:
+        return not all(status.is_folder for status in self.entries.values())
+
+    @property
     def is_listed(self) -> bool:
         return "" in self._listings
 

@@ -1,0 +1,42 @@
+"""Which VM's folders were put back into which, so that `sync` can go on where it left off."""
+
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from agentcore_tui.errors import UserError
+from agentcore_tui.transfer import stored
+
+_FILE = "put-back.json"
+_MOST_KEPT = 100
+
+
+class PutBack(NamedTuple):
+    folder: str
+    """Written with `~`, if it is in the home folder."""
+    old_vm: str
+    new_vm: str
+    as_of: float
+    """When the copy last matched the old VM."""
+
+
+def note(session_folder: Path, step: PutBack) -> None:
+    steps = [*_read(session_folder), step][-_MOST_KEPT:]
+    try:
+        stored.write(session_folder / _FILE, {"steps": steps})
+    except OSError as error:
+        raise UserError(f"Cannot write in {session_folder}: {error.strerror}.") from None
+
+
+def has_come_along(
+    session_folder: Path, folder: PurePosixPath, old_vm: str, new_vm: str, since: float
+) -> bool:
+    """Whether the new VM was given the folder as the old one had it after `since`."""
+    reached = {old_vm}
+    for step in _read(session_folder):
+        if step.old_vm in reached and step.as_of >= since and folder.is_relative_to(step.folder):
+            reached.add(step.new_vm)
+    return new_vm in reached
+
+
+def _read(session_folder: Path) -> list[PutBack]:
+    return [PutBack(*each) for each in (stored.read(session_folder / _FILE) or {}).get("steps", ())]
