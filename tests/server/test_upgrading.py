@@ -58,7 +58,7 @@ async def test_a_server_that_cannot_start_costs_the_running_one_nothing(dev, pac
 async def test_a_job_outlives_a_window_whose_package_was_removed(
     package, open_app, client, service
 ):
-    service.settings.idle_seconds = 6
+    service.settings.idle_seconds = 10
     app = await open_app()
     await app.runs("echo job$((1)); sleep 999", "job1")
     await pulses(service, 2)  # A server has loaded all its code within its first seconds.
