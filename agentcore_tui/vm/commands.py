@@ -22,7 +22,9 @@ from agentcore_tui.vm.tasks import beside, first_of, read_waiting, readable, tog
 _TAKE_TERMINAL = ': <>"$0"; exec "$@"'
 # What bash says as it starts, such as that a locale is missing, is not the command's.
 _QUIET_START = 'exec 2>&{0} {0}>&-; _program=$1; shift; eval "$_program"'
-# A background job may write for ever, so only what a pipe can hold is passed on after the exit.
+# A `tee` that the command began ends just after it. A background job may write for ever, so past
+# this time only what a pipe can hold is passed on.
+_LINGER_SECONDS = 0.25
 _LAST_PIECES = 16
 _UTF8_INPUT = 0x4000
 _NO_KEY = 255
@@ -71,8 +73,9 @@ class Commands:
             stream.listen_to_notes(partial(_obey, process))
             if not command.as_sshd:
                 ours.callback(_hang_up, process)
-            cut_off = asyncio.Event() if command.as_sshd and not command.size else has_exited
-            async with beside(_feed(stream, process.input)):
+            cut_off, waits_for_jobs = asyncio.Event(), command.as_sshd and not command.size
+            cutting = [] if waits_for_jobs else [_set_soon_after(has_exited, cut_off)]
+            async with beside(_feed(stream, process.input), *cutting):
                 await together(*(_pass_on(stream, process, it, cut_off) for it in process.outputs))
                 stream.write_end()
                 await has_exited.wait()
@@ -140,6 +143,12 @@ async def _feed(stream: Stream, target: FileIO) -> None:
             await write_all(target.fileno(), data)
     while await stream.read():
         pass
+
+
+async def _set_soon_after(first: asyncio.Event, second: asyncio.Event) -> None:
+    await first.wait()
+    await asyncio.sleep(_LINGER_SECONDS)
+    second.set()
 
 
 async def _pass_on(stream: Stream, process: _Process, kind: int, cut_off: asyncio.Event) -> None:

@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 
+from agentcore_tui.workspace.helpers import launching
 from tests.support.terminal import COMMAND
 from tests.support.waiting import until
 
@@ -153,3 +154,14 @@ async def test_exec_says_when_the_outcome_is_unknown(dev, service):
     await service.stop_vm(dev.key.session_id)
     assert b"started, and how it ended is unknown" in await process.stderr.read()
     assert (await process.wait(), service.count("vm_started")) == (255, 1)
+
+
+async def test_output_that_goes_through_tee_is_passed_on(dev, cli, monkeypatch):
+    # On a busy machine, tee may need more than the usual moment.
+    patient = [
+        (name, text.replace("LINGER_SECONDS = ", "LINGER_SECONDS = 30 + "))
+        for name, text in launching._modules()
+    ]
+    monkeypatch.setattr(launching, "_modules", lambda: patient)
+    line = "exec > >(sleep .1; tee log); echo one"
+    assert (await cli("exec", "-i", "dev", "--", line)).stdout == "one\n"
