@@ -5,6 +5,7 @@ from collections import deque
 from typing import Any
 
 import asyncssh
+from asyncssh.constants import MSG_CHANNEL_CLOSE
 
 _MOST_UNREAD_BYTES = 256 * 1024
 
@@ -20,6 +21,7 @@ class Channel(asyncssh.SSHTCPSession[bytes], asyncssh.SSHUNIXSession[bytes]):
         self._unread = deque[bytes]()
         self._unread_bytes = 0
         self._has_ended = False
+        self._held_close: tuple[Any, ...] | None = None
         self._has_news = asyncio.Event()
         self._has_room = asyncio.Event()
         self._has_room.set()
@@ -42,13 +44,34 @@ class Channel(asyncssh.SSHTCPSession[bytes], asyncssh.SSHUNIXSession[bytes]):
     def write_end(self) -> None:
         self.channel.write_eof()
 
+    @property
+    def room(self) -> int:
+        """How many bytes the client would take now."""
+        return int(self.channel._send_window)
+
+    def drop_unsent(self) -> None:
+        self.channel._send_buf.clear()
+        self.channel._send_buf_len = 0
+        self.channel._flush_send_buf()
+
     def close(self) -> None:
+        packet, self._held_close = self._held_close, None
+        if packet and not self.is_lost.is_set():
+            self.channel._process_close(*packet)
         if self.is_open.is_set():
             self.channel.close()
 
     def connection_made(self, chan: Any) -> None:
         self.channel = chan
+        chan._packet_handlers = {**chan._packet_handlers, MSG_CHANNEL_CLOSE: self._take_close}
         self.is_open.set()
+
+    def _take_close(self, chan: Any, *packet: Any) -> None:
+        """Once both ways have ended, answer only at `close`. The client leaves on that answer."""
+        if chan._send_state == "eof" and chan._recv_state != "open":
+            self._held_close = packet
+        else:
+            chan._process_close(*packet)
 
     def data_received(self, data: bytes, datatype: int | None) -> None:
         self._unread.append(data)

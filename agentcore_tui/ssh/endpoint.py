@@ -26,6 +26,7 @@ OpenChannel = Callable[[Callable[[], Channel]], Awaitable[Any]]
 _VERSION = "OpenSSH_compatible agentcore-tui"
 # A client takes its own favourite, and ChaCha20 is slow in asyncssh.
 _CIPHERS = "aes128-gcm@openssh.com", "aes256-gcm@openssh.com", "aes256-ctr"
+_LOOK_SECONDS = 0.005
 
 
 async def serve(client: socket.socket, helper: SharedHelper) -> None:
@@ -88,7 +89,7 @@ class _Endpoint(asyncssh.SSHServer):
         return False
 
     def session_requested(self) -> Session:
-        return Session(self._helper, self.tasks, self._agent_path)
+        return Session(self._helper, self.tasks, self._agent_path, self._forwards_listen)
 
     def connection_requested(
         self, dest_host: str, dest_port: int, orig_host: str, orig_port: int
@@ -109,6 +110,11 @@ class _Endpoint(asyncssh.SSHServer):
     def unix_server_requested(self, listen_path: str) -> Any:
         opener = partial(self._connection.create_unix_connection, remote_path=listen_path)
         return self._once_ready(partial(self._listen, listen_path, None, lambda _: opener))
+
+    async def _forwards_listen(self) -> None:
+        """Wait for each `-R`. asyncssh takes them in turn, and tells nobody of those that wait."""
+        while self._connection._global_request_queue:
+            await asyncio.sleep(_LOOK_SECONDS)
 
     async def _agent_path(self) -> str:
         opener = self._connection.create_agent_connection

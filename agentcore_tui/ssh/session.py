@@ -29,13 +29,19 @@ _MODE_NAMES = {
 
 class Session(Channel, asyncssh.SSHServerSession[bytes]):
     def __init__(
-        self, helper: SharedHelper, tasks: TaskSet, agent_path: Callable[[], Awaitable[str]]
+        self,
+        helper: SharedHelper,
+        tasks: TaskSet,
+        agent_path: Callable[[], Awaitable[str]],
+        forwards_listen: Callable[[], Awaitable[None]],
     ) -> None:
         """`agent_path` gives the socket in the VM that leads to the client's agent."""
         super().__init__()
         self._helper = helper
         self._tasks = tasks
         self._agent_path = agent_path
+        self._forwards_listen = forwards_listen
+        self._is_unread = False
         self._notes = asyncio.Queue[dict[str, Any]]()
         self._task: asyncio.Task[None] | None = None
 
@@ -69,18 +75,26 @@ class Session(Channel, asyncssh.SSHServerSession[bytes]):
 
     def _output_is_unread(self, _: object) -> bool:
         self._notes.put_nowait({"unread": True})
+        self._is_unread = True
+        # The client drops what it held, and never gives that part of its window back.
+        self.drop_unsent()
         return True
+
+    async def _pass_output(self, kind: int, data: bytes) -> None:
+        if kind != ERRORS:
+            if not self._is_unread:
+                await self.write(data)
+        elif not self._is_unread or len(data) <= self.room:
+            await self.write(data, asyncssh.EXTENDED_DATA_STDERR)
 
     async def _run(self) -> None:
         channel = self.channel
         try:
+            await self._forwards_listen()
             async with self._helper.stream(*await self._service()) as stream:
                 async with beside(pass_on(self, stream), self._pass_notes(stream)):
                     while (piece := await stream.next_piece())[1]:
-                        is_error = piece[0] == ERRORS
-                        await self.write(
-                            piece[1], asyncssh.EXTENDED_DATA_STDERR if is_error else None
-                        )
+                        await self._pass_output(*piece)
                     status = await stream.result()
                 # No sooner: a shared connection closes the channel once both ways have ended.
                 self.write_end()

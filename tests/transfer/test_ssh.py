@@ -73,6 +73,13 @@ async def test_output_is_read_to_its_end_unless_nobody_reads_it(sh, dev):
     assert (dev.home / "status").read_text() == "141\n"
 
 
+@pytest.mark.parametrize("command", ["yes", "seq 500000", "'yes; echo why >&2'"])
+async def test_quitting_a_pager_ends_ssh(sh, command):
+    # By the time that the reader leaves, the client's window is full.
+    line = f"timeout 25 ssh -n dev.agentcore {command} | (read; sleep 1)"
+    assert (await sh(line))[0] != 124
+
+
 async def test_signals_go_both_ways(sh, home):
     assert (await sh("ssh dev.agentcore 'kill $$'"))[0] == 255
     proxy = (await sh("ssh -G dev.agentcore | sed -n 's/^proxycommand //p'"))[1].decode()
@@ -130,6 +137,33 @@ async def test_remote_forwards_end_with_their_connection(sh, port, unix_path, gr
     with pytest.raises(ConnectionRefusedError):
         await greeting_at(in_vm, "127.0.0.2")
     assert b"forwarding failed" in (await sh(f"ssh {options} dev.agentcore true"))[2]
+
+
+async def test_every_remote_forward_listens_before_the_command_starts(sh, network, port):
+    network.delay, in_vm = 0.025, free_port()
+    options = f"-R 0:127.0.0.1:{port} " * 2 + f"-R {in_vm}:127.0.0.1:{port}"
+    line = f"ssh {options} dev.agentcore 'cat </dev/tcp/127.0.0.1/{in_vm}'"
+    assert (await sh(line))[:2] == (0, b"hello")
+
+
+async def test_ssh_stays_until_a_forward_has_delivered_its_last_bytes(sh, network):
+    received = asyncio.Future()
+
+    async def take(reader, writer):
+        writer.write_eof()
+        received.set_result(*await asyncio.gather(reader.read(), return_exceptions=True))
+        writer.close()
+
+    async with await asyncio.start_server(take, "127.0.0.1") as server:
+        here, there = free_port(), server.sockets[0].getsockname()[1]
+        process = await connected(sh, f"-L {here}:127.0.0.1:{there}")
+        network.delay = 0.025
+        reader, writer = await asyncio.open_connection("127.0.0.1", here)
+        await reader.read()
+        process.stdin.close()
+        writer.write(DATA)
+        writer.close()
+        assert (await process.wait(), await received == DATA) == (0, True)
 
 
 @needs("ssh-agent")
