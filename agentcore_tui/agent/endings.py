@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agentcore_tui.control.agent_replies import AgentEvent
-from agentcore_tui.control.agent_words import INCOMPLETE, MAY_RUN_ON
+from agentcore_tui.control.agent_words import INCOMPLETE, MAY_RUN_ON, NOT_SENT
 from agentcore_tui.protocol import policy
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.text import printable
 
 _NORMAL = "end_turn", "tool_result"
-_GO_ON = "Ask it to go on, or raise the limit."
+_ASK_ON = "Ask it to go on."
+_GO_ON = f"You can raise the limit. {_ASK_ON}"
 _TRY_AGAIN = "Try again, in other words."
 _STOPS = {
     "max_tokens": f"The answer was cut at the model's limit of tokens for one reply. {_GO_ON}",
@@ -21,13 +22,13 @@ _STOPS = {
     "model_context_window_exceeded": (
         "The conversation no longer fits the model's context window. Start a new session."
     ),
-    "stop_sequence": "The answer was cut at one of the model's stop sequences. Ask it to go on.",
+    "stop_sequence": f"The answer was cut at one of the model's stop sequences. {_ASK_ON}",
     "content_filtered": f"A content filter stopped the answer. {_TRY_AGAIN}",
     "hook_stopped": "One of the harness's hooks stopped the agent. Its logs may say why.",
     "malformed_model_output": f"The model gave output that could not be read. {_TRY_AGAIN}",
     "malformed_tool_use": f"The model called a tool in a way that could not be read. {_TRY_AGAIN}",
-    "interrupted": "The agent was interrupted before it had finished. Ask it to go on.",
-    "partial_turn": "The agent stopped in the middle of its turn. Ask it to go on.",
+    "interrupted": f"The agent was interrupted before it had finished. {_ASK_ON}",
+    "partial_turn": f"The agent stopped in the middle of its turn. {_ASK_ON}",
 }
 _NOT_SENT_AGAIN = "The message was not sent again: check what the agent did before you repeat it."
 # After an image has failed to pull, the service may quote the registry's token.
@@ -64,6 +65,14 @@ def for_failure(failure: Failure, *, was_accepted: bool) -> AgentEvent:
         return incomplete(f"The connection was cut {when}. {MAY_RUN_ON}")
     failed = replace(explained(failure), summary="The agent failed.", advice="")
     return incomplete(f"{FailureError(failed)} Its logs may say more.")
+
+
+def in_one_off_vm(event: AgentEvent, logs_command: str) -> AgentEvent:
+    """Reword a failed end for a VM that is stopped after its one answer."""
+    if event.kind != "end" or not event.failed or event.reason == NOT_SENT:
+        return event
+    text = event.text.replace(f" {MAY_RUN_ON}", "").replace(f" {_ASK_ON}", "")
+    return event.replaced(text=f"{text} Its VM is being stopped. For its logs: {logs_command}")
 
 
 def explained(failure: Failure) -> Failure:

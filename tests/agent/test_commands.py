@@ -16,6 +16,13 @@ from tests.support.terminal import COMMAND, PREFIX
 from tests.support.waiting import until
 
 
+@pytest.mark.parametrize("stream", ["cut", "max_tokens"])
+async def test_advice_for_a_one_off_vm_knows_that_it_is_stopped(network, cli, service, stream):
+    said = (await cli("ask", "support_agent", f"play {stream}")).stderr
+    assert ("may run on" in said, "go on" in said, service.count("vm_stopped")) == (False, False, 1)
+    assert (await cli(*said.split("For its logs: agentcore-tui ")[1].split()[:4])).returncode == 0
+
+
 async def test_ask_keeps_the_answer_and_the_tool_calls_apart(dev, cli):
     result = await cli("ask", "dev", "run", "echo x$((6*7))")
     assert result.stdout == "Running it.\nIt ended with status 0, and printed:\n\n```\nx42\n```\n"

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import assert_never
 
+from agentcore_tui.agent import endings
 from agentcore_tui.agent.asking import Asking, question_before
 from agentcore_tui.agent.describing import describe_target
 from agentcore_tui.agent.log_reader import LogReader
@@ -13,6 +15,7 @@ from agentcore_tui.agent.message import AgentMessage
 from agentcore_tui.agent.recent import recent_sessions
 from agentcore_tui.background import Slices
 from agentcore_tui.control import describing, requests
+from agentcore_tui.control.agent_replies import AgentEvent
 from agentcore_tui.control.agent_words import MAY_RUN_ON
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Level, Notice, SessionKey
@@ -64,8 +67,10 @@ async def _ask_in_new_vm(context: Context, wanted: Request, message: AgentMessag
     wanted = replace(wanted, session_id=session.key.session_id)
     asking = Asking(workspace, wanted, message, context.working_in)
     invocation = asking.invocation
+    logs = f"agentcore-tui logs {wanted.arn.name} --session-id {wanted.session_id}"
+    logs += f" --qualifier {wanted.qualifier}" if wanted.qualifier else ""
     try:
-        with _passing_on(context, asking.chat):
+        with _passing_on(context, asking.chat, partial(endings.in_one_off_vm, logs_command=logs)):
             await asking.begin()
     finally:
         if invocation.may_have_arrived:
@@ -125,11 +130,13 @@ def _leave(context: Context, asking: Asking, answering: asyncio.Task[None]) -> N
 
 
 @contextlib.contextmanager
-def _passing_on(context: Context, chat: Chat) -> Iterator[None]:
+def _passing_on(
+    context: Context, chat: Chat, reword: Callable[[AgentEvent], AgentEvent] = lambda event: event
+) -> Iterator[None]:
     chats = context.holdings.core.chats
     chats.watch(chat, context.call, is_looking=True)
     try:
-        with chat.heard.connected(context.call.send):
+        with chat.heard.connected(lambda event: context.call.send(reword(event))):
             yield
     finally:
         chats.watch(chat, context.call, is_looking=False)
