@@ -23,10 +23,14 @@ _READ_BYTES = 256 * 1024
 class Result:
     """A command that ran to its end. Output that went to `on_output` is not kept here."""
 
-    def __init__(self, exit_code: int, stdout_bytes: bytes, stderr_bytes: bytes) -> None:
+    def __init__(
+        self, exit_code: int, stdout_bytes: bytes, stderr_bytes: bytes, ended_shell: bool = False
+    ) -> None:
         self.exit_code = exit_code
         self.stdout_bytes = stdout_bytes
         self.stderr_bytes = stderr_bytes
+        self.ended_shell = ended_shell
+        """Whether a `run` took its shell with it, as `exit` and `set -e` do."""
 
     @property
     def stdout(self) -> str:
@@ -64,7 +68,7 @@ async def gather(
                     end = reply
     stdout, stderr = bytes(kept["stdout"]), bytes(kept["stderr"])
     if end.exit_code is not None and not end.problem:
-        return Result(end.exit_code, stdout, stderr)
+        return Result(end.exit_code, stdout, stderr, end.ended_shell)
     error: UnfinishedError = (TimedOutError if end.timed_out else IncompleteError)(end.problem)
     error.exit_code, error.stdout_bytes, error.stderr_bytes = end.exit_code, stdout, stderr
     raise error

@@ -200,6 +200,8 @@ class Finished(Message):
     problem: str | None = None
     """Why the status or the output is not simply the command's own."""
     timed_out: bool = False
+    ended_shell: bool = False
+    """A `run` took its shell with it, as `exit` and `set -e` do."""
 
 
 class Url(Message):

@@ -22,6 +22,10 @@ _BUSY = (
     "The shell is not certainly at an empty prompt, so nothing was typed. Use wait, type into "
     "it with send, or open another with new_shell."
 )
+_SHELL_ENDED = (
+    "The shell ended with it, as after `exit` or under `set -e`. Its VM runs on: for another "
+    "shell there, give new_shell the session's name as its target."
+)
 
 
 class Job:
@@ -31,6 +35,10 @@ class Job:
         self.output = Output()
         self.given = 0
         """How much of the output the agent has had."""
+        self.typed_at = 0
+        """How much of it had come when the agent last typed something."""
+        self.earlier_ends: list[str] = []
+        """How the commands before it ended, until a reply has said so."""
         self.waiters = 0
         self.question: str | None = None
         """The last that the agent was told of, until it types something."""
@@ -47,16 +55,17 @@ class Job:
             return error
         finally:
             self.output.add(b"", is_last=True)
-        return f"Exit status {result.exit_code}."
+        status = f"Exit status {result.exit_code}."
+        return f"{status} {_SHELL_ENDED}" if result.ended_shell else status
 
     def _take(self, _: str, data: bytes) -> None:
         self.output.add(data)
         self._grew.set()
 
     async def until_printed(self, text: str) -> str:
-        offset = 0
+        offset = self.typed_at
         while text not in self.output.since(offset):
-            offset = self.output.end - len(text)
+            offset = max(offset, self.output.end - len(text))
             self._grew.clear()
             await self._grew.wait()
         return "It has printed that text."
@@ -93,19 +102,24 @@ class Jobs:
             await asyncio.wait([last.task], timeout=_TURN_SECONDS)
             if not (last.task.done() or (last.waiters and monotonic() < give_up_at)):
                 raise NotAtPromptError(_BUSY)
-        if last and not last.waiters:
-            self._calls.note(self._unheard_end(last))
         job = self._jobs[_key(shell)] = Job(shell, command, self._calls)
+        if last and not last.waiters:
+            job.earlier_ends = [*last.earlier_ends, self._unheard_end(last)]
         return job
 
     def note_typing(self, shell: AsyncShell) -> None:
         """Let a question be told again, and let a wait be for the keys if the job is over."""
         if not (job := self.of(shell)):
             return
-        job.question = None
+        job.question, job.typed_at = None, job.output.end
         if job.task.done() and not job.waiters:
+            self._tell_earlier_ends(job)
             self._calls.note(self._unheard_end(job))
             del self._jobs[_key(shell)]
+
+    def _tell_earlier_ends(self, job: Job) -> None:
+        while job.earlier_ends:
+            self._calls.note(job.earlier_ends.pop(0))
 
     def _unheard_end(self, job: Job) -> str:
         note = f"The command before this had ended: {job.task.result()}"
@@ -123,6 +137,7 @@ class Jobs:
         finally:
             job.waiters -= 1
             condition.cancel()
+        self._tell_earlier_ends(job)  # Only now, since a call that is cancelled gets no reply.
         if not job.task.done():
             why = condition.result() if condition.done() else "Call wait for more."
             return f"Still running. {why}\n{self._new_output(job)}"

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NoReturn
 
 from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from agentcore_tui.api.caller import OnNotice
@@ -21,7 +22,7 @@ from agentcore_tui.mcp.scope import Scope
 from agentcore_tui.mcp.settings import Settings
 from agentcore_tui.mcp.tools import Effect, Tool, Tools
 from agentcore_tui.mcp.watchdog import ENDING_SIGNALS, Watchdog
-from agentcore_tui.text import counted
+from agentcore_tui.text import counted, printable
 from agentcore_tui.version import VERSION
 
 
@@ -73,8 +74,22 @@ def _refuse(question: Question) -> NoReturn:
     )
 
 
+class _StrictServer(MCPServer[None]):
+    """Refuses an unknown argument. The SDK would drop a `cwd`, and run the command elsewhere."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in (each for each in await self.list_tools() if each.name == name):
+            known = list(tool.input_schema["properties"])
+            if unknown := [printable(each) for each in arguments if each not in known]:
+                raise ToolError(
+                    f"{name} does not take {', '.join(unknown)}, so nothing was done. "
+                    f"It takes {', '.join(known) or 'no arguments'}."
+                )
+        return await super().call_tool(name, arguments, context)
+
+
 def _server(tools: Tools, settings: Settings, calls: Calls) -> MCPServer[None]:
-    server = MCPServer[None](
+    server = _StrictServer(
         "agentcore-tui",
         version=VERSION,
         instructions=_instructions(tools, settings),

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Coroutine
 from enum import Enum
+from time import monotonic
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -122,8 +123,9 @@ class Tools:
         if not command.strip():
             raise UserError("The command is empty. Give a line of bash.")
         found = await self._scope.shell(shell)
+        return_at = monotonic() + timeout
         job = await self._jobs.start(found, command, timeout)
-        return await self._jobs.follow(found, job, job.until_asked(), timeout)
+        return await self._jobs.follow(found, job, job.until_asked(), return_at - monotonic())
 
     async def wait(
         self,
@@ -138,8 +140,9 @@ class Tools:
     ) -> str:
         """Wait until a shell's command ends or asks a question, or else for text or for quiet.
 
-        For a command from run, you get its exit status and the output that you have not had.
-        Otherwise you get the screen, where text also matches the echo of what was typed.
+        For a command from run, you get its exit status and the output that you have not had, and
+        text matches only what it has printed since your last send. Otherwise you get the screen,
+        where text also matches the echo of what was typed.
         """
         if text and quiet:
             raise UserError("Give text or quiet, and not both.")

@@ -31,13 +31,15 @@ async def test_it_reaches_only_its_own_sessions_and_those_named(owner, service, 
     shared = await owner.new_shell("support_agent", name="shared")
     async with coding_agent("shared", "--target", "support_agent", cwd=tmp_path / "home") as agent:
         for name in "private", "private/build", private.id, f"{private.session.id}/{private.id}":
+            more = {"run": {"command": "true"}, "send": {"enter": True}}
             for tool in "run", "send", "capture", "wait", "kill_shell":
-                said = await agent.refusal(tool, shell=name, command="true", enter=True)
+                said = await agent.refusal(tool, shell=name, **more.get(tool, {}))
                 assert "within reach" in said
         for name in "private", private.session.id, private.session.id[:8]:
             assert "within reach" in await agent.refusal("new_shell", target=name, name="a")
             for tool in "upload", "download", "stop_session":
-                said = await agent.refusal(tool, session=name, local_path="a", remote_path="a")
+                paths = {} if tool == "stop_session" else {"local_path": "a", "remote_path": "a"}
+                said = await agent.refusal(tool, session=name, **paths)
                 assert "within reach" in said
         for name in "research_agent", service.arn("research_agent"):
             assert "within reach" in await agent.refusal("new_shell", target=name, name="a")

@@ -5,6 +5,7 @@ import re
 
 from tests.mcp_server.agent import coding_agent
 from tests.support.forked_server import start_server_for
+from tests.support.waiting import until
 
 READ_ON = re.compile(r"\[[^\n]*read_output\(output=(\d+), offset=(\d+)\)\]\n")
 ONLY_READ = {"list_targets", "list_sessions", "wait", "read_output", "capture"}
@@ -136,3 +137,29 @@ async def test_a_person_can_watch_and_answer_in_a_tab(network, keeping, launch):
         window.type("mine\r")
         await window.shows("got mine")
         assert await running == "Exit status 0.\nx42\nmine\ngot mine\n"
+
+
+async def test_no_reply_misleads_about_what_a_command_did(owner, tmp_path):
+    async with coding_agent() as agent:
+        await agent.start("dev")
+        said = await agent.refusal("run", shell="dev", command="touch made", cwd="/tmp")
+        assert "does not take cwd" in said
+        assert await agent.run("dev", "ls") == "Exit status 0.\n"
+
+        await agent.run("dev", "echo up; read; sleep 0.3; echo built; echo up; read", timeout=0.1)
+        await agent.call("wait", shell="dev", text="up")
+        await agent.call("send", shell="dev", enter=True)
+        assert "built" in await agent.call("wait", shell="dev", text="up")
+        await agent.call("send", shell="dev", enter=True)
+        await (await owner.shell("dev")).wait_prompt()
+
+        line = f"touch {tmp_path}/begun; {until_exists(tmp_path / 'go')}"
+        cancelled = asyncio.create_task(agent.run("dev", line))
+        await until((tmp_path / "begun").exists)
+        cancelled.cancel()
+        await asyncio.wait([cancelled])
+        await agent.call("list_sessions")  # The server has heard of the cancellation by now.
+        (tmp_path / "go").touch()
+        assert "had ended: Exit status 0" in await agent.call("wait", shell="dev")
+
+        assert "Exit status 1. The shell ended with it" in await agent.run("dev", "set -e; false")

@@ -137,7 +137,8 @@ class _RunFollower(_Follower):
             problem = f"After {why}, whether the command ran is unknown. It was not typed again."
             return replies.Finished(None, problem)
         problem = f"A gap cut the output: {gap}. The exit status was {status}."
-        return replies.Finished(status, problem if gap else None)
+        ended_shell = exit is not None and not self.reader.is_over
+        return replies.Finished(status, problem if gap else None, ended_shell=ended_shell)
 
     def _write(self, data: bytes) -> None:
         if data := self.plain.feed(data) if self.plain else data:
