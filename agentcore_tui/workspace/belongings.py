@@ -20,6 +20,10 @@ class Belongings:
     def carried_folders(self, session: SessionKey) -> list[str]:
         return []
 
+    def uncopied_folders(self, session: SessionKey) -> list[str]:
+        """Return the carried folders that have no copy, since they are missing or empty."""
+        return []
+
     def describe_copies(self, session: SessionKey) -> str | None:
         """Name the copies that this computer holds, if it has any."""
         return None

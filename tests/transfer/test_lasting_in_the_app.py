@@ -39,6 +39,15 @@ async def test_carrying_is_offered_once_and_is_off_until_asked_for(desk, clock):
     assert ("goes with the VM" in desk.text, on_disk()) == (False, None)
 
 
+async def test_a_carried_folder_that_was_never_made_gives_no_false_comfort(new_desk):
+    desk = new_desk(config=Config(keep=False, setup={"*": SetUpSteps(carry=("~/ap",))}))
+    await desk.ready()
+    await working_in_app(desk)
+    await desk.shows("~/app goes with the VM")
+    question = desk.workspace.ending.stop_session(desk.tab.key.session)
+    assert "No file has been seen in ~/ap," in " ".join(question.body)
+
+
 async def test_prefix_k_begins_and_ends_it(desk):
     await carrying_app(desk)
     await desk.menu("K")

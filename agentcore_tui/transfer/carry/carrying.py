@@ -92,6 +92,11 @@ class Carrying(Belongings):
         carrier = self._readable(session)
         return list(map(printable, carrier.carried)) if carrier else []
 
+    def uncopied_folders(self, session: SessionKey) -> list[str]:
+        carrier = self._readable(session)
+        folders = carrier.carried.items() if carrier else ()
+        return [printable(name) for name, folder in folders if not folder.copies]
+
     def describe_copies(self, session: SessionKey) -> str | None:
         try:
             carrier = self.find(session)

@@ -25,8 +25,12 @@ class Offers:
     def folder_for(self, session: SessionKey) -> str | None:
         """Return the folder that is on offer just now."""
         folder, until = self._open.get(session, (None, 0))
-        is_open = self._core.clock.monotonic() < until
-        return folder if is_open and not self._carrying.carried_folders(session) else None
+        if not folder or self._core.clock.monotonic() >= until:
+            return None
+        # A set-up may carry a folder that was never made, and then the work is still at risk.
+        carried = self._carrying.carried_folders(session)
+        is_carried = any(map(PurePosixPath(folder).is_relative_to, carried))
+        return None if is_carried or self._carrying.has_copies(session) else folder
 
     def _review(self) -> None:
         core = self._core

@@ -199,6 +199,8 @@ class Ending:
             body.append(f"{doubt} So no last copy is made of {folders}, and the one before stays.")
         elif folders:
             body.append(f"A last copy is made of {folders} first.")
+        if uncopied := ", ".join(self._belongings.uncopied_folders(session)):
+            body.append(f"No file has been seen in {uncopied}, so is your work somewhere else?")
         stop = Option("Stop it", partial(Pending, partial(self._stop_or_ask, session, is_forced)))
         return Confirm(f"Stop session {slots.session.label}?", body, stop)
 
