@@ -77,6 +77,8 @@ class AttachedShell:
         self._arrival_notice: Notice | None = None
         self._has_focus = False
         self._program_thinks_focused: bool | None = True
+        self.turn_to_type = asyncio.Lock()
+        """For a script whose keys go in several pieces, so that no other's come between them."""
         self._awaits_echo = False
         self._following_paste: asyncio.Task[None] | None = None
         self._end_of_sync: asyncio.TimerHandle | None = None

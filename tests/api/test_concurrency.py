@@ -78,3 +78,8 @@ async def test_a_callback_that_raises_ends_its_call(client, service):
     with pytest.raises(ZeroDivisionError):
         await client.exec("support_agent", "echo hi; sleep 999", on_output=refuse)
     assert service.count("vm_stopped") == 1
+
+
+async def test_two_sends_at_once_do_not_mix(shell):
+    await asyncio.gather(*(shell.send(f"echo {it}$((1))", enter=True) for it in "ab"))
+    assert [await shell.wait_for(f"\\b{it}1$", timeout=30) for it in "ab"] == ["a1", "b1"]

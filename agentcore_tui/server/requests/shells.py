@@ -127,7 +127,8 @@ async def _take_back(
 
 async def send(context: Context, request: requests.Send) -> None:
     names = list(map(parse_key_name, request.keys))
-    async with reaching.connected(context.workspace, describing.shell_key(request.shell)) as shell:
+    key = describing.shell_key(request.shell)
+    async with reaching.connected(context.workspace, key) as shell, shell.turn_to_type:
         is_application = shell.emulator.modes.application_cursor
         keys = [encode_key(name, application_cursor=is_application) for name in names]
         # Apart, since a program may take an Enter that comes with its text for part of a paste.
