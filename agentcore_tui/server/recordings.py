@@ -7,6 +7,8 @@ from agentcore_tui.model import ShellKey
 from agentcore_tui.shell import AttachedShell, Subscriber
 
 _KEPT_SECONDS = 30.0
+# A follower hears of the restart only when it reads on, as when its pager is scrolled.
+_LONGEST_KEPT_SECONDS = 8 * 3600.0
 _RETURN_SECONDS = 5.0
 _MOST_BYTES = 8 * 2**20
 _MISSED = "output was missed while the server restarted"
@@ -49,11 +51,17 @@ class Recordings:
         recording = self._recordings[after, shell.key] = _Recording()
         unsubscribe = shell.subscribe(recording)
 
+        loop = asyncio.get_running_loop()
+        give_up_at = loop.time() + _LONGEST_KEPT_SECONDS
+
         def end() -> None:
+            if self._awaited > 0 and recording.size <= _MOST_BYTES and loop.time() < give_up_at:
+                loop.call_later(_KEPT_SECONDS, end)
+                return
             unsubscribe()
             del self._recordings[after, shell.key]
 
-        asyncio.get_running_loop().call_later(_KEPT_SECONDS, end)
+        loop.call_later(_KEPT_SECONDS, end)
 
     def play(self, shell: AttachedShell, after: str, follower: Subscriber) -> None:
         """Give a follower all that it has missed, or else a gap."""
