@@ -9,6 +9,7 @@ from agentcore_tui.control.places import ServerFiles
 from agentcore_tui.control.replies import Note, Question
 from agentcore_tui.control.requests import Hello
 from agentcore_tui.control.wire import PROTOCOL
+from agentcore_tui.errors import UserError
 from agentcore_tui.version import VERSION
 
 OnNotice = Callable[[str], None]
@@ -29,6 +30,7 @@ class Caller:
         confirm: Confirm | None,
         ask_secret: AskSecret | None,
     ) -> None:
+        require_plain_functions(on_notice, confirm, ask_secret)
         self.files = files
         self.waiter = waiter
         self.variables = variables
@@ -60,6 +62,15 @@ class Caller:
 
             level = logging.WARNING if note.level else logging.INFO
             logging.getLogger("agentcore_tui.api").log(level, "%s", note.text)
+
+
+def require_plain_functions(*callbacks: object) -> None:
+    """Refuse `async def`, whose result would never be awaited, and would pass for a yes."""
+    for callback in filter(None, callbacks):
+        import inspect  # Slow to load, and most scripts give no callback.
+
+        if inspect.iscoroutinefunction(callback):
+            raise UserError("A callback must be a plain function: use def, not async def.")
 
 
 def _present_folder() -> str:

@@ -3,12 +3,12 @@
 import contextlib
 import os
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from typing import TYPE_CHECKING, BinaryIO, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from agentcore_tui.api import agent, offline, server_control
 from agentcore_tui.api.client_base import ClientBase
 from agentcore_tui.api.conversation import Conversation, ask, carry_out
-from agentcore_tui.api.result import Command, OnOutput, Result, as_line, gather
+from agentcore_tui.api.result import Command, Input, OnOutput, Result, as_line, gather
 from agentcore_tui.api.session import (
     AnySession,
     AsyncSession,
@@ -142,7 +142,7 @@ class AsyncClient(ClientBase):
         target: str | AnySession,
         command: Command,
         *,
-        input: bytes | BinaryIO | None = None,
+        input: Input | None = None,
         timeout: int | None = None,
         output: Literal["exact", "merged", "text"] = "exact",
         on_output: OnOutput | None = None,
@@ -157,6 +157,8 @@ class AsyncClient(ClientBase):
         loses bytes that are not UTF-8.
         """
         address = _address(target, session_id, None, qualifier, auth)
+        # An id may be used again and again for the sake of its storage, so giving one is a yes.
+        yes = yes or (session_id is not None and input is None)
         request = requests.Exec(address, as_line(command), timeout, output, input is not None, yes)
         return await gather(Conversation(self.caller, request), on_output, input)
 
@@ -219,7 +221,7 @@ class AsyncClient(ClientBase):
 
     async def stop(
         self,
-        *sessions: str,
+        *sessions: str | AnySession,
         everything: bool = False,
         target: str | None = None,
         qualifier: str | None = None,
@@ -227,7 +229,10 @@ class AsyncClient(ClientBase):
         force: bool = False,
     ) -> None:
         """Stop the named sessions, or `everything`. `target` is for ids that are not known here."""
-        request = requests.Stop([*sessions], everything, target, qualifier, yes, force)
+        named = [
+            it if isinstance(it, str) else requests.SessionId(it.target, it.id) for it in sessions
+        ]
+        request = requests.Stop(named, everything, target, qualifier, yes, force)
         await carry_out(self.caller, request)
 
     async def prune(self, *, stored: bool = False, yes: bool = False) -> None:

@@ -31,7 +31,10 @@ class Conversation:
     ) -> None:
         self.waiter: Waiter = caller.waiter
         self._caller = caller
-        self._request = encode(request)
+        try:
+            self._request = encode(request)
+        except TypeError:
+            raise UserError(f"An argument has a wrong type: {request!r:.300}") from None
         self._may_start = may_start
         self._connection: Connection | None = None
         self._is_greeted = False

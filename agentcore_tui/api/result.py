@@ -8,13 +8,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import BinaryIO, Literal
 
+from agentcore_tui.api.caller import require_plain_functions
 from agentcore_tui.api.conversation import Conversation
 from agentcore_tui.control import replies, requests
-from agentcore_tui.errors import IncompleteError, TimedOutError, UnfinishedError
+from agentcore_tui.errors import IncompleteError, TimedOutError, UnfinishedError, UserError
 
 Command = str | Sequence[str]
 """A shell line, or words that arrive exactly as given."""
 Stream = Literal["stdout", "stderr"]
+Input = str | bytes | BinaryIO
 OnOutput = Callable[[Stream, bytes], None]
 
 _READ_BYTES = 256 * 1024
@@ -49,11 +51,12 @@ def as_line(command: Command) -> str:
 
 
 async def gather(
-    conversation: Conversation, on_output: OnOutput | None, source: bytes | BinaryIO | None = None
+    conversation: Conversation, on_output: OnOutput | None, source: Input | None = None
 ) -> Result:
     """Follow a command to its end, giving it `source` as its input."""
     kept = {"stdout": bytearray(), "stderr": bytearray()}
-    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    require_plain_functions(on_output)
+    file = None if source is None else _as_file(source)
     end = replies.Finished(problem="The server did not say how the command ended.")
     async with conversation:
         async for reply in conversation:
@@ -72,6 +75,16 @@ async def gather(
     error: UnfinishedError = (TimedOutError if end.timed_out else IncompleteError)(end.problem)
     error.exit_code, error.stdout_bytes, error.stderr_bytes = end.exit_code, stdout, stderr
     raise error
+
+
+def _as_file(source: Input) -> BinaryIO:
+    if isinstance(source, str):
+        return io.BytesIO(source.encode(errors="surrogateescape"))
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source)
+    if not hasattr(source, "read"):
+        raise UserError("The input must be text, bytes or an open file.")
+    return source
 
 
 def _read(file: BinaryIO) -> requests.Input:

@@ -3,13 +3,13 @@
 import contextlib
 import os
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
-from typing import BinaryIO, Literal, Protocol, TypeVar
+from typing import Literal, Protocol, TypeVar
 
 from agentcore_tui.api import agent, offline
 from agentcore_tui.api.caller import Caller
 from agentcore_tui.api.conversation import Conversation, ask, carry_out
 from agentcore_tui.api.forward import AsyncForward
-from agentcore_tui.api.result import Command, OnOutput, Result, as_line, gather
+from agentcore_tui.api.result import Command, Input, OnOutput, Result, as_line, gather
 from agentcore_tui.control import replies, requests
 from agentcore_tui.control.agent_replies import AgentEvent, LogLine
 from agentcore_tui.control.agent_words import LOG_SECONDS
@@ -56,7 +56,7 @@ class AsyncSession:
         self,
         command: Command,
         *,
-        input: bytes | BinaryIO | None = None,
+        input: Input | None = None,
         timeout: int | None = None,
         on_output: OnOutput | None = None,
         yes: bool = False,

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import select
 from collections import deque
 from collections.abc import Awaitable, Callable
 
@@ -95,6 +96,15 @@ class Call(Frontend):
     @property
     def unread_bytes(self) -> int:
         return self.writer.transport.get_write_buffer_size()
+
+    @property
+    def is_reading(self) -> bool:
+        """Whether its socket has plenty of room, and so will take a last message at any time."""
+        if self.unread_bytes or self.writer.is_closing():
+            return False
+        watch = select.poll()
+        watch.register(self.writer.get_extra_info("socket"), select.POLLOUT)
+        return bool(watch.poll(0))
 
     async def drained(self) -> None:
         """Wait until the client has caught up, or gone."""

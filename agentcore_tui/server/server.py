@@ -20,6 +20,7 @@ from agentcore_tui.server.failures import as_reply
 from agentcore_tui.server.holdings import Holdings
 from agentcore_tui.server.listener import Listener
 from agentcore_tui.server.memory import CarriedFollowers
+from agentcore_tui.server.mistypes import wrong_type_in
 from agentcore_tui.server.requests.handler import handle
 from agentcore_tui.transfer.jobs import Jobs
 from agentcore_tui.version import VERSION
@@ -150,21 +151,23 @@ class Server:
         listening = spawn(call.listen())
         try:
             while not (await asyncio.wait([work], timeout=_WORKING_SECONDS))[0]:
-                if not call.unread_bytes:
+                if call.is_reading:
                     call.send(replies.Working())
             # The client may read the roster's file next.
             await self.holdings.core.roster.sync()
-            call.end(self._ending_of(work))
+            call.end(self._ending_of(work, request))
         finally:
             work.cancel()
             listening.cancel()
 
-    def _ending_of(self, work: asyncio.Task[None]) -> replies.Ending:
+    def _ending_of(self, work: asyncio.Task[None], request: Message) -> replies.Ending:
         if work.cancelled():
             stopped = "The server was stopped. Your shells are detached, and still running."
             return as_reply(ServerError(stopped if self.ended.is_set() else "Interrupted."))
         if (error := work.exception()) is None:
             return replies.Done()
+        if not isinstance(error, UserError) and (wrong := wrong_type_in(request)):
+            error = UserError(wrong)
         if not isinstance(error, UserError):
             report_fault(error)
             error = ServerError(

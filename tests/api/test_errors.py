@@ -130,3 +130,28 @@ async def test_a_server_that_ends_during_a_call(shell, server):
     with raises_just(errors.ServerError):
         async for _ in lines:
             pass
+
+
+async def test_a_wrong_type_is_named_and_is_no_fault_of_ours(client, shell, new_client):
+    async def never(_):
+        return False
+
+    for call, words in [
+        (lambda: shell.session.keep("4h"), "wrong type"),
+        (lambda: shell.send(1), "text has a wrong type"),
+        (lambda: shell.send(b"x"), "wrong type"),
+        (lambda: shell.session.exec("cat", input=7), "text, bytes or an open file"),
+        (lambda: shell.run("true", on_output=never), "not async def"),
+    ]:
+        with pytest.raises(errors.UserError, match=words):
+            await call()
+    with pytest.raises(errors.UserError, match="not async def"):
+        new_client(confirm=never)
+
+
+async def test_exec_asks_before_it_starts_a_vm_for_a_stopped_session(client, shell, service):
+    await client.stop(shell.session)
+    with pytest.raises(errors.NotConfirmedError, match="Start a new VM"):
+        await client.exec("ci", "true")
+    assert service.count("vm_started") == 1
+    assert (await shell.session.exec("echo again", yes=True)).stdout == "again\n"

@@ -199,3 +199,8 @@ async def test_questions_and_notices_go_to_the_callbacks(shell, new_client, serv
 
     secrets = new_client(ask_secret=lambda *_: service.bearer_token)
     assert (await secrets.exec("partner_agent", "echo in")).stdout == "in\n"
+
+
+async def test_input_may_be_text_or_any_kind_of_bytes(shell):
+    for given in "é", "", bytearray("é".encode()):
+        assert (await shell.session.exec("cat", input=given)).stdout == ("é" if given else "")

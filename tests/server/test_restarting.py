@@ -3,17 +3,22 @@
 import asyncio
 import contextlib
 import re
+import socket
 import sys
 
 import pytest
 
 from agentcore_tui.aws.link.reader import REPLAY_PAUSE_SECONDS
+from agentcore_tui.control import replies
 from agentcore_tui.server import server
+from agentcore_tui.server.call import Call
+from agentcore_tui.server.recordings import Recordings
 from agentcore_tui.ui.app import AgentCoreApp
 from tests.server.helping import after, eventually, on_disk
 from tests.support.servers import server_pid
 from tests.support.terminal import PREFIX
 from tests.support.waiting import PATIENCE, until
+from tests.test_attached_shell import Recorder
 
 ECHO_SERVER = """import socket
 listener = socket.create_server(("127.0.0.1", 0))
@@ -198,3 +203,24 @@ async def test_a_replay_that_is_slow_to_come_is_not_taken_for_new_output(
     network.delay = 0
     await dev.wait_for("late1")
     assert (await dev.capture(scrollback=True)).count("once1") == 1
+
+
+async def test_a_recording_waits_for_a_follower_that_is_slow_to_come_back(desk, monkeypatch):
+    monkeypatch.setattr("agentcore_tui.server.recordings._KEPT_SECONDS", 0.01)
+    shell, recordings, follower = await desk.open(), Recordings(), Recorder()
+    recordings.expect(1)
+    recordings.begin(shell, "earlier")
+    await desk.runs("sleep .1; echo x$((6*7))", "x42")
+    recordings.play(shell, "earlier", follower)
+    assert (b"x42" in follower.bytes, follower.events) == (True, [])
+
+
+async def test_signs_of_life_do_not_fill_a_socket_that_nobody_reads():
+    ours, theirs = socket.socketpair()
+    with theirs:
+        call = Call(*await asyncio.open_connection(sock=ours))
+        while call.is_reading:
+            call.send(replies.Working())
+        call.send(replies.Restarting(bytes(1000)))
+        assert call.unread_bytes == 0
+        call.writer.close()

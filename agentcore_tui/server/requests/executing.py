@@ -12,6 +12,7 @@ from agentcore_tui.server.call import Call, TerminalInput
 from agentcore_tui.server.requests import lookup
 from agentcore_tui.server.requests.context import Context
 from agentcore_tui.workspace.operations.command_run import RunResult
+from agentcore_tui.workspace.outcomes import Confirm
 from agentcore_tui.workspace.request import Request
 
 _DEFAULT_SECONDS = 300
@@ -38,6 +39,11 @@ async def execute(context: Context, request: requests.Exec) -> None:
 async def _without_input(context: Context, request: requests.Exec, wanted: Request) -> RunResult:
     seconds, write = int(request.timeout or _DEFAULT_SECONDS), _Streams(context.call).write
     command = prepare(request.command, wanted.arn.kind, _OUTPUTS[request.output], seconds)
+    key = SessionKey(wanted.arn, wanted.session_id) if wanted.session_id else None
+    if key and key in context.workspace.roster.sessions:
+        question = context.workspace.helpers.ask_first(key)
+        if isinstance(question, Confirm):
+            await context.call.confirm(question.title, [*question.body], "Go on?", yes=request.yes)
     return await context.workspace.one_offs.run_command(wanted, command, write)
 
 
