@@ -22,6 +22,7 @@ from agentcore_tui.workspace.session_gateways import ANOTHER_TO_TRY, SessionGate
 
 _PULSES_A_TIME_OUT = 3
 _RETRY_SECONDS = 15.0
+_LANDING_SECONDS = 3.0
 _REFUSALS = Cause.DENIED, Cause.INVALID, Cause.NOT_FOUND
 
 
@@ -89,6 +90,10 @@ class KeepAlive:
             self._note_failure(error.failure)
         self._gateways.adopt(self._key, gateway)
         self._roster.login_worked(self._key, session.auth, session.profile)
+
+    async def pulse_landed(self) -> None:
+        if self._pulsing:
+            await asyncio.wait([self._pulsing], timeout=_LANDING_SECONDS)
 
     def close(self) -> None:
         if self._pulsing:

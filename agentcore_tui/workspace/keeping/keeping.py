@@ -105,6 +105,11 @@ class Keeping:
         if key in self._keep_alives:
             self._keep_alives[key].pulse_soon()
 
+    async def pulse_landed(self, key: SessionKey) -> None:
+        """Wait a little for a pulse on its way, which would start a VM if a stop overtook it."""
+        if key in self._keep_alives:
+            await self._keep_alives[key].pulse_landed()
+
     def review(self) -> None:
         for key in self._shells.sessions_used:
             session = self._roster.sessions.get(key)

@@ -226,6 +226,8 @@ class Ending:
         session = self._roster.slots(key).session
         try:
             settled = await self._gateway.settle(session)
+            self._roster.stop_requested(key)  # So that no further pulse sets out.
+            await self._keeping.pulse_landed(key)
             was_running = await stopping.stop_vm(self._roster, self._gateway, self._clock, settled)
         except FailureError as error:
             may_have = error.failure.may_have_taken_effect
