@@ -20,7 +20,7 @@ class Channel(asyncssh.SSHTCPSession[bytes], asyncssh.SSHUNIXSession[bytes]):
         self.is_lost = asyncio.Event()
         self._unread = deque[bytes]()
         self._unread_bytes = 0
-        self._has_ended = False
+        self._has_ended = self._was_sent_end = False
         self._held_close: tuple[Any, ...] | None = None
         self._has_news = asyncio.Event()
         self._has_room = asyncio.Event()
@@ -68,7 +68,8 @@ class Channel(asyncssh.SSHTCPSession[bytes], asyncssh.SSHUNIXSession[bytes]):
 
     def _take_close(self, chan: Any, *packet: Any) -> None:
         """Once both ways have ended, answer only at `close`. The client leaves on that answer."""
-        if chan._send_state == "eof" and chan._recv_state != "open":
+        self._was_sent_end = chan._recv_state != "open"
+        if chan._send_state == "eof" and self._was_sent_end:
             self._held_close = packet
         else:
             chan._process_close(*packet)
@@ -93,6 +94,6 @@ class Channel(asyncssh.SSHTCPSession[bytes], asyncssh.SSHUNIXSession[bytes]):
 
     def connection_lost(self, exc: Exception | None) -> None:
         # asyncssh leaves out the end of input if the close comes behind it while reading is paused.
-        self._has_ended |= exc is None and not self.channel.is_connection_closed()
+        self._has_ended |= self._was_sent_end and not (exc or self.channel.is_connection_closed())
         for event in (self.is_lost, self._has_news, self._has_room):
             event.set()
