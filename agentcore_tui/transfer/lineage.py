@@ -17,6 +17,8 @@ class PutBack(NamedTuple):
     new_vm: str
     as_of: float
     """When the copy last matched the old VM."""
+    caches: list[str]
+    """The names of the folders that it left out."""
 
 
 def note(session_folder: Path, step: PutBack) -> None:
@@ -27,15 +29,16 @@ def note(session_folder: Path, step: PutBack) -> None:
         raise UserError(f"Cannot write in {session_folder}: {error.strerror}.") from None
 
 
-def has_come_along(
+def caches_left_behind(
     session_folder: Path, folder: PurePosixPath, old_vm: str, new_vm: str, since: float
-) -> bool:
-    """Whether the new VM was given the folder as the old one had it after `since`."""
-    reached = {old_vm}
+) -> set[str] | None:
+    """Return None, unless the new VM was given the folder as the old one had it after `since`."""
+    reached, caches = {old_vm}, set[str]()
     for step in _read(session_folder):
         if step.old_vm in reached and step.as_of >= since and folder.is_relative_to(step.folder):
             reached.add(step.new_vm)
-    return new_vm in reached
+            caches.update(step.caches)
+    return caches if new_vm in reached else None
 
 
 def _read(session_folder: Path) -> list[PutBack]:

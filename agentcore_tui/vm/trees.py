@@ -108,6 +108,14 @@ def is_gits_index(path: str) -> bool:
     return path.endswith("/index") and bool(_GITS_INDEX.search(path))
 
 
+def packed_refs(path: str, names: list[str]) -> list[str]:
+    """Return those of the refs that git's file of packed ones holds."""
+    with contextlib.suppress(OSError), disk.open_source(path) as file:
+        held = {os.fsdecode(line.partition(b" ")[2]) for line in file.read().splitlines()}
+        return [name for name in names if name in held]
+    return []
+
+
 def _staged(index: bytes) -> bytes:
     """Return what git's index says is staged. `git status` rewrites the rest, which is no edit."""
     is_usual = index[:8] == b"DIRC\0\0\0\2" and hashlib.sha1(index[:-20]).digest() == index[-20:]

@@ -3,6 +3,8 @@ import contextlib
 import os
 import shutil
 import signal
+import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -186,6 +188,23 @@ async def port():
 
     async with await asyncio.start_server(greet, "127.0.0.1") as server:
         yield server.sockets[0].getsockname()[1]
+
+
+@pytest.fixture
+def free_port():
+    """Gives ports that a program may listen on, and that no other test is given meanwhile."""
+
+    def reserve():
+        holder = holders.enter_context(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        port = holder.getsockname()[1]
+        if sys.platform != "linux":  # Only there may another socket bind beside this one.
+            holder.close()
+        return port
+
+    with contextlib.ExitStack() as holders:
+        yield reserve
 
 
 @pytest.fixture

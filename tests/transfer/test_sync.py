@@ -87,17 +87,22 @@ async def test_an_edit_at_the_destination_is_left_alone_until_synced_back_or_for
     assert texts(destination) == texts(source) == {"a": "1", "b": "2", "same": "2"}
 
 
-async def test_a_file_that_was_moved_at_the_destination_does_not_come_back_unasked(way):
+async def test_a_file_that_was_moved_at_the_destination_does_not_come_back_unasked(
+    way, monkeypatch
+):
     source, destination, sync = way
     write(source, files := {"d/a": "1", "b": "1"})
     await sync()
     (destination / "d").rename(destination / "e")
-    assert sorted(left_alone(await sync())) == ["d", "d/a"]
+    assert left_alone(await sync()) == ["d/a"]
     assert sorted(picture(destination)) == ["b", "e", "e/a"]
     write(source, files := files | {"d/new": "1"})
     assert left_alone(await sync()) == ["d/a"]
     assert (await sync(force=True)).copied == ["d/a"]
     shutil.rmtree(destination)
+    with monkeypatch.context() as patch:  # As if filling it again were cut short.
+        patch.setattr(Matcher, "_writable", lambda *_: ["b"])
+        await sync()
     assert ((await sync()).conflicts, texts(destination)) == ([], files)
 
 
@@ -219,9 +224,12 @@ async def test_git_finds_both_sides_in_order_after_it_has_tidied_one(way):
         "second\nfirst\n"
     ] * 2
     assert not (destination / ".git/rebase-merge").exists()
-    write(source, {"a": "1"})
+    git(source, "branch unpushed")
+    await sync()
     shutil.rmtree(source / ".git")
-    assert (await sync()).deleted == []
+    git(source, "init", "commit --allow-empty -m afresh", "gc")
+    await sync()
+    assert git(destination, "log --format=%s unpushed") == "second\nfirst\n"
 
 
 @needs("git")
@@ -342,6 +350,19 @@ async def test_a_new_vms_old_files_replace_no_edit(dev, client, here, service):
     write(here / "app", {"same": "2"})
     await client.sync("app", "dev:app", exclude="a")
     assert texts(there)["same"] == "2"
+
+
+async def test_what_a_new_vm_has_in_a_cache_is_no_carried_edit(dev, client, here, service):
+    write(dev.home / "app", {"a": "1"})
+    write(here / "lib", {"a": "my edit"})
+    await client.sync("lib", "dev:app/node_modules/lib")
+    session = await client.session("dev")
+    await session.carry("app")
+    await session.stop()
+    await session.resume(yes=True)
+    write(home_of(service, session.id) / "app/node_modules/lib", {"a": "published"})
+    with pytest.raises(SyncError, match="never been synced"):
+        await client.sync("dev:app/node_modules/lib", "lib")
 
 
 @pytest.mark.parametrize("is_copy_newer", [True, False])

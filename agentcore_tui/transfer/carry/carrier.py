@@ -172,7 +172,8 @@ class Carrier:
                 folder.copies[0].is_spared = True
             elif folder.vm_id and folder.current_at:
                 where = str(visit.vm.from_home(tree.root))
-                step = lineage.PutBack(where, folder.vm_id, visit.vm_id, folder.current_at)
+                caches = [PurePosixPath(path).name for path in folder.skipped]
+                step = lineage.PutBack(where, folder.vm_id, visit.vm_id, folder.current_at, caches)
                 await on_disk(lineage.note, self.store.path, step)
             folder.vm_id = visit.vm_id
             self.to_put_back.pop(name, None)

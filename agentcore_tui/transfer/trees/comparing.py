@@ -7,11 +7,12 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from agentcore_tui.background import Slices
-from agentcore_tui.transfer.trees.git_files import is_gits_own, repository_of_state
+from agentcore_tui.transfer.trees.git_files import State, is_gits_own, state_at
 from agentcore_tui.transfer.trees.tree import FOLDER, Tree, folder_of, has_contents
+from agentcore_tui.vm import trees
 from agentcore_tui.vm.tasks import together
 
-_DELETED = "It has been deleted since the last sync"
+_DELETED = "It has been deleted since the last sync. To keep it so, sync back with --delete"
 
 Base = dict[str, str]
 """What each path was when both sides last had it alike."""
@@ -27,6 +28,8 @@ class Differences:
     """Each comes before its folder."""
     conflicts: dict[str, str] = field(default_factory=dict)
     """Why each is left alone."""
+    superseded: dict[str, str] = field(default_factory=dict)
+    """git's stale files, to remove once the file that is given for each has arrived."""
 
 
 @dataclass
@@ -40,7 +43,7 @@ class Comparison:
     """Whether a path of the destination may be replaced even though it has changed."""
 
     async def differences(self) -> Differences:
-        stale = {} if self.deletes else self._stale_git_state()
+        stale = {} if self.deletes else await self._stale_git_state()
         await self._sum_up(stale)
         found, slices = Differences(), Slices()
         closed = set(self.source.unreadable)
@@ -57,24 +60,29 @@ class Comparison:
                     closed.add(f"{path}/")
                 elif path not in self.source.entries:
                     self._consider_removing(path, found)
-        for path, repository in stale.items():
-            # Unless all the rest of it arrives, a packed ref might not take a loose one's place.
-            if not any(each.startswith(repository) for each in closed):
-                self._consider_removing(path, found)
+        for path, state in sorted(stale.items(), reverse=True):
+            if self._is_expendable(path) and state.successor not in found.conflicts:
+                found.superseded[path] = state.successor
         found.removals.sort(reverse=True)
         for path in self.base.keys() - self.source.entries.keys() - self.destination.entries.keys():
             del self.base[path]
         return found
 
-    def _stale_git_state(self) -> dict[str, str]:
-        """Return what git has cleared away in the source, with the git folder of each.
+    async def _stale_git_state(self) -> dict[str, State]:
+        """Return the refs that git has packed in the source, and the records that it has closed.
 
         Left in place, an old loose ref would rewind its branch, and a rebase would never end.
         """
-        source = self.source.entries
-        gone = sorted((self.destination.entries.keys() - source.keys()) & self.base.keys())
-        found = ((path, repository_of_state(path)) for path in gone)
-        return {path: folder for path, folder in found if folder and f"{folder}HEAD" in source}
+        source = self.source
+        gone = (self.destination.entries.keys() - source.entries.keys()) & self.base.keys()
+        states = ((path, state_at(path)) for path in gone)
+        stale = {path: it for path, it in states if it and it.successor in source.entries}
+        for packed in {state.successor for state in stale.values() if state.is_ref}:
+            refs = {state.name: path for path, state in stale.items() if state.successor == packed}
+            held = await source.side.call(trees.packed_refs, str(source.path(packed)), list(refs))
+            for name in refs.keys() - set(held):
+                del stale[refs[name]]  # It was deleted, like any other file.
+        return stale
 
     async def _sum_up(self, stale: Container[str]) -> None:
         source, destination = self.source.entries, self.destination.entries
@@ -114,13 +122,12 @@ class Comparison:
             for path in {*found.contents, *found.folders} - deleted:
                 deleted.difference_update(map(str, PurePosixPath(path).parents))
             found.folders = [path for path in found.folders if path not in deleted]
-            found.conflicts |= dict.fromkeys(sorted(deleted), _DELETED)
 
     def _was_deleted(self, path: str, identity: str | None) -> bool:
         """Whether copying what the destination lacks would only undo a deletion there."""
         if identity is None or identity != self.base.get(path) or self.may_lose(path):
             return False
-        is_gits_tidying = is_gits_own(path) and not repository_of_state(path)
+        is_gits_tidying = is_gits_own(path) and not state_at(path)
         return self._destination_has_files and not is_gits_tidying
 
     @cached_property

@@ -1,11 +1,26 @@
 """Telling apart the files in a `.git` folder, some of which mislead git if they are stale."""
 
 import re
+from typing import NamedTuple
 
 _STATE = re.compile(
     r"((?:.*/)?\.git/(?:(?:modules|worktrees)/.+?/)?)"
-    r"(?:(?:logs/)?refs/.+|(?:rebase-merge|rebase-apply|sequencer)(?:/.+)?|[A-Z_]+)"
+    r"((refs/.+)|(?:rebase-merge|rebase-apply|sequencer)(?:/.+)?|[A-Z_]+)"
 )
+
+
+class State(NamedTuple):
+    """A ref, or part of the record of a merge or rebase under way."""
+
+    repository: str
+    """Its git folder, with a slash."""
+    name: str
+    is_ref: bool
+
+    @property
+    def successor(self) -> str:
+        """The file that says how things stand once this one has gone."""
+        return self.repository + ("packed-refs" if self.is_ref else "HEAD")
 
 
 def is_gits_own(path: str) -> bool:
@@ -17,7 +32,6 @@ def is_lock(path: str) -> bool:
     return path.endswith(".lock") and is_gits_own(path)
 
 
-def repository_of_state(path: str) -> str | None:
-    """Return its git folder, if this is a ref or the record of a merge or rebase under way."""
+def state_at(path: str) -> State | None:
     found = _STATE.fullmatch(path)
-    return found[1] if found else None
+    return State(found[1], found[2], bool(found[3])) if found else None

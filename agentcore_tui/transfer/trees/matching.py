@@ -51,15 +51,25 @@ class Matcher:
 
     async def apply(self, found: Differences, matched: Matched) -> None:
         destination, paths = self.destination, [*found.folders, *found.contents]
+        for path in paths:
+            if path not in destination.entries:  # If this is cut short, its lack is no deletion.
+                self.base.pop(path, None)
         try:
             if destination.is_missing:
                 destination.forget([""])
                 await self._make_root()
             await self._remove(found.removals, matched)
             await self._write(paths, matched)
+            await self._remove(self._superseded(found, matched), matched)
         finally:
-            touched = [*paths, *found.removals]
+            touched = [*paths, *found.removals, *found.superseded]
             destination.forget(f for path in touched for f in (folder_of(path), f"{path}/"))
+
+    def _superseded(self, found: Differences, matched: Matched) -> list[str]:
+        def has_arrived(path: str) -> bool:
+            return not matched.report.problems and self.base.get(path) == self.source.identity(path)
+
+        return [path for path, successor in found.superseded.items() if has_arrived(successor)]
 
     async def _make_root(self) -> None:
         side, root = self.destination.side, self.destination.root

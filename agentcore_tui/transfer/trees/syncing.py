@@ -111,9 +111,8 @@ class Pair:
     def pretend(self, found: Differences, matched: Matched) -> None:
         """Note what `apply` would do."""
         matched.copied = found.contents
-        matched.deleted = [
-            it for it in found.removals if not self.destination.entries[it].is_folder
-        ]
+        removals = *found.removals, *found.superseded
+        matched.deleted = [it for it in removals if not self.destination.entries[it].is_folder]
         matched.report.done_bytes = sum(self.source.entries[it].size for it in found.contents)
 
     def troubles(self, matched: Matched) -> set[str]:
@@ -126,19 +125,19 @@ class Pair:
     async def _forget_what_the_vm_lacks(self) -> None:
         """In a new VM, a file that is missing, or differs and was not carried, is no edit."""
         base, remote = self._record.base, self._remote
-        is_carried = await on_disk(self._has_come_along)
+        caches = await on_disk(self._caches_left_behind)
         entries = remote.entries.items()
         await remote.sum_up(path for path, it in entries if path in base and has_contents(it))
         for path, identity in list(base.items()):
+            is_carried = caches is not None and caches.isdisjoint(remote.path(path).parts)
             if identity != remote.identity(path) and not (is_carried and path in remote.entries):
                 del base[path]
         self._record.vm_id = self._vm_id
 
-    def _has_come_along(self) -> bool:
-        """Whether this VM has the folder from a carried copy that is newer than the last sync."""
+    def _caches_left_behind(self) -> set[str] | None:
         record, folder = self._record, self._vm.from_home(self._remote.root)
-        return record.vm_id is not None and lineage.has_come_along(
-            record.path.parent, folder, record.vm_id, self._vm_id, record.changed_at
+        return lineage.caches_left_behind(
+            record.path.parent, folder, record.vm_id or "", self._vm_id, record.changed_at
         )
 
     def _matcher(self, is_forced: bool) -> Matcher:

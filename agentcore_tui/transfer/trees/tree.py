@@ -107,7 +107,8 @@ class Tree:
         """Forget the folders that are no longer as they were listed, and return them."""
         prints = {folder: listing.fingerprint for folder, listing in self._listings.items()}
         changed, seconds = await self.side.call(trees.changed_folders, str(self.root), prints)
-        self.rest_seconds = min(float(seconds) * _REST_FACTOR, _LONGEST_REST_SECONDS)
+        longest = min(2 * self.rest_seconds + 1, _LONGEST_REST_SECONDS)  # One slow poll is no sign.
+        self.rest_seconds = min(float(seconds) * _REST_FACTOR, longest)
         return self.forget(changed)
 
     async def list_ahead(self) -> None:

@@ -28,6 +28,8 @@ async def keep_in_step(watch: Watch) -> None:
     watcher = _Watcher(watch)
     try:
         with watcher.here.listening() if wanted.is_upload else contextlib.nullcontext():
+            if wanted.is_upload:  # Or a change behind the first look would go unnoticed.
+                await watcher.here.is_listening.wait()
             while wanted.session in core.roster.sessions:
                 if why := why_stopped(core.roster.slots(wanted.session)):
                     raise UserError(why)
