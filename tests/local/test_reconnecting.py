@@ -102,8 +102,9 @@ async def test_the_dropped_count_may_come_after_the_replay(service, dial):
     ]
 
 
-async def test_the_heartbeat_may_overtake_the_replay(service, dial):
+async def test_the_heartbeat_may_overtake_the_replay(service, dial, clock):
     await print_while_detached(service, dial)
+    clock.stop_running()
     service.settings.heartbeat_after_replay = False
     client = await reattach(dial)
     await client.expect(rb"5000\r\n")

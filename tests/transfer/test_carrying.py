@@ -261,7 +261,8 @@ async def test_cuts_and_kills_leave_a_whole_copy(service, network, cli, seed):
     app, versions = home_of(service, session.id) / "app", []
 
     def arriving():
-        return sum(1 for _ in places.state_folder().glob("sessions/*/[io]*/*"))
+        folders = places.state_folder().glob("sessions/*/[io]*")
+        return sum(len(names) for each in folders for _, _, names in os.walk(each))
 
     for version in range(3):
         new = write(

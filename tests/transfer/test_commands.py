@@ -119,10 +119,12 @@ async def test_tar_goes_through_a_pipe(dev, here):
 
 @pytest.mark.usefixtures("either_helper")
 async def test_exec_converses_and_ends_when_the_command_does(dev):
-    command = "sleep 99 & read a; echo $a; echo apart >&2; read a; echo $a"
+    command = "sleep 99 & read a; echo $a; read; echo apart >&2; read a; echo $a"
     process = await start("exec", "-i", "dev", command, stderr=asyncio.subprocess.STDOUT)
     process.stdin.write(b"one\n")
-    assert await process.stdout.readexactly(10) == b"one\napart\n"
+    assert await process.stdout.readline() == b"one\n"
+    process.stdin.write(b"\n")
+    assert await process.stdout.readline() == b"apart\n"
     process.stdin.write(b"two\n")
     assert (await process.stdout.read(), await process.wait()) == (b"two\n", 0)
 

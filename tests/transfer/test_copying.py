@@ -229,7 +229,9 @@ async def test_a_copy_resumes_through_cuts_and_the_hour(
     report = CopyReport()
     copying = asyncio.create_task(dev.copy("big", ".", is_upload=is_upload, report=report))
     await until(lambda: report.done_bytes > 1_000_000)
+    (helper,) = dev.workspace.helpers._at_work
     network.reset("helper-")
+    await until(lambda: helper.link.reconnects and helper.link.is_in_touch)
     await until(lambda: report.done_bytes > 3_000_000 or copying.done())
     clock.advance(3_450)
     await copying

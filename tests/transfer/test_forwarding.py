@@ -93,9 +93,8 @@ async def test_http_and_websockets_work(forwarding):
 
 
 @needs("redis-server", "redis-cli")
-async def test_a_database_client_works(forwarding, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+async def test_a_database_client_works(forwarding, tmp_path, free_port):
+    port = free_port()
     options = ["--port", str(port), "--bind", "127.0.0.1", "--save", "", "--dir", tmp_path]
     pipe = asyncio.subprocess.PIPE
     server = await asyncio.create_subprocess_exec("redis-server", *options, stdout=pipe)

@@ -257,7 +257,8 @@ async def test_one_left_by_a_crash_is_ended_and_tidied_at_the_next_chance(
     assert list(vm_home.iterdir()) == []
 
 
-async def test_the_next_helper_ends_one_that_a_dead_network_left(dev, network):
+async def test_the_next_helper_ends_one_that_a_dead_network_left(dev, network, clock):
+    clock.stop_running()  # So that nothing else looks for it meanwhile.
     async with cat(dev):
         network.offline = True
         network.reset("helper-")

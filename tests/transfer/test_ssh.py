@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import shutil
-import socket
 from dataclasses import replace
 from random import Random
 
@@ -25,11 +24,6 @@ DATA = Random(0).randbytes(3_000_000)
 FETCH = """python3 -c 'import socket, sys
 family, to = (1, sys.argv[1]) if "/" in sys.argv[1] else (2, ("127.0.0.1", int(sys.argv[1])))
 with socket.socket(family) as s: s.connect(to); print(s.makefile().read())' """
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 async def connected(sh, options=""):
@@ -106,7 +100,7 @@ async def test_a_shell_has_a_terminal_that_resizes_and_takes_ctrl_c(sh, launch):
     assert (await sh("ssh -T dev.agentcore", b"echo $((6 * 7))\n"))[:2] == (0, b"42\n")
 
 
-async def test_local_and_dynamic_forwards(sh, port, unix_path, greeting_at):
+async def test_local_and_dynamic_forwards(sh, port, unix_path, greeting_at, free_port):
     tcp, to_path, dead, socks = (free_port() for _ in range(4))
     here = unix_path.with_name("here")
     forwards = f"{tcp}:localhost:{port}", f"{to_path}:{unix_path}", f"{here}:127.0.0.1:{port}"
@@ -124,7 +118,9 @@ async def test_local_and_dynamic_forwards(sh, port, unix_path, greeting_at):
     assert await answers(process)
 
 
-async def test_remote_forwards_end_with_their_connection(sh, port, unix_path, greeting_at):
+async def test_remote_forwards_end_with_their_connection(
+    sh, port, unix_path, greeting_at, free_port
+):
     in_vm, path = free_port(), unix_path.with_name("there")
     options = f"-o ExitOnForwardFailure=yes -R {in_vm}:127.0.0.1:{port} -R {path}:{unix_path}"
     for _ in range(2):
@@ -139,14 +135,14 @@ async def test_remote_forwards_end_with_their_connection(sh, port, unix_path, gr
     assert b"forwarding failed" in (await sh(f"ssh {options} dev.agentcore true"))[2]
 
 
-async def test_every_remote_forward_listens_before_the_command_starts(sh, network, port):
+async def test_every_remote_forward_listens_before_the_command_starts(sh, network, port, free_port):
     network.delay, in_vm = 0.025, free_port()
     options = f"-R 0:127.0.0.1:{port} " * 2 + f"-R {in_vm}:127.0.0.1:{port}"
     line = f"ssh {options} dev.agentcore 'cat </dev/tcp/127.0.0.1/{in_vm}'"
     assert (await sh(line))[:2] == (0, b"hello")
 
 
-async def test_ssh_stays_until_a_forward_has_delivered_its_last_bytes(sh, network):
+async def test_ssh_stays_until_a_forward_has_delivered_its_last_bytes(sh, network, free_port):
     received = asyncio.Future()
 
     async def take(reader, writer):
@@ -207,7 +203,7 @@ async def test_a_shared_connection_gets_the_status_and_sends_all_input(sh, dev, 
     assert (dev.home / "got").read_bytes() == DATA
 
 
-async def test_a_slow_reader_that_has_half_closed_gets_all_of_a_reply(sh):
+async def test_a_slow_reader_that_has_half_closed_gets_all_of_a_reply(sh, free_port):
     async def reply(reader, writer):
         await reader.read()
         writer.write(DATA * 7)

@@ -15,7 +15,6 @@ import pytest
 from tests.support.programs import needs
 from tests.support.waiting import until
 from tests.transfer.test_copying import picture, plant
-from tests.transfer.test_ssh import free_port
 
 pytestmark = needs("ssh")
 DATA = Random(0).randbytes(3_000_000)
@@ -159,7 +158,7 @@ async def test_ansible(sh, dev, here, cutting, tmp_path_factory):
 
 
 @needs("flock")
-async def test_the_steps_of_vs_codes_remote_ssh(sh, dev, here, network):
+async def test_the_steps_of_vs_codes_remote_ssh(sh, dev, here, network, free_port):
     """Feed a script to a shell, copy a server in beside it, and reach that through SOCKS."""
     (here / "server.py").write_text(SERVER)
     ports = []
