@@ -23,6 +23,7 @@ class Preparations:
         self.carrying = carrying
         self._tasks = TaskSet()
         self._without_set_up: set[SessionKey] = set()
+        self._used_already: set[SessionKey] = set()
         self._stepped: Signal[[SessionKey, str]] = Signal()
         self.latest: dict[SessionKey, Preparation] = {}
         core.shells.prepare = self._before_shell
@@ -46,6 +47,10 @@ class Preparations:
     def leave_out_set_up(self, session: SessionKey) -> None:
         """Have the shell that is about to connect do without it."""
         self._without_set_up.add(session)
+
+    def expect_used_vm(self, session: SessionKey) -> None:
+        """Have the next shell make a VM ready that something else has started, and worked in."""
+        self._used_already.add(session)
 
     @contextlib.contextmanager
     def followed(
@@ -89,12 +94,14 @@ class Preparations:
         slots, is_left_out = self._core.roster.slots(session), session in self._without_set_up
         self._without_set_up.discard(session)
         record, preparation = slots.session, self.under_way(session)
-        may_be_new = is_suspect or record.active_at is None or why_stopped(slots)
+        is_used = session in self._used_already
+        self._used_already.discard(session)
+        may_be_new = is_used or is_suspect or record.active_at is None or why_stopped(slots)
         if may_be_new and not preparation:
             is_wanted = record.is_ours and not (is_left_out or slots.is_shared)
             steps = gateway.caller.config.set_up_for(session.arn) if is_wanted else SetUpSteps()
             if steps or self.carrying.carried_folders(session):
-                preparation = self.begin(session, gateway, steps)
+                preparation = self.begin(session, gateway, steps, is_fresh=not is_used)
         if preparation:
             await preparation.is_over.wait()
             if preparation.unreachable:

@@ -25,7 +25,11 @@ _PROMPT_SECONDS = 15.0
 
 def why_it_needs_resuming(workspace: Workspace, session: SessionKey) -> str | None:
     slots, shells = workspace.roster.slots(session), workspace.shells.held_in(session)
-    if any(shell.phase is Phase.OPENING for shell in shells) or slots.any_attached:
+    if any(shell.phase is Phase.OPENING for shell in shells) or slots.any_shell_attached:
+        return None
+    if _has_newer_vm(workspace, session):
+        return f"Something else has started a new VM for {slots.session.label}."
+    if slots.any_attached:
         return None
     if why := why_stopped(slots):
         return why
@@ -47,15 +51,19 @@ class Resumption:
     def question(self, why: str) -> Confirm:
         slots, carried = self.workspace.roster.slots(self.session), self._with_copies
         steps = [f", puts back {', '.join(carried)}"] if carried else []
-        steps.append(f" and opens {counted(len(_last_shells(slots)) or 1, 'shell')}")
-        body = [why, f"This starts a new billed VM{''.join(steps)}."]
+        steps.append(f" and opens {counted(len(self._last_shells()) or 1, 'shell')}")
+        is_running = _has_newer_vm(self.workspace, self.session)
+        first = "uses that VM" if is_running else "starts a new billed VM"
+        body = [why, f"This {first}{''.join(steps)}."]
         return Confirm(f"Resume {slots.session.label}?", body, Option("Resume it", self.begin))
 
     def begin(self) -> Outcome:
         workspace = self.workspace
         if not why_it_needs_resuming(workspace, self.session):
             raise UserError("That session has been resumed meanwhile.")
-        records = _last_shells(workspace.roster.slots(self.session))
+        if _has_newer_vm(workspace, self.session):
+            self.preparations.expect_used_vm(self.session)
+        records = self._last_shells()
         room = ATTACHED_SHELLS - 1  # The helper needs a slot.
         if not (self._with_copies or workspace.config.set_up_for(self.session.arn)):
             room += 1
@@ -91,6 +99,15 @@ class Resumption:
     def _with_copies(self) -> list[str]:
         carried = self._carrier.carried.items() if self._carrier else ()
         return [printable(name) for name, folder in carried if folder.copies]
+
+    def _last_shells(self) -> list[ShellRecord]:
+        """Return the shells that the last VM had at its end, in the order of their tabs."""
+        slots = self.workspace.roster.slots(self.session)
+        began = slots.session.vm_likely_started_at or slots.session.vm_started_at or 0
+        paused = _paused_without_vm(self.workspace, self.session)
+        went = [it for it in _went_with_a_vm(slots) if it.changed_at >= began or it in paused]
+        shells = [it for it in (*slots.living, *went) if it.doubt is not Doubt.OTHER_CLIENT]
+        return sorted(shells, key=lambda it: (it.position is None, it.position or 0, it.created_at))
 
     def _note_what_ran(self, records: list[ShellRecord]) -> None:
         held = filter(None, (self.workspace.shells.find(record.key) for record in records))
@@ -136,9 +153,17 @@ async def _until_ready(shell: AttachedShell) -> None:
     await until(shell, is_settled, _PROMPT_SECONDS)
 
 
-def _last_shells(slots: Slots) -> list[ShellRecord]:
-    """Return the shells that the last VM had at its end, in the order of their tabs."""
-    began = slots.session.vm_likely_started_at or slots.session.vm_started_at or 0
-    went = [it for it in slots.history if it.state in _WENT_WITH_THE_VM and it.changed_at >= began]
-    shells = [it for it in (*slots.living, *went) if it.doubt is not Doubt.OTHER_CLIENT]
-    return sorted(shells, key=lambda it: (it.position is None, it.position or 0, it.created_at))
+def _went_with_a_vm(slots: Slots) -> list[ShellRecord]:
+    return [record for record in slots.history if record.state in _WENT_WITH_THE_VM]
+
+
+def _paused_without_vm(workspace: Workspace, session: SessionKey) -> list[ShellRecord]:
+    """Return the shells whose tabs are still open, though their VM has stopped."""
+    paused = {it.key for it in workspace.shells.open_in(session) if it.phase is Phase.PAUSED}
+    return [it for it in _went_with_a_vm(workspace.roster.slots(session)) if it.key in paused]
+
+
+def _has_newer_vm(workspace: Workspace, session: SessionKey) -> bool:
+    """Whether a message or an `exec` has started a VM since its tabs lost theirs."""
+    is_running = not why_stopped(workspace.roster.slots(session))
+    return is_running and bool(_paused_without_vm(workspace, session))
