@@ -111,6 +111,22 @@ async def test_a_message_to_the_agent_waits_for_the_folders(new_desk, service, t
     assert texts(home_of(service, key.session_id) / "app") == {"f": "new"}
 
 
+async def test_it_resumes_in_a_vm_that_the_agent_has_started_and_spares_its_work(desk, service):
+    await carrying_app(desk)
+    tab, client = desk.tab, AsyncClient()
+    await client.stop(everything=True)
+    await desk.reaches(Phase.PAUSED)
+    session = await client.session(tab.key.session.session_id)
+    await session.ask("run mkdir app; printf agent >app/new", yes=True)
+    await desk.type("\x12")
+    await desk.shows("This uses that VM")
+    await desk.type("y")
+    await desk.says("Resumed ")
+    assert texts(home_of(service, session.id) / "app") == {"f": "work\n", "new": "agent"}
+    assert [each.shell for each in desk.tabs.all] == [tab]
+    await desk.runs("echo in ${PWD#~/}", "in app")
+
+
 async def test_enter_on_a_stopped_session_in_the_table_asks(desk, service):
     await desk.open()
     await AsyncClient().stop(everything=True)
@@ -146,6 +162,6 @@ async def test_a_watch_shows_and_can_be_ended(here, desk):
     await AsyncClient().sync("app", f"{desk.ids[0]}:app", watch=True)
     await desk.shows("↑ app syncing", "watching files")
     await desk.menu("C")
-    await desk.shows("Stop syncing app")
+    await desk.shows("Stop syncing app to ", ":app")
     await desk.type("1")
     await desk.no_longer_shows("app syncing")

@@ -39,3 +39,9 @@ class Watch:
     @property
     def name(self) -> str:
         return printable(PurePosixPath(self.wanted.here).name or self.wanted.here)
+
+    @property
+    def name_in_full(self) -> str:
+        session = self.workspace.roster.sessions.get(self.wanted.session)
+        there = printable(f"{session.label if session else ''}:{self.wanted.there}")
+        return f"{self.name} {'to' if self.wanted.is_upload else 'from'} {there}"

@@ -93,13 +93,15 @@ def cancel_copy(context: Context) -> Response:
         return None
     endings: list[tuple[str, Step]] = [(job.name, job.cancel) for job in jobs.copies]
     endings += (
-        (f"Stop syncing {it.name}", partial(jobs.watches.end, it)) for it in jobs.watches.all
+        (f"Stop syncing {it.name_in_full}", partial(jobs.watches.end, it))
+        for it in jobs.watches.all
     )
     if not endings:
         raise UserError("Nothing is being copied.")
     choices = [Choice(*each, str(number) * (number < 10)) for number, each in enumerate(endings, 1)]
     troubles = sorted(trouble for watch in jobs.watches.all for trouble in watch.troubles)
-    return Question("Cancel which copy?", troubles[:_MOST_TROUBLES], choices)
+    body = [*troubles[:_MOST_TROUBLES], "The files that have arrived stay where they are."]
+    return Question("Cancel which copy?", body, choices)
 
 
 def type_uploaded_path(context: Context, tab: Tab) -> None:
