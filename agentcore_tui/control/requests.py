@@ -366,6 +366,8 @@ class SidePlace(Message):
     session: SessionId
     kind: Literal["agent", "logs"]
     has_keys: bool = False
+    is_zoomed: bool = False
+    draft: str = ""
 
 
 class Layout(Message):

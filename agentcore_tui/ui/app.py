@@ -11,7 +11,7 @@ from textual.app import App
 from textual.geometry import Offset
 
 from agentcore_tui.background import spawn_in_window
-from agentcore_tui.model import Notice
+from agentcore_tui.model import Level, Notice
 from agentcore_tui.transfer.jobs import Jobs
 from agentcore_tui.tty.modes import OuterModes
 from agentcore_tui.tty.terminal import Terminal
@@ -40,6 +40,7 @@ from agentcore_tui.ui.widgets.terminal.view import TerminalView
 from agentcore_tui.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from agentcore_tui.ui.widgets.field import Field
     from agentcore_tui.ui.widgets.side.agent_pane import AgentPane
     from agentcore_tui.ui.widgets.side.reader import Reader
 
@@ -225,6 +226,9 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
     async def on_agent_pane_submitted(self, message: "AgentPane.Submitted") -> None:
         send = partial(agent.send, self.context, message.session, message.text, message.on_sent)
         await self.context.attempt(send)
+
+    def on_field_refused(self, message: "Field.Refused") -> None:
+        self.context.notify(Notice(message.text, Level.WARNING))
 
     def on_reader_copied(self, message: "Reader.Copied") -> None:
         self.frontend.copy(message.text)

@@ -117,11 +117,17 @@ async def test_a_restart_keeps_the_answer_the_pane_the_draft_and_a_follower(
     await app.runs(f"{PREFIX}@{held.prompt}", "▸ shell")
     app.type("half a thought")
     await app.shows("half a thought")
+    other = launch("open", "dev", size=(100, 40))
+    await other.shows("x42")
+    other.type(f"{PREFIX}@\x15another idea")
+    await other.shows("another idea")
     restarting = asyncio.create_task(client.restart_server())
     held.release()
     await restarting
     app.type(" more")
     await app.shows("half a thought more", "held42")
+    other.type(" too")
+    await other.shows("another idea too")
     assert (server_pid() != pid, calls(service, "InvokeHarness")) == (True, 1)
     assert (await session.conversation())[-1].reason == "end_turn"
     service.log(session.id, "the last line")

@@ -57,6 +57,14 @@ async def test_an_answer_is_markdown_and_a_tool_opens_by_key_and_by_click(pane):
     await pane.runs("echo back$((1))", "back1")
 
 
+async def test_a_paste_reaches_the_field_from_the_text_unless_it_is_too_long(pane):
+    await pane.type(UP)
+    await pane.paste("a question")
+    await pane.paste("x" * 20_000)
+    await pane.says("Nothing was pasted")
+    assert chat_of(pane).draft == "a question"
+
+
 async def test_it_scrolls_searches_and_copies(pane):
     await ask(pane, "run seq -f row%g 100", "row100", "tokens: ")
     await pane.type(PAGE_UP)

@@ -56,6 +56,7 @@ async def window(context: Context, request: requests.Window) -> None:
     async def reopen_sides() -> None:
         for place in (request.layout and request.layout.side_panes) or ():
             side = await app.main.work_area.open(describing.session_key(place.session), place.kind)
+            side.is_zoomed, side.draft = place.is_zoomed, place.draft
             if place.has_keys:
                 app.state.tabs.select(side.session)
                 app.main.action_focus_side()
@@ -106,7 +107,9 @@ def _window_again(app: "AgentCoreApp", terminal: RemoteTerminal) -> requests.Win
     tabs = app.state.tabs
     front, panes = tabs.focused, tabs.layouts.places
     sides = [
-        requests.SidePlace(describing.session_id(key), side.kind, side.has_keys)
+        requests.SidePlace(
+            describing.session_id(key), side.kind, side.has_keys, side.is_zoomed, side.draft
+        )
         for key, side in app.main.work_area.sides.items()
     ]
     layout = requests.Layout(

@@ -5,6 +5,7 @@ from typing import ClassVar
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
+from textual.message import Message
 from textual.widgets import Input
 
 from agentcore_tui.text import printable
@@ -22,6 +23,11 @@ class Field(Input):
         Binding("alt+d", "delete_right_word"),
     ]
 
+    class Refused(Message):
+        """A paste was too long."""
+
+        text = f"Nothing was pasted, since a field takes at most {_LONGEST:,} characters."
+
     def __init__(self, value: str = "", *, placeholder: str = "", password: bool = False) -> None:
         """Make a field with `value` selected."""
         super().__init__(_one_line(value), placeholder, password=password, compact=True)
@@ -32,6 +38,9 @@ class Field(Input):
         self.paste(event.text)
 
     def paste(self, text: str) -> None:
+        if len(text.strip("\r\n")) > _LONGEST:
+            self.post_message(self.Refused())
+            return
         self.replace(_one_line(text), *self.selection)
         self.mutate_reactive(Input.selection)  # An `Input` does not scroll for its first text.
 

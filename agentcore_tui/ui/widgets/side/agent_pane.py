@@ -77,10 +77,17 @@ class AgentPane(SidePane):
         self._chats.watch(self._chat, self, is_looking=False)
 
     def _hear(self, event: AgentEvent) -> None:
-        if event.kind == "end":
+        if event.kind == "prompt":
+            self.call_later(self._drop_if_sent, event.text)
+        elif event.kind == "end":
             self.call_later(self._take_back, self._sent if event.reason == NOT_SENT else "")
             self._sent = ""
         self.read_afresh_soon()
+
+    def _drop_if_sent(self, sent: str) -> None:
+        """Empty the field if another window has sent the draft that both had."""
+        if self._field.value == sent:
+            self._field.value = ""
 
     def _take_back(self, unsent: str) -> None:
         if unsent and not self._field.value:
@@ -102,6 +109,15 @@ class AgentPane(SidePane):
         wanted = f"The result of {tool.name}" if tool else "Ask the agent"
         self._field.placeholder = printable(wanted)
         super().sync()
+
+    @property
+    def draft(self) -> str:
+        return self._field.value
+
+    @draft.setter
+    def draft(self, text: str) -> None:
+        self._field.value = text
+        self._field.action_end()
 
     @property
     def news(self) -> Content:

@@ -73,6 +73,15 @@ class SidePane(Widget):
         return self.screen.focused is self._search
 
     @property
+    def draft(self) -> str:
+        """What has been typed to be sent, if it takes messages."""
+        return ""
+
+    @draft.setter
+    def draft(self, text: str) -> None:
+        pass
+
+    @property
     def news(self) -> Content:
         """What its title says beside its name."""
         return NOTHING
@@ -142,6 +151,10 @@ class SidePane(Widget):
 
     def action_interrupt(self) -> None:
         self.action_back()
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.stop()
+        self.insert(event.text)
 
     def on_key(self, event: events.Key) -> None:
         if event.character in ("/", "?") and self.screen.focused is self.reader:
