@@ -83,7 +83,7 @@ async def test_at_the_lifetime_it_resumes_with_the_layout_and_the_old_text(servi
     await desk.type("\x12")
     await desk.shows("This starts a new billed VM")
     await desk.type("y")
-    await desk.says("Resumed ")
+    await until(lambda: "Resumed " in str(desk.messages))  # A warning of the lifetime may cover it.
     assert texts(home_of(service, desk.ids[0]) / "app") == {"f": "work\n", "g": "late\n"}
     assert (desk.tabs.all, desk.tabs.layouts.places) == (tabs, panes)
     await desk.runs("echo in ${PWD#~/}", "in app")

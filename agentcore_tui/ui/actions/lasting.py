@@ -5,7 +5,7 @@ from functools import partial
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import spawn
 from agentcore_tui.errors import UserError
-from agentcore_tui.model import Notice, SessionKey, ShellKey
+from agentcore_tui.model import Level, Notice, SessionKey, ShellKey
 from agentcore_tui.text import byte_size, counted, printable
 from agentcore_tui.transfer.vm_names import folder_of_shell
 from agentcore_tui.ui.actions.context import Context
@@ -89,7 +89,9 @@ def resume(context: Context, session: SessionKey) -> Response:
     async def report() -> None:
         missing = await resumption.finished()
         if any(shell.phase is Phase.ATTACHED for shell in resumption.shells):
-            context.notify(Notice(" ".join([f"Resumed {label}.", *missing])))
+            # The last line is always said. Any other is news, which no later message may hide.
+            level = Level.WARNING if missing[1:] else Level.INFO
+            context.notify(Notice(" ".join([f"Resumed {label}.", *missing]), level))
 
     def follow(_: ShellKey) -> None:
         context.workspace.core.see_through(spawn(report()))
