@@ -147,9 +147,11 @@ async def test_the_lifetime_counts_down_and_warns_twice(service, desk):
     service.settings.lifetime_seconds = 3000
     await desk.open()
     await desk.shows("VM stops in ≤ 49m")
-    await desk.pass_time(1200)
+    await desk.pass_time(1100)
+    desk.clock.advance(100)  # pass_time may push on until the warning has gone.
     await until(lambda: re.search("stops in at most (30|29)m", desk.prose))
-    await desk.pass_time(1500)
+    await desk.pass_time(1400)
+    desk.clock.advance(100)
     await until(lambda: re.search("stops in at most [45]m", desk.prose))
     assert sum("stops in" in message for message in desk.messages) == 2
 
