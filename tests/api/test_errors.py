@@ -155,3 +155,4 @@ async def test_exec_asks_before_it_starts_a_vm_for_a_stopped_session(client, she
         await client.exec("ci", "true")
     assert service.count("vm_started") == 1
     assert (await shell.session.exec("echo again", yes=True)).stdout == "again\n"
+    assert (await shell.session.exec("true")).exit_code == 0

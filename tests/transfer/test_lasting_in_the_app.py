@@ -111,7 +111,10 @@ async def test_a_message_to_the_agent_waits_for_the_folders(new_desk, service, t
     assert texts(home_of(service, key.session_id) / "app") == {"f": "new"}
 
 
-async def test_it_resumes_in_a_vm_that_the_agent_has_started_and_spares_its_work(desk, service):
+@pytest.mark.parametrize("fails_at_first", [False, True])
+async def test_it_resumes_in_a_vm_that_the_agent_has_started_and_spares_its_work(
+    desk, service, network, fails_at_first
+):
     await carrying_app(desk)
     tab, client = desk.tab, AsyncClient()
     await client.stop(everything=True)
@@ -120,8 +123,12 @@ async def test_it_resumes_in_a_vm_that_the_agent_has_started_and_spares_its_work
     await session.ask("run mkdir app; printf agent >app/new", yes=True)
     await desk.type("\x12")
     await desk.shows("This uses that VM")
+    network.offline = fails_at_first
     await desk.type("y")
-    await desk.says("Resumed ")
+    if fails_at_first:
+        await desk.reaches(Phase.WAITING)
+        network.offline = False
+    await desk.at_prompt(tab)
     assert texts(home_of(service, session.id) / "app") == {"f": "work\n", "new": "agent"}
     assert [each.shell for each in desk.tabs.all] == [tab]
     await desk.runs("echo in ${PWD#~/}", "in app")

@@ -233,6 +233,21 @@ async def test_git_finds_both_sides_in_order_after_it_has_tidied_one(way):
 
 
 @needs("git")
+async def test_what_git_has_closed_on_one_side_is_neither_brought_back_nor_half_removed(way):
+    source, destination, sync = way
+    git(source, "init", "commit --allow-empty -m first", "branch fix")
+    write(source / ".git/rebase-merge", {"done": "1", "onto": "1"})
+    await sync()
+    git(source, "branch -d fix")
+    shutil.rmtree(source / ".git/rebase-merge")
+    write(destination / ".git/rebase-merge", {"done": "2"})
+    assert left_alone(await sync()) == [".git/rebase-merge/done"]
+    assert texts(destination / ".git/rebase-merge") == {"done": "2", "onto": "1"}
+    await sync(back=True)
+    assert not (source / ".git/logs/refs/heads/fix").exists()
+
+
+@needs("git")
 async def test_a_submodules_index_is_no_edit_either(way, tmp_path):
     source, destination, sync = way
     git(write(tmp_path / "lib", {"a": "1"}), "init", "add .", "commit -m first")

@@ -40,7 +40,8 @@ async def _without_input(context: Context, request: requests.Exec, wanted: Reque
     seconds, write = int(request.timeout or _DEFAULT_SECONDS), _Streams(context.call).write
     command = prepare(request.command, wanted.arn.kind, _OUTPUTS[request.output], seconds)
     key = SessionKey(wanted.arn, wanted.session_id) if wanted.session_id else None
-    if key and key in context.workspace.roster.sessions:
+    roster = context.workspace.roster
+    if key and key in roster.sessions and roster.slots(key).why_stopped:
         question = context.workspace.helpers.ask_first(key)
         if isinstance(question, Confirm):
             await context.call.confirm(question.title, [*question.body], "Go on?", yes=request.yes)

@@ -49,7 +49,7 @@ class Preparations:
         self._without_set_up.add(session)
 
     def expect_used_vm(self, session: SessionKey) -> None:
-        """Have the next shell make a VM ready that something else has started, and worked in."""
+        """Have the next shell spare the files of a VM that something else has started."""
         self._used_already.add(session)
 
     @contextlib.contextmanager
@@ -94,11 +94,10 @@ class Preparations:
         slots, is_left_out = self._core.roster.slots(session), session in self._without_set_up
         self._without_set_up.discard(session)
         record, preparation = slots.session, self.under_way(session)
-        is_used = session in self._used_already
-        self._used_already.discard(session)
+        is_used = session in self._used_already and not why_stopped(slots)
         may_be_new = is_used or is_suspect or record.active_at is None or why_stopped(slots)
         if may_be_new and not preparation:
-            is_wanted = record.is_ours and not (is_left_out or slots.is_shared)
+            is_wanted = record.is_ours and not (is_left_out or is_used or slots.is_shared)
             steps = gateway.caller.config.set_up_for(session.arn) if is_wanted else SetUpSteps()
             if steps or self.carrying.carried_folders(session):
                 preparation = self.begin(session, gateway, steps, is_fresh=not is_used)
@@ -106,6 +105,7 @@ class Preparations:
             await preparation.is_over.wait()
             if preparation.unreachable:
                 raise FailureError(preparation.unreachable.failure)
+        self._used_already.discard(session)  # Only now, since a try that fails is made again.
 
     async def _run(
         self, session: SessionKey, gateway: Gateway, steps: SetUpSteps, preparation: Preparation

@@ -63,6 +63,8 @@ class Resumption:
             raise UserError("That session has been resumed meanwhile.")
         if _has_newer_vm(workspace, self.session):
             self.preparations.expect_used_vm(self.session)
+            if workspace.config.set_up_for(self.session.arn):
+                self._missing.append("The set-up was not run, since the VM is in use already.")
         records = self._last_shells()
         room = ATTACHED_SHELLS - 1  # The helper needs a slot.
         if not (self._with_copies or workspace.config.set_up_for(self.session.arn)):

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from agentcore_tui.background import Slices
-from agentcore_tui.transfer.trees.git_files import State, is_gits_own, state_at
+from agentcore_tui.transfer.trees.git_files import State, is_gits_to_tidy, state_at
 from agentcore_tui.transfer.trees.tree import FOLDER, Tree, folder_of, has_contents
 from agentcore_tui.vm import trees
 from agentcore_tui.vm.tasks import together
@@ -29,7 +29,7 @@ class Differences:
     conflicts: dict[str, str] = field(default_factory=dict)
     """Why each is left alone."""
     superseded: dict[str, str] = field(default_factory=dict)
-    """git's stale files, to remove once the file that is given for each has arrived."""
+    """git's stale files, each to be removed once all that is new in its git folder has arrived."""
 
 
 @dataclass
@@ -60,9 +60,7 @@ class Comparison:
                     closed.add(f"{path}/")
                 elif path not in self.source.entries:
                     self._consider_removing(path, found)
-        for path, state in sorted(stale.items(), reverse=True):
-            if self._is_expendable(path) and state.successor not in found.conflicts:
-                found.superseded[path] = state.successor
+        self._supersede(stale, found)
         found.removals.sort(reverse=True)
         for path in self.base.keys() - self.source.entries.keys() - self.destination.entries.keys():
             del self.base[path]
@@ -83,6 +81,16 @@ class Comparison:
             for name in refs.keys() - set(held):
                 del stale[refs[name]]  # It was deleted, like any other file.
         return stale
+
+    def _supersede(self, stale: dict[str, State], found: Differences) -> None:
+        """Where git has moved on at the destination too, say so and remove nothing."""
+        held_back = set(found.conflicts)
+        for path in (path for path in stale if not self._is_expendable(path)):
+            found.conflicts[path] = "It has changed since the last sync, so it is not deleted"
+            held_back.add(path if stale[path].is_ref else stale[path].successor)
+        for path, state in sorted(stale.items(), reverse=True):
+            if held_back.isdisjoint((path, state.successor)):
+                found.superseded[path] = state.repository
 
     async def _sum_up(self, stale: Container[str]) -> None:
         source, destination = self.source.entries, self.destination.entries
@@ -127,8 +135,7 @@ class Comparison:
         """Whether copying what the destination lacks would only undo a deletion there."""
         if identity is None or identity != self.base.get(path) or self.may_lose(path):
             return False
-        is_gits_tidying = is_gits_own(path) and not state_at(path)
-        return self._destination_has_files and not is_gits_tidying
+        return self._destination_has_files and not is_gits_to_tidy(path)
 
     @cached_property
     def _destination_has_files(self) -> bool:

@@ -27,6 +27,11 @@ def is_gits_own(path: str) -> bool:
     return "/.git/" in f"/{path}"
 
 
+def is_gits_to_tidy(path: str) -> bool:
+    """Whether it does no harm if it comes back after git has removed it, as an object does."""
+    return is_gits_own(path) and not (state_at(path) or "/logs/refs/" in path)
+
+
 def is_lock(path: str) -> bool:
     """Whether it says that git is at work, which holds only on its own side."""
     return path.endswith(".lock") and is_gits_own(path)

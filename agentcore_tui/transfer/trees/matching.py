@@ -66,10 +66,12 @@ class Matcher:
             destination.forget(f for path in touched for f in (folder_of(path), f"{path}/"))
 
     def _superseded(self, found: Differences, matched: Matched) -> list[str]:
-        def has_arrived(path: str) -> bool:
-            return not matched.report.problems and self.base.get(path) == self.source.identity(path)
-
-        return [path for path, successor in found.superseded.items() if has_arrived(successor)]
+        lacking = {*found.contents, *self.source.unreadable}.difference(matched.copied)
+        return [
+            path
+            for path, repository in found.superseded.items()
+            if not any(each.startswith(repository) for each in lacking)
+        ]
 
     async def _make_root(self) -> None:
         side, root = self.destination.side, self.destination.root

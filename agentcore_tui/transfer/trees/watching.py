@@ -107,7 +107,7 @@ class _Watcher:
     async def _sync(self, pair: Pair) -> None:
         async with pair.turn():
             found = await pair.compare(matched := Matched())
-            while found.removals:
+            while found.removals or found.superseded:
                 before = pair.source.entries.keys()
                 await asyncio.sleep(_BEFORE_DELETING_SECONDS)
                 pair.source.forget()
