@@ -13,7 +13,7 @@ from agentcore_tui.set_up_steps import SetUpSteps
 from agentcore_tui.transfer.carry import choosing, extracting
 from agentcore_tui.transfer.carry.carrier import Carrier
 from agentcore_tui.transfer.carry.store import Folder
-from agentcore_tui.transfer.new_vm.resuming import Resumption, why_it_needs_resuming
+from agentcore_tui.transfer.new_vm.resuming import Resumption, has_newer_vm, why_it_needs_resuming
 
 
 async def carry(context: Context, request: requests.Carry) -> None:
@@ -62,9 +62,10 @@ async def resume(context: Context, request: requests.Resume) -> None:
             if not (why := why_it_needs_resuming(workspace, key)):  # That may have shown it.
                 raise
     resumption = Resumption(workspace, jobs.preparations, key)
+    was_running = has_newer_vm(workspace, key)  # Then it starts no bill, and need not ask.
     with contextlib.ExitStack() as stack:
         ended_since = stack.enter_context(jobs.preparations.followed(key, call.notify))
-        await call.carry_out(resumption.question(why), yes=request.yes)
+        await call.carry_out(resumption.question(why), yes=request.yes or was_running)
         for shell in resumption.shells:
             stack.enter_context(workspace.shells.using(shell.key))
         missing = await resumption.finished()
@@ -77,7 +78,7 @@ async def resume(context: Context, request: requests.Resume) -> None:
     if done and done.problem:
         raise SetUpError(f"{done.failure_in_full}Its shells are open. {' '.join(missing)}")
     labels = [workspace.roster.require_shell(shell.key).label for shell in resumption.shells]
-    call.send(replies.Resumed(False, labels, done.put_back if done else [], missing))
+    call.send(replies.Resumed(was_running, labels, done.put_back if done else [], missing))
 
 
 async def _put_back_if_due(context: Context, key: SessionKey) -> replies.Resumed:

@@ -27,7 +27,7 @@ def why_it_needs_resuming(workspace: Workspace, session: SessionKey) -> str | No
     slots, shells = workspace.roster.slots(session), workspace.shells.held_in(session)
     if any(shell.phase is Phase.OPENING for shell in shells) or slots.any_shell_attached:
         return None
-    if _has_newer_vm(workspace, session):
+    if has_newer_vm(workspace, session):
         return f"Something else has started a new VM for {slots.session.label}."
     if slots.any_attached:
         return None
@@ -52,7 +52,7 @@ class Resumption:
         slots, carried = self.workspace.roster.slots(self.session), self._with_copies
         steps = [f", puts back {', '.join(carried)}"] if carried else []
         steps.append(f" and opens {counted(len(self._last_shells()) or 1, 'shell')}")
-        is_running = _has_newer_vm(self.workspace, self.session)
+        is_running = has_newer_vm(self.workspace, self.session)
         first = "uses that VM" if is_running else "starts a new billed VM"
         body = [why, f"This {first}{''.join(steps)}."]
         return Confirm(f"Resume {slots.session.label}?", body, Option("Resume it", self.begin))
@@ -61,7 +61,7 @@ class Resumption:
         workspace = self.workspace
         if not why_it_needs_resuming(workspace, self.session):
             raise UserError("That session has been resumed meanwhile.")
-        if _has_newer_vm(workspace, self.session):
+        if has_newer_vm(workspace, self.session):
             self.preparations.expect_used_vm(self.session)
             if workspace.config.set_up_for(self.session.arn):
                 self._missing.append("The set-up was not run, since the VM is in use already.")
@@ -165,7 +165,7 @@ def _paused_without_vm(workspace: Workspace, session: SessionKey) -> list[ShellR
     return [it for it in _went_with_a_vm(workspace.roster.slots(session)) if it.key in paused]
 
 
-def _has_newer_vm(workspace: Workspace, session: SessionKey) -> bool:
+def has_newer_vm(workspace: Workspace, session: SessionKey) -> bool:
     """Whether a message or an `exec` has started a VM since its tabs lost theirs."""
     is_running = not why_stopped(workspace.roster.slots(session))
     return is_running and bool(_paused_without_vm(workspace, session))
