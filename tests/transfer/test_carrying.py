@@ -80,7 +80,7 @@ async def test_it_follows_changes_until_it_is_turned_off(dev, session, home):
 async def test_a_removal_in_the_vm_destroys_no_copy(dev, session, here, clock):
     write(dev.home / "app", files := {"a": "1", "src/b": "1", "src/c": "1"})
     await session.carry("app")
-    shutil.rmtree(dev.home / "app")
+    (dev.home / "app").rename(dev.home / "gone")  # At once, or a copy may catch it half removed.
     await session.let_go()
     assert on_disk() == files
     for text in "234":
