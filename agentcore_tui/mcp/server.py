@@ -77,14 +77,15 @@ def _refuse(question: Question) -> NoReturn:
 class _StrictServer(MCPServer[None]):
     """Refuses an unknown argument. The SDK would drop a `cwd`, and run the command elsewhere."""
 
+    arguments_of: dict[str, list[str]]
+
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
-        for tool in (each for each in await self.list_tools() if each.name == name):
-            known = list(tool.input_schema["properties"])
-            if unknown := [printable(each) for each in arguments if each not in known]:
-                raise ToolError(
-                    f"{name} does not take {', '.join(unknown)}, so nothing was done. "
-                    f"It takes {', '.join(known) or 'no arguments'}."
-                )
+        known = self.arguments_of.get(name, list(arguments))  # The SDK refuses an unknown tool.
+        if unknown := [printable(each) for each in arguments if each not in known]:
+            raise ToolError(
+                f"{name} does not take {', '.join(unknown)}, so nothing was done. "
+                f"It takes {', '.join(known) or 'no arguments'}."
+            )
         return await super().call_tool(name, arguments, context)
 
 
@@ -95,7 +96,9 @@ def _server(tools: Tools, settings: Settings, calls: Calls) -> MCPServer[None]:
         instructions=_instructions(tools, settings),
         log_level="WARNING",
     )
-    for tool, effect in tools.with_effects().items():
+    effects = tools.with_effects()
+    server.arguments_of = {it.__name__: list(inspect.signature(it).parameters) for it in effects}
+    for tool, effect in effects.items():
         server.add_tool(
             _replying(tool, tools, calls),
             description=f"{' '.join(str(inspect.getdoc(tool)).split())} {effect.value}",

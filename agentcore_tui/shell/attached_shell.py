@@ -390,7 +390,7 @@ class AttachedShell:
     def _feed(self, data: bytes, stale: bool) -> None:
         emulator = self.emulator
         labels, activity = (emulator.title, emulator.working_directory), emulator.activity
-        prompts_before = emulator.prompt.prompts
+        prompts_before = emulator.prompts_shown
         if not self.is_repainting:
             emulator.end_repaint()
         try:
@@ -399,7 +399,7 @@ class AttachedShell:
             report_fault(error)
             emulator.resynchronise()
             self.tell(_UNREADABLE)
-        if emulator.prompt.prompts > prompts_before:
+        if emulator.prompts_shown > prompts_before:
             self.prompt_watch = self.prompt_watch.prompted(self.clock.now())
         events = emulator.take_events()
         if not stale:

@@ -117,6 +117,11 @@ class Emulator(Lines):
         load(state, self._screen, self._parser, self._safeguard)
 
     @property
+    def prompts_shown(self) -> int:
+        """As `prompt.prompts`, without reading the screen."""
+        return self._screen.prompt_marks[0]
+
+    @property
     def prompt(self) -> Prompt:
         prompts, commands, at = self._screen.prompt_marks
         if at is None:

@@ -86,7 +86,7 @@ class Comparison:
         """Where git has moved on at the destination too, say so and remove nothing."""
         held_back = set(found.conflicts)
         for path in (path for path in stale if not self._is_expendable(path)):
-            found.conflicts[path] = "It has changed since the last sync, so it is not deleted"
+            found.conflicts[path] = self._why_not_delete(path)
             held_back.add(path if stale[path].is_ref else stale[path].successor)
         for path, state in sorted(stale.items(), reverse=True):
             if held_back.isdisjoint((path, state.successor)):
@@ -159,8 +159,11 @@ class Comparison:
         if self._is_expendable(path):
             found.removals.append(path)
         elif has_contents(old):
-            what = "has changed" if path in self.base else "is new"
-            found.conflicts[path] = f"It {what} since the last sync, so it is not deleted"
+            found.conflicts[path] = self._why_not_delete(path)
+
+    def _why_not_delete(self, path: str) -> str:
+        what = "has changed" if path in self.base else "is new"
+        return f"It {what} since the last sync, so it is not deleted"
 
     def _is_expendable(self, path: str) -> bool:
         identity = self.destination.identity(path)

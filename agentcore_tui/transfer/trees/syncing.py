@@ -126,11 +126,16 @@ class Pair:
         """In a new VM, a file that is missing, or differs and was not carried, is no edit."""
         base, remote = self._record.base, self._remote
         caches = await on_disk(self._caches_left_behind)
+
+        def is_carried(path: str) -> bool:
+            if caches is None or path not in remote.entries:
+                return False
+            return caches.isdisjoint(remote.path(path).parts)
+
         entries = remote.entries.items()
         await remote.sum_up(path for path, it in entries if path in base and has_contents(it))
         for path, identity in list(base.items()):
-            is_carried = caches is not None and caches.isdisjoint(remote.path(path).parts)
-            if identity != remote.identity(path) and not (is_carried and path in remote.entries):
+            if identity != remote.identity(path) and not is_carried(path):
                 del base[path]
         self._record.vm_id = self._vm_id
 

@@ -6,7 +6,6 @@ import math
 
 from agentcore_tui.aws.link.link import Link
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.model import Doubt, HelperPurpose, ShellKey
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Expectation
@@ -17,6 +16,7 @@ from agentcore_tui.protocol.pacing import BULK
 from agentcore_tui.protocol.policy import LANDED_IN_NEW_SHELL
 from agentcore_tui.roster import Roster, evidence
 from agentcore_tui.signals import Signal
+from agentcore_tui.vm.tasks import beside
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.dialer import ShellDialer
 from agentcore_tui.workspace.session_gateways import SessionGateways
@@ -152,13 +152,10 @@ class Helper:
                 self._moved_on.set()
 
         self.send(self.farewell)
-        receipt = spawn(self.link.answers_now())
-        try:
+        async with beside(self.link.answers_now()) as (receipt,):
             with self.heard.connected(listen):
                 await self._while_in(Phase.ATTACHED, seconds=_FAREWELL_SECONDS, unless=stays)
             self._has_stalled = not (receipt.done() and receipt.result())
-        finally:
-            receipt.cancel()
         return stays.is_set()
 
     async def _while_in(
