@@ -22,7 +22,11 @@ _EACH_MARK = re.compile(f"{MARK}({JOINER}[^\0-\x7f]|.)")
 # They have no width, but `str.splitlines` would break a row at them.
 _LINE_SEPARATORS = ("\u2028", "\u2029")
 _MAX_MEASURED_CHARACTERS = 16384
-_MAYBE_NOT_NARROW = re.compile("[^\0-\x7e\xa0-\xac\xae-\u02ff\u0370-\u0482\u2500-\u25fc]")
+# Most text is made of these, which need no looking up: alphabets and boxes; and East Asian scripts.
+_NARROW = "\0-\x7e\xa0-\xac\xae-\u02ff\u0370-\u0482\u2500-\u25fc"
+_WIDE = "\u3000-\u3029\u3041-\u3096\u30a1-\u30ff\u4e00-\u9fff\uac00-\ud7a3\uff01-\uff60"
+# A run of wide characters, or one of words in any other script.
+_RUN_TO_MEASURE = re.compile(f"[^{_NARROW}](?:(?<=[{_WIDE}])([{_WIDE}]*+)|(?: ?[^{_NARROW}])*+)")
 
 
 class _Measurements(dict[int, str | int]):
@@ -44,7 +48,12 @@ _MEASUREMENTS = _Measurements()
 
 def measure(text: str) -> str:
     """Put a spacer after each wide character and `MARK` before each one of no width."""
-    return text.translate(_MEASUREMENTS) if _MAYBE_NOT_NARROW.search(text) else text
+    return _RUN_TO_MEASURE.sub(_measure_run, text)
+
+
+def _measure_run(run: re.Match[str]) -> str:
+    is_wide = run[1] is not None
+    return run[0].replace("", SPACER)[1:] if is_wide else run[0].translate(_MEASUREMENTS)
 
 
 @lru_cache(maxsize=1024)

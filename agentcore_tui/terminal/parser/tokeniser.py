@@ -3,6 +3,7 @@
 import re
 
 from agentcore_tui.terminal.cells.widths import JOINER
+from agentcore_tui.terminal.screen.writing import NEWLINE
 
 ESC = "\x1b"
 BEL = "\x07"
@@ -52,6 +53,7 @@ _UNFINISHED = re.compile(
 )
 _MAY_END_A_STRING = re.compile(r"[\x07\x18\x1a\x1b]")
 _C1_CONTROL = re.compile(r"[\x80-\x9f]")
+_NO_CONTROLS = bytes(range(0x20, 0x7F)) + bytes(range(0x80, 0x100))
 
 
 class Tokeniser:
@@ -72,7 +74,8 @@ class Tokeniser:
             if len(self.held) <= MAX_STRING_LENGTH:
                 self.held += text
             return [""]
-        parts = _TOKEN.split(self.held + text)
+        text = self.held + text
+        parts = _split_plain_lines(text) or _TOKEN.split(text)
         self.held, self._in_string = "", False
         if parts[-1].endswith(JOINER):
             # What a joiner does depends on the character after it.
@@ -92,3 +95,14 @@ class Tokeniser:
             token = ESC + unfinished[kind] + "\0" * limit + (ESC if awaits_backslash else "")
         self.held = token
         self._in_string = is_string and not awaits_backslash
+
+
+def _split_plain_lines(text: str) -> list[str] | None:
+    """Split as `_TOKEN` would, but sooner, if the only controls in `text` are ends of lines."""
+    if ESC in text:
+        return None
+    controls = text.encode().translate(None, _NO_CONTROLS)
+    if not controls or len(controls) != len(NEWLINE) * text.count(NEWLINE):
+        return None
+    start, end = text.index(NEWLINE), text.rindex(NEWLINE) + len(NEWLINE)
+    return [text[:start], text[start:end], text[end:]]
