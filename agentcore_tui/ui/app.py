@@ -21,7 +21,7 @@ from agentcore_tui.ui import themes
 from agentcore_tui.ui.actions import agent, choosing, shells
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.table import ACTIONS
-from agentcore_tui.ui.driver import RawInputApp
+from agentcore_tui.ui.driver import RawInputApp, SharedStylesheet
 from agentcore_tui.ui.frontend import AppFrontend
 from agentcore_tui.ui.input.gate import laid_out, settle
 from agentcore_tui.ui.input.modes import outer_modes
@@ -78,7 +78,7 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
             self.register_theme(theme)
         # Not by its watcher, which would parse the style sheet a second time.
         self.set_reactive(App.theme, self._fitting_theme)
-        self.stylesheet.set_variables(self.get_css_variables())
+        self.stylesheet = SharedStylesheet(variables=self.get_css_variables())
         self._learn(b"")
 
     async def serve(self) -> None:

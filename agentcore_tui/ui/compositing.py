@@ -1,16 +1,22 @@
-"""Painting a screen without rendering what is covered. It uses Textual's private API.
+"""Painting a screen with less work than Textual would do. It uses Textual's private API.
 
 All windows share one event loop, so a slow frame in one delays the keys of the others.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from rich.segment import Segment
+from textual import events
 from textual._compositor import Compositor
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.screen import Screen
 from textual.strip import Strip
+
+if TYPE_CHECKING:
+    _Mixin = Screen[Any]
+else:
+    _Mixin = object  # Textual takes a screen's default styles from its first base that has any.
 
 
 class _LeanCompositor(Compositor):
@@ -44,8 +50,31 @@ class _LeanCompositor(Compositor):
         return cast("Sequence[Mapping[int, Strip]]", chops)
 
 
-def skip_covered_widgets(screen: Screen[Any]) -> None:
-    screen._compositor = _LeanCompositor()
+class LeanPainting(_Mixin):
+    """For a screen: it skips covered widgets, and paints once however often it is laid out."""
+
+    def __init__(self, *, classes: str | None = None) -> None:
+        super().__init__(classes=classes)
+        self._compositor = _LeanCompositor()
+        self._holds_paint = False
+
+    def _on_screen_resume(self, event: events.ScreenResume) -> None:
+        """Style the screen alone. Its widgets were styled as they were mounted, just now."""
+        if event.refresh_styles:
+            event.refresh_styles = False
+            self.app.stylesheet.apply(self)
+
+    def _refresh_layout(self, size: Size | None = None, scroll: bool = False) -> None:
+        """Leave the painting to the frame timer. Only a window's first paint does not wait."""
+        self._holds_paint = self.app._dom_ready
+        super()._refresh_layout(size, scroll)
+        self._holds_paint = False
+        self._repaint_required = True
+        self.check_idle()
+
+    def _compositor_refresh(self) -> None:
+        if not self._holds_paint:
+            super()._compositor_refresh()
 
 
 def lines_behind(screen: Screen[Any], crop: Region) -> list[Strip]:

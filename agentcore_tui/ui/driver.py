@@ -8,11 +8,13 @@ import asyncio
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, ClassVar
 
 from rich.color import ColorSystem
 from textual import events
 from textual.app import App
+from textual.css.model import RuleSet
+from textual.css.stylesheet import Stylesheet
 from textual.driver import Driver
 from textual.geometry import Offset, Region, Size
 from textual.screen import Screen
@@ -31,6 +33,18 @@ _LEAVE = "\x1b[0m\x1b[?2031l\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?1049l\x1b[?25h"
 _CLEAR = "\x1b[0m\x1b[r\x1b[2J"
 _BEGIN_FRAME = "\x1b[?2026h\x1b[?25l"
 _END_FRAME = "\x1b[?2026l"
+
+
+class SharedStylesheet(Stylesheet):
+    """A style sheet that parses no text which another window has parsed in the same theme."""
+
+    _parsed: ClassVar[dict[tuple[object, ...], list[RuleSet]]] = {}
+
+    def _parse_rules(self, css: str, *place: Any, **options: Any) -> list[RuleSet]:
+        key = css, *place, *options.values(), *self._variables.values()
+        if key not in self._parsed:
+            self._parsed[key] = super()._parse_rules(css, *place, **options)
+        return self._parsed[key]
 
 
 class RawInputApp(App[None], inherit_bindings=False):

@@ -12,7 +12,7 @@ from textual.geometry import Offset, Region
 from textual.screen import ModalScreen
 from textual.strip import Strip
 
-from agentcore_tui.ui.compositing import lines_behind, skip_covered_widgets
+from agentcore_tui.ui.compositing import LeanPainting, lines_behind
 from agentcore_tui.ui.content import plain
 from agentcore_tui.workspace.outcomes import Outcome
 
@@ -33,7 +33,7 @@ class Choice(NamedTuple):
     detail: str = ""
 
 
-class Dialog(ModalScreen[T | None]):
+class Dialog(LeanPainting, ModalScreen[T | None]):
     """A titled box. It is dismissed with its answer, or with None if the user cancels."""
 
     STYLES = files(__package__).joinpath("dialogs.tcss").read_text(encoding="utf-8")
@@ -48,7 +48,6 @@ class Dialog(ModalScreen[T | None]):
 
     def __init__(self, title: str, *, classes: str | None = None) -> None:
         super().__init__(classes=classes)
-        skip_covered_widgets(self)
         self._box = Vertical(classes="box")
         self._box.border_title = plain(title)
 

@@ -7,7 +7,7 @@ from textual.containers import Container, Vertical
 from textual.screen import Screen
 
 from agentcore_tui.shell import AttachedShell, Input, Pasted, Reported, Typed
-from agentcore_tui.ui.compositing import skip_covered_widgets
+from agentcore_tui.ui.compositing import LeanPainting
 from agentcore_tui.ui.keymap import Subject
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.widgets.header import Header
@@ -29,12 +29,11 @@ _WIDE = 130
 _AT_REST_SECONDS = 8.0
 
 
-class MainScreen(Screen[None], inherit_bindings=False):
+class MainScreen(LeanPainting, Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
 
     def __init__(self, state: WindowState) -> None:
         super().__init__()
-        skip_covered_widgets(self)
         self._state = state
         self._wants_sidebar: bool | None = None
         self._is_stale = False

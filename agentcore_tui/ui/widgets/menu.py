@@ -1,6 +1,7 @@
 """The prefix menu. It is no screen, so that switching tabs costs no more than two keys."""
 
 from collections.abc import Callable
+from functools import cache
 from itertools import count
 
 from textual.content import Content
@@ -113,14 +114,23 @@ class Menu(StateView):
 
     def _cell(self, line: _Line, subject: Subject) -> Content:
         if isinstance(line, str):
-            return spread(plain(f"      {line}", "$muted bold"), NOTHING, _COLUMN_WIDTH)
-        applies = line.applies_to(subject)
-        key = (f"{line.key_label or '1…0':>5} ", "$accent bold" if applies else "$muted")
-        cell = assembled([key, (line.label, "" if applies else "$muted")])
-        cell = spread(cell, NOTHING, _COLUMN_WIDTH)
+            return _heading(line)
+        cell = _offer(line.name, line.key_label, line.label, applies=line.applies_to(subject))
         if line is self._highlighted:
-            cell = cell.stylize("reverse" if self.app.no_color else "bold on $selected")
-        return clickable(cell, f"app.perform({line.name!r})")
+            return cell.stylize("reverse" if self.app.no_color else "bold on $selected")
+        return cell
+
+
+@cache
+def _heading(text: str) -> Content:
+    return spread(plain(f"      {text}", "$muted bold"), NOTHING, _COLUMN_WIDTH)
+
+
+@cache
+def _offer(action: str, key: str, label: str, *, applies: bool) -> Content:
+    styles = ("$accent bold", "") if applies else ("$muted", "$muted")
+    cell = assembled(zip((f"{key or '1…0':>5} ", label), styles, strict=True))
+    return clickable(spread(cell, NOTHING, _COLUMN_WIDTH), f"app.perform({action!r})")
 
 
 def _in_columns(groups: list[list[_Line]], height: int) -> list[list[_Line]]:
