@@ -1,6 +1,8 @@
 """An environment that can reach neither AWS nor the developer's own files."""
 
 import os
+import sys
+from pathlib import Path
 
 from agentcore_tui.environment import Environment
 
@@ -17,6 +19,8 @@ def isolated_environment(home):
     }
     return kept | {
         "HOME": str(home),
+        # A version manager's stand-in for python3 takes ten times as long to start.
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), kept["PATH"]]),
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_ACCESS_KEY_ID": "dummy",
         "AWS_SECRET_ACCESS_KEY": "dummy",
