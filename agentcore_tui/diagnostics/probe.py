@@ -239,7 +239,7 @@ class _Probe:
     async def stopping(self) -> list[Observation]:
         shell = self.shells[0]
         workspace = self._workspace
-        await stop_vm(workspace.roster, workspace.gateway, self._clock, self._session)
+        await stop_vm(workspace.core, workspace.gateway, self._session)
         with contextlib.suppress(TimeoutError):
             await shell.until(lambda: shell.close_code is not None, _ANSWER_SECONDS)
         note = "" if shell.close_code else "the connection stayed open"

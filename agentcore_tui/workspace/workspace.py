@@ -47,7 +47,7 @@ class Workspace:
         self.ending = ending = Ending(core, gateway)
         self.opening = opening = Opening(roster, shells, gateway, directory, ending, clock)
         self.joining = Joining(roster, directory, opening)
-        self.one_offs = OneOffs(roster, gateway, opening, clock, frontend)
+        self.one_offs = OneOffs(core, gateway, opening, frontend)
         self.bulk = Bulk(core, gateway, ending)
 
     def use_helper(

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agentcore_tui.background import spawn
-from agentcore_tui.clock import Clock
 from agentcore_tui.model import Auth, Level, Notice, SessionRecord
 from agentcore_tui.protocol.failures import FailureError
-from agentcore_tui.roster import Roster, names
+from agentcore_tui.roster import names
 from agentcore_tui.roster.storage import what_outlives
+from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.operations import silence, stopping
 
@@ -20,12 +20,11 @@ _REQUEST_LANDS_SECONDS = 2.0
 class Disposal:
     """Stops a throwaway session, even if its caller is interrupted or goes."""
 
-    def __init__(
-        self, roster: Roster, gateway: Gateway, clock: Clock, notify: Callable[[Notice], None]
-    ) -> None:
-        self._roster = roster
+    def __init__(self, core: Core, gateway: Gateway, notify: Callable[[Notice], None]) -> None:
+        self._core = core
+        self._roster = core.roster
         self._gateway = gateway
-        self._clock = clock
+        self._clock = core.clock
         self._notify = notify
 
     async def dispose_of(self, session: SessionRecord, *, in_flight: bool = False) -> None:
@@ -39,7 +38,7 @@ class Disposal:
             raise
 
     async def _stop_and_forget(self, session: SessionRecord, in_flight: bool) -> None:
-        parts = self._roster, self._gateway, self._clock, session
+        parts = self._core, self._gateway, session
         try:
             if not await stopping.stop_vm(*parts) and in_flight:
                 await self._clock.sleep(_REQUEST_LANDS_SECONDS)

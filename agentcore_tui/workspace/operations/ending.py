@@ -41,12 +41,12 @@ async def _try_to_kill(shell: AttachedShell) -> str | None:
 
 class Ending:
     def __init__(self, core: Core, gateway: Gateway) -> None:
+        self._core = core
         self._roster = core.roster
         self._shells = core.shells
         self._helpers = core.helpers
         self._belongings = core.belongings
         self._keeping = core.keeping
-        self._clock = core.clock
         self._gateway = gateway
         self._frontend = gateway.caller.frontend
 
@@ -226,9 +226,7 @@ class Ending:
         session = self._roster.slots(key).session
         try:
             settled = await self._gateway.settle(session)
-            self._roster.stop_requested(key)  # So that no further pulse sets out.
-            await self._keeping.pulse_landed(key)
-            was_running = await stopping.stop_vm(self._roster, self._gateway, self._clock, settled)
+            was_running = await stopping.stop_vm(self._core, self._gateway, settled)
         except FailureError as error:
             may_have = error.failure.may_have_taken_effect
             fate = "may still be running" if may_have else "was not stopped"

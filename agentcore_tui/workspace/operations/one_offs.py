@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from functools import partial
 
-from agentcore_tui.clock import Clock
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Auth, Level, Notice, SessionKey, SessionRecord, ShellKey
 from agentcore_tui.protocol.arrival import Continuity
 from agentcore_tui.protocol.command import Command
-from agentcore_tui.roster import Roster, evidence, names
+from agentcore_tui.roster import evidence, names
+from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.operations.command_run import Run, RunResult, Write
@@ -21,15 +21,13 @@ from agentcore_tui.workspace.request import Request
 
 
 class OneOffs:
-    def __init__(
-        self, roster: Roster, gateway: Gateway, opening: Opening, clock: Clock, frontend: Frontend
-    ) -> None:
-        self._roster = roster
+    def __init__(self, core: Core, gateway: Gateway, opening: Opening, frontend: Frontend) -> None:
+        self._roster = core.roster
         self._gateway = gateway
         self._opening = opening
-        self._clock = clock
+        self._clock = core.clock
         self._frontend = frontend
-        self.dispose_of = Disposal(roster, gateway, clock, frontend.notify).dispose_of
+        self.dispose_of = Disposal(core, gateway, frontend.notify).dispose_of
 
     @contextlib.asynccontextmanager
     async def borrowed_session(self, request: Request) -> AsyncIterator[SessionRecord]:

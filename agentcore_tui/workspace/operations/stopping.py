@@ -11,7 +11,7 @@ from agentcore_tui.model import SessionRecord
 from agentcore_tui.protocol import policy
 from agentcore_tui.protocol.failures import FailureError, Recovery
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
-from agentcore_tui.roster import Roster
+from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.operations import silence
 
@@ -20,15 +20,17 @@ _MOST_RETRIES = {Recovery.NEW_CREDENTIALS: 2, Recovery.BACK_OFF: 5, Recovery.AT_
 _MOST_UNANSWERED = 2
 
 
-async def stop_vm(roster: Roster, gateway: Gateway, clock: Clock, session: SessionRecord) -> bool:
+async def stop_vm(core: Core, gateway: Gateway, session: SessionRecord) -> bool:
     """Stop a settled session and record that. Says whether it was running."""
+    roster, clock = core.roster, core.clock
     key, retries, unanswered = session.key, Counter[Recovery](), 0
     give_up_at = clock.monotonic() + COLD_START_SECONDS
     while True:
-        # First, so that no link answers the cut by reconnecting.
+        # First, so that no link answers the cut by reconnecting, and no further pulse sets out.
         roster.stop_requested(key)
         with contextlib.suppress(RosterError):  # The VM is billed whatever the disk does.
             await roster.require_saved()
+        await core.keeping.pulse_landed(key)
         try:
             was_running = await _ask_to_stop(gateway, clock, session)
             break
