@@ -51,16 +51,21 @@ def as_line(command: Command) -> str:
 
 
 async def gather(
-    conversation: Conversation, on_output: OnOutput | None, source: Input | None = None
+    conversation: Conversation,
+    on_output: OnOutput | None,
+    source: Input | None = None,
+    on_started: Callable[[], None] | None = None,
 ) -> Result:
     """Follow a command to its end, giving it `source` as its input."""
     kept = {"stdout": bytearray(), "stderr": bytearray()}
-    require_plain_functions(on_output)
+    require_plain_functions(on_output, on_started)
     file = None if source is None else _as_file(source)
     end = replies.Finished(problem="The server did not say how the command ended.")
     async with conversation:
         async for reply in conversation:
             match reply:
+                case replies.Started() if on_started:
+                    on_started()
                 case replies.Output(data, stream) if on_output:
                     on_output(stream, data)
                 case replies.Output(data, stream):

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 
 from agentcore_tui.api import offline
 from agentcore_tui.api.caller import Caller
@@ -43,15 +43,16 @@ class AsyncShell:
         timeout: float | None = None,
         plain: bool = False,
         on_output: OnOutput | None = None,
+        on_typed: Callable[[], None] | None = None,
     ) -> Result:
         """Run a command at its prompt. After a time-out the command is left running.
 
         The command has a terminal, so its stderr comes on stdout. `plain` leaves escape sequences
-        out.
+        out. `on_typed` is called once it has been typed, and so can no longer be refused.
         """
         deadline = None if timeout is None else time.time() + timeout
         request = requests.Run(self._key, as_line(command), deadline, plain)
-        return await gather(Conversation(self._caller, request), on_output)
+        return await gather(Conversation(self._caller, request), on_output, on_started=on_typed)
 
     async def send(
         self, text: str = "", *, keys: str | Sequence[str] = (), enter: bool = False

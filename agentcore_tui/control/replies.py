@@ -166,7 +166,7 @@ class Awaited(Message):
 
 
 class Started(Message):
-    """What follows is live. `data` is the emulator's state, if that was asked for."""
+    """What follows is live, or a run has been typed. `data` is any emulator's state asked for."""
 
     data: bytes = b""
 

@@ -286,7 +286,7 @@ class NewShell(Message):
 
 
 class Run(Message):
-    """Answered with `Output`, and then `Finished`."""
+    """Answered with `Started` once it is typed, then `Output`, and then `Finished`."""
 
     shell: ShellId
     command: str

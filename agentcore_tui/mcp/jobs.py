@@ -17,6 +17,8 @@ Condition = Coroutine[Any, Any, str]
 
 # Time for the last command to end, as it does just after Ctrl+C.
 _TURN_SECONDS = 2.0
+# Time for the server to reconnect a shell and wait for its prompt, or else to refuse the command.
+_TYPING_SECONDS = 15.0
 _QUESTION_LOOK_SECONDS = 0.5
 _BUSY = (
     "The shell is not certainly at an empty prompt, so nothing was typed. Use wait, type into "
@@ -42,13 +44,16 @@ class Job:
         self.waiters = 0
         self.question: str | None = None
         """The last that the agent was told of, until it types something."""
+        self.was_typed = asyncio.Event()
         self._shell = shell
         self._grew = asyncio.Event()
         self.task = calls.spawn(self._run(command))
 
     async def _run(self, command: str) -> str | UserError:
         try:
-            result = await self._shell.run(command, plain=True, on_output=self._take)
+            result = await self._shell.run(
+                command, plain=True, on_output=self._take, on_typed=self.was_typed.set
+            )
         except NotAtPromptError:
             return NotAtPromptError(_BUSY)  # The API's advice names the command line's options.
         except UserError as error:
@@ -61,6 +66,9 @@ class Job:
     def _take(self, _: str, data: bytes) -> None:
         self.output.add(data)
         self._grew.set()
+
+    async def until_end_or(self, other: asyncio.Task[Any], seconds: float) -> None:
+        await asyncio.wait([self.task, other], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
     async def until_printed(self, text: str) -> str:
         offset = self.typed_at
@@ -128,19 +136,27 @@ class Jobs:
         return f"{note} The rest of its output: {self._outputs.call_to_read(job.output, job.given)}"
 
     async def follow(self, shell: AsyncShell, job: Job, until: Condition, seconds: float) -> str:
-        """Wait for a job's end or for a condition, and return how it stands and what is new."""
-        condition = self._calls.spawn(until)
+        """Wait for a job's end or for a condition, and return how it stands and what is new.
+
+        However short `seconds` is, it first waits a while to learn whether the command is refused.
+        """
+        return_at = monotonic() + seconds
+        condition, typing = self._calls.spawn(until), self._calls.spawn(job.was_typed.wait())
         job.waiters += 1
         try:
-            either: list[asyncio.Task[Any]] = [job.task, condition]
-            await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+            await job.until_end_or(typing, _TYPING_SECONDS)
+            await job.until_end_or(condition, return_at - monotonic())
         finally:
             job.waiters -= 1
+            typing.cancel()
             condition.cancel()
         self._tell_earlier_ends(job)  # Only now, since a call that is cancelled gets no reply.
         if not job.task.done():
             why = condition.result() if condition.done() else "Call wait for more."
-            return f"Still running. {why}\n{self._new_output(job)}"
+            state = (
+                "Still running." if job.was_typed.is_set() else "It may not have been typed yet."
+            )
+            return f"{state} {why}\n{self._new_output(job)}"
         if self.of(shell) is job:
             del self._jobs[_key(shell)]
         if isinstance(end := job.task.result(), UserError):

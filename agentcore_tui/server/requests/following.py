@@ -233,6 +233,7 @@ async def _begin_run(
         )
     tag = secrets.token_hex(6)
     shell.begin_run(command, tag)
+    context.call.send(replies.Started())
     return _RunFollower(context, shell, request, RunReader(tag))
 
 
