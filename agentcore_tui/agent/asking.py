@@ -49,10 +49,11 @@ class Asking:
         self._message = message
         self._chats = workspace.core.chats
         self.chat = self._chats.of(SessionKey(request.arn, request.session_id))
-        self.invocation = Invocation(workspace, message, self.chat.add)
+        self.invocation = Invocation(workspace, message, self._hear)
         self.refusal: UserError | None = None
         """Why the agent never had the message."""
         self._end: AgentEvent | None = None
+        self._unconfirmed_results = message.tool_results
 
     def begin(self) -> asyncio.Task[None]:
         """Send it. Cancelling the task hangs up."""
@@ -83,6 +84,13 @@ class Asking:
         if self.invocation.was_accepted:
             workspace.roster.login_worked(key, session.auth, session.profile)
             self._keep_in_use()
+
+    def _hear(self, event: AgentEvent) -> None:
+        """Add an event to the chat. The first shows that the agent has the message's results."""
+        results, self._unconfirmed_results = self._unconfirmed_results, {}
+        for tool_id, text in results.items():
+            self.chat.add(AgentEvent("tool_result", text, self.chat.tool_name(tool_id), tool_id))
+        self.chat.add(event)
 
     def _keep_in_use(self) -> None:
         if self._workspace.roster.is_kept(self.chat.key):

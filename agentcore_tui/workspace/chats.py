@@ -71,6 +71,9 @@ class Chat:
         tools = [it for it in answer if it.kind == "tool" and it.tool_id not in answered]
         return tools[0] if len(tools) == 1 else None
 
+    def tool_name(self, tool_id: str) -> str | None:
+        return next((it.name for it in reversed(self.events) if it.tool_id == tool_id), None)
+
     def last_answer(self) -> Iterator[AgentEvent]:
         """Return the events since the last prompt, the newest first."""
         return _up_to_prompt(reversed(self.events))
