@@ -74,6 +74,11 @@ class Carrier:
     def has_copies(self) -> bool:
         return any(folder.copies for folder in self.carried.values())
 
+    @property
+    def empty_folders(self) -> list[str]:
+        """Those that a VM has had, but never with a file in them, so that they have no copy."""
+        return [name for name, it in self.carried.items() if it.was_seen and not it.copies]
+
     @contextlib.asynccontextmanager
     async def visit(self, workspace: Workspace, purpose: HelperPurpose) -> AsyncIterator[Visit]:
         async with python_side(workspace, self._session, purpose, "Carrying") as vm:
@@ -181,6 +186,10 @@ class Carrier:
         await self.save()
         return matched
 
+    async def make_empty(self, visit: Visit, name: str) -> None:
+        """Make a folder that has no copy, unless the VM has it. Raises UserError."""
+        await (await self._tree(visit, name)).make_root()
+
     async def _tree(self, visit: Visit, name: str) -> Tree:
         sums = self._sums.setdefault(name, {})
         return Tree(visit.vm, await visit.vm.locate(name), sums, is_exact=True)
@@ -227,6 +236,7 @@ class Carrier:
         if folder.copies and updater.tree.is_missing:
             raise UserError("The folder has been moved or removed in the VM.")
         folder.vm_id = visit.vm_id
+        folder.was_seen |= not updater.tree.is_missing
         return await updater.update() if has_files else []
 
     def _note(self, name: str, problems: list[str]) -> None:

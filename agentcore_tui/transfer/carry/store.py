@@ -52,6 +52,8 @@ class Folder:
     copies: list[Copy] = field(default_factory=list)
     """The latest comes first."""
     skipped: list[str] = field(default_factory=list)
+    was_seen: bool = False
+    """A VM has had it, though perhaps with no file to copy."""
 
 
 class Store:

@@ -47,7 +47,7 @@ class Preparer:
             carrier = await self._carrier(steps)
             due = await self._look_at_folders(carrier) if carrier else {}
             await self._set_up_unless_skipped(steps)
-            if carrier and due:
+            if carrier and (due or carrier.empty_folders):
                 await self._put_back(carrier, due)
         except UserError as error:
             cause = error if isinstance(error, FailureError) else error.__cause__
@@ -142,6 +142,10 @@ class Preparer:
                     some = ", ".join(left[:_MOST_NAMED]) + ", …" * (len(left) > _MOST_NAMED)
                     text = f"In {name}, what the VM had may be newer, and was left alone: {some}."
                     preparation.missing.append(printable(text))
+            for name in carrier.empty_folders:
+                self.take_step(f"Putting back {printable(name)}")
+                await carrier.make_empty(visit, name)
+                preparation.put_back.append(name)
 
 
 def _making_folder_of(target: str) -> str:

@@ -49,7 +49,7 @@ class Resumption:
     _caches: list[str] = field(default_factory=list)
 
     def question(self, why: str) -> Confirm:
-        slots, carried = self.workspace.roster.slots(self.session), self._with_copies
+        slots, carried = self.workspace.roster.slots(self.session), self._to_put_back
         steps = [f", puts back {', '.join(carried)}"] if carried else []
         steps.append(f" and opens {counted(len(self._last_shells()) or 1, 'shell')}")
         is_running = has_newer_vm(self.workspace, self.session)
@@ -67,7 +67,7 @@ class Resumption:
                 self._missing.append("The set-up was not run, since the VM is in use already.")
         records = self._last_shells()
         room = ATTACHED_SHELLS - 1  # The helper needs a slot.
-        if not (self._with_copies or workspace.config.set_up_for(self.session.arn)):
+        if not (self._to_put_back or workspace.config.set_up_for(self.session.arn)):
             room += 1
         if left := ", ".join(record.label for record in records[room:]):
             self._missing.append(f"There was no room for the shells {left}.")
@@ -90,7 +90,7 @@ class Resumption:
             self._check(shell)
         preparation = self.preparations.finished(self.session)
         self._missing += preparation.missing if preparation else []
-        others = "Other files" if self._with_copies else "The old VM's files"
+        others = "Other files" if self._to_put_back else "The old VM's files"
         return list(map(printable, [*self._missing, *self._caches, f"{others} did not come back."]))
 
     @property
@@ -98,9 +98,9 @@ class Resumption:
         return self.preparations.carrying.find(self.session)
 
     @property
-    def _with_copies(self) -> list[str]:
+    def _to_put_back(self) -> list[str]:
         carried = self._carrier.carried.items() if self._carrier else ()
-        return [printable(name) for name, folder in carried if folder.copies]
+        return [printable(name) for name, folder in carried if folder.copies or folder.was_seen]
 
     def _last_shells(self) -> list[ShellRecord]:
         """Return the shells that the last VM had at its end, in the order of their tabs."""

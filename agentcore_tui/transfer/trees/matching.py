@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from agentcore_tui.errors import UserError
 from agentcore_tui.text import printable
 from agentcore_tui.transfer.files.moving import Mover
 from agentcore_tui.transfer.files.placing import carry_out
@@ -57,7 +56,7 @@ class Matcher:
         try:
             if destination.is_missing:
                 destination.forget([""])
-                await self._make_root()
+                await destination.make_root()
             await self._remove(found.removals, matched)
             await self._write(paths, matched)
             await self._remove(self._superseded(found, matched), matched)
@@ -72,11 +71,6 @@ class Matcher:
             for path, repository in found.superseded.items()
             if not any(each.startswith(repository) for each in lacking)
         ]
-
-    async def _make_root(self) -> None:
-        side, root = self.destination.side, self.destination.root
-        if why := await side.call(trees.make_root, str(root), side.umask):
-            raise UserError(f"Cannot make {side.name(root)}: {printable(str(why))}.")
 
     async def _remove(self, paths: list[str], matched: Matched) -> None:
         tree = self.destination

@@ -111,6 +111,11 @@ class Tree:
         self.rest_seconds = min(float(seconds) * _REST_FACTOR, longest)
         return self.forget(changed)
 
+    async def make_root(self) -> None:
+        """Make the folder and those above it, unless it is there."""
+        if why := await self.side.call(trees.make_root, str(self.root), self.side.umask):
+            raise UserError(f"Cannot make {self.name()}: {printable(str(why))}.")
+
     async def list_ahead(self) -> None:
         """Begin a first look before it is known what will be wanted."""
         if not self._listings:
