@@ -177,7 +177,7 @@ async def test_resume_keeps_what_is_on_a_mount_and_replaces_the_images_files(
     os.utime(folder / "unpacked", (1, 1))
     resumed = await session.resume(yes=True)
     assert texts(folder) == (copied if place == "image" else copied | later)
-    assert ("was left alone: edited, unpacked." in resumed.missing[0]) == (place != "image")
+    assert ("was left alone: edited." in resumed.missing[0]) == (place != "image")
 
 
 async def test_work_that_comes_during_the_set_up_waits_and_is_not_replaced(

@@ -84,4 +84,6 @@ async def write_out(
     matcher = Matcher(source, destination, {}, spared is not None, may_lose, keeps_modes=True)
     matched = Matched()
     await matcher.apply(await matcher.compare(matched), matched)
+    # What only the destination has is in the way of nothing in the copy.
+    matched.conflicts = {it: why for it, why in matched.conflicts.items() if it in source.entries}
     return matched
