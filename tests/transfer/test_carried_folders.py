@@ -1,5 +1,8 @@
-"""What `resume` makes of odd carried folders."""
+"""What `resume` makes of odd carried folders, and which copies outlast a removal."""
 
+import pytest
+
+from agentcore_tui.transfer.carry.store import Entry, Folder, Store
 from tests.transfer.folders import home_of
 
 
@@ -11,3 +14,28 @@ async def test_resume_makes_an_empty_folder_again(dev, client, service):
     resumed = await session.resume(yes=True)
     assert (home_of(service, session.id) / "work/app").is_dir()
     assert resumed.folders == ["~/work/app"]
+
+
+def copies_after(path, sizes):
+    """Copy a folder that has so many files each time, and return the sizes of the copies kept."""
+    before = 0
+    for size in sizes:
+        store = Store(path)
+        store.held()
+        entries = {str(number): Entry(0o100644, 1, 0, "digest") for number in range(size)}
+        store.add_copy(store.folders.setdefault("app", Folder()), entries, max(before - size, 0), 0)
+        before = size
+    return [copy.files for copy in Store(path).folders["app"].copies]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "kept"),
+    [
+        ([100, 97, 1, 2, 3], [3, 2, 97, 100]),
+        ([100, 96, 92, 88, 89, 90], [90, 89, 100]),
+        ([100, 99, 98, 101, 102], [102, 101]),
+    ],
+    ids=["caught as it begins", "slow", "only a few files"],
+)
+def test_the_whole_copy_from_before_a_removal_is_kept(tmp_path, sizes, kept):
+    assert copies_after(tmp_path, sizes) == kept

@@ -37,7 +37,9 @@ class Copy:
     files: int
     size: int
     is_spared: bool = False
-    """Much that it holds was gone from the next."""
+    """Much that it holds was gone from the next, or from the next few."""
+    is_before_losses: bool = False
+    """Every copy since has lost files, so a removal that began after it may be going on."""
 
 
 @dataclass
@@ -109,10 +111,7 @@ class Store:
         stored.flush(self._objects)
         stored.write(self.path / copy.name, {"entries": entries})
         before = folder.copies
-        if before and lost:
-            before[0].is_spared |= lost >= min(_MANY_FILES, before[0].files / 2)
-        spared = [each for each in before[1:] if each.is_spared][:_MOST_SPARED]
-        folder.copies = [copy, *before[:1], *spared]
+        folder.copies = [copy, *_worth_keeping(before, copy, lost)]
         try:
             self.save()
         except OSError:
@@ -130,3 +129,22 @@ class Store:
             needed = {entry.digest for copy in copies for entry in self.entries_of(copy).values()}
             for digest in self.held() - needed:
                 self.object(digest).unlink()
+
+
+def _worth_keeping(copies: list[Copy], new: Copy, lost: int) -> list[Copy]:
+    """Mark the copies from before many files vanished, and return those to keep behind `new`."""
+    whole = None
+    if copies and lost:
+        latest = copies[0]
+        whole = next((each for each in copies if each.is_before_losses), latest)
+        is_sudden = _is_much_of(latest, lost)
+        latest.is_spared |= is_sudden
+        whole.is_spared |= is_sudden or _is_much_of(whole, whole.files - new.files)
+    for each in copies:
+        each.is_before_losses = each is whole
+    spared = [each for each in copies[1:] if each.is_spared][:_MOST_SPARED]
+    return [*copies[:1], *(each for each in copies[1:] if each in spared or each is whole)]
+
+
+def _is_much_of(copy: Copy, files: int) -> bool:
+    return files >= min(_MANY_FILES, copy.files / 2)
