@@ -3,7 +3,6 @@
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from agentcore_tui.errors import UserError
 from agentcore_tui.transfer import stored
 
 _FILE = "put-back.json"
@@ -23,10 +22,7 @@ class PutBack(NamedTuple):
 
 def note(session_folder: Path, step: PutBack) -> None:
     steps = [*_read(session_folder), step][-_MOST_KEPT:]
-    try:
-        stored.write(session_folder / _FILE, {"steps": steps})
-    except OSError as error:
-        raise UserError(f"Cannot write in {session_folder}: {error.strerror}.") from None
+    stored.write(session_folder / _FILE, {"steps": steps})
 
 
 def caches_left_behind(

@@ -1,8 +1,10 @@
 """The files that are kept for a session beside the roster, each written whole or not at all."""
 
+import contextlib
 import hashlib
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,13 +40,23 @@ def read(path: Path) -> dict[str, Any] | None:
 
 
 def write(path: Path, content: dict[str, Any]) -> None:
-    """Replace a file, so that even a power cut leaves the old one or the new. Raises OSError."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    new = path.with_suffix(".new")
-    new.write_text(json.dumps({"format": _FORMAT, **content}, separators=(",", ":")))
-    flush(new)
-    new.replace(path)
-    flush(path.parent)
+    """Replace a file, so that even a power cut leaves the old one or the new. Raises UserError."""
+    with writing_in(path.parent):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        new = path.with_suffix(".new")
+        new.write_text(json.dumps({"format": _FORMAT, **content}, separators=(",", ":")))
+        flush(new)
+        new.replace(path)
+        flush(path.parent)
+
+
+@contextlib.contextmanager
+def writing_in(folder: Path) -> Iterator[None]:
+    """Turn a failure of the disk into a UserError that names the folder."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write in {folder}: {error.strerror}.") from None
 
 
 def flush(path: Path) -> None:

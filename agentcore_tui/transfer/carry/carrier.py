@@ -12,7 +12,7 @@ from agentcore_tui.errors import NetworkError, NotFoundError, UserError
 from agentcore_tui.model import HelperPurpose, Level, Notice, SessionKey
 from agentcore_tui.roster import names
 from agentcore_tui.text import printable
-from agentcore_tui.transfer import lineage
+from agentcore_tui.transfer import lineage, stored
 from agentcore_tui.transfer.carry import restoring
 from agentcore_tui.transfer.carry.store import Folder, Store
 from agentcore_tui.transfer.carry.updating import Updater
@@ -124,10 +124,7 @@ class Carrier:
 
     async def save(self) -> None:
         async with self.turn:
-            try:
-                await on_disk(self.store.save)
-            except OSError as error:
-                raise UserError(f"Cannot write in {self.store.path}: {error.strerror}.") from None
+            await on_disk(self.store.save)
 
     async def begin(self, visit: Visit, name: str) -> None:
         """Carry a folder as it is in this VM. Raises, and leaves it as it was, if it cannot be."""
@@ -208,13 +205,12 @@ class Carrier:
             folder.current_at = now if folder.copies and tree.entries else folder.current_at
             return False
         try:
-            problems = await self._copy(visit, name, folder, updater)
+            with stored.writing_in(self.store.path):
+                problems = await self._copy(visit, name, folder, updater)
         except HelperError:
             raise
         except UserError as error:
             problems = [str(error)]
-        except OSError as error:
-            problems = [f"Cannot write in {self.store.path}: {error.strerror}."]
         self._note(name, problems)
         if news := [path for path in folder.skipped if path not in skipped]:
             text = f"In {name}, caches are not carried: {', '.join(news)}."

@@ -114,7 +114,7 @@ class Store:
         folder.copies = [copy, *_worth_keeping(before, copy, lost)]
         try:
             self.save()
-        except OSError:
+        except UserError:
             folder.copies = before
             raise
 

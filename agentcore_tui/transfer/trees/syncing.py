@@ -50,10 +50,7 @@ class _Record:
         if self._saved and self._saved["base"] != self.base:
             self.changed_at = at
         if (now := self._content()) != self._saved:
-            try:
-                stored.write(self.path, now)
-            except OSError as error:
-                raise UserError(f"Cannot write {self.path}: {error.strerror}.") from None
+            stored.write(self.path, now)
             self._saved = now
 
     def _content(self) -> dict[str, object]:

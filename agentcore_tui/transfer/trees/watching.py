@@ -84,12 +84,6 @@ class _Watcher:
             self._watch.is_paused = is_paused
             self._core.changed.send()
 
-    async def _hears_of_change(self, seconds: float) -> bool:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self.here.has_news.wait()
-        return self.here.has_news.is_set()
-
     async def _has_changed(self, pair: Pair) -> bool:
         """Wait a little for a change to the source, and have what changed listed again."""
         source = pair.source
@@ -99,7 +93,7 @@ class _Watcher:
             await asyncio.sleep(max(_POLL_SECONDS, source.rest_seconds))
             changed = await source.poll()
         else:
-            await self._hears_of_change(_LOOK_SECONDS)
+            await self._core.clock.wait(self.here.has_news, _LOOK_SECONDS)
             changed = source.forget_around(self.here.take())
         pair.destination.forget(changed)
         return bool(changed) or is_due
