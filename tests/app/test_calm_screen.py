@@ -17,11 +17,12 @@ def in_view(desk):
 async def session(desk, name, target="support_agent"):
     """Open a session whose first shell has its initial and a 1 for a name."""
     await desk.open(target)
-    await desk.menu(f"${name}\r{PREFIX}r{name[0]}1\r")
+    await desk.rename(f"{name[0]}1", session=name)
 
 
 async def split(desk, key, name):
-    await desk.menu(f"{key}{PREFIX}r{name}\r")
+    await desk.menu(key)
+    await desk.rename(name)
 
 
 async def test_the_header_names_where_the_keys_go(new_desk):

@@ -16,9 +16,10 @@ async def with_detached(desk, count, target="support_agent"):
     """One attached shell, and `count` detached ones named d1 and up."""
     await desk.open(target)
     tabs = []
-    for number in range(1, count + 1):
-        desk.roster.rename((await desk.new_shell()).key, f"d{number}.")
-        tabs.append(await desk.detach())
+    async with desk.painting_once():
+        for number in range(1, count + 1):
+            await desk.new_shell(f"d{number}.")
+            tabs.append(await desk.detach())
     return tabs
 
 
@@ -83,7 +84,8 @@ async def test_a_runtime_that_is_full_elsewhere_says_why(desk, service):
 
 async def test_with_ten_attached(desk, service):
     (detached,) = await with_detached(desk, 1)
-    tabs = [await desk.new_shell() for _ in range(9)]
+    async with desk.painting_once():
+        tabs = [await desk.new_shell() for _ in range(9)]
     await desk.menu("sx")
     await desk.says("Ending a detached shell means attaching to it")
     await desk.type("\r")
@@ -161,13 +163,13 @@ async def test_forgetting_tells_the_service_nothing(desk, service):
 async def test_a_session_comes_back_in_its_tab_order_only_when_asked(new_desk, service):
     desk = new_desk()
     await desk.open()
-    await desk.menu("rone\r")
+    await desk.rename("one")
     for name in ("two", "three"):
         await desk.new_shell(name)
     await desk.menu("1")
     await desk.detach()
     await desk.menu("s\r")
-    await desk.menu("$fix-login\r")
+    await desk.rename(session="fix-login")
     await desk.shows("1 two", "2 three", "3 one")
     await desk.reaches(Phase.ATTACHED)
     await desk.quit()

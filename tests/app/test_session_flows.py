@@ -183,10 +183,9 @@ async def test_attention_crosses_sessions(desk, tmp_path, signal):
 
 async def test_the_palette_finds_actions_shells_sessions_and_targets(desk, service):
     first = await desk.open()
-    await desk.menu("rbuild\r")
-    await desk.menu("$fix-login\r")
+    await desk.rename("build", session="fix-login")
     second = await desk.open("search_agent")
-    await desk.menu("$other\r")  # Its random name might match better.
+    await desk.rename(session="other")  # Its random name might match better.
     await desk.menu(" bld\r")
     assert desk.tab is first
     await desk.menu(" search_agent session\r")

@@ -19,12 +19,12 @@ NAMES = "alpha", "bravo", "charlie"
 async def three(desk):
     """Three running sessions with one detached shell each. `bravo` is a runtime's."""
     keys = {}
-    for name in NAMES:
-        keys[name] = (
-            await desk.open("search_agent" if name == "bravo" else "support_agent")
-        ).key.session
-        await desk.menu(f"${name}\r{PREFIX}r{name}-job\r")
-        await desk.detach()
+    async with desk.painting_once():
+        for name in NAMES:
+            tab = await desk.open("search_agent" if name == "bravo" else "support_agent")
+            keys[name] = tab.key.session
+            await desk.rename(f"{name}-job", session=name)
+            await desk.detach()
     return keys
 
 

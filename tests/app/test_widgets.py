@@ -32,14 +32,14 @@ CTRL_LEFT, SHIFT_LEFT, HOME = "\x1b[1;5D", "\x1b[1;2D", "\x1b[H"
 )
 async def test_rename_starts_from_the_name_and_edits_as_fields_do(desk, keys, name):
     tab = await desk.open()
-    await desk.menu("rrun tests\r")
+    await desk.rename("run tests")
     await desk.menu(f"r{keys}\r")
     assert (desk.label(tab), desk.dialogs) == (name, [])
 
 
 async def test_a_click_places_the_cursor_in_a_field(desk):
     tab = await desk.open()
-    await desk.menu("rone two\r")
+    await desk.rename("one two")
     await desk.menu("r")
     x, y = desk.find("│ one two ")
     await desk.click_at(x + len("│ one "), y)
@@ -117,7 +117,7 @@ async def test_a_new_session_of_a_target_with_one_endpoint_asks_for_none(
 
 async def test_a_picker_matches_scattered_letters(desk):
     await desk.open()
-    await desk.menu("$work\r")  # A random name may match better.
+    await desk.rename(session="work")  # A random name may match better.
     await desk.menu(" dtch")
     await desk.shows("Detach this shell")
     await desk.type(f"{DOWN}\x1b[A\r")

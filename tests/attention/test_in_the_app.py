@@ -28,7 +28,7 @@ async def look(desk, seconds=1):
 
 async def asks(desk, name, command, shown):
     """Run a command in the focused shell, and return its tab once the question is marked."""
-    await desk.menu(f"r{name}\r")
+    await desk.rename(name)
     await desk.type(f"{command}\r")
     tab = desk.tabs.focused
     await desk.eventually(lambda: tab.marks.question and shown in tab.marks.question.text)

@@ -11,8 +11,7 @@ async def shell(new_desk):
     """A detached shell called build, in a session called work."""
     desk = new_desk()
     await desk.open()
-    await desk.menu("rbuild\r")
-    await desk.menu("$work\r")
+    await desk.rename("build", session="work")
     ids = desk.ids
     await desk.quit()
     return ids

@@ -23,7 +23,9 @@ async def test_ten_busy_shells_renew_unnoticed(desk, service, target, repeats, r
     service.settings.replace_at_limit = replace_at_limit
     service.settings.replay_seen_output = repeats
     service.settings.runtimes_confirm = False
-    tabs = [await desk.open(target)] + [await desk.new_shell() for _ in range(9)]
+    tabs = [await desk.open(target)]
+    async with desk.painting_once():
+        tabs += [await desk.new_shell() for _ in range(9)]
     assert len({tab.link.renews_at for tab in tabs}) == 10
     for tab in tabs:
         tab.send(Typed(COUNTING.replace(".01", ".1").encode() + b"\r"))

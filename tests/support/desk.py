@@ -1,6 +1,7 @@
 """The real app in this process, on a terminal in memory, so that a test can move its clock."""
 
 import asyncio
+import contextlib
 import os
 
 from agentcore_tui.api import clipboard_image, desktop
@@ -179,6 +180,35 @@ class Desk(Screen):
         """Run an operation as if the user had asked for it."""
         return self._in_turn(lambda: self.app.context.attempt(step))
 
+    def perform(self, name):
+        """Run an action as its key would, but without the menu, which is costly to draw."""
+
+        async def perform():
+            await self.app.frontend.close_dialogs()
+            self.app.main.sync_if_stale()
+            await self.app.action_perform(name)
+
+        return self._in_turn(perform)
+
+    def rename(self, shell=None, *, session=None):
+        """Name the focused shell, its session or both, with no dialog."""
+
+        async def rename():
+            if shell:
+                self.roster.rename(self.tab.key, shell)
+            if session:
+                self.roster.rename(self.tab.key.session, session)
+
+        return self._in_turn(rename)
+
+    @contextlib.asynccontextmanager
+    async def painting_once(self):
+        """Lay out and paint only at the end, for steps that neither read nor need the screen."""
+        await self.made()
+        with self.app.batch_update():
+            yield
+        await self.ready()
+
     def resize(self, columns, rows):
         async def resize():
             self.tty.emulator.resize(columns, rows)
@@ -289,9 +319,9 @@ class Desk(Screen):
         return await self.at_prompt(await self.request(target, **fields))
 
     async def new_shell(self, name=None):
-        await self.menu("c")
+        await self.perform("new_shell")
         if name:
-            await self.menu(f"r{name}\r")
+            await self.rename(name)
         return await self.at_prompt(self.tab)
 
     async def at_prompt(self, tab):
@@ -303,7 +333,7 @@ class Desk(Screen):
 
     async def detach(self):
         tab = self.tab
-        await self.menu("d")
+        await self.perform("detach")
         await tab.link.settled()
         await self.roster.sync()
         return tab
