@@ -1,7 +1,6 @@
 """Every shell example in README.md and docs/, run twice over the same state."""
 
 import asyncio
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -11,7 +10,7 @@ import pytest
 from agentcore_tui import Client
 from tests.support.servers import server_pid
 from tests.support.ssh import use_the_tests_config
-from tests.support.terminal import COMMAND, PREFIX
+from tests.support.terminal import PREFIX
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[1]
@@ -73,7 +72,6 @@ def test_no_example_is_missed():
 @pytest.fixture
 def folder(tmp_path, keeping, network):
     """Where the reader works, with the files that the examples name."""
-    os.environ["PATH"] = f"{Path(COMMAND).parent}:{os.environ['PATH']}"
     use_the_tests_config(tmp_path / "bin")
     (tmp_path / "work/src").mkdir(parents=True)
     for name in "report.pdf", "src/main.py":

@@ -229,9 +229,7 @@ class AsyncClient(ClientBase):
         force: bool = False,
     ) -> None:
         """Stop the named sessions, or `everything`. `target` is for ids that are not known here."""
-        named = [
-            it if isinstance(it, str) else requests.SessionId(it.target, it.id) for it in sessions
-        ]
+        named = [it if isinstance(it, str) else _id_of(it) for it in sessions]
         request = requests.Stop(named, everything, target, qualifier, yes, force)
         await carry_out(self.caller, request)
 
@@ -364,5 +362,15 @@ def _address(
     auth: str | None = None,
 ) -> requests.Address:
     if not isinstance(target, str):
-        return requests.Address(target.target, target.id, shell_id, qualifier, auth)
+        session = _id_of(target)
+        target, session_id = session.target, session.session_id
     return requests.Address(target, session_id, shell_id, qualifier, auth)
+
+
+def _id_of(session: AnySession) -> requests.SessionId:
+    if not isinstance(session, AnySession):
+        raise UserError(
+            f"A session was given as a wrong type ({type(session).__name__}). "
+            "Give one name or one session, such as shell.session."
+        )
+    return requests.SessionId(session.target, session.id)

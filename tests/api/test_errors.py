@@ -140,6 +140,8 @@ async def test_a_wrong_type_is_named_and_is_no_fault_of_ours(client, shell, new_
         (lambda: shell.session.keep("4h"), "wrong type"),
         (lambda: shell.send(1), "text has a wrong type"),
         (lambda: shell.send(b"x"), "wrong type"),
+        (lambda: client.stop(["ci"]), r"wrong type \(list\)"),
+        (lambda: client.exec(shell, "true"), "such as shell.session"),
         (lambda: shell.session.exec("cat", input=7), "text, bytes or an open file"),
         (lambda: shell.run("true", on_output=never), "not async def"),
     ]:
