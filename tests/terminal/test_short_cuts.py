@@ -18,7 +18,7 @@ def test_every_character_is_measured_as_rich_does():
 
 
 def test_plain_lines_are_split_as_any_other_output():
-    pieces = "a", "日", "\r\n", "\r", "\n", "\t", "\x7f", "\x1b[m"
+    pieces = "a", "日", "\r\n", "\r", "\n", "\t", "\x7f", "\udcff", "\x1b[m"
     taken = 0
     for text in map("".join, itertools.product(pieces, repeat=5)):
         if parts := tokeniser._split_plain_lines(text):

@@ -101,7 +101,7 @@ def _split_plain_lines(text: str) -> list[str] | None:
     """Split as `_TOKEN` would, but sooner, if the only controls in `text` are ends of lines."""
     if ESC in text:
         return None
-    controls = text.encode().translate(None, _NO_CONTROLS)
+    controls = text.encode(errors="replace").translate(None, _NO_CONTROLS)
     if not controls or len(controls) != len(NEWLINE) * text.count(NEWLINE):
         return None
     start, end = text.index(NEWLINE), text.rindex(NEWLINE) + len(NEWLINE)
