@@ -33,9 +33,10 @@ def copies_after(path, sizes):
     [
         ([100, 97, 1, 2, 3], [3, 2, 97, 100]),
         ([100, 96, 92, 88, 89, 90], [90, 89, 100]),
+        ([100, 88, 76, 64, 52, 40, 28, 16, 17], [17, 16, 28, 64, 76, 88, 100]),
         ([100, 99, 98, 101, 102], [102, 101]),
     ],
-    ids=["caught as it begins", "slow", "only a few files"],
+    ids=["caught as it begins", "slow", "long", "only a few files"],
 )
 def test_the_whole_copy_from_before_a_removal_is_kept(tmp_path, sizes, kept):
     assert copies_after(tmp_path, sizes) == kept

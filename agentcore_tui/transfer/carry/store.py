@@ -133,17 +133,21 @@ class Store:
 
 def _worth_keeping(copies: list[Copy], new: Copy, lost: int) -> list[Copy]:
     """Mark the copies from before many files vanished, and return those to keep behind `new`."""
-    whole = None
-    if copies and lost:
-        latest = copies[0]
-        whole = next((each for each in copies if each.is_before_losses), latest)
+    if not copies:
+        return []
+    latest, *older = copies
+    whole = next((each for each in older if each.is_before_losses), latest)
+    whole.is_before_losses = lost > 0
+    if lost:
         is_sudden = _is_much_of(latest, lost)
         latest.is_spared |= is_sudden
         whole.is_spared |= is_sudden or _is_much_of(whole, whole.files - new.files)
-    for each in copies:
-        each.is_before_losses = each is whole
-    spared = [each for each in copies[1:] if each.is_spared][:_MOST_SPARED]
-    return [*copies[:1], *(each for each in copies[1:] if each in spared or each is whole)]
+    spared = [each for each in older if each.is_spared]
+    while len(spared) > _MOST_SPARED:
+        # The steps of one long removal must not crowd out the copy from before it.
+        steps = spared[: spared.index(whole)] if whole in spared else []
+        spared.remove(steps[1] if steps[2:] else spared[-1])
+    return [latest, *(each for each in older if each in spared or each.is_before_losses)]
 
 
 def _is_much_of(copy: Copy, files: int) -> bool:
