@@ -1,7 +1,10 @@
 """What `resume` makes of odd carried folders, and which copies outlast a removal."""
 
+import contextlib
+
 import pytest
 
+from agentcore_tui.errors import UserError
 from agentcore_tui.transfer.carry.store import Entry, Folder, Store
 from tests.transfer.folders import home_of
 
@@ -14,6 +17,22 @@ async def test_resume_makes_an_empty_folder_again(dev, client, service):
     resumed = await session.resume(yes=True)
     assert (home_of(service, session.id) / "work/app").is_dir()
     assert resumed.folders == ["~/work/app"]
+
+
+async def test_a_folder_whose_files_were_never_copied_is_not_said_to_be_back(
+    dev, client, monkeypatch
+):
+    def full_disk(*_):
+        raise UserError("No space left on device.")
+
+    monkeypatch.setattr(Store, "add_copy", full_disk)
+    (dev.home / "app").mkdir()
+    (dev.home / "app/work").write_text("work")
+    session = await client.session("dev")
+    with contextlib.suppress(UserError):
+        await session.carry("app")
+    await session.stop()
+    assert (await session.resume(yes=True)).folders == []
 
 
 def copies_after(path, sizes):

@@ -77,7 +77,7 @@ class Carrier:
     @property
     def empty_folders(self) -> list[str]:
         """Those that a VM has had, but never with a file in them, so that they have no copy."""
-        return [name for name, it in self.carried.items() if it.was_seen and not it.copies]
+        return [name for name, it in self.carried.items() if it.was_empty and not it.copies]
 
     @contextlib.asynccontextmanager
     async def visit(self, workspace: Workspace, purpose: HelperPurpose) -> AsyncIterator[Visit]:
@@ -232,7 +232,7 @@ class Carrier:
         if folder.copies and updater.tree.is_missing:
             raise UserError("The folder has been moved or removed in the VM.")
         folder.vm_id = visit.vm_id
-        folder.was_seen |= not updater.tree.is_missing
+        folder.was_empty = not (has_files or updater.tree.is_missing)
         return await updater.update() if has_files else []
 
     def _note(self, name: str, problems: list[str]) -> None:

@@ -54,8 +54,8 @@ class Folder:
     copies: list[Copy] = field(default_factory=list)
     """The latest comes first."""
     skipped: list[str] = field(default_factory=list)
-    was_seen: bool = False
-    """A VM has had it, though perhaps with no file to copy."""
+    was_empty: bool = False
+    """At the last look the VM had it, with no file to copy."""
 
 
 class Store:

@@ -100,7 +100,7 @@ class Resumption:
     @property
     def _to_put_back(self) -> list[str]:
         carried = self._carrier.carried.items() if self._carrier else ()
-        return [printable(name) for name, folder in carried if folder.copies or folder.was_seen]
+        return [printable(name) for name, folder in carried if folder.copies or folder.was_empty]
 
     def _last_shells(self) -> list[ShellRecord]:
         """Return the shells that the last VM had at its end, in the order of their tabs."""
