@@ -72,6 +72,11 @@ class LeanPainting(_Mixin):
         self._repaint_required = True
         self.check_idle()
 
+    def _on_timer_update(self) -> None:
+        # Textual forgets the widgets that have changed when the screen itself asks to be painted.
+        self._compositor.update_widgets(self._dirty_widgets)
+        super()._on_timer_update()
+
     def _compositor_refresh(self) -> None:
         if not self._holds_paint:
             super()._compositor_refresh()
