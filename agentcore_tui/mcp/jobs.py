@@ -47,6 +47,7 @@ class Job:
         self.was_typed = asyncio.Event()
         self._shell = shell
         self._grew = asyncio.Event()
+        self.typed_by = monotonic() + _TYPING_SECONDS
         self.task = calls.spawn(self._run(command))
 
     async def _run(self, command: str) -> str | UserError:
@@ -64,6 +65,7 @@ class Job:
         return f"{status} {_SHELL_ENDED}" if result.ended_shell else status
 
     def _take(self, _: str, data: bytes) -> None:
+        self.was_typed.set()  # A server that runs on after an upgrade may not have said so.
         self.output.add(data)
         self._grew.set()
 
@@ -144,7 +146,7 @@ class Jobs:
         condition, typing = self._calls.spawn(until), self._calls.spawn(job.was_typed.wait())
         job.waiters += 1
         try:
-            await job.until_end_or(typing, _TYPING_SECONDS)
+            await job.until_end_or(typing, job.typed_by - monotonic())
             await job.until_end_or(condition, return_at - monotonic())
         finally:
             job.waiters -= 1
