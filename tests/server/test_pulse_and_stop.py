@@ -2,46 +2,87 @@
 
 import asyncio
 import threading
-import time
+
+import pytest
 
 from agentcore_tui.config import Config
-from agentcore_tui.workspace.keeping import keep_alive, pulsing
+from agentcore_tui.errors import UserError
+from agentcore_tui.server.requests import shells
+from agentcore_tui.workspace.keeping import pulsing
 from tests.support.waiting import PATIENCE, until, until_blocking
 
 
 async def test_a_pulse_is_not_sent_if_a_stop_began_while_it_got_ready(
     new_desk, service, monkeypatch
 ):
-    is_over = asyncio.Event()
+    is_over, send = asyncio.Event(), pulsing.Pulses.send
 
-    async def overtaken_by_a_stop(gateway, clock, session, *rest):
+    async def overtaken_by_a_stop(pulses, gateway, session, *rest):
         desk.roster.stop_requested(session.key)
         try:
-            return await pulsing.send_pulse(gateway, clock, session, *rest)
+            return await send(pulses, gateway, session, *rest)
         finally:
             is_over.set()
 
-    monkeypatch.setattr(keep_alive, "send_pulse", overtaken_by_a_stop)
+    monkeypatch.setattr(pulsing.Pulses, "send", overtaken_by_a_stop)
     desk = new_desk(config=Config(keep=True))
     await desk.open()
     await asyncio.wait_for(is_over.wait(), PATIENCE)
     assert service.count("command") == 0
 
 
-async def test_a_stop_does_not_overtake_a_pulse_that_has_set_out(new_desk, service, monkeypatch):
-    has_set_out, sending = threading.Event(), pulsing._Listener.sending
+@pytest.fixture
+def has_set_out(service, monkeypatch):
+    """Is set when a pulse sets out. That arrives only once it is awaited, or has been overtaken."""
+    has_set_out, is_awaited = threading.Event(), threading.Event()
+    sending, landed = pulsing._Listener.sending, pulsing.Pulses.landed
 
     def held_up(listener):
         sending(listener)
         has_set_out.set()
-        until_blocking(lambda: not listener._is_wanted())
-        time.sleep(0.5)  # Time enough for a stop that did not wait.
+        until_blocking(lambda: is_awaited.is_set() or service.count("vm_stopped"))
+
+    async def awaited(pulses, key):
+        waiting = asyncio.create_task(landed(pulses, key))
+        await asyncio.sleep(0)
+        if not waiting.done():
+            is_awaited.set()
+        await waiting
 
     monkeypatch.setattr(pulsing._Listener, "sending", held_up)
-    monkeypatch.setattr(keep_alive, "_LANDING_SECONDS", PATIENCE)
-    desk = new_desk(config=Config(keep=True))
-    shell = await desk.open()
-    await until(has_set_out.is_set)
-    await desk.workspace.ending.stop(shell.key.session)
+    monkeypatch.setattr(pulsing.Pulses, "landed", awaited)
+    monkeypatch.setattr(pulsing, "_LANDING_SECONDS", PATIENCE)
+    return has_set_out
+
+
+async def starts_and_stops(service):
     await until(lambda: service.count("command"))
-    assert (service.count("vm_started"), service.count("vm_stopped")) == (1, 1)
+    return service.count("vm_started"), service.count("vm_stopped")
+
+
+@pytest.mark.parametrize("is_let_go", [False, True])
+async def test_a_stop_does_not_overtake_a_pulse(new_desk, service, has_set_out, is_let_go):
+    desk = new_desk(config=Config(keep=True))
+    key = (await desk.open()).key.session
+    await until(has_set_out.is_set)
+    if is_let_go:
+        desk.core.keeping.let_go(key)
+    await desk.workspace.ending.stop(key)
+    assert await starts_and_stops(service) == (1, 1)
+
+
+async def test_a_failed_new_does_not_overtake_a_pulse(
+    core, client, service, has_set_out, monkeypatch
+):
+    make_ready = shells._make_ready
+
+    async def ready_behind_a_pulse(*arguments):
+        try:
+            await make_ready(*arguments)
+        finally:
+            await until(has_set_out.is_set)
+
+    monkeypatch.setattr(shells, "_make_ready", ready_behind_a_pulse)
+    with pytest.raises(UserError, match="could not enter that folder"):
+        await client.new_shell("support_agent", cwd="/no/such/folder")
+    assert await starts_and_stops(service) == (1, 1)

@@ -17,12 +17,11 @@ from agentcore_tui.text import duration
 from agentcore_tui.workspace.audience import Audience
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.shells import HeldShells
-from agentcore_tui.workspace.keeping.pulsing import send_pulse
+from agentcore_tui.workspace.keeping.pulsing import Pulses
 from agentcore_tui.workspace.session_gateways import ANOTHER_TO_TRY, SessionGateways
 
 _PULSES_A_TIME_OUT = 3
 _RETRY_SECONDS = 15.0
-_LANDING_SECONDS = 3.0
 _REFUSALS = Cause.DENIED, Cause.INVALID, Cause.NOT_FOUND
 
 
@@ -36,12 +35,14 @@ class KeepAlive:
         shells: HeldShells,
         gateways: SessionGateways,
         audience: Audience,
+        pulses: Pulses,
         clock: Clock,
     ) -> None:
         self._key = key
         self._roster = roster
         self._shells = shells
         self._gateways = gateways
+        self._pulses = pulses
         self._clock = clock
         self._audience = audience
         self._began_at = self._due_at = self._used_at = clock.now()
@@ -90,10 +91,6 @@ class KeepAlive:
             self._note_failure(error.failure)
         self._gateways.adopt(self._key, gateway)
         self._roster.login_worked(self._key, session.auth, session.profile)
-
-    async def pulse_landed(self) -> None:
-        if self._pulsing:
-            await asyncio.wait([self._pulsing], timeout=_LANDING_SECONDS)
 
     def close(self) -> None:
         if self._pulsing:
@@ -228,8 +225,8 @@ class KeepAlive:
             return False
         session, sent_at, was_watched = self._session, self._clock.now(), self._was_watched
         deadline = min(deadline, deadlines.lifetime_deadline(session))
-        report = await send_pulse(
-            gateway, self._clock, gateway.as_proposed(session), deadline, self._wants_pulse
+        report = await self._pulses.send(
+            gateway, gateway.as_proposed(session), deadline, self._wants_pulse
         )
         if self._is_ours:
             self._take(report, sent_at, was_watched=was_watched)

@@ -15,6 +15,7 @@ from agentcore_tui.workspace.audience import Audience
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.shells import HeldShells
 from agentcore_tui.workspace.keeping.keep_alive import KeepAlive
+from agentcore_tui.workspace.keeping.pulsing import Pulses
 from agentcore_tui.workspace.outcomes import Done
 from agentcore_tui.workspace.session_gateways import SessionGateways
 
@@ -37,6 +38,7 @@ class Keeping:
         self._clock = clock
         self._keep_alives: dict[SessionKey, KeepAlive] = {}
         self._has_ended = False
+        self.pulses = Pulses(clock)
         self.was_let_go: Signal[[SessionKey]] = Signal()
         shells.created.connect(lambda shell: shell.subscribe(_ArrivalWatch(shell, self)))
         for slots in roster.all_slots():
@@ -105,11 +107,6 @@ class Keeping:
         if key in self._keep_alives:
             self._keep_alives[key].pulse_soon()
 
-    async def pulse_landed(self, key: SessionKey) -> None:
-        """Wait a little for a pulse on its way, which would start a VM if a stop overtook it."""
-        if key in self._keep_alives:
-            await self._keep_alives[key].pulse_landed()
-
     def review(self) -> None:
         for key in self._shells.sessions_used:
             session = self._roster.sessions.get(key)
@@ -167,7 +164,13 @@ class Keeping:
         self._shells.sessions_used.add(key)
         self._roster.keeping_began(key, awake_at)
         self._keep_alives[key] = KeepAlive(
-            key, self._roster, self._shells, self._gateways, self._audience, self._clock
+            key,
+            self._roster,
+            self._shells,
+            self._gateways,
+            self._audience,
+            self.pulses,
+            self._clock,
         )
 
     def _is_due_again(self, key: SessionKey) -> bool:

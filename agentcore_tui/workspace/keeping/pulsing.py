@@ -1,14 +1,16 @@
-"""Sending one pulse."""
+"""Sending pulses."""
 
+import asyncio
 from collections.abc import Callable
 
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import SessionRecord
+from agentcore_tui.model import SessionKey, SessionRecord
 from agentcore_tui.protocol import policy, pulse
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.workspace.gateway import Gateway
 
 _COMMAND_SECONDS = 20
+_LANDING_SECONDS = 3.0
 _LONGEST_OUTPUT = 4096
 
 
@@ -33,25 +35,46 @@ class _Listener:
         self.text = (self.text + output.get("stdout", ""))[-_LONGEST_OUTPUT:]
 
 
-async def send_pulse(
-    gateway: Gateway,
-    clock: Clock,
-    session: SessionRecord,
-    deadline: float,
-    is_wanted: Callable[[], bool],
-) -> pulse.PulseReport:
-    """Try once to send a pulse. After `deadline` the VM may have stopped, so nothing is sent.
+class Pulses:
+    """Sends pulses, and follows each to its end, even if its sender has given up on it."""
 
-    `is_wanted` is asked at the last moment, from another thread, since a stop may have begun.
-    """
-    from agentcore_tui.protocol.command import in_bash
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._on_their_way: dict[asyncio.Task[object], SessionKey] = {}
 
-    aws, session = await gateway.aws(), await gateway.settle(session)
-    text = in_bash(pulse.new_pulse(), session.key.arn.kind)
-    listener = _Listener(clock, deadline, is_wanted)
-    call = aws.sessions.run_command(session, text, _COMMAND_SECONDS, listener)
-    try:
-        await clock.within(_COMMAND_SECONDS * 1.5, call)
-    except TimeoutError:
-        raise FailureError(policy.NO_ANSWER) from None
-    return pulse.read_report(listener.text)
+    async def send(
+        self,
+        gateway: Gateway,
+        session: SessionRecord,
+        deadline: float,
+        is_wanted: Callable[[], bool],
+    ) -> pulse.PulseReport:
+        """Try once to send a pulse. After `deadline` the VM may have stopped, so nothing is sent.
+
+        `is_wanted` is asked at the last moment, from another thread, since a stop may have begun.
+        """
+        from agentcore_tui.protocol.command import in_bash
+
+        aws, session = await gateway.aws(), await gateway.settle(session)
+        text = in_bash(pulse.new_pulse(), session.key.arn.kind)
+        listener = _Listener(self._clock, deadline, is_wanted)
+        call = aws.sessions.run_command(session, text, _COMMAND_SECONDS, listener)
+        task = asyncio.create_task(self._clock.within(_COMMAND_SECONDS * 1.5, call))
+        self._on_their_way[task] = session.key
+        task.add_done_callback(self._forget)
+        await asyncio.wait([task])  # Cancelling it would not stop the request's thread.
+        try:
+            task.result()
+        except TimeoutError:
+            raise FailureError(policy.NO_ANSWER) from None
+        return pulse.read_report(listener.text)
+
+    async def landed(self, key: SessionKey) -> None:
+        """Wait a little for a pulse on its way, which would start a VM if a stop overtook it."""
+        if tasks := [task for task, each in self._on_their_way.items() if each == key]:
+            await asyncio.wait(tasks, timeout=_LANDING_SECONDS)
+
+    def _forget(self, task: asyncio.Task[object]) -> None:
+        del self._on_their_way[task]
+        if not task.cancelled():
+            task.exception()  # Or asyncio would report a failure that its sender no longer awaits.

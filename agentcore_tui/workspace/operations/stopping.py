@@ -30,7 +30,7 @@ async def stop_vm(core: Core, gateway: Gateway, session: SessionRecord) -> bool:
         roster.stop_requested(key)
         with contextlib.suppress(RosterError):  # The VM is billed whatever the disk does.
             await roster.require_saved()
-        await core.keeping.pulse_landed(key)
+        await core.keeping.pulses.landed(key)
         try:
             was_running = await _ask_to_stop(gateway, clock, session)
             break
