@@ -31,7 +31,7 @@ async def test_a_folder_whose_files_were_never_copied_is_not_said_to_be_back(
     session = await client.session("dev")
     with contextlib.suppress(UserError):
         await session.carry("app")
-    await session.stop()
+    await session.stop(force=True)
     assert (await session.resume(yes=True)).folders == []
 
 
