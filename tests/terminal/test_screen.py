@@ -213,8 +213,9 @@ def test_a_frozen_copy_keeps_the_text_of_its_moment():
     assert snapshot(frozen) == before != snapshot(emulator)
 
 
-def test_importing_loads_neither_pyte_nor_textual():
-    script = "import sys, agentcore_tui.terminal; print({'pyte', 'textual'} & set(sys.modules))"
+@pytest.mark.parametrize("module", ["terminal", "server.process"])
+def test_importing_loads_neither_pyte_nor_textual(module):
+    script = f"import sys, agentcore_tui.{module}; print({{'pyte', 'textual'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 

@@ -12,6 +12,8 @@ Row = tuple[str, str, bool]
 Position = tuple[int, int]
 Span = tuple[Position, Position]
 
+NEWLINE = "\r\n"
+"""What ends a row in a program's output."""
 SPACER = "\0"
 DEFAULT_STYLE = "\0"
 TAB_STYLES = "\x08\x07\x06\x05\x04\x03\x02\x01"

@@ -8,6 +8,7 @@ import pyte
 
 from agentcore_tui.terminal import modes
 from agentcore_tui.terminal.cells import pen, sgr
+from agentcore_tui.terminal.cells.rows import NEWLINE
 from agentcore_tui.terminal.parser import osc, queries
 from agentcore_tui.terminal.parser.tokeniser import (
     BEL,
@@ -19,7 +20,6 @@ from agentcore_tui.terminal.parser.tokeniser import (
     STYLES,
 )
 from agentcore_tui.terminal.screen.screen import Screen
-from agentcore_tui.terminal.screen.writing import NEWLINE
 
 MAX_PARAMETER = 65535
 MAX_PARAMETERS = 32

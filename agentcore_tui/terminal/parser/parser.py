@@ -2,12 +2,12 @@
 
 import pyte
 
+from agentcore_tui.terminal.cells.rows import NEWLINE
 from agentcore_tui.terminal.cells.widths import MARK, measure
 from agentcore_tui.terminal.parser.dispatch import Action, compile_token, direct_color
 from agentcore_tui.terminal.parser.tokeniser import CONTINUATION_BYTES, Tokeniser
 from agentcore_tui.terminal.screen.charsets import ASCII, DEFAULT_CHARSETS
 from agentcore_tui.terminal.screen.screen import Screen
-from agentcore_tui.terminal.screen.writing import NEWLINE
 
 MAX_REMEMBERED_TOKENS = 4096
 MAX_REMEMBERED_LENGTH = 96

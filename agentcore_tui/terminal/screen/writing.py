@@ -8,6 +8,7 @@ from agentcore_tui.terminal.cells.pen import BACKGROUND
 from agentcore_tui.terminal.cells.rows import (
     BLANK_ROW,
     DEFAULT_STYLE,
+    NEWLINE,
     SPACER,
     Row,
     crop,
@@ -20,8 +21,6 @@ from agentcore_tui.terminal.history.page import PAGE_ROWS
 from agentcore_tui.terminal.history.reflow import fold
 from agentcore_tui.terminal.screen.charsets import DEFAULT_CHARSETS, Charsets
 from agentcore_tui.terminal.screen.editing import EditingGrid
-
-NEWLINE = "\r\n"
 
 
 class WritingGrid(EditingGrid):
