@@ -3,8 +3,10 @@ import json
 import signal
 
 import pytest
+from botocore.session import Session
 
 from agentcore_tui.api import offline
+from agentcore_tui.aws.api.clients import CONTROL_PLANE, ClientPlan, Clients
 from agentcore_tui.model import Kind, parse_arn
 from agentcore_tui.protocol.command import Output, prepare
 from agentcore_tui.workspace.operations import silence
@@ -275,3 +277,19 @@ async def test_a_long_command_keeps_the_session_s_shells_alive(desk, service, cl
         assert desk.roster.slots(session).why_stopped is None
     running.cancel()
     await asyncio.wait([running])
+
+
+async def test_a_connection_is_used_again_only_while_it_is_fresh(network, clock):
+    def call():
+        with clients.borrow(plan, keys) as client:
+            client.list_agent_runtimes()
+            return client, network.connections
+
+    keys = Session().get_credentials().get_frozen_credentials()
+    clock.stop_running()
+    clients, plan = Clients(clock), ClientPlan(CONTROL_PLANE, None, "us-west-2", network.url)
+    first, _ = await asyncio.to_thread(call)
+    assert await asyncio.to_thread(call) == (first, 1)
+    clock.suspend(11)
+    assert await asyncio.to_thread(call) == (first, 2)
+    first.close()

@@ -27,6 +27,8 @@ CONTROL_PLANE = "bedrock-agentcore-control"
 
 # An older connection may have died unnoticed, and a command sent into one cannot be sent again.
 _REUSE_SECONDS = 10.0
+# A client takes 15 ms to build, so it outlasts its connections.
+_KEPT_SECONDS = 900.0
 
 Secret = ReadOnlyCredentials | str
 """AWS credentials or a bearer token."""
@@ -79,7 +81,7 @@ class _Built:
 
 
 class Clients:
-    """Lends clients, on any thread. Calls in quick succession share one, and its connections."""
+    """Lends clients, on any thread. Calls in quick succession share its connections too."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -103,11 +105,19 @@ class Clients:
             self._built[plan, secret] = built
 
     def _recent(self, plan: ClientPlan, secret: Secret) -> _Built | None:
+        now = self._clock.now()
         with self._lock:
             for key, built in list(self._built.items()):
-                if abs(self._clock.now() - built.used_at) > _REUSE_SECONDS:
-                    self._built.pop(key).client.close()
-            return self._built.get((plan, secret))
+                if abs(now - built.used_at) > _REUSE_SECONDS:
+                    built.client.close()  # Its next call connects afresh.
+                if abs(now - built.used_at) > _KEPT_SECONDS:
+                    del self._built[key]
+            kept = self._built.get((plan, secret))
+            if not kept or abs(now - kept.used_at) <= _REUSE_SECONDS:
+                return kept
+            del self._built[plan, secret]  # So that no other call closes it meanwhile.
+        # The system's proxy changes with the network.
+        return kept if kept.route == route_to(kept.route.endpoint, kept.route.ca_bundle) else None
 
 
 def _build(plan: ClientPlan, secret: Secret, now: float) -> _Built:
