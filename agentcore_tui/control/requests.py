@@ -436,7 +436,7 @@ ShellRequest = (
     | Kill
 )
 ServerRequest = AskStatus | ListHeldShells | ShutDown | GiveWay
-WorkRequest = (
+CommandRequest = (
     RosterRequest
     | SessionRequest
     | TransferRequest
@@ -444,9 +444,9 @@ WorkRequest = (
     | AgentRequest
     | Examine
     | Probe
-    | Window
     | Attach
 )
+WorkRequest = CommandRequest | Window
 Request = WorkRequest | ServerRequest
 
 

@@ -11,9 +11,9 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from agentcore_tui.terminal.cells.clusters import JOINER
 from agentcore_tui.terminal.cells.code_table import CodeTable
 from agentcore_tui.terminal.cells.rows import DEFAULT_STYLE, TAB_STYLES, overwrite
-from agentcore_tui.terminal.cells.widths import JOINER
 from agentcore_tui.terminal.history.page import Sheet
 from agentcore_tui.terminal.parser.parser import Parser
 from agentcore_tui.terminal.reading.document import Document

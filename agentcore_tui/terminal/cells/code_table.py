@@ -4,8 +4,8 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
+from agentcore_tui.terminal.cells.clusters import CLUSTER_CODES, drawable
 from agentcore_tui.terminal.cells.rows import DEFAULT_STYLE, SPACER, TAB_STYLES, Row
-from agentcore_tui.terminal.cells.widths import CLUSTER_CODES, drawable
 
 Meaning = TypeVar("Meaning", bound=Hashable)
 

@@ -5,13 +5,13 @@ from functools import lru_cache
 
 from rich.cells import cell_len, get_character_cell_size
 
+from agentcore_tui.terminal.cells.clusters import (
+    CLUSTER_CODES,
+    JOINER,
+    MAX_CLUSTER_LENGTH,
+    drawable,
+)
 from agentcore_tui.terminal.cells.rows import SPACER
-
-JOINER = "\u200d"
-MAX_CLUSTER_LENGTH = 16
-
-# Planes 4 to 13 have no characters, and unlike the private-use planes no icon font fills them.
-CLUSTER_CODES = range(0x40000, 0xE0000)
 
 # In the result of `measure`, this precedes each character that has no cell of its own.
 MARK = "\x01"
@@ -68,11 +68,3 @@ def extend_cluster(cluster: str, marks: str) -> tuple[str, int]:
             cluster += mark
             width = extended_width
     return cluster, width
-
-
-def drawable(cluster: str) -> str:
-    """Return the cluster in a form that Rich draws safely.
-
-    Rich lets a final joiner swallow the next cell, which would shift the rest of the row.
-    """
-    return cluster.rstrip(JOINER)

@@ -2,8 +2,8 @@
 
 import re
 
+from agentcore_tui.terminal.cells.clusters import JOINER
 from agentcore_tui.terminal.cells.rows import NEWLINE
-from agentcore_tui.terminal.cells.widths import JOINER
 
 ESC = "\x1b"
 BEL = "\x07"

@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
+from agentcore_tui.terminal.cells.clusters import JOINER
 from agentcore_tui.terminal.cells.rows import SPACER, Position, Span
-from agentcore_tui.terminal.cells.widths import JOINER
 from agentcore_tui.terminal.reading.document import Document
 from agentcore_tui.terminal.reading.links import find_urls
 
