@@ -6,9 +6,12 @@ All windows share one event loop, so a slow frame in one delays the keys of the 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
+from rich.cells import get_character_cell_size
+from rich.console import Console
 from rich.segment import Segment
 from textual import events
-from textual._compositor import Compositor
+from textual._compositor import ChopsUpdate, Compositor
+from textual._context import visible_screen_stack
 from textual.geometry import Region, Size
 from textual.screen import Screen
 from textual.strip import Strip
@@ -19,8 +22,59 @@ else:
     _Mixin = object  # Textual takes a screen's default styles from its first base that has any.
 
 
+def has_doubtful_width(strip: Strip) -> bool:
+    """Whether it has marks, such as an emoji's, that terminals measure in different ways."""
+    text = strip.text
+    return not (text.isascii() or all(map(get_character_cell_size, set(text))))
+
+
+def drawn_at(x: int, y: int, strip: Strip, console: Console) -> str:
+    """Return what draws a strip, and leaves no old text should the terminal make it narrower."""
+    erase = f"\x1b[{strip.cell_length}X" if has_doubtful_width(strip) else ""
+    return f"\x1b[{y + 1};{x + 1}H{erase}{strip.render(console)}"
+
+
+class _PlacedUpdate(ChopsUpdate):
+    """Places each widget's part of a row, so that a doubtful width shifts no other widget."""
+
+    def render_segments(self, console: Console) -> str:
+        return "".join(
+            drawn_at(x, y, strip, console)
+            for y, left, right in self.spans
+            for x, strip in self.chops[y].items()
+            if strip and left - strip.cell_length < x < right
+        )
+
+
 class _LeanCompositor(Compositor):
     """Textual's own renders every container in full, though its children hide it."""
+
+    @property
+    def cuts(self) -> list[list[int]]:
+        """Each row's edges between widgets. A hidden one would split a wide character."""
+        if self._cuts is None:
+            width, height = self.size
+            cuts = [{0, width} for _ in range(height)]
+            covered = [0] * height  # A bit for each edge that is inside a widget in front.
+            for region, clip in self.visible_widgets.values():
+                if shown := region.intersection(clip):
+                    edges = left, right = shown.column_span
+                    for y in shown.line_range:
+                        cuts[y].update(x for x in edges if not covered[y] >> x & 1)
+                        covered[y] |= (1 << right) - (2 << left)
+            self._cuts = list(map(sorted, cuts))
+        return self._cuts
+
+    def render_update(
+        self, full: bool = False, screen_stack: Any = None, simplify: bool = False
+    ) -> Any:
+        if full:  # For a screenshot.
+            return super().render_update(full, screen_stack, simplify)
+        visible_screen_stack.set(screen_stack or [])
+        if self.size.region in self._dirty_regions:  # The others may be from a larger size.
+            self._dirty_regions = {self.size.region}
+        update = self.render_partial_update()
+        return update and _PlacedUpdate(update.chops, update.spans, update.chop_ends)
 
     def _render_chops(
         self, crop: Region, is_rendered_line: Callable[[int], bool]
@@ -42,10 +96,10 @@ class _LeanCompositor(Compositor):
             wanted = Region(left, rows[0], shown.width, rows[-1] - rows[0] + 1)
             strips = widget.render_lines(wanted.translate(-region.offset))
             for y in rows:
-                edges = [x for x in cuts[y] if left <= x <= right]
+                edges = [left, *(x for x in cuts[y] if left < x <= right)]
                 pieces = strips[y - rows[0]].divide([x - left for x in edges[1:]])
                 for x, piece in zip(edges, pieces, strict=False):
-                    if chops[y].get(x) is None:
+                    if x in chops[y] and chops[y][x] is None:
                         chops[y][x] = piece
         return cast("Sequence[Mapping[int, Strip]]", chops)
 

@@ -26,6 +26,7 @@ from agentcore_tui.tty.terminal import Terminal, TerminalHandlers
 from agentcore_tui.tty.tokens import Token
 from agentcore_tui.tty.traits import QUERIES
 from agentcore_tui.ui.color_depth import reduced
+from agentcore_tui.ui.compositing import drawn_at, has_doubtful_width
 
 # The alternate screen, no wrapping, bracketed paste, and reports of focus and of the theme.
 _ENTER = "\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[?25l"
@@ -113,10 +114,12 @@ class RawInputApp(App[None], inherit_bindings=False):
         if not self._is_in_plain_view(widget):
             widget.refresh(*crops)
             return
+        beside = self.size.width - left - width
         for crop in crops:
             (strip,) = widget.render_lines(crop)
-            place = f"\x1b[{top + crop.y + 1};{left + 1}H"
-            self.raw_driver.write(place + strip.render(self.console))
+            self.raw_driver.write(drawn_at(left, top + crop.y, strip, self.console))
+            if beside and has_doubtful_width(strip):  # It may have spilt over them.
+                self.screen.refresh(Region(left + width, top + crop.y, beside, 1))
 
     def _is_in_plain_view(self, widget: Widget) -> bool:
         region = widget.region

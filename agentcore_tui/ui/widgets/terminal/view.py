@@ -124,7 +124,6 @@ class TerminalView(Widget, Subscriber, can_focus=True):
                 self._echo = self._local_echo(shell)
                 self._unsubscribe = shell.subscribe(self)
             self._pacer.expect_echo()
-            self.screen_changed()
         self._planned_size = size
         self.on_resize()
 
@@ -197,6 +196,7 @@ class TerminalView(Widget, Subscriber, can_focus=True):
     def on_resize(self) -> None:
         """Resize the shell in view. Hidden ones follow when shown, so a drag reflows only one."""
         self._fit()
+        self.screen_changed()  # Another window may hold the shell at its size.
 
     def _fit(self, *, takes_over: bool = False) -> None:
         size = self._planned_size or self.size
@@ -277,7 +277,8 @@ class TerminalView(Widget, Subscriber, can_focus=True):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         # The strips are final, so Textual's borders, padding and colour filters are skipped.
-        return [self.render_line(y).crop_extend(crop.x, crop.right, None) for y in crop.line_range]
+        strips = map(self.render_line, crop.line_range)
+        return [strip.crop_extend(crop.x, crop.right, self.rich_style) for strip in strips]
 
     def render_line(self, y: int) -> Strip:
         if y < len(self._strips):
