@@ -8,7 +8,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.geometry import Offset, Region
+from textual.geometry import Offset, Region, Size
 from textual.screen import ModalScreen
 from textual.strip import Strip
 
@@ -33,6 +33,12 @@ class Choice(NamedTuple):
     detail: str = ""
 
 
+class _Box(Vertical):
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        # Textual would measure in no room at all, and so ignore a child's `max-height` in `vh`.
+        return self.arrange(Size(width, container.height)).total_region.height
+
+
 class Dialog(LeanPainting, ModalScreen[T | None]):
     """A titled box. It is dismissed with its answer, or with None if the user cancels."""
 
@@ -48,7 +54,7 @@ class Dialog(LeanPainting, ModalScreen[T | None]):
 
     def __init__(self, title: str, *, classes: str | None = None) -> None:
         super().__init__(classes=classes)
-        self._box = Vertical(classes="box")
+        self._box = _Box(classes="box")
         self._box.border_title = plain(title)
 
     def place_at(self, pointer: Offset) -> None:
