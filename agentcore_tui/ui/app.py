@@ -217,9 +217,6 @@ class AgentCoreApp(RawInputApp, inherit_bindings=False):
     async def on_sidebar_pasted(self, message: Sidebar.Pasted) -> None:
         await self.context.attempt(partial(shells.join_session, self.context, message.text))
 
-    def on_sidebar_unfolded(self, message: Sidebar.Unfolded) -> None:
-        spawn_in_window(self.state.workspace.directory.endpoints(message.arn))
-
     def on_sidebar_tried_to_quit(self) -> None:
         self.frontend.notify(Notice(f"To quit, press {self.state.keymap.prefix_label} and then q."))
 

@@ -50,6 +50,7 @@ class Directory:
         self.region = region
         self.listings = dict.fromkeys(Kind, Listing(loading=True))
         self.other_endpoints: dict[Arn, list[str]] = {}
+        self._unfolded: set[Arn] = set()
 
     @property
     def targets(self) -> list[Target]:
@@ -81,6 +82,7 @@ class Directory:
     async def _keep_listing(self) -> None:
         while True:
             await self.load()
+            await self._list_endpoints()
             failures = [listing.failure for listing in self.listings.values() if listing.failure]
             if any(failure.recovery is not Recovery.NONE for failure in failures):
                 await self._clock.sleep(_RETRY_SECONDS)
@@ -106,6 +108,16 @@ class Directory:
         except FailureError as error:
             return Listing(self.listings[kind].targets, error.failure)
         return Listing(sorted(targets, key=lambda target: target.name.casefold()))
+
+    async def unfold(self, arn: Arn) -> None:
+        """List a target's endpoints once it is listed itself, and again with every later list."""
+        self._unfolded.add(arn)
+        await self._list_endpoints()
+
+    async def _list_endpoints(self) -> None:
+        listed = [target.arn for target in self.targets if target.arn in self._unfolded]
+        await asyncio.gather(*map(self.endpoints, listed))
+        self._on_change()
 
     async def endpoints(self, arn: Arn) -> list[str]:
         """Those besides the default, which needs no list. An ARN can name one that is not here."""

@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.message import Message
 
+from agentcore_tui.background import spawn_in_window
 from agentcore_tui.model import Arn
 from agentcore_tui.ui.keymap import Action, Subject
 from agentcore_tui.ui.state import WindowState
@@ -60,10 +61,6 @@ class Sidebar(Vertical):
     @dataclass
     class Pasted(Message):
         text: str
-
-    @dataclass
-    class Unfolded(Message):
-        arn: Arn
 
     class TriedToQuit(Message):
         pass
@@ -137,7 +134,8 @@ class Sidebar(Vertical):
 
     def reveal_selected_session(self) -> None:
         if selected := self._state.tabs.selected:
-            self._expanded.add(selected.arn)
+            if selected.arn not in self._expanded:
+                self._unfold(selected.arn)
             self.sync()
             self._targets.point_at(SessionRow(selected))
 
@@ -161,7 +159,7 @@ class Sidebar(Vertical):
 
     def _unfold(self, arn: Arn) -> None:
         self._expanded.add(arn)
-        self.post_message(self.Unfolded(arn))
+        spawn_in_window(self._state.workspace.directory.unfold(arn))
 
     def _choose(self, row: Row) -> None:
         self.go_to(row)
