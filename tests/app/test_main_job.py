@@ -3,14 +3,14 @@
 import json
 import os
 import re
-import subprocess
+from functools import partial
 
 import pytest
 
 from agentcore_tui.control import places
 from agentcore_tui.local import TARGET_SECRET
 from tests.support.desk import shell_requests
-from tests.support.programs import needs
+from tests.support.programs import in_tmux, needs
 from tests.support.terminal import COMMAND, DOWN, ESCAPE, PREFIX
 from tests.support.waiting import until
 
@@ -169,10 +169,7 @@ async def test_the_colours_suit_the_terminal(launch, options, has, lacks):
 
 @needs("tmux")
 async def test_inside_tmux(service, tmp_path):
-    def tmux(*words):
-        command = ["tmux", "-u", "-S", tmp_path / "t", "-f", os.devnull, *words]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-
+    tmux = partial(in_tmux, tmp_path)
     tmux("new", "-d", "-x80", "-y24", f"{COMMAND} open {service.arn('support_agent')}")
     try:
         await until(lambda: "~ $" in tmux("capture-pane", "-p"))
