@@ -36,13 +36,14 @@ async def test_a_folder_whose_files_were_never_copied_is_not_said_to_be_back(
 
 
 def copies_after(path, sizes):
-    """Copy a folder that has so many files each time, and return the sizes of the copies kept."""
+    """Copy a folder that has so many files each minute, and return the sizes of those kept."""
     before = 0
-    for size in sizes:
+    for minute, size in enumerate(sizes):
         store = Store(path)
         store.held()
         entries = {str(number): Entry(0o100644, 1, 0, "digest") for number in range(size)}
-        store.add_copy(store.folders.setdefault("app", Folder()), entries, max(before - size, 0), 0)
+        folder = store.folders.setdefault("app", Folder())
+        store.add_copy(folder, entries, max(before - size, 0), minute * 60)
         before = size
     return [copy.files for copy in Store(path).folders["app"].copies]
 
@@ -53,9 +54,11 @@ def copies_after(path, sizes):
         ([100, 97, 1, 2, 3], [3, 2, 97, 100]),
         ([100, 96, 92, 88, 89, 90], [90, 89, 100]),
         ([100, 88, 76, 64, 52, 40, 28, 16, 17], [17, 16, 28, 64, 76, 88, 100]),
+        ([60, 52, 52, 44, 44, 36, 36, 37], [37, 36, 60]),
         ([100, 99, 98, 101, 102], [102, 101]),
+        ([100, *[99] * 12], [99, 99]),
     ],
-    ids=["caught as it begins", "slow", "long", "only a few files"],
+    ids=["caught as it begins", "slow", "long", "among edits", "only a few files", "over"],
 )
 def test_the_whole_copy_from_before_a_removal_is_kept(tmp_path, sizes, kept):
     assert copies_after(tmp_path, sizes) == kept

@@ -20,6 +20,8 @@ INDEX = "carried.json"
 # Beside the latest two, since a removal in the VM may be noticed only many copies later.
 _MOST_SPARED = 5
 _MANY_FILES = 10
+# Files that vanish within this time of each other count as one removal.
+_LULL_SECONDS = 600
 
 
 class Entry(NamedTuple):
@@ -38,8 +40,8 @@ class Copy:
     size: int
     is_spared: bool = False
     """Much that it holds was gone from the next, or from the next few."""
-    is_before_losses: bool = False
-    """Every copy since has lost files, so a removal that began after it may be going on."""
+    last_loss_at: float | None = None
+    """When files last vanished, if it is from before a removal that may still be going on."""
 
 
 @dataclass
@@ -136,18 +138,26 @@ def _worth_keeping(copies: list[Copy], new: Copy, lost: int) -> list[Copy]:
     if not copies:
         return []
     latest, *older = copies
-    whole = next((each for each in older if each.is_before_losses), latest)
-    whole.is_before_losses = lost > 0
+    whole = next((each for each in older if _is_before_removal(each, latest, new.made_at)), latest)
+    for each in older:
+        if each is not whole:
+            each.last_loss_at = None
     if lost:
         is_sudden = _is_much_of(latest, lost)
         latest.is_spared |= is_sudden
         whole.is_spared |= is_sudden or _is_much_of(whole, whole.files - new.files)
-    spared = [each for each in older if each.is_spared]
+        whole.last_loss_at = new.made_at
+    spared = [each for each in copies if each.is_spared]
     while len(spared) > _MOST_SPARED:
         # The steps of one long removal must not crowd out the copy from before it.
         steps = spared[: spared.index(whole)] if whole in spared else []
         spared.remove(steps[1] if steps[2:] else spared[-1])
-    return [latest, *(each for each in older if each in spared or each.is_before_losses)]
+    return [latest, *(each for each in older if each in spared or each is whole)]
+
+
+def _is_before_removal(copy: Copy, latest: Copy, now: float) -> bool:
+    is_recent = copy.last_loss_at is not None and now - copy.last_loss_at < _LULL_SECONDS
+    return is_recent and latest.files < copy.files
 
 
 def _is_much_of(copy: Copy, files: int) -> bool:
