@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.message import Message
 
-from agentcore_tui.background import spawn_in_window
+from agentcore_tui.background import spawn
 from agentcore_tui.model import Arn
 from agentcore_tui.ui.keymap import Action, Subject
 from agentcore_tui.ui.state import WindowState
@@ -159,7 +159,7 @@ class Sidebar(Vertical):
 
     def _unfold(self, arn: Arn) -> None:
         self._expanded.add(arn)
-        spawn_in_window(self._state.workspace.directory.unfold(arn))
+        spawn(self._state.workspace.directory.unfold(arn))
 
     def _choose(self, row: Row) -> None:
         self.go_to(row)
