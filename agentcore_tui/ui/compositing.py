@@ -41,9 +41,21 @@ class _PlacedUpdate(ChopsUpdate):
         return "".join(
             drawn_at(x, y, strip, console)
             for y, left, right in self.spans
-            for x, strip in self.chops[y].items()
-            if strip and left - strip.cell_length < x < right
+            for x, strip in self._strips_in(y, left, right)
         )
+
+    def spilt_over(self, width: int) -> set[Region]:
+        """Return the rest of each row in which the terminal may draw past what has changed."""
+        return {
+            Region(right, y, width - right, 1)
+            for y, left, right in self.spans
+            if right < width
+            and any(has_doubtful_width(strip) for _, strip in self._strips_in(y, left, right))
+        }
+
+    def _strips_in(self, y: int, left: int, right: int) -> list[tuple[int, Strip]]:
+        row = self.chops[y].items()
+        return [(x, strip) for x, strip in row if strip and left - strip.cell_length < x < right]
 
 
 class _LeanCompositor(Compositor):
@@ -54,15 +66,17 @@ class _LeanCompositor(Compositor):
         """Each row's edges between widgets. A hidden one would split a wide character."""
         if self._cuts is None:
             width, height = self.size
-            cuts = [{0, width} for _ in range(height)]
-            covered = [0] * height  # A bit for each edge that is inside a widget in front.
-            for region, clip in self.visible_widgets.values():
+            # Each row has a bit for each of its edges, and one for each column inside a widget.
+            edges, covered = [1 | 1 << width] * height, [0] * height
+            for region, clip in self.visible_widgets.values():  # From front to back.
                 if shown := region.intersection(clip):
-                    edges = left, right = shown.column_span
+                    left, right = shown.column_span
+                    sides, inside = 1 << left | 1 << right, (1 << right) - (2 << left)
                     for y in shown.line_range:
-                        cuts[y].update(x for x in edges if not covered[y] >> x & 1)
-                        covered[y] |= (1 << right) - (2 << left)
-            self._cuts = list(map(sorted, cuts))
+                        edges[y] |= sides & ~covered[y]
+                        covered[y] |= inside
+            columns = {row: [x for x in range(width + 1) if row >> x & 1] for row in set(edges)}
+            self._cuts = [columns[row] for row in edges]
         return self._cuts
 
     def render_update(
@@ -71,8 +85,15 @@ class _LeanCompositor(Compositor):
         if full:  # For a screenshot.
             return super().render_update(full, screen_stack, simplify)
         visible_screen_stack.set(screen_stack or [])
-        if self.size.region in self._dirty_regions:  # The others may be from a larger size.
-            self._dirty_regions = {self.size.region}
+        is_all = self.size.region in self._dirty_regions  # The others may be from a larger size.
+        changed = {self.size.region} if is_all else self._dirty_regions
+        update = self._update_of(changed)
+        if update and (spilt := update.spilt_over(self.size.width)):
+            return self._update_of(changed | spilt)
+        return update
+
+    def _update_of(self, regions: set[Region]) -> _PlacedUpdate | None:
+        self._dirty_regions = set(regions)
         update = self.render_partial_update()
         return update and _PlacedUpdate(update.chops, update.spans, update.chop_ends)
 
