@@ -80,9 +80,12 @@ class Directory:
             self._browsing.cancel()
 
     async def _keep_listing(self) -> None:
+        has_listed = False
         while True:
             await self.load()
-            await self._list_endpoints()
+            if self.targets and not has_listed:
+                has_listed = True
+                await asyncio.gather(*map(self.unfold, self._unfolded))
             failures = [listing.failure for listing in self.listings.values() if listing.failure]
             if any(failure.recovery is not Recovery.NONE for failure in failures):
                 await self._clock.sleep(_RETRY_SECONDS)
@@ -110,14 +113,11 @@ class Directory:
         return Listing(sorted(targets, key=lambda target: target.name.casefold()))
 
     async def unfold(self, arn: Arn) -> None:
-        """List a target's endpoints once it is listed itself, and again with every later list."""
+        """List a target's endpoints once the targets are listed, and again after each reload."""
         self._unfolded.add(arn)
-        await self._list_endpoints()
-
-    async def _list_endpoints(self) -> None:
-        listed = [target.arn for target in self.targets if target.arn in self._unfolded]
-        await asyncio.gather(*map(self.endpoints, listed))
-        self._on_change()
+        if not any(listing.loading for listing in self.listings.values()):
+            await self.endpoints(arn)
+            self._on_change()
 
     async def endpoints(self, arn: Arn) -> list[str]:
         """Those besides the default, which needs no list. An ARN can name one that is not here."""
