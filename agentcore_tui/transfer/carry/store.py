@@ -138,7 +138,7 @@ def _worth_keeping(copies: list[Copy], new: Copy, lost: int) -> list[Copy]:
     if not copies:
         return []
     latest, *older = copies
-    whole = next((each for each in older if _is_before_removal(each, latest, new.made_at)), latest)
+    whole = next((each for each in older if _is_before_removal(each, latest)), latest)
     for each in older:
         if each is not whole:
             each.last_loss_at = None
@@ -155,9 +155,10 @@ def _worth_keeping(copies: list[Copy], new: Copy, lost: int) -> list[Copy]:
     return [latest, *(each for each in older if each in spared or each is whole)]
 
 
-def _is_before_removal(copy: Copy, latest: Copy, now: float) -> bool:
-    is_recent = copy.last_loss_at is not None and now - copy.last_loss_at < _LULL_SECONDS
-    return is_recent and latest.files < copy.files
+def _is_before_removal(copy: Copy, latest: Copy) -> bool:
+    if copy.last_loss_at is None or latest.files >= copy.files:
+        return False
+    return latest.made_at - copy.last_loss_at < _LULL_SECONDS
 
 
 def _is_much_of(copy: Copy, files: int) -> bool:
