@@ -95,7 +95,7 @@ class _LeanCompositor(Compositor):
     def _update_of(self, regions: set[Region]) -> _PlacedUpdate | None:
         self._dirty_regions = set(regions)
         update = self.render_partial_update()
-        return update and _PlacedUpdate(update.chops, update.spans, update.chop_ends)
+        return _PlacedUpdate(update.chops, update.spans, update.chop_ends) if update else None
 
     def _render_chops(
         self, crop: Region, is_rendered_line: Callable[[int], bool]

@@ -29,7 +29,7 @@ class RowStrips:
     """The rows in view, each built again only when it has changed."""
 
     def __init__(self, palette: Palette) -> None:
-        self._palette = palette
+        self.palette = palette
         self._built: dict[Hashable, Strip] = {}
 
     def of(self, viewport: Viewport, guess: "Line | None" = None) -> list[Strip]:
@@ -48,7 +48,7 @@ class RowStrips:
         return strips
 
     def _build(self, runs: list[tuple[str, Pen]], highlights: list[Highlight], width: int) -> Strip:
-        segments = segments_of(runs, self._palette.base)
+        segments = segments_of(runs, self.palette.base)
         if highlights:
             segments = list(Segment.simplify(self._highlighted(segments, highlights)))
         return Strip(segments, width)
@@ -59,7 +59,7 @@ class RowStrips:
         for text, style, _ in segments:
             for start, end, width in split_graphemes(text)[0]:
                 over = [
-                    self._palette.highlights[highlight.role]
+                    self.palette.highlights[highlight.role]
                     for highlight in highlights
                     if highlight.start < column + width and column < highlight.end
                 ]

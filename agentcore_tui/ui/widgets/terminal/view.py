@@ -278,7 +278,8 @@ class TerminalView(Widget, Subscriber, can_focus=True):
     def render_lines(self, crop: Region) -> list[Strip]:
         # The strips are final, so Textual's borders, padding and colour filters are skipped.
         strips = map(self.render_line, crop.line_range)
-        return [strip.crop_extend(crop.x, crop.right, self.rich_style) for strip in strips]
+        base = self._row_strips.palette.base if self._row_strips else None
+        return [strip.crop_extend(crop.x, crop.right, base) for strip in strips]
 
     def render_line(self, y: int) -> Strip:
         if y < len(self._strips):
