@@ -368,9 +368,10 @@ def _address(
 
 
 def _id_of(session: AnySession) -> requests.SessionId:
-    if not isinstance(session, AnySession):
+    try:
+        return requests.SessionId(session.target, session.id)
+    except AttributeError:
         raise UserError(
             f"A session was given as a wrong type ({type(session).__name__}). "
             "Give one name or one session, such as shell.session."
-        )
-    return requests.SessionId(session.target, session.id)
+        ) from None

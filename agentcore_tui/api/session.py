@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
-from typing import Literal, Protocol, TypeVar, runtime_checkable
+from typing import Literal, Protocol, TypeVar
 
 from agentcore_tui.api import agent, offline
 from agentcore_tui.api.caller import Caller
@@ -21,7 +21,6 @@ PathLike = str | os.PathLike[str]
 OnProgress = Callable[[replies.CopyProgress], None]
 
 
-@runtime_checkable
 class AnySession(Protocol):
     """A `Session` or an `AsyncSession`."""
 
