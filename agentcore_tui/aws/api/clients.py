@@ -48,21 +48,17 @@ class ClientPlan:
 
 def find_endpoint(plan: ClientPlan) -> tuple[str, str | None]:
     """The endpoint, and the CA bundle that the settings name for it."""
-    return _endpoint_in(profiles.new_session(plan.profile), plan)
-
-
-def _endpoint_in(session: Session, plan: ClientPlan) -> tuple[str, str | None]:
-    endpoint = plan.endpoint
+    session, endpoint = profiles.new_session(plan.profile), plan.endpoint
     if endpoint is None:
-        client = _create_client(session, plan, None, Config(signature_version=UNSIGNED))
+        client = _create_client(session, plan, Config(signature_version=UNSIGNED))
         endpoint = client.meta.endpoint_url
     return endpoint, profiles.ca_bundle_of(session)
 
 
-def _create_client(session: Session, plan: ClientPlan, endpoint: str | None, config: Config) -> Any:
+def _create_client(session: Session, plan: ClientPlan, config: Config) -> Any:
     try:
         return session.create_client(
-            plan.service, plan.region, endpoint_url=endpoint, config=config
+            plan.service, plan.region, endpoint_url=plan.endpoint, config=config
         )
     # botocore converts each setting only here, and lets out whatever that raises.
     except (ValueError, TypeError, AttributeError, errors.BotoCoreError) as error:
@@ -122,12 +118,11 @@ class Clients:
 
 def _build(plan: ClientPlan, secret: Secret, now: float) -> _Built:
     session = profiles.new_session(plan.profile)
-    route = route_to(*_endpoint_in(session, plan))
     config = Config(
         connect_timeout=5,
         read_timeout=plan.read_seconds,
         retries={"mode": "standard", "total_max_attempts": plan.attempts},
-        proxies=None if route.proxy else {},
+        proxies={},
         user_agent_extra=f"agentcore-tui/{VERSION}",
     )
     if isinstance(secret, str):
@@ -135,7 +130,11 @@ def _build(plan: ClientPlan, secret: Secret, now: float) -> _Built:
         session.register("before-send", _adding_bearer(secret))
     else:
         session.set_credentials(str(secret.access_key), str(secret.secret_key), secret.token)
-    return _Built(_create_client(session, plan, route.endpoint, config), route, now)
+    client = _create_client(session, plan, config)
+    route = route_to(client.meta.endpoint_url, profiles.ca_bundle_of(session))
+    if route.proxy:  # That depends on the endpoint, which only a client can tell.
+        client = _create_client(session, plan, config.merge(Config(proxies=None)))
+    return _Built(client, route, now)
 
 
 @contextlib.contextmanager
