@@ -118,11 +118,16 @@ class _LeanCompositor(Compositor):
             strips = widget.render_lines(wanted.translate(-region.offset))
             for y in rows:
                 edges = [left, *(x for x in cuts[y] if left < x <= right)]
-                pieces = strips[y - rows[0]].divide([x - left for x in edges[1:]])
+                pieces = _divided(strips[y - rows[0]], [x - left for x in edges[1:]])
                 for x, piece in zip(edges, pieces, strict=False):
                     if x in chops[y] and chops[y][x] is None:
                         chops[y][x] = piece
         return cast("Sequence[Mapping[int, Strip]]", chops)
+
+
+def _divided(strip: Strip, ends: list[int]) -> Sequence[Strip]:
+    # Asked for one piece, a strip would cache itself, and so outlive its frame as a cycle.
+    return [strip] if ends == [strip.cell_length] else strip.divide(ends)
 
 
 class LeanPainting(_Mixin):

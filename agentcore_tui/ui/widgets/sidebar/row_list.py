@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from textual import events
+from textual.geometry import Region
 from textual.message import Message
+from textual.strip import Strip
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
@@ -32,6 +34,13 @@ class RowList(OptionList, inherit_bindings=False):
         """An option list would keep each row in the colours that it was first drawn in."""
         for index, entry in enumerate(self._entries):
             self.replace_option_prompt_at_index(index, entry.look)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Draw one blank row for all those under the last entry, which are most of the list."""
+        entries_end = self.gutter.top + len(self._entries) - self.scroll_offset.y
+        height = min(crop.height, max(entries_end - crop.y, 0) + 1)
+        drawn = super().render_lines(crop._replace(height=height))
+        return drawn + drawn[-1:] * (crop.height - height)
 
     @property
     def rows(self) -> list[Row]:
