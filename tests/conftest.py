@@ -20,10 +20,13 @@ from tests.support.servers import end_server, write_config
 from tests.support.terminal import COMMAND, Terminal
 
 
-def pytest_collection_finish():
+def pytest_sessionstart():
     # With the defaults, collecting a worker's large heap takes a third of the suite's time.
-    gc.freeze()
     gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -20,13 +20,23 @@ async def working_in_app(desk):
     await desk.runs("mkdir app; cd app; echo work >f; echo did$((1))", "did1")
 
 
+async def shows_under_messages(desk, *texts):
+    """Without the wait for a message to be read."""
+
+    def is_shown():
+        desk.app.state.messages.dismiss()
+        desk.app.main.sync_soon()
+        return all(text in desk.text for text in texts)
+
+    await until(is_shown, lambda: desk.text)
+
+
 async def carrying_app(desk):
     await working_in_app(desk)
-    await desk.shows("~/app goes with the VM", "Ctrl+] K carries it")
+    await shows_under_messages(desk, "~/app goes with the VM", "Ctrl+] K carries it")
     await desk.menu("K\r")
     await desk.says("Carrying ~/app (1 file, 5 bytes).")
-    desk.app.state.messages.dismiss()
-    await desk.shows("~/app carried <1m ago")
+    await shows_under_messages(desk, "~/app carried <1m ago")
 
 
 async def test_carrying_is_offered_once_and_is_off_until_asked_for(desk, clock):
