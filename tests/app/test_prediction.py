@@ -111,8 +111,10 @@ async def test_keys_show_at_once_after_one_is_confirmed_and_only_in_the_view(sta
             == (await cli("capture", "shell-1")).stdout.strip()
             == "~ $ e"
         )
-    await until(lambda: not typist.underlined)
-    assert typist.row == "~ $ echo 日é‸本x"
+    # One key's echo can come in two pieces, and then the real row shows before it is complete.
+    await until(
+        lambda: (typist.row, typist.underlined) == ("~ $ echo 日é‸本x", ""), lambda: desk.text
+    )
 
 
 @pytest.mark.parametrize(
