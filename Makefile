@@ -10,7 +10,7 @@ demo: $(READY)
 
 # Most of the time goes on waiting for shells and sockets, so more workers than cores pay off.
 test: $(READY)
-	$(BIN)/python -m pytest -n 4 --dist worksteal
+	$(BIN)/python -m pytest -n 6 --dist worksteal
 
 check: $(READY)
 	$(BIN)/ruff check .
