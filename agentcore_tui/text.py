@@ -35,7 +35,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    """For example `42s`, `15m` or `5h 48m`."""
+    """Return a length of time in few characters, such as `42s`, `15m` or `5h 48m`."""
     minutes, whole_seconds = divmod(max(0, int(seconds)), 60)
     hours, minutes = divmod(minutes, 60)
     if hours >= 48:

@@ -11,7 +11,7 @@ from agentcore_tui.errors import UserError
 
 
 class AsyncForward:
-    """It lasts until it is closed, its client is closed, or this process ends."""
+    """A forward of ports, until it is closed, its client is closed, or this process ends."""
 
     def __init__(self, caller: Caller, request: requests.Forward) -> None:
         self.ports: list[replies.ForwardedPort] = []

@@ -31,7 +31,7 @@ def terminal_size() -> tuple[int, int]:
 
 
 class Relay(Waiter):
-    """While it waits for the server, it passes on keys and sizes, and writes what is to be drawn.
+    """Passes on keys and sizes, and writes what is to be drawn, while it waits for the server.
 
     It reads the server only while the terminal keeps up, and keys flow even when that has stalled.
     """

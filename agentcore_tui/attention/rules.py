@@ -20,7 +20,7 @@ _KEYS = {"question": ("name", *_PATTERNS, "says", *_SWITCHES), "working": ("name
 
 @dataclass(frozen=True)
 class Rule:
-    """It matches if `line` and `screen` do, where given, and `unless` does not."""
+    """Patterns for a screen. It matches if `line` and `screen` do, and `unless` does not."""
 
     name: str
     is_question: bool

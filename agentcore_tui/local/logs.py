@@ -110,5 +110,5 @@ def _as_event(line: _Line) -> dict[str, object]:
 
 
 def _refusal(name: str, message: str) -> ServiceError:
-    """This service refuses everything with 400, so only the name tells why."""
+    """Return an error of this service, which always has status 400 and differs only by name."""
     return ServiceError(400, name, message)

@@ -53,7 +53,7 @@ class Records:
             siblings[record.key.shell_id] = record
 
     def apply(self, write: Write) -> bool:
-        """Says whether there was anything to apply it to."""
+        """Make the change, and return whether there was anything to apply it to."""
         found = self.find(write.record.key if isinstance(write, Add) else write.key)
         match write:
             case Add(record) if not found:

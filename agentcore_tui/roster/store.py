@@ -31,7 +31,7 @@ class Store:
         self._next_round: asyncio.Task[None] | None = None
 
     def write(self, write: Write) -> bool:
-        """Says whether there was anything to apply it to."""
+        """Apply the change and save it soon. Returns whether there was anything to apply it to."""
         is_applied = self.records.apply(write)
         if is_applied and self._database:
             self._unsaved.append(write)

@@ -31,7 +31,7 @@ _WORTH_WAITING_OUT = (Cause.CONFLICT, Cause.THROTTLED, Cause.SERVICE)
 
 
 class RawAttachment(Frontend, Subscriber):
-    """Its caller's frontend and one shell's subscriber, while the terminal is raw."""
+    """Joins a raw terminal to a shell, as its caller's frontend and the shell's subscriber."""
 
     def __init__(
         self, holdings: Holdings, workspace: Workspace, shell: AttachedShell, terminal: Terminal

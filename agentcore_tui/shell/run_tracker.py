@@ -13,7 +13,7 @@ class PassOn(Protocol):
 
 
 class RunTracker:
-    """All of a shell's output goes through `take_output`, and so on to `pass_on`."""
+    """Picks a command's output from a shell's, which goes through `take_output` to `pass_on`."""
 
     def __init__(self, pass_on: PassOn, queue: OutputQueue) -> None:
         self._pass_on = pass_on

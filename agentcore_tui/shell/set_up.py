@@ -53,7 +53,7 @@ def only_becomes_bash(command: str) -> bool:
 
 
 class SetUp:
-    """All of a shell's output goes through `filter`."""
+    """Types the set-up into one shell, all of whose output goes through `filter`."""
 
     def __init__(
         self,

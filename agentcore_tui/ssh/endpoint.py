@@ -73,7 +73,7 @@ class _Listener(asyncssh.SSHListener):
 
 
 class _Endpoint(asyncssh.SSHServer):
-    """Every request is carried out in the VM, and none on this computer."""
+    """Answers one SSH client. Its requests are carried out in the VM, never on this computer."""
 
     _connection: asyncssh.SSHServerConnection
 

@@ -131,7 +131,7 @@ def _divided(strip: Strip, ends: list[int]) -> Sequence[Strip]:
 
 
 class LeanPainting(_Mixin):
-    """For a screen: it skips covered widgets, and paints once however often it is laid out."""
+    """A screen that skips covered widgets, and paints once however often it is laid out."""
 
     def __init__(self, *, classes: str | None = None) -> None:
         super().__init__(classes=classes)

@@ -77,7 +77,7 @@ class _Request:
 
 
 class _Server:
-    """Each `do_` method reads a request, and returns its reply or None for plain success."""
+    """Answers requests. Each `do_` method reads one, and returns its reply or None for success."""
 
     def __init__(self, home: bytes) -> None:
         self._home = home

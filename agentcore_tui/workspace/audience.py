@@ -19,7 +19,7 @@ _NOTIFY_COMMAND_SECONDS = 30
 
 
 class Audience(Frontend):
-    """Every window hears of everything, and an `attach` of its own session."""
+    """Passes notices on: all to every window, and those of its own session to an `attach`."""
 
     def __init__(
         self, folder: Path, viewers: Viewers, gateways: SessionGateways, clock: Clock

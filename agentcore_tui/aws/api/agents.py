@@ -24,7 +24,7 @@ class AnswerListener(Protocol):
 
 
 class AgentCalls:
-    """Each makes one attempt, since a second could give the agent the message twice."""
+    """Sends messages. Each is tried once, since a second try could deliver it twice."""
 
     def __init__(self, caller: Caller) -> None:
         self._caller = caller

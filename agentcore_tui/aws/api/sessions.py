@@ -52,7 +52,7 @@ class Caller(Protocol):
 
 
 class SessionCalls:
-    """Each makes one attempt: what may be tried again is for the caller to say."""
+    """Runs commands and stops sessions. Each call is tried once, and the caller may repeat it."""
 
     def __init__(self, caller: Caller) -> None:
         self._caller = caller

@@ -22,7 +22,7 @@ class ReaderLeftError(Exception):
 
 
 def write(stream: str, data: bytes) -> None:
-    """All of `data` to stdout or stderr, waiting for room even if the file does not block."""
+    """Write all of `data` to stdout or stderr, waiting for room even if that does not block."""
     file, left = getattr(sys, stream), memoryview(data)
     if file is None and left:
         raise UserError(f"Cannot write to {stream}: it is closed.")

@@ -24,7 +24,7 @@ def transcript(document: Document) -> Iterator[str]:
 
 
 def snapshot(document: Document) -> Iterator[str]:
-    """It leaves the cursor where it was, so that later output carries on from there."""
+    """Yield the text with its styles. The cursor ends where it was, for later output."""
     pen = _DEFAULT_PEN
     for numbered, following in pairwise(chain(document.every_row(), [None])):
         assert numbered

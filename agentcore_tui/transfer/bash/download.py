@@ -60,7 +60,7 @@ class Download:
         batch.counted = counted
 
     async def _save(self, reply: Reply, batch: _Batch) -> list[Item]:
-        """Gives those that are not as they were listed. Fetching one alone shows why."""
+        """Save a batch, and return the files that are not as listed. Fetching one shows why."""
         await self._requests.wait(reply)
         contents, _, rest = bytes(batch.content).partition(SEPARATOR)
         sums, _, described = rest.partition(SEPARATOR)

@@ -26,7 +26,7 @@ _GONE = "No such file or directory", "It was removed while it was copied"
 
 
 class Updater:
-    """It remembers the tree between updates, so that each reads only what has changed."""
+    """Copies one folder. It remembers the tree, so that an update reads only what has changed."""
 
     def __init__(self, store: Store, folder: Folder, tree: Tree, clock: Clock) -> None:
         self.tree = tree

@@ -23,7 +23,7 @@ Batch = tuple[Sequence[Any], bytes]
 
 
 class DiskSide(ABC):
-    """Each result is rebuilt from plain values, since the VM's may be anything."""
+    """A disk that is copied from or to. Results are rebuilt, since the VM's may be anything."""
 
     umask: int
 

@@ -39,7 +39,7 @@ def why_it_needs_resuming(workspace: Workspace, session: SessionKey) -> str | No
 
 @dataclass
 class Resumption:
-    """It runs no old command again."""
+    """Brings one session back in a new VM. It runs no old command again."""
 
     workspace: Workspace
     preparations: Preparations

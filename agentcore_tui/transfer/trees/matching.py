@@ -27,7 +27,10 @@ class Matched:
 
 @dataclass
 class Matcher:
-    """Both trees must have been looked at. Whatever is replaced is checked again just before."""
+    """Compares two trees that have been looked at, and changes the destination to match.
+
+    Whatever is replaced is checked again just before.
+    """
 
     source: Tree
     destination: Tree

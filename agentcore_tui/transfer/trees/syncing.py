@@ -24,7 +24,10 @@ from agentcore_tui.workspace.workspace import Workspace
 
 @dataclass(eq=False)
 class _Record:
-    """It serves both directions, so what was synced one way may be edited and synced back."""
+    """What two folders last had alike.
+
+    It serves both directions, so what was synced one way may be edited and synced back.
+    """
 
     path: Path
     base: Base = field(default_factory=dict)
@@ -117,7 +120,10 @@ class Pair:
         return {*left, *matched.report.problems}
 
     async def _identify_vm(self) -> None:
-        self._vm_id = self._vm_id or await self._vm.vm_id()
+        """Drop from the record what a new VM lacks, so that it is not taken for an edit.
+
+        That is each file that is missing, or that differs and was not carried.
+        """
 
     async def _forget_what_the_vm_lacks(self) -> None:
         """In a new VM, a file that is missing, or differs and was not carried, is no edit."""

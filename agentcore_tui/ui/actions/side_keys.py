@@ -62,4 +62,4 @@ def _from_a_shell(action: str, side: "SidePane", screen: MainScreen) -> Step | N
 
 
 def _stay() -> None:
-    """At the window's edge, an arrow changes nothing."""
+    """Do nothing, as an arrow does at the window's edge."""

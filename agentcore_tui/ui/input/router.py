@@ -151,7 +151,10 @@ class Router:
         return bool(self._is_in_field and not self._screen.menu.display and _TEXT.match(raw))
 
     async def _enter_text(self, raw: bytes) -> bytes:
-        """All at once, since a terminal without bracketed paste may send a long token this way."""
+        """Post the leading text as one paste, and return the rest.
+
+        A terminal without bracketed paste may send a long token this way.
+        """
         text = _TEXT.match(raw)
         assert text
         await self._post(events.Paste(text[0].decode(errors="replace")))

@@ -131,7 +131,7 @@ class MainScreen(LeanPainting, Screen[None], inherit_bindings=False):
                 view.send(sent if view.shell is front else _as_meant_for(view.shell, sent, front))
 
     def cancel_pastes(self) -> bool:
-        """Says whether a long one was on its way."""
+        """Cancel the long pastes that are on their way, and return whether there was one."""
         shells = [view.shell for view in self._views_typed_into]
         pasting = [shell for shell in shells if shell and shell.long_paste]
         for shell in pasting:

@@ -21,7 +21,7 @@ SheetRow = str | tuple[str, str]
 
 
 class _Page(Widget):
-    """Each text wraps in a column beside the labels."""
+    """The sheet's rows. Each text wraps in a column beside the labels."""
 
     def __init__(self, rows: Sequence[SheetRow]) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ from agentcore_tui.ui.screens.dialog import Dialog, Response, Step
 
 
 class Waiting(Dialog[Step]):
-    """Without it, the real dialog could open later over a shell and take keys meant for that."""
+    """Holds the keyboard until the real dialog opens, which could else take a shell's keys."""
 
     def __init__(self, title: str, fetch: Callable[[], Awaitable[Response]]) -> None:
         super().__init__(title)

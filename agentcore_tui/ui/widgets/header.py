@@ -16,7 +16,7 @@ _SHORTEST_TARGET = 12
 
 
 class Header(StateView):
-    """When room is short, who waits comes first, then the session, and then the rest."""
+    """The top line. When room is short, who waits comes first, then the session, then the rest."""
 
     def render(self) -> Content:
         selected, width = self.state.tabs.selected, self.size.width

@@ -17,7 +17,7 @@ _NO_SCREEN = " Its screen is not held here."
 
 
 class Preview(Widget):
-    """It covers the panes, which keep their size."""
+    """Draws that screen over the panes, which keep their size."""
 
     def __init__(self, state: WindowState, sidebar: Sidebar) -> None:
         super().__init__()

@@ -16,7 +16,7 @@ _LEAST_WIDTH, _LEAST_HEIGHT = 72, 14
 
 
 class WorkArea(Widget):
-    """Each session has at most one side pane, which is in view while the session is selected."""
+    """Holds the panes, and for each session one side pane that shows while it is selected."""
 
     def __init__(self, state: WindowState, panes: Panes) -> None:
         super().__init__(panes)

@@ -21,7 +21,7 @@ from agentcore_tui.workspace.session_gateways import SessionGateways
 
 
 class Keeping:
-    """Each session goes by the login and the config of whoever last connected to it or kept it."""
+    """Keeps sessions awake, each by the login and config of whoever last used or kept it."""
 
     def __init__(
         self,

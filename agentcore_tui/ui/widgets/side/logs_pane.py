@@ -25,7 +25,7 @@ _NO_LINES = Remark("none", "No line so far. New ones take some seconds to arrive
 
 
 class LogsPane(SidePane):
-    """It asks for lines only while it is in view."""
+    """Shows a session's logs. It asks for lines only while it is in view."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("e", "earlier"), Binding("r", "reload")]
     kind = "logs"

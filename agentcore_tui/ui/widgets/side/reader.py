@@ -23,7 +23,7 @@ _WHEEL_ROWS = 3
 
 
 class Reader(Widget, can_focus=True):
-    """It follows the end of its text until it is scrolled or has a cursor."""
+    """Shows text, and follows its end until it is scrolled or has a cursor."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)"),

@@ -38,7 +38,7 @@ class Unechoed:
         self.keys, self._due = self.keys[count:], self._due[count:]
 
     def let_go_overdue(self, now: float) -> bool:
-        """Says whether there were any."""
+        """Drop the keys whose echo is overdue, and return whether there were any."""
         count = next((at for at, due in enumerate(self._due) if due > now), len(self._due))
         self._count(self.keys[:count])
         self.drop(count)
