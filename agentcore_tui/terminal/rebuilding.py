@@ -29,7 +29,8 @@ def rebuilding(screen: Screen, scrollback: Iterable[Sheet]) -> Iterator[str]:
     top, bottom = screen.margins
     is_origin_mode = bool(screen.private_mode(modes.ORIGIN))
     yield f"\x1b[{top + 1};{bottom + 1}r" + _private_mode(modes.ORIGIN, is_origin_mode)
-    yield _move((max(screen.cursor.y - top * is_origin_mode, 0), screen.column))
+    origin = top if is_origin_mode else 0
+    yield _move((max(screen.cursor.y - origin, 0), screen.column))
     yield redrawing.pen_change(0, screen.pen) + _charsets(screen.charsets)
 
 

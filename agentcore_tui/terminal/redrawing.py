@@ -85,7 +85,7 @@ def _text(cells: str, code_table: CodeTable) -> str:
         return text
     # A NUL keeps a cell's final joiner from taking in the next cell.
     clusters = map(code_table.text, cells)
-    return "".join(cluster + "\0" * cluster.endswith(JOINER) for cluster in clusters)
+    return "".join(each + "\0" if each.endswith(JOINER) else each for each in clusters)
 
 
 def feed_with_notes(output: bytes, parser: Parser, screen: Screen) -> None:

@@ -163,7 +163,7 @@ def read_links(paths: list[str]) -> list[str]:
 def names_in(folder: str) -> list[str]:
     """Return the names in a folder, with a slash after those of folders."""
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        return [entry.name + "/" * entry.is_dir() for entry in entries]
+        return [f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries]
     return []
 
 

@@ -46,7 +46,9 @@ def login_method(session: Session, *, reads_environment: bool) -> LoginMethod:
         advice = f"Run `aws sso login {option}`, or put new keys in the credentials file."
     else:
         advice = "Check the role that this machine or container runs as."
-    return LoginMethod(advice + " Then enter an MFA code when asked." * asks_for_mfa, asks_for_mfa)
+    if asks_for_mfa:
+        advice += " Then enter an MFA code when asked."
+    return LoginMethod(advice, asks_for_mfa)
 
 
 def _lineage(session: Session) -> dict[str, dict[str, Any]]:

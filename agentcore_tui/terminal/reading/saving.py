@@ -20,7 +20,8 @@ def transcript(document: Document) -> Iterator[str]:
         blanks = blanks + len(cells) - len(cells.rstrip(" ")) if wrapped else 0
         if not wrapped:
             yield "\n"
-    yield "\n" * wrapped
+    if wrapped:
+        yield "\n"
 
 
 def snapshot(document: Document) -> Iterator[str]:

@@ -96,7 +96,8 @@ class Carrier:
                 has_copied = await self.update(visit)
                 if is_last:
                     break
-                rest = min((monotonic() - began) * _REST_FACTOR * has_copied, _LONGEST_REST_SECONDS)
+                worked = monotonic() - began if has_copied else 0
+                rest = min(worked * _REST_FACTOR, _LONGEST_REST_SECONDS)
                 rests = (each.tree.rest_seconds for each in visit.updaters.values())
                 resting = core.clock.wait(self.is_wanted_soon, max(_POLL_SECONDS, rest, *rests))
                 await first_of(resting, visit.vm.helper.until(lambda: False))
@@ -238,9 +239,8 @@ class Carrier:
     def _note(self, name: str, problems: list[str]) -> None:
         was_well = self.problems.pop(name, None) is None
         if problems:
-            more = f" {len(problems) - _MOST_TOLD:,} more failed too." * (
-                len(problems) > _MOST_TOLD
-            )
+            untold = len(problems) - _MOST_TOLD
+            more = f" {untold:,} more failed too." if untold > 0 else ""
             self.problems[name] = " ".join(problems[:_MOST_TOLD]) + more
             if was_well:
                 text = printable(f"The copy of {name} is not up to date. {self.problems[name]}")

@@ -137,7 +137,8 @@ class Planner:
             if item.status.is_folder:
                 open_folders.add(item.target)
                 plan.folders.append(item)
-                plan.new_folders += [item] * (old is None)
+                if old is None:
+                    plan.new_folders.append(item)
             else:
                 (plan.files if item.status.is_file else plan.links).append(item)
         return plan
@@ -163,7 +164,8 @@ class Planner:
 def permissions_for(new: Status, old: Status | None, umask: int) -> int:
     if old and old.is_file:  # Replacing a private file must not show it to others.
         return old.mode & 0o666 | new.mode & 0o111 & (old.mode & 0o444) >> 2
-    return new.mode & 0o777 & ~umask | 0o700 * new.is_folder
+    allowed = new.mode & 0o777 & ~umask
+    return allowed | 0o700 if new.is_folder else allowed
 
 
 def _why_not(new: Status, old: Status | None, *, is_taken: bool) -> str | None:

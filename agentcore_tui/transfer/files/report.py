@@ -35,7 +35,7 @@ class CopyReport:
         if self.done_files >= self.total_files:
             return ""
         arrived = f"At least {self.done_files:,} of {self.total_files:,} files had arrived. "
-        return arrived * bool(self.done_files) + "No file is half written."
+        return (arrived if self.done_files else "") + "No file is half written."
 
     def cannot(self, verb: str, name: str, reason: str, *, is_fatal: bool = False) -> None:
         problem = f"Cannot {verb} {name}: {reason.rstrip('.')}."

@@ -51,7 +51,8 @@ class VmPaths(ABC):
         # Only what the user wrote is a pattern, and not the folder that it is relative to.
         base = next((b for b in (self.folder, self.home) if path.is_relative_to(b)), path.anchor)
         literal = re.sub(r"[*?[\\]", r"\\\g<0>", str(base).rstrip("/"))
-        names = await self._expand(f"{literal}/{path.relative_to(base)}" + "/" * text.endswith("/"))
+        slash = "/" if text.endswith("/") else ""
+        names = await self._expand(f"{literal}/{path.relative_to(base)}{slash}")
         found = (PurePosixPath(name) for name in names if name)
         # As scp does, take no name from the VM that was not asked for.
         wanted = _BRACKETS.sub("?", path.name)

@@ -139,7 +139,8 @@ class Preparer:
                 preparation.put_back.append(name)
                 preparation.missing += matched.report.problems[:_MOST_NAMED]
                 if left := list(matched.conflicts):
-                    some = ", ".join(left[:_MOST_NAMED]) + ", …" * (len(left) > _MOST_NAMED)
+                    some = ", ".join(left[:_MOST_NAMED])
+                    some += ", …" if len(left) > _MOST_NAMED else ""
                     text = f"In {name}, what the VM had may be newer, and was left alone: {some}."
                     preparation.missing.append(printable(text))
             for name in carrier.empty_folders:

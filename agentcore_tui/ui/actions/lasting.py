@@ -10,7 +10,7 @@ from agentcore_tui.text import byte_size, counted, printable
 from agentcore_tui.transfer.vm_names import folder_of_shell
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.navigation import show_session
-from agentcore_tui.ui.screens.dialog import Choice, Response
+from agentcore_tui.ui.screens.dialog import Choice, Response, number_key
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.outcomes import Done, Pending, when_opened
 
@@ -26,7 +26,7 @@ def change_carrying(context: Context, session: SessionKey) -> Response:
     choices = [Choice("Carry another folder", partial(_ask_for_folder, context, session), "a")]
     for number, name in enumerate(carrier.carried, 1):
         end = partial(Pending, partial(_end_carrying, context, session, name))
-        choices.append(Choice(f"Stop carrying {printable(name)}", end, str(number) * (number < 10)))
+        choices.append(Choice(f"Stop carrying {printable(name)}", end, number_key(number)))
     problems = [f"{name}: {problem}" for name, problem in carrier.problems.items()]
     return Question("Carried folders", problems, choices)
 

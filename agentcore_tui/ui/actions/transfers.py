@@ -10,7 +10,7 @@ from agentcore_tui.shell import Pasted
 from agentcore_tui.text import printable
 from agentcore_tui.transfer.jobs import Uploaded
 from agentcore_tui.ui.actions.context import Context
-from agentcore_tui.ui.screens.dialog import Choice, Response, Step
+from agentcore_tui.ui.screens.dialog import Choice, Response, Step, number_key
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.outcomes import Confirm, Done, Pending
 
@@ -98,7 +98,7 @@ def cancel_copy(context: Context) -> Response:
     )
     if not endings:
         raise UserError("Nothing is being copied.")
-    choices = [Choice(*each, str(number) * (number < 10)) for number, each in enumerate(endings, 1)]
+    choices = [Choice(*each, number_key(number)) for number, each in enumerate(endings, 1)]
     troubles = sorted(trouble for watch in jobs.watches.all for trouble in watch.troubles)
     body = [*troubles[:_MOST_TROUBLES], "The files that have arrived stay where they are."]
     return Question("Cancel which copy?", body, choices)
@@ -143,7 +143,7 @@ def change_forwards(context: Context, session: SessionKey) -> Response:
     for number, ports in enumerate(forwarding.ports, 1):
         stop = partial(_stop_forwarding, context, session, ports)
         label = f"Stop {ports.address} → {ports.destination}"
-        choices.append(Choice(label, stop, str(number) * (number < 10)))
+        choices.append(Choice(label, stop, number_key(number)))
     return Question("Forwarded ports", [], choices)
 
 

@@ -111,7 +111,7 @@ class CopyForm(Dialog[Step]):
         ]
         names.insert(0, f"{len(found):,} names:")
         listed = "  ".join(names) if found else "Nothing starts with that."
-        self._note.update(plain(listed * (len(found) != 1), "$muted"))
+        self._note.update(plain("" if len(found) == 1 else listed, "$muted"))
 
 
 def _common_start(texts: list[str]) -> str:

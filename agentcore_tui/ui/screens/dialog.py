@@ -33,6 +33,11 @@ class Choice(NamedTuple):
     detail: str = ""
 
 
+def number_key(number: int) -> str:
+    """Return the key for the choice with this number. Those past the ninth have none."""
+    return str(number) if number < 10 else ""
+
+
 class _Box(Vertical):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         # Textual would measure in no room at all, and so ignore a child's `max-height` in `vh`.

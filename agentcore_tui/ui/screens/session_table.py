@@ -90,7 +90,7 @@ class SessionTable(Dialog[Step]):
 
     def on_resize(self) -> None:
         spare = max(min(self.app.size.width, 130) - 3 - sum(_WIDTHS), 0) // 2
-        widths = [width + spare * (index in (1, 2)) for index, width in enumerate(_WIDTHS)]
+        widths = [width + spare if at in (1, 2) else width for at, width in enumerate(_WIDTHS)]
         if widths != self._widths:
             self._widths = widths
             self._update(afresh=True)
@@ -226,7 +226,7 @@ class SessionTable(Dialog[Step]):
     def _fill(self) -> None:
         self._table.clear(columns=True)
         for index, (heading, width) in enumerate(zip(("", *HEADINGS), self._widths, strict=True)):
-            arrow = "▾▴"[self._is_reversed] * (index - 1 == self._sorted_by)
+            arrow = "▾▴"[self._is_reversed] if index - 1 == self._sorted_by else ""
             self._table.add_column(Text(heading + arrow), width=width)
         self._table.add_rows(map(self._texts, range(len(self._rows))))
 

@@ -38,7 +38,9 @@ class _Page(Widget):
         indent = min(max(labels, default=0) + 2, width // 2)
         for index, row in enumerate(self._sheet_rows):
             if isinstance(row, str):
-                yield from [NOTHING] * bool(index) + plain(row, "bold").wrap(max(width, 2))
+                if index:
+                    yield NOTHING
+                yield from plain(row, "bold").wrap(max(width, 2))
                 continue
             label = plain(row[0], "$accent").truncate(indent, pad=True)
             for line in plain(row[1]).wrap(max(width - indent, 2)):
