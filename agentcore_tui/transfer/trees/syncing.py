@@ -120,13 +120,13 @@ class Pair:
         return {*left, *matched.report.problems}
 
     async def _identify_vm(self) -> None:
+        self._vm_id = self._vm_id or await self._vm.vm_id()
+
+    async def _forget_what_the_vm_lacks(self) -> None:
         """Drop from the record what a new VM lacks, so that it is not taken for an edit.
 
         That is each file that is missing, or that differs and was not carried.
         """
-
-    async def _forget_what_the_vm_lacks(self) -> None:
-        """In a new VM, a file that is missing, or differs and was not carried, is no edit."""
         base, remote = self._record.base, self._remote
         caches = await on_disk(self._caches_left_behind)
 
