@@ -64,6 +64,16 @@ async def test_a_denied_list_names_the_action_and_leaves_the_rest(new_desk, serv
     await desk.shows("▾ support_agent", "(default assumed)", "bedrock-agentcore:List")
 
 
+async def test_advice_that_wraps_leaves_each_row_below_it_shown_once(new_desk, service):
+    service.denied = {"ListHarnesses", "GetHarness"}
+    desk = new_desk(size=(120, 60))
+    await desk.open()
+    await desk.shows("bedrock-agentcore:List", "partner_agent", "search_agent")
+    sidebar = [line[: desk.app.main.sidebar.size.width].strip() for line in desk.lines]
+    rows = [row for row in sidebar if row]
+    assert rows == list(dict.fromkeys(rows))
+
+
 async def test_a_target_that_is_not_ready_is_refused_with_no_request(desk, service):
     await desk.click("billing_agent")
     await desk.click("+ new session")

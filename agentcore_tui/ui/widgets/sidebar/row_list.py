@@ -37,7 +37,7 @@ class RowList(OptionList, inherit_bindings=False):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """Draw one blank row for all those under the last entry, which are most of the list."""
-        entries_end = self.gutter.top + len(self._entries) - self.scroll_offset.y
+        entries_end = self.gutter.top + len(self._lines) - self.scroll_offset.y
         height = min(crop.height, max(entries_end - crop.y, 0) + 1)
         drawn = super().render_lines(crop._replace(height=height))
         return drawn + drawn[-1:] * (crop.height - height)
