@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from agentcore_tui.api.blocking import Client
 from agentcore_tui.api.server_control import private_server
@@ -25,9 +26,11 @@ _DETACHED_SHELLS = {
 def run_demo(options: Options) -> None:
     require_terminal("The demo")
     with _local_service() as variables, private_server(is_demo=True) as folder:
-        client = Client(state_folder=folder, env=variables(), log_file=options.log_file)
-        _seed(client)
-        open_window(client.caller, Address("demo"))
+        new_client = partial(
+            Client, state_folder=folder, env=variables(), log_file=options.log_file
+        )
+        _seed(new_client(on_notice=lambda _: None))  # The user did not detach those shells.
+        open_window(new_client().caller, Address("demo"))
     say("The demo is over and its shells have ended. On AWS they would still be running.")
 
 

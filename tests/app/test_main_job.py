@@ -143,6 +143,7 @@ async def test_the_demo_touches_nothing_of_the_user_s(launch, service, home, tmp
     await app.runs("echo $note | tr a-z A-Z", "SET BEFORE THE DETACH")
     app.type(PREFIX + "q")
     assert await app.exit_status() == 0
+    assert app.text.strip().startswith("The demo is over"), app.text
     assert not places.state_folder().exists()
     assert (list(scratch.iterdir()), service.journal) == ([], [])
 
