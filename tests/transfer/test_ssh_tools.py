@@ -151,7 +151,8 @@ async def test_ansible(sh, dev, here, cutting, tmp_path_factory):
         ANSIBLE_PYTHON_INTERPRETER=sys.executable,
         ANSIBLE_SSH_CONTROL_PATH=f"{tmp_path_factory.mktemp('s')}/c",
     )
-    leave = "ssh -S $ANSIBLE_SSH_CONTROL_PATH -O exit dev.agentcore"
+    # Ansible kills a slow worker's process group, and so may have ended the connection itself.
+    leave = "ssh -S $ANSIBLE_SSH_CONTROL_PATH -O exit dev.agentcore || true"
     async with cutting(1_000_000):
         await succeeds(sh, f"trap '{leave}' EXIT; {ansible} -i dev.agentcore, play.yml")
     assert (dev.home / "copied").read_bytes() == DATA
