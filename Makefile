@@ -8,7 +8,7 @@ READY := $(VENV)/.installed
 demo: $(READY)
 	$(BIN)/agentcore-tui --demo
 
-# Most of the time goes on waiting for shells and sockets, so more workers than cores pay off.
+# Tests often wait for shells and sockets, so it takes more workers than cores to keep those busy.
 test: $(READY)
 	$(BIN)/python -m pytest -n 6 --dist worksteal
 

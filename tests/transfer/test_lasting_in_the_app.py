@@ -21,7 +21,7 @@ async def working_in_app(desk):
 
 
 async def shows_under_messages(desk, *texts):
-    """Without the wait for a message to be read."""
+    """Wait until the texts show, dismissing each message that would cover them."""
 
     def is_shown():
         desk.app.state.messages.dismiss()
