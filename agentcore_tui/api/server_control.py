@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import socket
 import time
 from collections.abc import Iterator
 
@@ -57,17 +58,20 @@ def private_server(*, is_demo: bool = False) -> Iterator[str]:
 
     prefix = "agentcore-tui-demo-" if is_demo else "agentcore-tui-private-"
     with tempfile.TemporaryDirectory(prefix=prefix) as folder:
-        files, pid, (theirs, ours) = ServerFiles(folder), None, os.pipe()
+        files, pid, (theirs, ours) = ServerFiles(folder), None, socket.socketpair()
         try:
-            with starting.start_lock(files) as lock:
-                options = ["--until-closed", str(theirs), *(["--demo"] if is_demo else [])]
-                starting.start(files, lock, options, [theirs])
+            with theirs, starting.start_lock(files) as lock:
+                options = ["--until-closed", str(theirs.fileno()), *(["--demo"] if is_demo else [])]
+                starting.start(files, lock, options, [theirs.fileno()])
             pid = files.server_pid()
             yield folder
         finally:
-            os.close(theirs)
-            os.close(ours)
-            _wait_for_exit(files, pid)
+            # It gives up its lock a moment before it is gone. Its end of this closes last.
+            with ours, contextlib.suppress(OSError):
+                ours.shutdown(socket.SHUT_WR)
+                ours.settimeout(_EXIT_SECONDS)
+                ours.recv(1)
+            _kill(files, pid)
 
 
 def _wait_for_exit(files: ServerFiles, pid: int | None) -> None:

@@ -25,7 +25,7 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("folder", type=Path)
     parser.add_argument("start_lock", type=int)
-    parser.add_argument("--until-closed", type=int, help="A pipe. The folder goes at its end.")
+    parser.add_argument("--until-closed", type=int, help="A socket. The folder goes at its end.")
     parser.add_argument("--demo", action="store_true")
     options = parser.parse_args()
     os.chdir("/")  # So that no caller's disk stays busy.

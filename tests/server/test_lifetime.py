@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from agentcore_tui import AsyncClient, errors
+from agentcore_tui.api.server_control import private_server
 from agentcore_tui.control import replies, requests
 from agentcore_tui.control.starting import try_to_connect
 from agentcore_tui.control.wire import Decoder, encode
@@ -101,6 +102,21 @@ async def test_the_demo_has_a_server_of_its_own_and_leaves_nothing(launch, home,
     assert (int(lock.read_text()) > 0, server_pid()) == (True, None)
     await quit_app(app)
     assert (list(temporary.iterdir()), list(home.iterdir())) == ([], [])
+
+
+def test_a_private_server_has_finished_exiting_when_its_block_ends(tmp_path, monkeypatch):
+    # It stands for a library that is still loading, and keeps a temporary file meanwhile.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import atexit, tempfile, time\n"
+        "file = tempfile.NamedTemporaryFile()\n"
+        "atexit.register(lambda: (time.sleep(0.5), file.close()))\n"
+    )
+    (temporary := tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with private_server():
+        assert list(temporary.iterdir()) != []
+    assert list(temporary.iterdir()) == []
 
 
 async def answers_to(data):
