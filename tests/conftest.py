@@ -29,6 +29,12 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_runtest_logfinish():
+    # A collection then passes over all but what the present test has made.
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, request):
     """Every test gets a home folder of its own and no route to AWS, and leaves no server."""

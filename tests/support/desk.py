@@ -250,8 +250,13 @@ class Desk(Screen):
         await settle(self.app)
         if self.app.is_running:
             self.app.main.sync()
-            await settle(self.app, *self.app.screen.walk_children())
+            while busy := self._busy_widgets():
+                await settle(self.app, *busy)
             await laid_out(self.app)
+
+    def _busy_widgets(self):
+        widgets = self.app.screen.walk_children() if self.app.is_running else []
+        return [each for each in widgets if each.message_queue_size or not each.is_mounted]
 
     async def _feed(self, data):
         self.tty.handlers.on_input(data)
