@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from agentcore_tui import Client
+from tests.support.forked_server import start_server_for
 from tests.support.servers import server_pid
 from tests.support.ssh import use_the_tests_config
 from tests.support.terminal import PREFIX
@@ -79,7 +80,13 @@ def folder(tmp_path, keeping, network):
     return tmp_path / "work"
 
 
+def prepare_server(script):
+    if commands := SUBCOMMAND.findall(script):
+        start_server_for(commands[:1])
+
+
 async def run_script(script, folder):
+    prepare_server(script)
     result = await asyncio.to_thread(
         subprocess.run,
         ["bash", "-e", "-o", "pipefail", "-c", script],
@@ -96,6 +103,7 @@ async def run_script(script, folder):
 async def run_on_a_terminal(line, folder, launch, service):
     ready, keys = interaction(line)
     shells = service.count("shell_started")
+    prepare_server(line)
     terminal = launch(f"exec {line}", command=("bash", "-c"), cwd=folder)
     if LEAVES_A_VM.search(line):  # The prompt of a tab that was kept may show first.
         await until(lambda: service.count("shell_started") > shells, lambda: terminal.text)

@@ -193,8 +193,8 @@ async def test_a_window_goes_on_painting_after_the_one_that_opened_the_shell_qui
 
 
 async def test_a_crash_in_one_window_harms_no_other(new_window, service, home):
-    fault = ServerFault(home / "fault", "ui.screens.prompt", "Prompt", "compose_body")
-    first, second = await new_window(env=fault.env), await new_window()
+    fault = ServerFault(home, "ui.screens.prompt", "Prompt", "compose_body")
+    first, second = await new_window(), await new_window()
     server = server_pid()
     fault.turn_on()
     first.type(PREFIX + "r")

@@ -73,8 +73,8 @@ async def test_closing_the_terminal_detaches(launch, cli, service, network):
 async def test_an_unhandled_error_shows_no_secret(
     launch, cli, service, network, home, module, kind, method
 ):
-    fault = ServerFault(home / "fault", module, kind, method)
-    app = launch("open", service.arn("support_agent"), env=fault.env)
+    fault = ServerFault(home, module, kind, method)
+    app = launch("open", service.arn("support_agent"))
     await app.runs("echo x$((6*7))", "x42")
     fault.turn_on()
     app.type("x")
@@ -97,8 +97,8 @@ async def test_an_unhandled_error_shows_no_secret(
 async def test_a_fault_in_the_background_ends_neither_the_app_nor_a_shell(
     launch, service, network, home, module, kind, method, keys
 ):
-    fault = ServerFault(home / "fault", module, kind, method)
-    app = launch("open", service.arn("support_agent"), env=fault.env)
+    fault = ServerFault(home, module, kind, method)
+    app = launch("open", service.arn("support_agent"))
     await app.runs("a=1; echo x$((6*7))", "x42")
     await app.runs(f"{PREFIX}cb=2; echo y$((6*7))", "y42")
     fault.turn_on()

@@ -1,35 +1,19 @@
 """Putting a fault into the real server's process."""
 
 import os
+import pkgutil
 
-_FAULTY = """
-import pathlib, sys
-
-if "agentcore_tui.server" in sys.orig_argv:
-    from agentcore_tui.{module} import {kind}
-
-    original = {kind}.{method}
-    switch = pathlib.Path(__file__).with_name("fail")
-
-    def faulty(self, *arguments, **options):
-        if switch.exists():
-            secret = switch.read_text()
-            raise ZeroDivisionError
-        return original(self, *arguments, **options)
-
-    {kind}.{method} = faulty
-"""
+from tests.support.forked_server import start_server
 
 
 class ServerFault:
-    """Makes a method raise while it is on, in a server whose first client was given `env`."""
+    """Starts a server in which a method raises while the fault is on."""
 
     def __init__(self, folder, module, kind, method):
-        folder.mkdir()
-        source = _FAULTY.format(module=module, kind=kind, method=method)
-        (folder / "sitecustomize.py").write_text(source)
-        self.env = {"PYTHONPATH": str(folder)}
+        self._kind = f"agentcore_tui.{module}:{kind}"
+        self._method = method
         self._switch = folder / "fail"
+        start_server(prepare=self._install)
 
     def turn_on(self):
         """The frame that raises holds the secret key in a local variable."""
@@ -37,3 +21,15 @@ class ServerFault:
 
     def turn_off(self):
         self._switch.unlink()
+
+    def _install(self):
+        kind = pkgutil.resolve_name(self._kind)
+        original = getattr(kind, self._method)
+
+        def faulty(*arguments, **options):
+            if self._switch.exists():
+                secret = self._switch.read_text()  # noqa: F841
+                raise ZeroDivisionError
+            return original(*arguments, **options)
+
+        setattr(kind, self._method, faulty)

@@ -30,21 +30,28 @@ _CONTEXT.set_forkserver_preload([__name__, "tests.support.loaded_server"])
 def start_server_for(arguments, env=None):
     """Start one if this command would. If that fails, the command tries too, and says why."""
     with mock.patch.dict(os.environ, env or {}):
-        files, variables = server_files(), starting.server_variables()
-    has_own_code = variables.get("PYTHONPATH") != _USUAL_PATH
-    if has_own_code or not _NEED_NO_SERVER.isdisjoint(arguments) or files.server_pid() is not None:
-        return
+        has_own_code = os.environ.get("PYTHONPATH") != _USUAL_PATH
+        is_wanted = _NEED_NO_SERVER.isdisjoint(arguments) and server_files().server_pid() is None
+        if is_wanted and not has_own_code:
+            start_server()
+
+
+def start_server(prepare=None):
+    """Start the present home folder's server. `prepare` is called in its process first."""
     ours, theirs = _CONTEXT.Pipe(duplex=False)
+    arguments = server_files(), starting.server_variables(), theirs, prepare
     with ours:
         with theirs:
-            _CONTEXT.Process(target=_serve, args=(files, variables, theirs)).start()
+            _CONTEXT.Process(target=_serve, args=arguments).start()
         while os.read(ours.fileno(), 4096):  # It closes its output once it answers.
             pass
 
 
-def _serve(files, variables, output):
+def _serve(files, variables, output, prepare):
     from agentcore_tui.server import process
 
+    if prepare:
+        prepare()
     os.setsid()
     os.environ.clear()
     os.environ.update(variables)
