@@ -4,6 +4,7 @@ All windows share one event loop, so a slow frame in one delays the keys of the 
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, cast
 
 from rich.cells import get_character_cell_size
@@ -102,32 +103,24 @@ class _LeanCompositor(Compositor):
     ) -> Sequence[Mapping[int, Strip]]:
         cuts = self.cuts
         chops: list[dict[int, Strip | None]] = [dict.fromkeys(row[:-1]) for row in cuts]
+        # For each row that is wanted, where its pieces that no widget has drawn begin and end.
+        undrawn = {
+            y: {x: end for x, end in pairwise(cuts[y]) if x < crop.right and end > crop.x}
+            for y in filter(is_rendered_line, crop.intersection(self.size.region).line_range)
+        }
         for widget, (region, clip) in self.visible_widgets.items():  # From front to back.
             shown = region.intersection(clip)
-            if not (shown and shown.overlaps(crop)):
-                continue
             left, right = shown.column_span
-            rows = [
-                y
-                for y in filter(is_rendered_line, shown.line_range)
-                if any(left <= x < right and chop is None for x, chop in chops[y].items())
+            pieces = [
+                (x, y) for y in shown.line_range for x in undrawn.get(y, ()) if left <= x < right
             ]
-            if not rows:
-                continue
-            wanted = Region(left, rows[0], shown.width, rows[-1] - rows[0] + 1)
-            strips = widget.render_lines(wanted.translate(-region.offset))
-            for y in rows:
-                edges = [left, *(x for x in cuts[y] if left < x <= right)]
-                pieces = _divided(strips[y - rows[0]], [x - left for x in edges[1:]])
-                for x, piece in zip(edges, pieces, strict=False):
-                    if x in chops[y] and chops[y][x] is None:
-                        chops[y][x] = piece
+            if pieces:
+                top, bottom = pieces[0][1], pieces[-1][1]
+                wanted = Region(left, top, shown.width, bottom - top + 1)
+                strips = widget.render_lines(wanted.translate(-region.offset))
+                for x, y in pieces:
+                    chops[y][x] = strips[y - top].crop(x - left, undrawn[y].pop(x) - left)
         return cast("Sequence[Mapping[int, Strip]]", chops)
-
-
-def _divided(strip: Strip, ends: list[int]) -> Sequence[Strip]:
-    # Asked for one piece, a strip would cache itself, and so outlive its frame as a cycle.
-    return [strip] if ends == [strip.cell_length] else strip.divide(ends)
 
 
 class LeanPainting(_Mixin):

@@ -7,7 +7,9 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.geometry import Region
 from textual.message import Message
+from textual.strip import Strip
 
 from agentcore_tui.background import spawn
 from agentcore_tui.model import Arn
@@ -78,6 +80,10 @@ class Sidebar(Vertical):
 
     def compose(self) -> ComposeResult:
         yield from (self._targets, self._slot_map, self._shells)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Draw one row for all, since each has only a margin and the border."""
+        return super().render_lines(crop._replace(height=1)) * crop.height
 
     def sync(self) -> None:
         wanted = self._filter.value if self._filter else ""
