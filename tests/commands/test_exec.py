@@ -1,6 +1,7 @@
 import asyncio
 import json
 import signal
+import threading
 
 import pytest
 from botocore.session import Session
@@ -15,7 +16,7 @@ from agentcore_tui.workspace.request import Request
 from tests.support.isolation import DEAD_LOOPBACK_ENDPOINT
 from tests.support.servers import server_files
 from tests.support.terminal import COMMAND
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 pytestmark = pytest.mark.usefixtures("network")
 OPERATION = "InvokeAgentRuntimeCommand"
@@ -293,3 +294,16 @@ async def test_a_connection_is_used_again_only_while_it_is_fresh(network, clock)
     clock.suspend(11)
     assert await asyncio.to_thread(call) == (first, 2)
     first.close()
+
+
+async def test_calls_that_begin_together_share_a_client(network, clock):
+    def call():
+        together.wait()
+        with clients.borrow(plan, "a token") as client:
+            together.wait()  # So that neither finds one that the other has given back.
+            return client
+
+    together = threading.Barrier(2, timeout=PATIENCE)
+    clients, plan = Clients(clock), ClientPlan(CONTROL_PLANE, None, "us-west-2", network.url)
+    first, second = await asyncio.gather(asyncio.to_thread(call), asyncio.to_thread(call))
+    assert first is second

@@ -82,11 +82,12 @@ class Clients:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._lock = threading.Lock()
+        self._building = threading.Lock()
         self._built: dict[tuple[ClientPlan, Secret], _Built] = {}
 
     @contextlib.contextmanager
     def borrow(self, plan: ClientPlan, secret: Secret) -> Iterator[Any]:
-        built = self._recent(plan, secret) or _build(plan, secret, self._clock.now())
+        built = self._recent(plan, secret) or self._new(plan, secret)
         try:
             with _explaining_failures(built.route):
                 yield built.client
@@ -99,6 +100,15 @@ class Clients:
         built.used_at = self._clock.now()
         with self._lock:
             self._built[plan, secret] = built
+
+    def _new(self, plan: ClientPlan, secret: Secret) -> _Built:
+        """Build one for all the calls that begin together, such as those that list the targets."""
+        with self._building:
+            if not (built := self._recent(plan, secret)):
+                built = _build(plan, secret, self._clock.now())
+                with self._lock:
+                    self._built[plan, secret] = built
+            return built
 
     def _recent(self, plan: ClientPlan, secret: Secret) -> _Built | None:
         now = self._clock.now()
