@@ -12,7 +12,6 @@ from agentcore_tui.transfer.files.changes import Changes
 from agentcore_tui.transfer.files.plan import Planner
 from agentcore_tui.transfer.files.report import CopyReport
 
-# More than a stream holds, so that reading is not over when the first bytes have arrived.
 FIRST, SECOND = (Random(seed).randbytes(6_500_000) for seed in (1, 2))
 
 
@@ -29,6 +28,16 @@ def way(request, dev, here, monkeypatch, either_helper):
         destination / "t",
         lambda **it: dev.copy("t", ".", is_upload=is_upload, **it),
     )
+
+
+@pytest.fixture
+def long_content(either_helper):
+    """Enough that reading is not over when the first bytes have arrived.
+
+    A stream of the Python helper holds 4 MiB. The bash helper's channel begins with 128 KiB, and
+    a file that is larger than a batch goes through it in pieces.
+    """
+    return FIRST if either_helper == "python" else FIRST[: BATCH_BYTES + 1]
 
 
 class Interrupted(CopyReport):
@@ -85,22 +94,23 @@ CHANGES = [shrink, rewrite_keeping_the_time, replace, append]
 
 
 @pytest.mark.parametrize("change", CHANGES)
-async def test_a_file_that_changes_on_its_way_is_copied_again(way, change):
+async def test_a_file_that_changes_on_its_way_is_copied_again(way, long_content, change):
     source, destination, copy = way
-    (source / "f").write_bytes(FIRST)
+    (source / "f").write_bytes(long_content)
     (destination / "f").write_text("old")
     report = await copy(report=Interrupted(lambda: change(source / "f")))
     assert (report.problems, contents(destination) == contents(source)) == ([], True)
     assert (report.done_files, report.done_bytes) == (1, report.total_bytes)
 
 
-async def test_a_change_through_a_memory_map_is_noticed(way):
+async def test_a_change_through_a_memory_map_is_noticed(way, long_content):
     source, destination, copy = way
-    (source / "f").write_bytes(FIRST)
+    (source / "f").write_bytes(long_content)
+    changed = SECOND[: len(long_content)]
     with (source / "f").open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
-        memory[:] = FIRST  # Only the first write to a page moves the file's times.
-        report = await copy(report=Interrupted(lambda: memory.write(SECOND)))
-    assert (report.problems, contents(destination) == {"f": SECOND}) == ([], True)
+        memory[:] = long_content  # Only the first write to a page moves the file's times.
+        report = await copy(report=Interrupted(lambda: memory.write(changed)))
+    assert (report.problems, contents(destination) == {"f": changed}) == ([], True)
 
 
 async def test_small_files_that_change_after_the_listing_arrive_as_they_now_are(way, monkeypatch):
