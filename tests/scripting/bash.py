@@ -10,6 +10,7 @@ import termios
 from agentcore_tui.protocol.prompts import PROBE, READY, Surroundings, run_line, set_up
 from agentcore_tui.protocol.run_reader import RunReader
 from agentcore_tui.terminal import Emulator
+from tests.support.terminal import on_terminal
 from tests.support.waiting import PATIENCE
 
 # readline turns bracketed paste on for each line, whatever has become of the prompt and its hooks.
@@ -23,10 +24,8 @@ class Bash:
         self._pty, child = os.openpty()
         fcntl.ioctl(child, termios.TIOCSWINSZ, struct.pack("4H", 24, 200, 0, 0))
         self._process = subprocess.Popen(
-            ["bash", "--norc", "+H"],
-            stdin=child,
-            stdout=child,
-            stderr=child,
+            on_terminal(child, "bash", "--norc", "+H"),
+            stdin=child,  # So that the terminal stays open until bash has it.
             cwd=folder,
             env={
                 "PATH": os.environ["PATH"],
@@ -36,7 +35,6 @@ class Bash:
                 "HISTFILE": "",
             },
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
         os.close(child)
         self.emulator = Emulator(200, 24)

@@ -22,10 +22,16 @@ COMMAND = str(Path(sys.executable).with_name("agentcore-tui"))
 PREFIX = "\x1d"
 UP, DOWN, RIGHT, LEFT, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b"
 
-# A session leader that opens a terminal takes it as its own. Unlike preexec_fn, this is safe
-# in a process with threads.
-_TAKE_TERMINAL = 'exec "$@" <>"$0" >&0 2>&0'
 _BEGIN_FRAME, _END_FRAME = b"\x1b[?2026h\x1b[?25l", b"\x1b[?2026l"
+
+
+def on_terminal(slave, *command):
+    """Give arguments that run `command` on a PTY. Start them in a new session.
+
+    A session leader that opens a terminal takes it as its own. Unlike `preexec_fn`, this is safe
+    in a process with threads, and does not copy a worker's large heap.
+    """
+    return ["sh", "-c", 'exec "$@" <>"$0" >&0 2>&0', os.ttyname(slave), *command]
 
 
 class Screen:
@@ -106,7 +112,7 @@ class Terminal(Screen):
         self._set_size(*size)
         self.initial_settings = self.settings
         self.process = subprocess.Popen(
-            ["sh", "-c", _TAKE_TERMINAL, os.ttyname(self._slave), *command],
+            on_terminal(self._slave, *command),
             env=os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor"} | (env or {}),
             cwd=cwd,
             start_new_session=True,

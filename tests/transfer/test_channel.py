@@ -16,6 +16,7 @@ from agentcore_tui.protocol.channel.end import ChannelEnd
 from agentcore_tui.protocol.channel.window import Window
 from agentcore_tui.protocol.channel.wire import Stream
 from agentcore_tui.workspace.helpers.launching import bash_line, python_line
+from tests.support.terminal import on_terminal
 from tests.support.waiting import PATIENCE
 
 TAG = "0123456789abcdef"
@@ -25,7 +26,7 @@ class Wire:
     def __init__(self, code):
         self._master, slave = os.openpty()
         os.set_blocking(self._master, False)
-        command = ["sh", "-c", 'exec bash --norc -i <>"$0" >&0 2>&0', os.ttyname(slave)]
+        command = on_terminal(slave, "bash", "--norc", "-i")
         self.bash = subprocess.Popen(command, start_new_session=True)
         self._slave = slave
         self.end = ChannelEnd(TAG)
