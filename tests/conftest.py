@@ -25,6 +25,10 @@ def pytest_sessionstart():
     gc.set_threshold(100_000)
 
 
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.get_closest_marker("waits_long"))
+
+
 def pytest_collection_finish():
     gc.freeze()
 

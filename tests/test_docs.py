@@ -126,6 +126,7 @@ async def run_example(example, folder, launch, service):
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
+@pytest.mark.waits_long
 async def test_an_example_works_twice(example, folder, service, launch):
     def running():
         return service.count("vm_started") - service.count("vm_stopped")

@@ -13,6 +13,7 @@ async def test_a_short_soak(service_name):
     assert min(tally["reconnects"], tally["lines"], tally["gaps"]) > 0
 
 
+@pytest.mark.waits_long
 async def test_a_short_soak_of_restarts(capsys):
     tally = await restarts.soak(next(iter(SERVICES)), restarts=3, seed=1)
     said = capsys.readouterr().err

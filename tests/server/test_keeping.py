@@ -174,6 +174,7 @@ async def test_a_new_vm_that_the_user_asked_for_is_kept(desk, service):
 
 
 @pytest.mark.parametrize("target", ["support_agent", "partner_agent"])
+@pytest.mark.waits_long
 async def test_refused_commands_are_tried_once_and_a_connection_is_held(new_desk, service, target):
     service.settings.bearer_runs_commands = False
     service.denied = {"InvokeAgentRuntimeCommand"}

@@ -55,6 +55,7 @@ async def test_a_silent_job_outlives_each_way_of_leaving(
     await shell.wait_for("Running.*sleep")
 
 
+@pytest.mark.waits_long
 async def test_an_idle_session_is_let_go_and_the_next_window_is_told(open_app, launch, service):
     service.settings.idle_seconds = IDLE_SECONDS
     write_config("keep_idle_minutes = 0.03")
@@ -80,6 +81,7 @@ async def test_letting_go_leaves_no_process_and_no_second_vm(open_app, cli, serv
     assert not (places.state_folder() / "news.txt").exists()
 
 
+@pytest.mark.waits_long
 async def test_a_server_that_stood_still_past_the_time_out_starts_no_vm(open_app, cli, service):
     service.settings.idle_seconds = IDLE_SECONDS
     service.settings.pings_count_as_activity = False
@@ -225,6 +227,7 @@ async def test_the_app_comes_back_from_a_stop(launch, service):
     await bash.runs("echo status$?.", "status0.")
 
 
+@pytest.mark.waits_long
 async def test_a_hung_server_is_named_and_loses_no_shell(
     open_app, launch, cli, client, monkeypatch
 ):

@@ -186,6 +186,7 @@ async def test_a_restart_is_refused_while_output_waits_to_be_read(
     assert len((await running.communicate())[0].split()) == 400_000
 
 
+@pytest.mark.waits_long
 async def test_a_replay_that_is_slow_to_come_is_not_taken_for_new_output(
     client, service, network, monkeypatch
 ):

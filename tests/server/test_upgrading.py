@@ -55,6 +55,7 @@ async def test_a_server_that_cannot_start_costs_the_running_one_nothing(dev, pac
     assert ((await dev.run("echo alive")).stdout, server_pid()) == ("alive\n", pid)
 
 
+@pytest.mark.waits_long
 async def test_a_job_outlives_a_window_whose_package_was_removed(
     package, open_app, client, service
 ):
