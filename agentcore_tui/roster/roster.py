@@ -1,15 +1,13 @@
 """The roster's one writer. Every change to it is one of the transitions here."""
 
 import contextlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from agentcore_tui.clock import Clock
-from agentcore_tui.errors import NameTakenError, NotFoundError
 from agentcore_tui.model import (
-    Arn,
     Attention,
     Auth,
     Doubt,
@@ -24,6 +22,7 @@ from agentcore_tui.model import (
 from agentcore_tui.protocol.pulse import PulseReport
 from agentcore_tui.roster import namesakes
 from agentcore_tui.roster.database import Database
+from agentcore_tui.roster.queries import Queries
 from agentcore_tui.roster.records import Add, Change, Remove, Write
 from agentcore_tui.roster.slots import Slots
 from agentcore_tui.roster.store import Store
@@ -34,15 +33,14 @@ HISTORY_LENGTH = 10
 _BUSY_SECONDS = 20
 
 
-class Roster:
-    """Reading is from memory. A transition shows at once, and is saved later.
+class Roster(Queries):
+    """The queries, and the transitions. A transition shows at once, and is saved later.
 
     Only `rename` can fail. A transition for a record that has been removed does nothing.
     """
 
     def __init__(self, store: Store, clock: Clock) -> None:
-        self._store = store
-        self._clock = clock
+        super().__init__(store, clock)
         self.sync, self.retry, self.require_saved = store.sync, store.retry, store.require_saved
         self.close, self.troubled = store.close, store.troubled
         self.changed: Signal[[]] = Signal()
@@ -79,72 +77,6 @@ class Roster:
                     self._change(shell.key, state=ShellState.DETACHED, changed_at=since)
                 if shell.is_held:
                     self._change(shell.key, is_held=False)
-
-    # Reading.
-
-    @property
-    def sessions(self) -> Mapping[SessionKey, SessionRecord]:
-        return self._store.records.sessions
-
-    @property
-    def targets(self) -> Collection[Arn]:
-        return self._store.records.by_target.keys()
-
-    @property
-    def latest_session(self) -> SessionKey | None:
-        """Return the latest session that was not stopped."""
-        sessions = (session for session in self.sessions.values() if not session.stopped)
-        latest = max(sessions, key=lambda session: session.used_at, default=None)
-        return latest.key if latest else None
-
-    def sessions_of(self, arn: Arn) -> list[SessionRecord]:
-        return list(self._store.records.by_target.get(arn, {}).values())
-
-    def shell(self, key: ShellKey) -> ShellRecord | None:
-        return self._store.records.shell(key)
-
-    def require_shell(self, key: ShellKey) -> ShellRecord:
-        if shell := self.shell(key):
-            return shell
-        raise NotFoundError("That shell is no longer in the roster.")
-
-    def shells_of(self, session: SessionKey) -> list[ShellRecord]:
-        """List a session's shells, oldest first."""
-        return list(self._store.records.shells.get(session, {}).values())
-
-    def all_shells(self) -> Iterator[ShellRecord]:
-        """The user's, without helpers."""
-        for shells in self._store.records.shells.values():
-            yield from (shell for shell in shells.values() if not shell.purpose)
-
-    def slots(self, key: SessionKey) -> Slots:
-        if key not in self.sessions:
-            raise NotFoundError("That session is no longer in the roster.")
-        return Slots(self.sessions[key], self.shells_of(key), self._clock.now())
-
-    def all_slots(self) -> list[Slots]:
-        """List every session's slots, most recently used first."""
-        return sorted(map(self.slots, self.sessions), key=lambda slots: -slots.session.used_at)
-
-    def is_kept(self, key: SessionKey) -> bool:
-        session = self.sessions.get(key)
-        return session is not None and session.is_kept
-
-    def require_free_name(self, name: str, within: SessionKey | None = None) -> None:
-        """Raise if a living session has this name, or a living shell `within` one."""
-        name = namesakes.cleaned(name)
-        if within is None and self._living_sessions_called(name):
-            raise NameTakenError(
-                f"A session is called '{name}' already. Stop it, or choose another."
-            )
-        if within and any(shell.label == name for shell in self.slots(within).alive):
-            raise NameTakenError(
-                f"A shell of that session is called '{name}' already. Choose another."
-            )
-
-    def _living_sessions_called(self, name: str) -> list[SessionKey]:
-        called = (session.key for session in self.sessions.values() if session.label == name)
-        return [key for key in called if self.slots(key).may_be_running]
 
     # Either kind of record.
 
