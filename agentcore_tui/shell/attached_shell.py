@@ -15,6 +15,7 @@ from agentcore_tui.protocol.failures import Failure
 from agentcore_tui.protocol.outbox import PasteProgress, Undelivered
 from agentcore_tui.protocol.run_reader import RunReader
 from agentcore_tui.shell import notices
+from agentcore_tui.shell.focus import FocusReports
 from agentcore_tui.shell.inputs import FocusChange, Input, Pasted, Reported, Typed
 from agentcore_tui.shell.prompt_watch import PromptWatch
 from agentcore_tui.shell.pump import OutputQueue, Pump
@@ -22,12 +23,12 @@ from agentcore_tui.shell.reflowing import GradualReflow
 from agentcore_tui.shell.run_tracker import RunTracker
 from agentcore_tui.shell.set_up import SetUp, Stage, becomes_bash
 from agentcore_tui.shell.subscriber import Subscriber
+from agentcore_tui.shell.whole_frames import WholeFrames
 from agentcore_tui.terminal import Activity, Emulator, Event, Reply
 from agentcore_tui.text import printable
 
 NEW_SHELL_MARKER = "the old shell is gone; a new shell starts here"
 _UNREADABLE = Notice("Some output could not be shown", Level.ERROR)
-_SYNCHRONIZED_SECONDS = 0.3
 _PASTE_PROGRESS_SECONDS = 0.1
 _REPAINT_SECONDS = 2.0
 _LONGEST_DIAGNOSTIC = 400
@@ -75,13 +76,12 @@ class AttachedShell:
         self._repaints_until = 0.0
         self._last_gap: Notice | None = None
         self._arrival_notice: Notice | None = None
-        self._has_focus = False
-        self._program_thinks_focused: bool | None = True
+        self._focus = FocusReports(emulator)
+        self._frames = WholeFrames(emulator, self._screen_changed)
         self.turn_to_type = asyncio.Lock()
         """For a script whose keys go in several pieces, so that no other's come between them."""
         self._awaits_echo = False
         self._following_paste: asyncio.Task[None] | None = None
-        self._end_of_sync: asyncio.TimerHandle | None = None
 
     @property
     def state(self) -> LinkState:
@@ -151,7 +151,7 @@ class AttachedShell:
             case Reported(data):
                 self._input.report(data)
             case FocusChange(has_focus):
-                self._has_focus = has_focus
+                self._focus.has_focus = has_focus
                 self._correct_focus()
         self._publish(lambda each: each.input_sent(sent))
 
@@ -181,7 +181,7 @@ class AttachedShell:
         for _ in range(0, len(saved), _SAVED_PART_BYTES):
             self._queue.then(feed_part)
         self._queue.then(saved.close)
-        self._queue.then(self._show)
+        self._queue.then(self._frames.show_now)
 
     def carry_on(self, emulator_state: bytes, run: RunReader | None) -> None:
         """Take up the last server's screen, and the run that it was following."""
@@ -189,7 +189,7 @@ class AttachedShell:
         self.link.resize(self.emulator.columns, self.emulator.rows)
         self.last_arrival = Arrival(Continuity.SAME, Expectation.EXISTING, asked_for=False)
         self._runs.follow(run)
-        self._program_thinks_focused = None
+        self._focus.forget_what_was_told()
         self._publish(lambda each: each.carried_on())
 
     def cancel_paste(self) -> None:
@@ -345,6 +345,9 @@ class AttachedShell:
     def _status_changed(self) -> None:
         self._publish(lambda each: each.status_changed())
 
+    def _screen_changed(self) -> None:
+        self._publish(lambda each: each.screen_changed())
+
     def _note_input(self, *, ends_line: bool = False, is_one_line: bool = False) -> None:
         prompt, now = self.emulator.prompt, self.clock.now()
         self.prompt_watch = PromptWatch(prompt, now, ends_line, is_one_line)
@@ -360,11 +363,8 @@ class AttachedShell:
         self._status_changed()
 
     def _correct_focus(self) -> None:
-        if not self.emulator.modes.focus_reports:
-            self._program_thinks_focused = True  # As one does when it first asks for reports.
-        elif self._program_thinks_focused != self._has_focus and self.phase is Phase.ATTACHED:
-            self._program_thinks_focused = self._has_focus
-            self._answer(b"\x1b[I" if self._has_focus else b"\x1b[O")
+        if report := self._focus.take_due(can_send=self.phase is Phase.ATTACHED):
+            self._answer(report)
 
     def _answer(self, report: bytes) -> None:
         if self._runs.answers_queries:
@@ -376,11 +376,11 @@ class AttachedShell:
         self._runs.note_gap()
         self._publish(lambda each: each.gap(text, cuts_output=cuts_output))
         self._queue.then(partial(self.emulator.mark_gap, text))
-        self._queue.then(self._show)
+        self._queue.then(self._frames.show_now)
 
     def _after_replay(self, arrival: Arrival, *, repaints: bool) -> None:
         if not (arrival.renewed and arrival.is_seamless):
-            self._program_thinks_focused = None
+            self._focus.forget_what_was_told()
         self._correct_focus()
         if repaints:
             self._note_input()  # Anything may have been typed, or started, unseen.
@@ -412,24 +412,10 @@ class AttachedShell:
             self._note_activity(activity)
         if has_moved_on or (emulator.title, emulator.working_directory) != labels:
             self._status_changed()
-        if not emulator.synchronized:
-            self._show()
-        elif not self._end_of_sync:
-            loop = asyncio.get_running_loop()
-            self._end_of_sync = loop.call_later(_SYNCHRONIZED_SECONDS, self._stop_waiting)
+        self._frames.show_when_whole()
 
     def _act_on(self, event: Event) -> None:
         if isinstance(event, Reply):
             self._answer(event.data)
         else:
             self._publish(lambda each: each.requested(event))
-
-    def _stop_waiting(self) -> None:
-        self.emulator.end_synchronized()
-        self._show()
-
-    def _show(self) -> None:
-        if self._end_of_sync:
-            self._end_of_sync.cancel()
-            self._end_of_sync = None
-        self._publish(lambda each: each.screen_changed())
