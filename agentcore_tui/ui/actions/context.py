@@ -9,7 +9,7 @@ from agentcore_tui.model import Level, Notice
 from agentcore_tui.ui.actions import side_keys
 from agentcore_tui.ui.frontend import AppFrontend
 from agentcore_tui.ui.keymap import Action, Needs, Subject
-from agentcore_tui.ui.screens.dialog import Choice, Dialog, Response, Step
+from agentcore_tui.ui.screens.dialog import Choice, Dialog, Response, Step, number_key
 from agentcore_tui.ui.screens.main import MainScreen
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tab
@@ -98,8 +98,7 @@ def _question(outcome: Confirm | NoRoom | Choose) -> Dialog[Step]:
     from agentcore_tui.ui.screens.question import Question
 
     if isinstance(outcome, Choose):
-        keys = [*"1234567890", *[""] * len(outcome.options)]
-        keyed = list(zip(keys, outcome.options, strict=False))
+        keyed = [(number_key(number), each) for number, each in enumerate(outcome.options, 1)]
     elif isinstance(outcome, NoRoom):
         keyed = [("y", outcome.evict)] if outcome.evict else []
         keyed.append(("e", outcome.end_one))

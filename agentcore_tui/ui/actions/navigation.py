@@ -6,7 +6,7 @@ from agentcore_tui.errors import UserError
 from agentcore_tui.model import Arn, Attention, Notice, SessionKey
 from agentcore_tui.ui.actions import agent
 from agentcore_tui.ui.actions.context import Context
-from agentcore_tui.ui.screens.dialog import Choice, Response
+from agentcore_tui.ui.screens.dialog import Choice, Response, number_key
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.chats import Chat
 
@@ -36,7 +36,7 @@ def pick_tab(context: Context, tab: Tab) -> Response:
     from agentcore_tui.ui.screens.question import Question
 
     choices = [
-        Choice(other.label, partial(context.go_to, other), str(number % 10))
+        Choice(other.label, partial(context.go_to, other), number_key(number))
         for number, other in enumerate(context.tabs.of(tab.key.session), 1)
     ]
     return Question("Tabs", [], choices, harmless=True)

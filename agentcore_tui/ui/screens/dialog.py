@@ -34,8 +34,8 @@ class Choice(NamedTuple):
 
 
 def number_key(number: int) -> str:
-    """Return the key for the choice with this number. Those past the ninth have none."""
-    return str(number) if number < 10 else ""
+    """Return the key for the choice with this number: 0 for the tenth, and none after that."""
+    return str(number % 10) if number <= 10 else ""
 
 
 class _Box(Vertical):
