@@ -8,9 +8,6 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from mcp import Client, StdioServerParameters
-from mcp.client.stdio import stdio_client
-
 from tests.support.terminal import COMMAND
 
 
@@ -48,6 +45,10 @@ class Agent:
 @contextlib.asynccontextmanager
 async def coding_agent(*arguments, cwd=None, mode="auto"):
     """Start the installed command. Afterwards all its processes have ended, with no traceback."""
+    # Here, since it is slow to load, and most workers run none of these tests.
+    from mcp import Client, StdioServerParameters
+    from mcp.client.stdio import stdio_client
+
     # Left alone, the client would hurry a slow exit along with signals.
     patient = mock.patch("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 600)
     with patient, tempfile.TemporaryDirectory() as folder:
