@@ -6,10 +6,9 @@ unset TMOUT POSIXLY_CORRECT
 for _python in "${@:3}"; do
     # A version manager's stand-in is slow, and changes PATH. So the real program is started.
     # The stand-in is often a bash script, which would first run the file that BASH_ENV names.
-    # A minimal Python lacks asyncio. That is only looked for, since it is slow to load.
-    _python=$(BASH_ENV= "$_python" -ISc 'import importlib.machinery as m, sys, termios, zlib
-    sys.version_info >= (3, 8) and m.PathFinder.find_spec("asyncio") and print(sys.executable)
-    ' </dev/null 2>/dev/null) &&
+    # asyncio is loaded, not just looked for, since a trimmed Python may lack what it needs.
+    _python=$(BASH_ENV= "$_python" -ISc 'import asyncio, sys, termios, zlib
+    sys.version_info < (3, 8) or print(sys.executable)' </dev/null 2>/dev/null) &&
         [[ -x $_python ]] && exec "$_python" -ISX utf8 -c "$2" "$1" "$BASH" "$2"
 done
 stty raw -echo 2>/dev/null
