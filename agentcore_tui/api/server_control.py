@@ -66,12 +66,12 @@ def private_server(*, is_demo: bool = False) -> Iterator[str]:
             pid = files.server_pid()
             yield folder
         finally:
-            # It gives up its lock a moment before it is gone. Its end of this closes last.
             with ours, contextlib.suppress(OSError):
                 ours.shutdown(socket.SHUT_WR)
+                _wait_for_exit(files, pid)
+                # It gives up its lock a moment before it is gone. Its end of this closes last.
                 ours.settimeout(_EXIT_SECONDS)
                 ours.recv(1)
-            _kill(files, pid)
 
 
 def _wait_for_exit(files: ServerFiles, pid: int | None) -> None:
