@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 from botocore import UNSIGNED
 from botocore import exceptions as errors
@@ -82,12 +83,12 @@ class Clients:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._lock = threading.Lock()
-        self._building = threading.Lock()
+        self._turns = WeakValueDictionary[tuple[ClientPlan, Secret], threading.Lock]()
         self._built: dict[tuple[ClientPlan, Secret], _Built] = {}
 
     @contextlib.contextmanager
     def borrow(self, plan: ClientPlan, secret: Secret) -> Iterator[Any]:
-        built = self._recent(plan, secret) or self._new(plan, secret)
+        built = self._shared(plan, secret)
         try:
             with _explaining_failures(built.route):
                 yield built.client
@@ -97,18 +98,21 @@ class Clients:
                 self._built.pop((plan, secret), None)
             built.client.close()
             raise
+        self._keep(plan, secret, built)
+
+    def _shared(self, plan: ClientPlan, secret: Secret) -> _Built:
+        """Find or build one for all the calls that begin together, such as the listings."""
+        with self._lock:
+            turn = self._turns.setdefault((plan, secret), threading.Lock())
+        with turn:
+            built = self._recent(plan, secret) or _build(plan, secret, self._clock.now())
+            self._keep(plan, secret, built)
+        return built
+
+    def _keep(self, plan: ClientPlan, secret: Secret, built: _Built) -> None:
         built.used_at = self._clock.now()
         with self._lock:
             self._built[plan, secret] = built
-
-    def _new(self, plan: ClientPlan, secret: Secret) -> _Built:
-        """Build one for all the calls that begin together, such as those that list the targets."""
-        with self._building:
-            if not (built := self._recent(plan, secret)):
-                built = _build(plan, secret, self._clock.now())
-                with self._lock:
-                    self._built[plan, secret] = built
-            return built
 
     def _recent(self, plan: ClientPlan, secret: Secret) -> _Built | None:
         now = self._clock.now()
