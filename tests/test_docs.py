@@ -80,13 +80,13 @@ def folder(tmp_path, keeping, network):
     return tmp_path / "work"
 
 
-def prepare_server(script):
+def fork_server_for(script):
     if commands := SUBCOMMAND.findall(script):
         start_server_for(commands[:1])
 
 
 async def run_script(script, folder):
-    prepare_server(script)
+    fork_server_for(script)
     result = await asyncio.to_thread(
         subprocess.run,
         ["bash", "-e", "-o", "pipefail", "-c", script],
@@ -103,7 +103,7 @@ async def run_script(script, folder):
 async def run_on_a_terminal(line, folder, launch, service):
     ready, keys = interaction(line)
     shells = service.count("shell_started")
-    prepare_server(line)
+    fork_server_for(line)
     terminal = launch(f"exec {line}", command=("bash", "-c"), cwd=folder)
     if LEAVES_A_VM.search(line):  # The prompt of a tab that was kept may show first.
         await until(lambda: service.count("shell_started") > shells, lambda: terminal.text)
