@@ -7,6 +7,7 @@ import pytest
 
 from agentcore_tui.api import desktop
 from agentcore_tui.errors import UserError
+from agentcore_tui.transfer.ports import Ports
 from agentcore_tui.transfer.typed_paths import local_sources as sources_for
 from agentcore_tui.workspace.helpers.pool import IDLE_SECONDS
 from tests.support.isolation import present_environment
@@ -97,6 +98,19 @@ async def test_forwards_are_added_shown_and_removed(desk, port, greeting_at):
     await left_idle(desk)
     with pytest.raises(ConnectionRefusedError), socket.socket() as client:
         client.connect(("127.0.0.1", ports.listen))
+
+
+async def test_the_tenth_forward_is_stopped_by_the_key_0(desk):
+    key = (await desk.open()).key.session
+    await desk.menu("L")
+    await desk.says("Forward a port")
+    await desk.type("0:8001\r")
+    forwarding = await until(lambda: desk.app.state.jobs.forwardings.get(key))
+    for port in range(8002, 8012):
+        forwarding.add(Ports(0, port))
+    tenth = list(forwarding.ports)[9]
+    await desk.menu("L0")
+    assert (len(forwarding.ports), tenth in forwarding.ports) == (10, False)
 
 
 async def test_a_link_to_the_vms_loopback_is_forwarded_and_not_just_opened(
