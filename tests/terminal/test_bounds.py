@@ -66,6 +66,13 @@ def test_a_large_clipboard_write_arrives_whole():
     assert terminal(output.decode()).take_events() == [ClipboardWrite(text)]
 
 
+def test_lines_that_trickle_in_are_kept_only_in_the_scrollback():
+    emulator = Emulator(80, 10, scrollback=100)
+    for number in range(4000):
+        emulator.feed(b"line %d\r\nand another, %d\r\n" % (number, number))
+    assert size_of(emulator) < 0.5 * MEGABYTE
+
+
 def test_a_million_colours_stay_right():
     emulator = Emulator(100, 10, scrollback=1000)
     for line in range(10_000):

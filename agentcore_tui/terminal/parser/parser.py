@@ -109,7 +109,8 @@ class Parser(pyte.ByteStream):
     def _compile(self, token: str) -> Action:
         if token == _END_OF_CHUNK:
             return _NO_CHANGE
-        if len(token) > MAX_REMEMBERED_LENGTH:
+        is_text = token.startswith(NEWLINE) and token != NEWLINE  # Such lines seldom come again.
+        if is_text or len(token) > MAX_REMEMBERED_LENGTH:
             return compile_token(self._screen, token)
         if len(self._actions) >= MAX_REMEMBERED_TOKENS:
             self._actions.clear()
