@@ -135,6 +135,7 @@ class Soak:
 
     async def until(self, condition):
         for _ in range(6000):
+            self.desk.tty.received.clear()  # This record of every frame would pass for a leak.
             for auditor in self.auditors:
                 auditor.read()
             if condition():
