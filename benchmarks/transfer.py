@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -26,6 +27,7 @@ from benchmarks.processes import SETTLING_SECONDS, peak_bytes, reset_peak
 from benchmarks.responsiveness import SIZE, typing_times
 from tests.support.servers import server_pid, write_config
 from tests.support.terminal import COMMAND, PREFIX, Terminal
+from tests.support.waiting import until
 
 ROUND_TRIP = 0.050
 CEILING = 250 * 65_536
@@ -200,7 +202,8 @@ async def echo_during_upload(folder):
     await terminal.shows("~ $")
     idle = statistics.quantiles(await typing_times(terminal), n=20)[-1]
     terminal.type(PREFIX + "Uthousand\r\r")
-    await terminal.shows("↑ thousand 1%")
+    # The figure is drawn once a second, so any one percentage may be skipped.
+    await until(lambda: re.search("↑ thousand [1-9]", terminal.text), lambda: terminal.text)
     busy = statistics.quantiles(await typing_times(terminal), n=20)[-1]
     assert "↑ thousand" in terminal.text
     terminal.close()
