@@ -13,6 +13,11 @@ RETRY_KEY = "ctrl+r"
 TAB_KEYS = tuple("1234567890")
 
 
+def number_key(number: int) -> str:
+    """Return the key for the tab or choice with this number: 0 for the tenth, then none."""
+    return TAB_KEYS[number - 1] if number <= len(TAB_KEYS) else ""
+
+
 class Needs(Enum):
     """What an action works on, and what to say when there is none."""
 

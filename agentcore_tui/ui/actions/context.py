@@ -8,8 +8,8 @@ from agentcore_tui.errors import UserError
 from agentcore_tui.model import Level, Notice
 from agentcore_tui.ui.actions import side_keys
 from agentcore_tui.ui.frontend import AppFrontend
-from agentcore_tui.ui.keymap import Action, Needs, Subject
-from agentcore_tui.ui.screens.dialog import Choice, Dialog, Response, Step, number_key
+from agentcore_tui.ui.keymap import Action, Needs, Subject, number_key
+from agentcore_tui.ui.screens.dialog import Choice, Dialog, Response, Step
 from agentcore_tui.ui.screens.main import MainScreen
 from agentcore_tui.ui.state import WindowState
 from agentcore_tui.ui.tabs import Tab

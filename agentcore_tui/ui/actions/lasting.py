@@ -10,7 +10,8 @@ from agentcore_tui.text import byte_size, counted, printable
 from agentcore_tui.transfer.vm_names import folder_of_shell
 from agentcore_tui.ui.actions.context import Context
 from agentcore_tui.ui.actions.navigation import show_session
-from agentcore_tui.ui.screens.dialog import Choice, Response, number_key
+from agentcore_tui.ui.keymap import number_key
+from agentcore_tui.ui.screens.dialog import Choice, Response
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.outcomes import Done, Pending, when_opened
 

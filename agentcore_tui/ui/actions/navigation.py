@@ -6,7 +6,8 @@ from agentcore_tui.errors import UserError
 from agentcore_tui.model import Arn, Attention, Notice, SessionKey
 from agentcore_tui.ui.actions import agent
 from agentcore_tui.ui.actions.context import Context
-from agentcore_tui.ui.screens.dialog import Choice, Response, number_key
+from agentcore_tui.ui.keymap import number_key
+from agentcore_tui.ui.screens.dialog import Choice, Response
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.chats import Chat
 

@@ -10,7 +10,8 @@ from agentcore_tui.shell import Pasted
 from agentcore_tui.text import printable
 from agentcore_tui.transfer.jobs import Uploaded
 from agentcore_tui.ui.actions.context import Context
-from agentcore_tui.ui.screens.dialog import Choice, Response, Step, number_key
+from agentcore_tui.ui.keymap import number_key
+from agentcore_tui.ui.screens.dialog import Choice, Response, Step
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.workspace.outcomes import Confirm, Done, Pending
 

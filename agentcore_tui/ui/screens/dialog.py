@@ -33,11 +33,6 @@ class Choice(NamedTuple):
     detail: str = ""
 
 
-def number_key(number: int) -> str:
-    """Return the key for the choice with this number: 0 for the tenth, and none after that."""
-    return str(number % 10) if number <= 10 else ""
-
-
 class _Box(Vertical):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         # Textual would measure in no room at all, and so ignore a child's `max-height` in `vh`.

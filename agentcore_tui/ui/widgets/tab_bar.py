@@ -10,6 +10,7 @@ from textual.style import Style
 
 from agentcore_tui.ui import badges
 from agentcore_tui.ui.content import NOTHING, clickable, joined, plain, shortened
+from agentcore_tui.ui.keymap import number_key
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.ui.widgets.view import StateView
 
@@ -79,7 +80,7 @@ class TabBar(StateView):
     def _cell(self, number: int, tab: Tab, label_size: int) -> Content:
         badge = badges.of_tab(tab, self.state.workspace.clock.now())
         figure = f" {badge.figure}" if badge.figure and label_size >= _SHORTEST_PADDED else ""
-        digit = plain(str(number % 10), "$muted")
+        digit = plain(number_key(number), "$muted")
         mark = [] if badge.glyph == badges.ATTACHED else [plain(badge.glyph + figure, badge.style)]
         gap = plain(" " if label_size >= _SHORTEST_PADDED else "")
         label = shortened(plain(tab.label), label_size)

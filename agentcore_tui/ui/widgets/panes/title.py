@@ -13,6 +13,7 @@ from agentcore_tui.ui.content import (
     plain,
     shortened,
 )
+from agentcore_tui.ui.keymap import number_key
 from agentcore_tui.ui.tabs import Tab
 from agentcore_tui.ui.widgets.panes.grip import Grip
 from agentcore_tui.ui.widgets.view import TabView
@@ -39,7 +40,7 @@ class PaneTitle(TabView, Grip):
     def _name_of(self, tab: Tab) -> Content:
         tabs, session = self.state.tabs, tab.key.session
         record = self.state.workspace.roster.sessions.get(session)
-        name = f"{(tabs.of(session).index(tab) + 1) % 10} {tab.label}"
+        name = f"{number_key(tabs.of(session).index(tab) + 1)} {tab.label}"
         if record and len({key.session for key in tabs.tiling.keys}) > 1:
             name += f" · {record.label}"
         title = plain(f" {name} ", "$accent bold" if tab.is_focused else "$muted")
