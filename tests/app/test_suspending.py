@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.support.forked_server import start_server
 from tests.support.terminal import COMMAND, PREFIX
 from tests.support.waiting import until
 
@@ -11,8 +10,10 @@ pytestmark = pytest.mark.usefixtures("network")
 
 @pytest.mark.parametrize("resume", ["fg", "bg; wait; fg"])
 @pytest.mark.parametrize(("verb", "leave"), [("open", PREFIX + "q"), ("attach", PREFIX)])
-async def test_raw_mode_the_modes_and_the_picture_come_back(launch, service, verb, leave, resume):
-    start_server()
+async def test_raw_mode_the_modes_and_the_picture_come_back(
+    launch, prepare_server, service, verb, leave, resume
+):
+    prepare_server([verb])
     terminal = launch(command=("bash", "--norc", "-i"), env={"PS1": "local> "})
     interrupt = await terminal.start_job([COMMAND, verb, service.arn("support_agent")])
     await terminal.runs(r"printf '\e[?1h\e[>1u\e[?1003hpicture%s' 1; read -rn1 k", "picture1")
