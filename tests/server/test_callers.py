@@ -110,6 +110,35 @@ async def test_keep_with_keys_that_do_not_work_fails_and_changes_nothing(dev, cl
     assert await is_kept_as_at_first(dev.session)
 
 
+async def test_keep_says_that_it_found_the_vm_stopped(core, client, service):
+    dev = await client.new_shell("support_agent", name="dev")
+    await dev.session.keep()  # It returns once a pulse has been answered.
+    await dev.detach()
+    await service.stop_vm(dev.session.id)
+    with pytest.raises(errors.GoneError, match="could not be kept. Its VM had been stopped"):
+        await dev.session.keep()
+
+
+@pytest.mark.parametrize("is_answered", [True, False])
+async def test_letting_go_while_keep_waits_is_final(core, client, network, is_answered):
+    dev = await client.new_shell("support_agent", name="dev")
+    await dev.session.keep()  # It returns once a pulse has been answered.
+    (key,) = core.roster.sessions
+    network.flowing.clear()
+    keeping = asyncio.create_task(dev.session.keep(4 * 3600))
+    await until(lambda: core.roster.sessions[key].keep_until)
+    await dev.session.let_go()
+    if not is_answered:
+        network.offline = True
+        network.reset()
+    network.flowing.set()
+    why = "It was let go meanwhile" if is_answered else "Cannot reach"
+    with pytest.raises(errors.UserError, match=f"could not be kept. {why}"):
+        await keeping
+    session = core.roster.sessions[key]
+    assert (session.is_kept, session.keep_off) == (False, True)
+
+
 async def test_a_fresh_login_renews_a_waiting_session_and_another_profile_does_not(
     core, client, service, clock, home
 ):

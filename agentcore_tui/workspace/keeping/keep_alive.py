@@ -51,6 +51,7 @@ class KeepAlive:
         self._has_complained = False
         self._line: ShellKey | None = None
         self._pulsing: asyncio.Task[None] | None = None
+        self.why_ended: str | None = None
 
     def review(self) -> None:
         slots = self._roster.slots(self._key)
@@ -300,6 +301,7 @@ class KeepAlive:
 
     def _end(self, why: str | None = None) -> None:
         label = self._session.label
+        self.why_ended = why
         self._roster.keeping_ended(self._key)
         self._release_connection()
         if why:

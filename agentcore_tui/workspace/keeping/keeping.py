@@ -68,8 +68,9 @@ class Keeping:
         """Keep it with this login from now on, or raise if a pulse shows that it would not work."""
         before = self._roster.slots(key).session
         self.keep(key, gateway, seconds)
+        keep_alive = self._keep_alives[key]
         try:
-            await self._keep_alives[key].prove(gateway)
+            await keep_alive.prove(gateway)
         except FailureError as error:
             self._roster.keep_undone(before)
             raise UserError(f"Session {before.label} could not be kept. {error}") from error
@@ -77,7 +78,8 @@ class Keeping:
             self._roster.keep_undone(before)
             raise
         if not self._roster.is_kept(key):
-            raise GoneError(f"Session {before.label} could not be kept. `ls` says why.")
+            why = keep_alive.why_ended or _why_not_kept(self._roster.slots(key))
+            raise GoneError(f"Session {before.label} could not be kept. {why}")
         return Done(Notice(self.describe(key)))
 
     def let_go(self, key: SessionKey) -> Done:
@@ -193,6 +195,14 @@ def _require_keepable(slots: Slots, gateway: Gateway, seconds: float | None) -> 
         raise GoneError(f"The VM of {label} may be gone. Attach one of its shells to find out.")
     if not slots.living and not seconds:
         raise UserError(f"Session {label} has no shell. Open one, or say how long with --for.")
+
+
+def _why_not_kept(slots: Slots) -> str:
+    if slots.why_stopped:
+        return f"Its VM {slots.why_stopped}."
+    if not slots.living and not slots.session.keep_off:
+        return "Its last shell has ended. Open one, or say how long with --for."
+    return "It was let go meanwhile. Keep it again if you still need it."
 
 
 @dataclass
