@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from agentcore_tui import AsyncClient, errors
-from tests.server.helping import on_disk, pass_pulse
+from tests.server.helping import after, on_disk, pass_pulse
 from tests.support.issuer import Issuer, write_aws_file
 from tests.support.servers import server_pid, write_config
 from tests.support.terminal import COMMAND
@@ -115,7 +115,7 @@ async def test_keep_says_that_it_found_the_vm_stopped(core, client, service):
     await dev.session.keep()  # It returns once a pulse has been answered.
     await dev.detach()
     await service.stop_vm(dev.session.id)
-    with pytest.raises(errors.GoneError, match="could not be kept. Its VM had been stopped"):
+    with pytest.raises(errors.GoneError, match=r"could not be kept\. Its VM had been stopped"):
         await dev.session.keep()
 
 
@@ -137,6 +137,44 @@ async def test_letting_go_while_keep_waits_is_final(core, client, network, is_an
         await keeping
     session = core.roster.sessions[key]
     assert (session.is_kept, session.keep_off) == (False, True)
+
+
+@pytest.mark.parametrize("is_interrupted", [True, False])
+async def test_a_keep_that_fails_leaves_a_later_one_in_force(core, client, home, is_interrupted):
+    dev = await client.new_shell("support_agent", name="dev")
+    await dev.session.let_go()
+    slow = f"sh -c 'touch {home}/asked; {after(home / 'go')}; false'"
+    write_aws_file(home, "config", f"[default]\ncredential_process = {slow}\n")
+    session = await AsyncClient(env=without_keys()).session("dev")
+    first = asyncio.create_task(session.keep(600))
+    await until((home / "asked").exists)
+    await dev.session.keep(4 * 3600)
+    if is_interrupted:
+        first.cancel()
+        await asyncio.wait([first])
+    (home / "go").touch()
+    with pytest.raises(asyncio.CancelledError if is_interrupted else errors.UserError):
+        await first
+    info = await dev.session.info()
+    (record,) = core.roster.sessions.values()
+    assert info.kept
+    assert record.keep_until > core.clock.now() + 3 * 3600
+
+
+async def test_two_keeps_that_fail_together_change_nothing(core, client, network):
+    dev = await client.new_shell("support_agent", name="dev")
+    await dev.session.let_go()
+    (key,) = core.roster.sessions
+    network.flowing.clear()
+    both = asyncio.gather(dev.session.keep(600), dev.session.keep(900), return_exceptions=True)
+    await until(lambda: core.roster.sessions[key].keep_until)
+    await dev.session.info()
+    network.offline = True
+    network.reset()
+    network.flowing.set()
+    assert [type(each) for each in await both] == [errors.NetworkError] * 2
+    session = core.roster.sessions[key]
+    assert (session.is_kept, session.keep_off, session.keep_until) == (False, True, None)
 
 
 async def test_a_fresh_login_renews_a_waiting_session_and_another_profile_does_not(

@@ -79,7 +79,6 @@ class KeepAlive:
         self.close()
         self._due_at = self._clock.now() + _RETRY_SECONDS
         session = gateway.as_proposed(self._session)
-        await (await gateway.aws()).secrets_of(await gateway.settle(session)).get()
         try:
             await self._pulse_by(gateway)
         except FailureError as error:

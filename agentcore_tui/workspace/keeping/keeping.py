@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from agentcore_tui.clock import Clock
 from agentcore_tui.errors import GoneError, UserError
@@ -37,6 +38,8 @@ class Keeping:
         self._audience = audience
         self._clock = clock
         self._keep_alives: dict[SessionKey, KeepAlive] = {}
+        # A trial that fails puts back what it found, which must not be another trial's wish.
+        self._turns = WeakValueDictionary[SessionKey, asyncio.Lock]()
         self._has_ended = False
         self.pulses = Pulses(clock)
         self.was_let_go: Signal[[SessionKey]] = Signal()
@@ -66,15 +69,26 @@ class Keeping:
 
     async def keep_proven(self, key: SessionKey, gateway: Gateway, seconds: float | None) -> Done:
         """Keep it with this login from now on, or raise if a pulse shows that it would not work."""
+        slots = self._roster.slots(key)
+        _require_keepable(slots, gateway, seconds)
+        try:
+            # Logging in may wait for the user, so it comes before the turn and changes nothing.
+            session = await gateway.settle(gateway.as_proposed(slots.session))
+            await (await gateway.aws()).secrets_of(session).get()
+            async with self._turns.setdefault(key, asyncio.Lock()):
+                return await self._keep_on_trial(key, gateway, seconds)
+        except FailureError as error:
+            raise UserError(f"Session {slots.session.label} could not be kept. {error}") from error
+
+    async def _keep_on_trial(
+        self, key: SessionKey, gateway: Gateway, seconds: float | None
+    ) -> Done:
         before = self._roster.slots(key).session
         self.keep(key, gateway, seconds)
         keep_alive = self._keep_alives[key]
         try:
             await keep_alive.prove(gateway)
-        except FailureError as error:
-            self._roster.keep_undone(before)
-            raise UserError(f"Session {before.label} could not be kept. {error}") from error
-        except asyncio.CancelledError:
+        except (FailureError, asyncio.CancelledError):
             self._roster.keep_undone(before)
             raise
         if not self._roster.is_kept(key):
