@@ -161,20 +161,20 @@ async def test_a_keep_that_fails_leaves_a_later_one_in_force(core, client, home,
     assert record.keep_until > core.clock.now() + 3 * 3600
 
 
-async def test_two_keeps_that_fail_together_change_nothing(core, client, network):
+async def test_an_interrupted_keep_leaves_one_that_began_after_it(core, client, network):
     dev = await client.new_shell("support_agent", name="dev")
-    await dev.session.let_go()
+    await dev.session.keep()  # It returns once a pulse has been answered.
     (key,) = core.roster.sessions
     network.flowing.clear()
-    both = asyncio.gather(dev.session.keep(600), dev.session.keep(900), return_exceptions=True)
+    first = asyncio.create_task(dev.session.keep(600))
     await until(lambda: core.roster.sessions[key].keep_until)
-    await dev.session.info()
-    network.offline = True
-    network.reset()
+    second = asyncio.create_task(dev.session.keep(4 * 3600))
+    await dev.session.info()  # By its answer, the server has the second request too.
+    first.cancel()
+    await until(lambda: (core.roster.sessions[key].keep_until or 0) > core.clock.now() + 3600)
     network.flowing.set()
-    assert [type(each) for each in await both] == [errors.NetworkError] * 2
-    session = core.roster.sessions[key]
-    assert (session.is_kept, session.keep_off, session.keep_until) == (False, True, None)
+    await second
+    assert core.roster.sessions[key].keep_until > core.clock.now() + 3600
 
 
 async def test_a_fresh_login_renews_a_waiting_session_and_another_profile_does_not(
