@@ -98,7 +98,7 @@ class Clients:
                 self._built.pop((plan, secret), None)
             built.client.close()
             raise
-        self._keep(plan, secret, built)
+        built.used_at = self._clock.now()
 
     def _shared(self, plan: ClientPlan, secret: Secret) -> _Built:
         """Find or build one for all the calls that begin together, such as the listings."""
@@ -106,13 +106,10 @@ class Clients:
             turn = self._turns.setdefault((plan, secret), threading.Lock())
         with turn:
             built = self._recent(plan, secret) or _build(plan, secret, self._clock.now())
-            self._keep(plan, secret, built)
+            built.used_at = self._clock.now()
+            with self._lock:
+                self._built[plan, secret] = built
         return built
-
-    def _keep(self, plan: ClientPlan, secret: Secret, built: _Built) -> None:
-        built.used_at = self._clock.now()
-        with self._lock:
-            self._built[plan, secret] = built
 
     def _recent(self, plan: ClientPlan, secret: Secret) -> _Built | None:
         now = self._clock.now()
