@@ -8,7 +8,7 @@ READY := $(VENV)/.installed
 demo: $(READY)
 	$(BIN)/agentcore-tui --demo
 
-# Tests often wait for shells and sockets, so it takes more workers than cores to keep those busy.
+# There are more workers than cores, since tests often wait for shells and sockets.
 test: $(READY)
 	$(BIN)/python -m pytest -n 6 --dist worksteal
 

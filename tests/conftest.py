@@ -34,7 +34,7 @@ def pytest_collection_finish():
 
 
 def pytest_runtest_logfinish():
-    # A collection then passes over all but what the present test has made.
+    # The next collection then scans only what the next test makes.
     gc.collect()
     gc.freeze()
 

@@ -69,7 +69,7 @@ def private_server(*, is_demo: bool = False) -> Iterator[str]:
             with ours, contextlib.suppress(OSError):
                 ours.shutdown(socket.SHUT_WR)
                 _wait_for_exit(files, pid)
-                # It gives up its lock a moment before it is gone. Its end of this closes last.
+                # The server frees its lock before it exits, but holds this socket to the end.
                 ours.settimeout(_EXIT_SECONDS)
                 ours.recv(1)
 

@@ -103,7 +103,7 @@ class _LeanCompositor(Compositor):
     ) -> Sequence[Mapping[int, Strip]]:
         cuts = self.cuts
         chops: list[dict[int, Strip | None]] = [dict.fromkeys(row[:-1]) for row in cuts]
-        # For each row that is wanted, where its pieces that no widget has drawn begin and end.
+        # The start and end of each piece that is still to be drawn, by row.
         undrawn = {
             y: {x: end for x, end in pairwise(cuts[y]) if x < crop.right and end > crop.x}
             for y in filter(is_rendered_line, crop.intersection(self.size.region).line_range)

@@ -105,7 +105,7 @@ async def test_the_demo_has_a_server_of_its_own_and_leaves_nothing(launch, home,
 
 
 def test_a_private_server_has_finished_exiting_when_its_block_ends(tmp_path, monkeypatch):
-    # It stands for a library that is still loading, and keeps a temporary file meanwhile.
+    # The hook acts as a library that is still loading, and keeps a temporary file meanwhile.
     (tmp_path / "sitecustomize.py").write_text(
         "import atexit, tempfile, time\n"
         "file = tempfile.NamedTemporaryFile()\n"

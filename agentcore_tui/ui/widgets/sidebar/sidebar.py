@@ -82,7 +82,7 @@ class Sidebar(Vertical):
         yield from (self._targets, self._slot_map, self._shells)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Draw one row for all, since each has only a margin and the border."""
+        """Draw one row and repeat it. All are alike, as there is no border above or below."""
         return super().render_lines(crop._replace(height=1)) * crop.height
 
     def sync(self) -> None:
