@@ -9,7 +9,7 @@ _LONGEST_STOP_SECONDS = 150
 
 
 def is_being_stopped(session: SessionRecord, now: float) -> bool:
-    """Whether a stop is on its way. One that was interrupted stays in the record."""
+    """Whether a stop is on its way. One whose server ended first stays in the record."""
     return session.stopping_at is not None and now - session.stopping_at < _LONGEST_STOP_SECONDS
 
 

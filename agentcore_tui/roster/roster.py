@@ -20,7 +20,7 @@ from agentcore_tui.model import (
     TargetDetails,
 )
 from agentcore_tui.protocol.pulse import PulseReport
-from agentcore_tui.roster import namesakes
+from agentcore_tui.roster import deadlines, namesakes
 from agentcore_tui.roster.database import Database
 from agentcore_tui.roster.queries import Queries
 from agentcore_tui.roster.records import Add, Change, Remove, Write
@@ -69,7 +69,10 @@ class Roster(Queries):
     def _release_all(self) -> None:
         """Undo what a server that has died was doing."""
         for session in list(self.sessions.values()):
-            if session.is_kept:
+            # The VM has not been heard from since a stop, so a pulse might start another.
+            if deadlines.is_being_stopped(session, session.active_at or 0):
+                self.keeping_ended(session.key)
+            elif session.is_kept:
                 self.keeping_dropped(session.key)
             for shell in self.shells_of(session.key):
                 if shell.state is ShellState.ATTACHED:
@@ -143,7 +146,10 @@ class Roster(Queries):
         self._change(key, vm_started_at=self._clock.now())
 
     def vm_answered(self, key: SessionKey) -> None:
-        self._change(key, active_at=self._clock.now(), stopped=False)
+        now, session = self._clock.now(), self.sessions.get(key)
+        self._change(key, active_at=now, stopped=False)
+        if session and session.stopping_at and not deadlines.is_being_stopped(session, now):
+            self._change(key, stopping_at=None)
 
     def vm_heard(self, key: SessionKey, at: float) -> None:
         """Note that a VM which was known to run was still there at this time."""
@@ -163,11 +169,13 @@ class Roster(Queries):
     def stop_requested(self, key: SessionKey) -> None:
         self._change(key, stopping_at=self._clock.now())
 
-    def stop_failed(self, key: SessionKey) -> None:
+    def stop_failed(self, key: SessionKey, *, may_have_landed: bool) -> None:
         self._change(key, stopping_at=None)
+        if may_have_landed:  # Then a pulse would start a new VM.
+            self.keeping_ended(key)
 
     def stop_doubted(self, key: SessionKey) -> None:
-        """Note that a stop found no VM, though a request that starts one may have landed since."""
+        """Note that a request which starts a VM may have landed since the stop."""
         self._change(key, stopped=False)
 
     def vm_stopped(self, key: SessionKey) -> None:

@@ -8,7 +8,7 @@ from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.errors import GoneError, NoRoomError, NotAtPromptError, UserError
 from agentcore_tui.model import Doubt, ShellKey
 from agentcore_tui.protocol.failures import FailureError
-from agentcore_tui.roster import Roster, Standing
+from agentcore_tui.roster import Roster, Standing, deadlines
 from agentcore_tui.shell import AttachedShell
 from agentcore_tui.shell.waiting import until
 from agentcore_tui.workspace.held.reconnect_guard import LET_GO
@@ -105,8 +105,9 @@ async def at_prompt(shell: AttachedShell, roster: Roster, seconds: float | None)
 
 
 def not_connected(shell: AttachedShell, roster: Roster) -> UserError:
-    state, session = shell.state, roster.sessions.get(shell.key.session)
-    if session and (session.stopped or session.stopping_at):
+    state, key = shell.state, shell.key.session
+    slots = roster.slots(key) if key in roster.sessions else None
+    if slots and (slots.session.stopped or deadlines.is_being_stopped(slots.session, slots.now)):
         return GoneError("The session was stopped.")
     if state.phase.is_over:
         return GoneError(f"The shell has ended ({state.exit}).")

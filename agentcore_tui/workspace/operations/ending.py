@@ -17,7 +17,6 @@ from agentcore_tui.text import counted
 from agentcore_tui.workspace.belongings import UncopiedError
 from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.gateway import Gateway
-from agentcore_tui.workspace.held.reconnect_guard import SESSION_STOPPED
 from agentcore_tui.workspace.helpers.helpers import why_stopped
 from agentcore_tui.workspace.operations import stopping
 from agentcore_tui.workspace.outcomes import Confirm, Done, Option, Outcome, Pending
@@ -44,7 +43,6 @@ class Ending:
         self._core = core
         self._roster = core.roster
         self._shells = core.shells
-        self._helpers = core.helpers
         self._belongings = core.belongings
         self._keeping = core.keeping
         self._gateway = gateway
@@ -230,14 +228,16 @@ class Ending:
         except FailureError as error:
             may_have = error.failure.may_have_taken_effect
             fate = "may still be running" if may_have else "was not stopped"
+            if session.is_kept and not self._roster.is_kept(key):
+                fate += ", and is no longer kept awake"
             raise UserError(f"Session {session.label} {fate}. {error}") from error
         except asyncio.CancelledError:
-            text = f"Stopping was interrupted, so session {session.label} may still be running."
+            text = (
+                f"Stopping was interrupted, so session {session.label} may still be running. "
+                "`agentcore-tui sessions` says whether it is."
+            )
             self._frontend.notify(Notice(text, Level.WARNING))
             raise
-        for shell in self._shells.open_in(key):
-            shell.link.give_up(SESSION_STOPPED)
-        self._helpers.give_up(key, SESSION_STOPPED)
         remains = what_outlives(self._roster.sessions.get(key, session))
         text = f"Stopped session {session.label}."
         if not was_running:

@@ -1,10 +1,11 @@
-"""Seeing a stop through, and saying what it leaves behind."""
+"""Stopping a session's VM, and recording how that went."""
 
 import asyncio
 import contextlib
 from collections import Counter
 from random import Random
 
+from agentcore_tui.background import spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.errors import RosterError
 from agentcore_tui.model import SessionRecord
@@ -13,6 +14,7 @@ from agentcore_tui.protocol.failures import FailureError, Recovery
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
 from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.held.reconnect_guard import SESSION_STOPPED
 from agentcore_tui.workspace.operations import silence
 
 _MOST_RETRIES = {Recovery.NEW_CREDENTIALS: 2, Recovery.BACK_OFF: 5, Recovery.AT_ONCE: 5}
@@ -21,20 +23,36 @@ _MOST_UNANSWERED = 2
 
 
 async def stop_vm(core: Core, gateway: Gateway, session: SessionRecord) -> bool:
-    """Stop a settled session and record that. Says whether it was running."""
-    roster, clock = core.roster, core.clock
-    key, retries, unanswered = session.key, Counter[Recovery](), 0
-    give_up_at = clock.monotonic() + COLD_START_SECONDS
-    while True:
-        # First, so that no link answers the cut by reconnecting, and no further pulse sets out.
-        roster.stop_requested(key)
-        with contextlib.suppress(RosterError):  # The VM is billed whatever the disk does.
-            await roster.require_saved()
-        await core.keeping.pulses.landed(key)
+    """Stop a settled session and record that. Says whether it was running.
+
+    If it is cancelled, nothing more is sent. The answer to what has been sent is still recorded.
+    """
+    return await _Stop(core, gateway, session).carry_out()
+
+
+class _Stop:
+    def __init__(self, core: Core, gateway: Gateway, session: SessionRecord) -> None:
+        self._core = core
+        self._gateway = gateway
+        self._session = session
+        self._request: asyncio.Task[None] | None = None
+        self._error: FailureError | None = None
+        self._may_have_landed = False
+        self._was_running: bool | None = None
+
+    async def carry_out(self) -> bool:
         try:
-            was_running = await _ask_to_stop(gateway, clock, session)
-            break
-        except FailureError as error:
+            return await self._insist()
+        finally:
+            if self._request and not self._request.done():
+                self._request.add_done_callback(lambda _: self._note_if_failed())
+            else:
+                self._note_if_failed()
+
+    async def _insist(self) -> bool:
+        clock, retries, unanswered = self._core.clock, Counter[Recovery](), 0
+        give_up_at = clock.monotonic() + COLD_START_SECONDS
+        while error := await self._try_once():
             recovery = error.failure.recovery
             unanswered += error.failure.went_unanswered
             if recovery is Recovery.SOON:
@@ -42,17 +60,51 @@ async def stop_vm(core: Core, gateway: Gateway, session: SessionRecord) -> bool:
             else:
                 is_spent = retries[recovery] >= _MOST_RETRIES.get(recovery, 0)
             if is_spent or unanswered >= _MOST_UNANSWERED:
-                roster.stop_failed(key)
-                raise
-        await clock.sleep(policy.retry_delay(recovery, retries[recovery], Random()))
-        retries[recovery] += 1
-    roster.vm_stopped(key)
-    return was_running or unanswered > 0
+                raise error
+            await clock.sleep(policy.retry_delay(recovery, retries[recovery], Random()))
+            retries[recovery] += 1
+        return self._was_running or unanswered > 0
+
+    async def _try_once(self) -> FailureError | None:
+        core, key = self._core, self._session.key
+        # First, so that no link answers the cut by reconnecting, and no further pulse sets out.
+        core.roster.stop_requested(key)
+        with contextlib.suppress(RosterError):  # The VM is billed whatever the disk does.
+            await core.roster.require_saved()
+        await core.keeping.pulses.landed(key)
+        try:
+            # A prompt takes as long as the user does, so it comes before the wait for an answer.
+            await (await self._gateway.aws()).secrets_of(self._session).get()
+        except FailureError as error:
+            return error
+        self._error, self._request = None, spawn(self._send())
+        core.see_through(self._request)
+        await asyncio.shield(self._request)
+        return self._error
+
+    async def _send(self) -> None:
+        core, key = self._core, self._session.key
+        try:
+            self._was_running = await _ask_to_stop(self._gateway, core.clock, self._session)
+        except FailureError as error:
+            self._error = error
+            self._may_have_landed |= error.failure.may_have_taken_effect
+            return
+        core.roster.vm_stopped(key)
+        for shell in core.shells.held_in(key):
+            if core.shells.is_open(shell.key) or shell.phase.is_active:
+                shell.link.give_up(SESSION_STOPPED)
+        core.helpers.give_up(key, SESSION_STOPPED)
+
+    def _note_if_failed(self) -> None:
+        # Only the server's end cancels a request. The next server then finds the stop unfinished.
+        is_unfinished = self._request and self._request.cancelled()
+        if self._was_running is None and not is_unfinished:
+            self._core.roster.stop_failed(self._session.key, may_have_landed=self._may_have_landed)
 
 
 async def _ask_to_stop(gateway: Gateway, clock: Clock, session: SessionRecord) -> bool:
     aws = await gateway.aws()
-    await aws.secrets_of(session).get()  # A prompt takes as long as the user does.
     call, answered = asyncio.create_task(aws.sessions.stop(session)), asyncio.Event()
     call.add_done_callback(lambda _: answered.set())
     try:
