@@ -13,7 +13,8 @@ from agentcore_tui.model import Kind, SessionRecord
 from agentcore_tui.protocol import policy
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
-from agentcore_tui.workspace.operations.insisting import insist
+from agentcore_tui.roster.evidence import was_stopped_since
+from agentcore_tui.workspace.operations.insisting import STOPPED_FIRST, insist
 from agentcore_tui.workspace.workspace import Workspace
 
 _LOOK_SECONDS = 1.0
@@ -35,6 +36,7 @@ class Invocation:
         self._tell = tell
         self._loop = asyncio.get_running_loop()
         self._reader: HarnessReader | RuntimeReader = HarnessReader()
+        self._session: SessionRecord | None = None
         self._is_harness = True
         self._heard_at = 0.0
         self._is_abandoned = False
@@ -43,7 +45,7 @@ class Invocation:
 
     async def complete(self, session: SessionRecord, vm_is_awake: Callable[[], None]) -> AgentEvent:
         """Return the answer's end. Raises FailureError only if the agent never had the message."""
-        self._is_harness = session.key.arn.kind is Kind.HARNESS
+        self._session, self._is_harness = session, session.key.arn.kind is Kind.HARNESS
         try:
             await insist(
                 self._clock,
@@ -54,13 +56,13 @@ class Invocation:
         except FailureError as error:
             if not self.may_have_arrived:
                 raise FailureError(endings.explained(error.failure)) from None
-            if self._was_stopped(session):
+            if self._was_stopped:
                 return endings.incomplete("The session was stopped before the agent had finished.")
             return endings.for_failure(error.failure, was_accepted=self.was_accepted)
         finally:
             self._pass_on(self._reader.flush())
             self._is_abandoned = True
-            if self.may_have_arrived and not self._was_stopped(session):
+            if self.may_have_arrived and not self._was_stopped:
                 vm_is_awake()
         return self._reader.end
 
@@ -75,7 +77,7 @@ class Invocation:
         try:
             while not await self._clock.wait(ended, _LOOK_SECONDS):
                 is_silent = self._clock.monotonic() - self._heard_at > _LONGEST_SILENCE_SECONDS
-                if self.may_have_arrived and (is_silent or self._was_stopped(session)):
+                if self.may_have_arrived and (is_silent or self._was_stopped):
                     raise FailureError(policy.NO_ANSWER)
                 if self.was_accepted:
                     vm_is_awake()
@@ -83,12 +85,10 @@ class Invocation:
         finally:
             call.cancel()
 
-    def _was_stopped(self, session: SessionRecord) -> bool:
-        """Whether it has been stopped or forgotten since the message was sent."""
-        now = self._workspace.roster.sessions.get(session.key)
-        if now is None or now.stopping_at not in (None, session.stopping_at):
-            return True
-        return now.stopped and (not session.stopped or now.active_at != session.active_at)
+    @property
+    def _was_stopped(self) -> bool:
+        assert self._session
+        return was_stopped_since(self._workspace.roster, self._session, self._clock.now())
 
     def _pass_on(self, events: Iterable[AgentEvent]) -> None:
         for event in events:
@@ -101,6 +101,8 @@ class Invocation:
     # What the call's thread calls.
 
     def sending(self) -> None:
+        if self._was_stopped:
+            raise FailureError(STOPPED_FIRST)
         self._heard_at, self.may_have_arrived = self._clock.monotonic(), True
         self._note_progress()
 

@@ -71,3 +71,41 @@ async def test_the_next_server_does_not_keep_what_the_last_was_stopping(core, de
     network.flowing.set()
     await stopping
     assert (slots.session.is_kept, slots.is_orphan) == (False, False)
+
+
+async def test_exec_during_a_stop_sends_nothing(core, client, dev, network, service):
+    stopping, commands = await held_up_stop(core, dev, network), service.count("command")
+    with pytest.raises(UserError, match="being stopped"):
+        await client.exec("dev", "true")
+    network.flowing.set()
+    await stopping
+    assert service.count("command") == commands
+
+
+@pytest.mark.parametrize(
+    ("call", "operation"), [("exec", "InvokeAgentRuntimeCommand"), ("ask", "InvokeHarness")]
+)
+async def test_what_was_refused_before_a_stop_is_not_sent_again(
+    core, client, dev, service, call, operation
+):
+    core.clock.stop_running()
+    service.refuse_next(409, "RetryableConflictException", operation=operation)
+    calling = asyncio.create_task(getattr(client, call)("dev", "true"))
+    await until(lambda: service.count("refused"))
+    await dev.session.stop()
+    await until(lambda: core.clock.advance(1) or calling.done())
+    with pytest.raises(UserError, match="Nothing was sent"):
+        await calling
+    assert (record(core).stopped, service.count("vm_started")) == (True, 1)
+
+
+async def test_exec_says_that_a_stop_cut_it_short(core, client, dev):
+    heard = []
+    running = asyncio.create_task(
+        client.exec("dev", "echo early; sleep 600", on_output=lambda *piece: heard.append(piece))
+    )
+    await until(lambda: heard)
+    await dev.session.stop()
+    with pytest.raises(UserError, match="The session was stopped"):
+        await running
+    assert record(core).stopped

@@ -16,7 +16,7 @@ from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.operations import silence
-from agentcore_tui.workspace.operations.insisting import insist
+from agentcore_tui.workspace.operations.insisting import STOPPED_FIRST, insist
 
 if TYPE_CHECKING:
     from agentcore_tui.aws.api.sessions import CommandResult
@@ -49,12 +49,14 @@ class Run:
         clock: Clock,
         command: Command,
         write: Write,
+        was_stopped: Callable[[], bool],
     ) -> None:
         self._gateway = gateway
         self._clock = clock
         self._command = command
         self._timeout = command.timeout
         self._write = write
+        self._was_stopped = was_stopped
         self._loop = asyncio.get_running_loop()
         self._readers = {name: StreamReader(command) for name in ("stdout", "stderr")}
         self._sent_at: float | None = None
@@ -86,12 +88,15 @@ class Run:
             return RunResult(problem=self._why_lost(error))
         finally:
             self._is_abandoned = True
-            if self.has_started:
+            if self.has_started and not self._was_stopped():
                 vm_is_awake()
         self.has_ended = result.exit_code is not None or result.timed_out
         for name, reader in self._readers.items():
             await self._write(name, reader.finish())
-        return RunResult(result.exit_code, result.timed_out, self._problem_with(result))
+        problem = self._problem_with(result)
+        if problem and not result.timed_out and self._was_stopped():
+            problem = "The session was stopped before the command had ended."
+        return RunResult(result.exit_code, result.timed_out, problem)
 
     async def _attempt(
         self, session: SessionRecord, vm_is_awake: Callable[[], None]
@@ -130,7 +135,9 @@ class Run:
         return not (answers or self.has_started)
 
     def _why_lost(self, error: FailureError) -> str:
-        if error.failure is policy.NO_ANSWER:
+        if self._was_stopped():
+            why = "The session was stopped."
+        elif error.failure is policy.NO_ANSWER:
             why = f"Nothing was heard by the end of its {self._timeout} s time-out."
         elif error.failure.went_unanswered:
             why = "The connection was lost."
@@ -172,6 +179,8 @@ class Run:
     # What the call's thread calls.
 
     def sending(self) -> None:
+        if self._was_stopped():
+            raise FailureError(STOPPED_FIRST)
         self._sent_at = self._clock.monotonic()
         if self._is_abandoned:
             raise _AbandonedError

@@ -42,7 +42,11 @@ class OneOffs:
         """Run in the session that `request` names, or in a new one that is stopped afterwards."""
         roster, clock, known = self._roster, self._clock, set(self._roster.sessions)
         session, attempt = await self.settled_session(request)
-        key, run = session.key, Run(self._gateway, clock, command, write)
+
+        def was_stopped() -> bool:
+            return evidence.was_stopped_since(roster, session, clock.now())
+
+        key, run = session.key, Run(self._gateway, clock, command, write, was_stopped)
         note_contact = partial(self.note_contact, key, attempt)
         name = f"Session {session.label}"
         if attempt.vm_seemed_stopped:
@@ -60,7 +64,7 @@ class OneOffs:
                     roster.remove(key)
             elif request.session_id is None:
                 await self.dispose_of(session, in_flight=not run.has_started)
-            elif not run.has_ended:
+            elif not (run.has_ended or was_stopped()):
                 note_contact()
                 self._warn(
                     f"The command may still be running in session {session.label}, for up to "
