@@ -197,7 +197,7 @@ class Roster(Queries):
     def keep_undone(self, before: SessionRecord) -> None:
         """Put back what the user had wanted, since the new wish cannot be met."""
         session = self.sessions.get(before.key)
-        if session and session.keep_off:  # It was let go meanwhile, and that wish is the later.
+        if session and (session.keep_off or session.stopped):  # That wish is the later.
             return
         self._change(before.key, keep_off=before.keep_off, keep_until=before.keep_until)
         if not before.is_kept:

@@ -46,8 +46,14 @@ async def keep(context: Context, request: requests.Keep) -> None:
 
 async def let_go(context: Context, request: requests.LetGo) -> None:
     workspace, key = context.workspace, describing.session_key(request.session)
+    times_asked = workspace.keeping.times_asked[key]
     if losses := await workspace.core.belongings.make_last_copy(key, workspace.gateway):
         context.call.notify(Notice(" ".join(losses), Level.WARNING))
+    if workspace.keeping.times_asked[key] != times_asked:
+        raise UserError(
+            "The session was not let go, since a later `keep` came while its last copy was made. "
+            "Let it go again if you no longer need it."
+        )
     outcome = workspace.keeping.let_go(key)
     await workspace.roster.require_saved()
     await context.call.carry_out(outcome, yes=False)

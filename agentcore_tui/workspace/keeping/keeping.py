@@ -1,6 +1,7 @@
 """Which sessions are kept awake, and the user's say in that."""
 
 import asyncio
+from collections import Counter
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
@@ -41,6 +42,8 @@ class Keeping:
         # A trial that fails puts back what it found, which must not be another trial's wish.
         self._turns = WeakValueDictionary[SessionKey, asyncio.Lock]()
         self._has_ended = False
+        self.times_asked = Counter[SessionKey]()
+        """How often the user has asked to keep each session."""
         self.pulses = Pulses(clock)
         self.was_let_go: Signal[[SessionKey]] = Signal()
         shells.created.connect(lambda shell: shell.subscribe(_ArrivalWatch(shell, self)))
@@ -63,6 +66,7 @@ class Keeping:
         _require_keepable(slots, gateway, seconds)
         if not self._is_on(key):
             self._gateways.adopt(key, gateway)
+        self.times_asked[key] += 1
         self._roster.keep_wanted(key, slots.now + seconds if seconds else None)
         self._take_up(key)
         return Done(Notice(self.describe(key)))
@@ -202,6 +206,10 @@ def _require_keepable(slots: Slots, gateway: Gateway, seconds: float | None) -> 
     label = slots.session.label
     if not gateway.caller.config.keep:
         raise UserError("Nothing is kept in the demo, or with `keep = false` in the config file.")
+    if deadlines.is_being_stopped(slots.session, slots.now):
+        raise GoneError(f"Session {label} is being stopped, so it cannot be kept.")
+    if slots.held and slots.session.active_at is None:
+        raise UserError(f"The VM of {label} is still starting. Keep it once its shell has opened.")
     if slots.why_stopped or slots.session.active_at is None:
         why = slots.why_stopped or "was never reached"
         raise GoneError(f"The VM of {label} {why}. Keeping it would start a new billed one.")
