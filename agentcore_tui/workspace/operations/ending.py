@@ -35,7 +35,9 @@ async def _try_to_kill(shell: AttachedShell) -> str | None:
             f"The service did not answer within {KILL_SECONDS:.0f} s, so it may still be running. "
             "Try again, or stop its session."
         )
-    return str(FailureError(shell.state.failure)) if shell.state.failure else ""
+    if shell.state.failure:
+        return str(FailureError(shell.state.failure))
+    return "It was detached before the service answered, so it may still be running."
 
 
 class Ending:
@@ -109,7 +111,9 @@ class Ending:
         vm_was_running = roster.slots(key.session).any_attached
         if shell.phase is not Phase.ATTACHED:
             self._shells.connect(key, self._gateway, is_for_work=False)
-        if (why_not := await _try_to_kill(shell)) is not None:
+        with self._shells.using(key, lingers=False):
+            why_not = await _try_to_kill(shell)
+        if why_not:
             failure = shell.state.failure
             if not self._shells.is_open(key):
                 shell.link.detach()
