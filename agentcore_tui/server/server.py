@@ -32,6 +32,7 @@ _WORKING_SECONDS = 3.0
 _REQUEST_SECONDS = 10.0
 _SETTLE_SECONDS = 10.0
 _CLOSING_SECONDS = 6.0
+_LAST_WORDS_SECONDS = 0.5
 _LOOK_SECONDS = 0.005
 _FOLLOWING = requests.Follow, requests.ResumeRun, requests.Attach
 _RESTART = "`agentcore-tui server restart` brings the new one, and keeps every screen and shell."
@@ -95,9 +96,15 @@ class Server:
     async def _end_calls(self) -> None:
         for call in self._calls:
             call.cancel()
-        if tasks := set(self._calls.values()):
-            for task in (await asyncio.wait(tasks, timeout=_CLOSING_SECONDS))[1]:
-                task.cancel()
+        await self._calls_ended(_CLOSING_SECONDS)
+        self.holdings.core.give_up_unfinished()  # Its caller is told what that leaves running.
+        await self._calls_ended(_LAST_WORDS_SECONDS)
+        for task in self._calls.values():
+            task.cancel()
+
+    async def _calls_ended(self, seconds: float) -> None:
+        if self._calls:
+            await asyncio.wait(self._calls.values(), timeout=seconds)
 
     def _review(self) -> None:
         if self._listener.needs_mending and not (self._mending and not self._mending.done()):
@@ -162,7 +169,7 @@ class Server:
 
     def _ending_of(self, work: asyncio.Task[None], request: Message) -> replies.Ending:
         if work.cancelled():
-            stopped = "The server was stopped. Your shells are detached, and still running."
+            stopped = "The server was stopped. Any open shells are detached, and still running."
             return as_reply(ServerError(stopped if self.ended.is_set() else "Interrupted."))
         if (error := work.exception()) is None:
             return replies.Done()

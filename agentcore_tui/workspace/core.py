@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from agentcore_tui.background import spawn
+from agentcore_tui.background import cancel_once, spawn
 from agentcore_tui.clock import Clock
 from agentcore_tui.errors import RosterError
 from agentcore_tui.model import Level, Notice, SessionKey
@@ -35,8 +35,8 @@ class Core:
         self.clock = clock
         self.changed: Signal[[]] = Signal()
         """The roster, a listing or a shell's status. For the time, there is `monitor.ticked`."""
-        self.unfinished: set[asyncio.Task[None]] = set()
-        """What windows have begun, such as a stop or a save, which outlives them."""
+        self.unfinished: set[asyncio.Task[object]] = set()
+        """What callers have begun, such as a stop or a save, which outlives them."""
         self.roster = roster = Roster.open(state_folder, clock)
         self.belongings = Belongings()
         self.census = Census(roster, clock)
@@ -80,9 +80,13 @@ class Core:
             or self.unfinished
         )
 
-    def see_through(self, task: asyncio.Task[None]) -> None:
+    def see_through(self, task: asyncio.Task[object]) -> None:
         self.unfinished.add(task)
         task.add_done_callback(self.unfinished.discard)
+
+    def give_up_unfinished(self) -> None:
+        for task in self.unfinished:
+            cancel_once(task)
 
     def stop_looking(self) -> None:
         """End the once-a-second look around, and the keeping, which a later server may take up."""
@@ -92,8 +96,7 @@ class Core:
     async def close(self) -> None:
         """Detach everything, keeping the tab order."""
         self.stop_looking()
-        for task in self.unfinished:
-            task.cancel()
+        self.give_up_unfinished()
         try:
             await asyncio.gather(*self.unfinished, return_exceptions=True)
             await self.helper_pool.close()

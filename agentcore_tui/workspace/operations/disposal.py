@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
+from typing import Any
 
 from agentcore_tui.background import spawn
 from agentcore_tui.model import Auth, Level, Notice, SessionRecord
@@ -18,7 +19,7 @@ _REQUEST_LANDS_SECONDS = 2.0
 
 
 class Disposal:
-    """Stops a throwaway session, even if its caller is interrupted or goes."""
+    """Stops a VM that nobody wants any more, even if its caller is interrupted or goes."""
 
     def __init__(self, core: Core, gateway: Gateway, notify: Callable[[Notice], None]) -> None:
         self._core = core
@@ -29,23 +30,38 @@ class Disposal:
 
     async def dispose_of(self, session: SessionRecord, *, in_flight: bool = False) -> None:
         """Stop and forget it. `in_flight`: a request that starts the VM may still be on its way."""
-        work = spawn(self._stop_and_forget(session, in_flight))
+        await self._see_through(self._stop_and_forget(session, in_flight))
+
+    async def stop_again(self, session: SessionRecord, *, in_flight: bool) -> None:
+        """Stop the VM that was started for a stopped session, which stays in the roster."""
+        await self._see_through(self._stop(session, in_flight))
+
+    async def _see_through(self, stop: Coroutine[Any, Any, object]) -> None:
+        self._core.see_through(work := spawn(stop))
         try:
             await asyncio.shield(work)
         except asyncio.CancelledError:
-            self._notify(Notice("Stopping the VM first. It is stopped even if you leave now."))
-            await work
+            if not work.done():
+                self._notify(Notice("Stopping the VM first. It is stopped even if you leave now."))
+                await work
             raise
 
-    async def _stop_and_forget(self, session: SessionRecord, in_flight: bool) -> None:
+    async def _stop(self, session: SessionRecord, in_flight: bool) -> bool:
         parts = self._core, self._gateway, session
         try:
             if not await stopping.stop_vm(*parts) and in_flight:
                 await self._clock.sleep(_REQUEST_LANDS_SECONDS)
                 await stopping.stop_vm(*parts)
         except FailureError as error:
-            self._roster.stop_doubted(session.key)
-            self._warn(session, f"stopping it failed. {error}")
+            self._leave_running(session, f"stopping it failed. {error}")
+            return False
+        except asyncio.CancelledError:
+            self._leave_running(session, "the server ended before it could be stopped.")
+            raise
+        return True
+
+    async def _stop_and_forget(self, session: SessionRecord, in_flight: bool) -> None:
+        if not await self._stop(session, in_flight):
             return
         session = await self._with_storage(session)
         remains = what_outlives(session)
@@ -69,7 +85,8 @@ class Disposal:
                 storage = details.storage
         return replace(session, storage=storage)
 
-    def _warn(self, session: SessionRecord, why: str) -> None:
+    def _leave_running(self, session: SessionRecord, why: str) -> None:
+        self._roster.stop_doubted(session.key)
         text = (
             f"Session {session.key.session_id} may still be running, and billed until it idles "
             f"out: {why} {names.stop_command(self._roster, session.key)} stops it."

@@ -27,7 +27,8 @@ class OneOffs:
         self._opening = opening
         self._clock = core.clock
         self._frontend = frontend
-        self.dispose_of = Disposal(core, gateway, frontend.notify).dispose_of
+        disposal = Disposal(core, gateway, frontend.notify)
+        self.dispose_of, self.stop_again = disposal.dispose_of, disposal.stop_again
 
     @contextlib.asynccontextmanager
     async def borrowed_session(self, request: Request) -> AsyncIterator[SessionRecord]:
