@@ -5,9 +5,11 @@ import contextlib
 
 import pytest
 
+from agentcore_tui import AsyncClient
 from agentcore_tui.errors import UserError
 from agentcore_tui.roster import Roster
-from tests.support.waiting import until
+from agentcore_tui.server import server
+from tests.support.waiting import PATIENCE, until
 
 STOP = "StopRuntimeSession"
 
@@ -109,3 +111,123 @@ async def test_exec_says_that_a_stop_cut_it_short(core, client, dev):
     with pytest.raises(UserError, match="The session was stopped"):
         await running
     assert record(core).stopped
+
+
+async def test_keep_during_a_stop_is_refused(core, dev, network):
+    stopping = await held_up_stop(core, dev, network)
+    with pytest.raises(UserError, match="being stopped"):
+        await dev.session.keep(3600)
+    network.flowing.set()
+    await stopping
+
+
+async def test_an_interrupted_keep_leaves_no_time_on_a_stopped_session(core, dev, network):
+    await dev.session.keep(6 * 3600)
+    before = record(core)
+    network.flowing.clear()
+    keeping = asyncio.create_task(dev.session.keep(60))
+    await until(lambda: record(core).keep_until != before.keep_until)
+    core.roster.vm_stopped(before.key)
+    await interrupt(keeping)
+    network.flowing.set()
+    assert record(core).keep_until is None
+
+
+async def test_keep_during_a_cold_start_says_so(core, client, service):
+    service.settings.cold_start_seconds = 100
+    opening = asyncio.create_task(client.new_shell("support_agent", name="dev"))
+    await until(lambda: service.count("vm_started"))
+    with pytest.raises(UserError, match="still starting"):
+        await (await client.session("dev")).keep()
+    core.clock.advance(100)
+    await opening
+
+
+async def test_a_later_keep_outlasts_a_letting_go_that_waits_for_its_last_copy(core, dev, network):
+    await dev.run("mkdir work; echo text > work/file")
+    await dev.session.carry("work")
+    has_begun, make_last_copy = asyncio.Event(), core.belongings.make_last_copy
+    core.belongings.make_last_copy = lambda *given: has_begun.set() or make_last_copy(*given)
+    network.flowing.clear()
+    letting_go = asyncio.create_task(dev.session.let_go())
+    await until(has_begun.is_set)
+    keeping = asyncio.create_task(dev.session.keep(3600))
+    await until(lambda: record(core).keep_until)
+    network.flowing.set()
+    with pytest.raises(UserError, match="was not let go"):
+        await letting_go
+    await keeping
+    assert (record(core).is_kept, bool(record(core).keep_until)) == (True, True)
+
+
+async def test_letting_go_does_not_cut_a_kill_short(core, dev, network):
+    (shell,) = core.shells.all_open
+    network.flowing.clear()
+    killing = asyncio.create_task(dev.kill())
+    await until(lambda: core.shells.is_in_use(shell.key))
+    await dev.session.let_go()
+    network.flowing.set()
+    await killing
+    assert core.roster.slots(shell.key.session).living == []
+
+
+async def test_a_failed_new_stops_the_vm_that_it_started_for_a_stopped_session(
+    core, client, dev, service
+):
+    await dev.session.stop()
+    with pytest.raises(UserError, match="could not enter that folder"):
+        await client.new_shell("dev", cwd="/no/such/folder", yes=True)
+    assert (record(core).stopped, service.count("vm_stopped")) == (True, 2)
+
+
+async def test_an_interrupted_new_stops_the_vm_that_it_started_for_a_stopped_session(
+    core, client, dev, service
+):
+    await dev.session.stop()
+    service.settings.cold_start_seconds = 20
+    opening = asyncio.create_task(client.new_shell("dev", yes=True))
+    await until(lambda: service.count("vm_started") == 2)
+    opening.cancel()
+    await until(lambda: record(core).stopping_at)
+    await until(lambda: core.clock.advance(1) or opening.done())
+    assert (record(core).stopped, service.count("vm_stopped")) == (True, 2)
+
+
+async def test_a_failed_new_stops_no_vm_that_was_running(core, client, dev, service):
+    await dev.kill()
+    with pytest.raises(UserError, match="could not enter that folder"):
+        await client.new_shell("dev", cwd="/no/such/folder")
+    assert service.count("vm_stopped") == 0
+
+
+async def test_an_interrupted_new_stops_no_vm_in_which_another_is_opening(core, client, service):
+    service.settings.cold_start_seconds = 20
+    first = asyncio.create_task(client.new_shell("support_agent", name="dev"))
+    await until(lambda: service.count("vm_started"))
+    second = asyncio.create_task(client.new_shell("dev", name="two"))
+    await until(lambda: len(core.shells.all_open) == 2)
+    await interrupt(first)
+    await until(lambda: core.clock.advance(1) or second.done())
+    assert (await (await second).run("echo hi")).stdout == "hi\n"
+
+
+async def test_an_interrupted_new_leaves_its_name_free(core, client, dev, network):
+    network.flowing.clear()
+    opening = asyncio.create_task(client.new_shell("dev", name="two"))
+    await until(lambda: [it.link.may_have_started for it in core.shells.all_open] == [True, True])
+    await interrupt(opening)
+    network.flowing.set()
+    assert (await client.new_shell("dev", name="two")).name == "two"
+
+
+async def test_a_vm_that_the_servers_end_leaves_running_is_named(core, service, monkeypatch):
+    monkeypatch.setattr(server, "_CLOSING_SECONDS", 0.1)
+    monkeypatch.setattr(server, "_LAST_WORDS_SECONDS", PATIENCE)
+    service.settings.cold_start_seconds, notices = 100, []
+    async with AsyncClient(on_notice=notices.append) as client:
+        running = asyncio.create_task(client.exec("support_agent", "true"))
+        await until(lambda: service.count("vm_started"))
+        await client.stop_server()
+        with pytest.raises(UserError, match="The server was stopped"):
+            await running
+    assert "may still be running, and billed" in str(notices)

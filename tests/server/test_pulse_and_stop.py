@@ -7,7 +7,7 @@ import pytest
 
 from agentcore_tui.config import Config
 from agentcore_tui.errors import UserError
-from agentcore_tui.server.requests import shells
+from agentcore_tui.server.requests import new_shell
 from agentcore_tui.workspace.keeping import pulsing
 from tests.support.waiting import PATIENCE, until, until_blocking
 
@@ -74,7 +74,7 @@ async def test_a_stop_does_not_overtake_a_pulse(new_desk, service, has_set_out, 
 async def test_a_failed_new_does_not_overtake_a_pulse(
     core, client, service, has_set_out, monkeypatch
 ):
-    make_ready = shells._make_ready
+    make_ready = new_shell._make_ready
 
     async def ready_behind_a_pulse(*arguments):
         try:
@@ -82,7 +82,7 @@ async def test_a_failed_new_does_not_overtake_a_pulse(
         finally:
             await until(has_set_out.is_set)
 
-    monkeypatch.setattr(shells, "_make_ready", ready_behind_a_pulse)
+    monkeypatch.setattr(new_shell, "_make_ready", ready_behind_a_pulse)
     with pytest.raises(UserError, match="could not enter that folder"):
         await client.new_shell("support_agent", cwd="/no/such/folder")
     assert await starts_and_stops(service) == (1, 1)

@@ -9,6 +9,7 @@ from agentcore_tui.server.requests import (
     events,
     executing,
     following,
+    new_shell,
     roster,
     sessions,
     shells,
@@ -51,7 +52,7 @@ async def answer(context: Context, request: requests.CommandRequest) -> None:
         case _ if isinstance(request, requests.TransferRequest):
             await _transfer(context, request)
         case requests.NewShell():
-            await shells.new_shell(context, request)
+            await new_shell.answer(context, request)
         case requests.Send():
             await shells.send(context, request)
         case requests.Capture():

@@ -1,128 +1,24 @@
-"""`new`, `send`, `capture`, `wait --prompt`, `detach` and `kill`."""
+"""`send`, `capture`, `wait --prompt`, `detach` and `kill`."""
 
-import asyncio
 import contextlib
-import re
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import off_loop
 from agentcore_tui.control import describing, replies, requests
-from agentcore_tui.errors import IncompleteError, NotAtPromptError, SetUpError, UserError
-from agentcore_tui.model import ENDINGS, SessionKey, ShellKey
-from agentcore_tui.protocol.prompts import Surroundings
+from agentcore_tui.errors import IncompleteError, UserError
+from agentcore_tui.model import ENDINGS, ShellKey
 from agentcore_tui.roster import Standing
-from agentcore_tui.server import listing
-from agentcore_tui.server.requests import lookup, reaching
+from agentcore_tui.server.requests import reaching
 from agentcore_tui.server.requests.context import Context
 from agentcore_tui.shell import AttachedShell, Typed
-from agentcore_tui.shell.waiting import until
 from agentcore_tui.terminal import Lines
 from agentcore_tui.terminal.picture import as_lines
-from agentcore_tui.text import printable
 from agentcore_tui.tty.keys import encode_key, parse_key_name
 from agentcore_tui.workspace.held.reconnect_guard import LET_GO
-from agentcore_tui.workspace.outcomes import when_opened
 from agentcore_tui.workspace.workspace import Workspace
 
-_FIRST_PROMPT_SECONDS = 60.0
-_VARIABLE_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
-_MOST_SURROUNDINGS = 64 * 1024
-_ODD_PROMPT_SECONDS = 2.0
 _DETACH_SECONDS = 5.0
 _PIECE_BYTES = 256 * 1024
-
-
-async def new_shell(context: Context, request: requests.NewShell) -> None:
-    workspace, roster = context.workspace, context.workspace.roster
-    surroundings, preparations = _surroundings(request), context.holdings.jobs.preparations
-    wanted = await lookup.request_for(workspace, request.address)
-    name = (request.name or "").strip()
-    within = SessionKey(wanted.arn, wanted.session_id) if wanted.session_id else None
-
-    def prepare(key: ShellKey) -> None:
-        if opened := workspace.shells.find(key):
-            opened.set_up.is_wanted, opened.set_up.surroundings = True, surroundings
-        if not request.sets_up:
-            preparations.leave_out_set_up(key.session)
-        if name:
-            roster.rename(key, name)
-            if within is None:
-                roster.rename(key.session, name)
-
-    if within in roster.sessions and within:
-        await workspace.shells.make_place(within)
-    if name and (within is None or within in roster.sessions):
-        roster.require_free_name(name, within)  # Nothing waits between this and taking it.
-    outcome = when_opened(workspace.opening.open_request(wanted), prepare)
-    key = await context.call.carry_out(outcome, yes=request.yes)
-    shell = workspace.shells.find(key) if key else None
-    assert key and shell
-    try:
-        with (
-            workspace.shells.using(shell.key),
-            preparations.followed(key.session, context.call.notify) as ended_since,
-        ):
-            await _make_ready(workspace, shell)
-    except NotAtPromptError:
-        raise
-    except (UserError, asyncio.CancelledError):
-        may_have_started = shell.link.may_have_started or preparations.may_have_started(key.session)
-        await _take_back(workspace, shell, may_have_started, is_new_session=within is None)
-        raise
-    if (ended := ended_since()) and ended.problem:
-        raise SetUpError(f"{ended.failure_in_full}Shell {key.shell_id} is open all the same.")
-    context.call.send(listing.describe(workspace.core, shell.key))
-
-
-def _surroundings(request: requests.NewShell) -> Surroundings:
-    variables = tuple(each.partition("=")[::2] for each in request.variables or ())
-    for name, _ in variables:
-        if not _VARIABLE_NAME.fullmatch(name):
-            raise UserError(f"'{printable(name)}' is not a name that bash allows for a variable.")
-    texts = [request.cwd or "", *(request.variables or ())]
-    if any("\0" in text for text in texts):
-        raise UserError("The folder or a variable holds a NUL character, which bash cannot take.")
-    if sum(map(len, texts)) > _MOST_SURROUNDINGS:
-        raise UserError("The variables are over 64 KB. Copy them in as a file.")
-    return Surroundings(request.cwd, variables)
-
-
-async def _make_ready(workspace: Workspace, shell: AttachedShell) -> None:
-    await reaching.until_connected(workspace, shell, may_retry=False)
-    workspace.keeping.note_use(shell.key.session)
-    workspace.roster.prompts_marked(shell.key)
-    # A script needs the marks, so a prompt that does not look like one is tried as well.
-    await until(shell, lambda: not shell.set_up.is_awaiting_prompt, _ODD_PROMPT_SECONDS)
-    shell.set_up.insist()
-    if not await reaching.at_prompt(shell, workspace.roster, _FIRST_PROMPT_SECONDS):
-        raise NotAtPromptError(
-            f"Shell {shell.key.shell_id} is open, but shows no bash prompt. {reaching.USE_SEND}."
-        )
-    if shell.set_up.was_refused:
-        raise UserError(
-            "bash could not enter that folder of the VM, or set one of those variables, so the "
-            "shell was closed again."
-        )
-    workspace.shells.note_read(shell.key, clears_attention=True)
-    await workspace.roster.require_saved()
-
-
-async def _take_back(
-    workspace: Workspace, shell: AttachedShell, may_have_started: bool, *, is_new_session: bool
-) -> None:
-    """Undo a `new` that did not succeed. Nobody has its id, so it must leave no bill."""
-    key = shell.key
-    session = workspace.roster.sessions.get(key.session)
-    if is_new_session and session and (may_have_started or session.active_at):
-        workspace.shells.close(key)
-        await workspace.one_offs.dispose_of(session, in_flight=session.active_at is None)
-    elif shell.last_arrival and shell.phase.is_active:
-        with contextlib.suppress(UserError):
-            await workspace.ending.kill(key)
-    elif may_have_started:
-        workspace.shells.close(key)
-    else:
-        workspace.shells.forget(key)
 
 
 async def send(context: Context, request: requests.Send) -> None:
