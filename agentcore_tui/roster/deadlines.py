@@ -13,6 +13,11 @@ def is_being_stopped(session: SessionRecord, now: float) -> bool:
     return session.stopping_at is not None and now - session.stopping_at < _LONGEST_STOP_SECONDS
 
 
+def stop_is_in_doubt(session: SessionRecord) -> bool:
+    """Whether a stop has had no answer, and the VM has not been heard from well after it."""
+    return is_being_stopped(session, session.active_at or 0)
+
+
 def margin(seconds: float) -> float:
     """How much sooner a deadline of this length may fall: requests take time, and clocks differ."""
     return min(_MARGIN_SECONDS, seconds / 10)

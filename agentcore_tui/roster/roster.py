@@ -69,10 +69,7 @@ class Roster(Queries):
     def _release_all(self) -> None:
         """Undo what a server that has died was doing."""
         for session in list(self.sessions.values()):
-            # The VM has not been heard from since a stop, so a pulse might start another.
-            if deadlines.is_being_stopped(session, session.active_at or 0):
-                self.keeping_ended(session.key)
-            elif session.is_kept:
+            if session.is_kept:
                 self.keeping_dropped(session.key)
             for shell in self.shells_of(session.key):
                 if shell.state is ShellState.ATTACHED:

@@ -102,7 +102,8 @@ class Slots:
     def is_orphan(self) -> bool:
         """A server that was keeping it has ended, and it is not too late to carry on."""
         was_kept = self.session.pulsed_at is not None and not self.session.is_kept
-        return was_kept and self.is_worth_keeping and not self.why_stopped
+        may_be_gone = self.why_stopped or deadlines.stop_is_in_doubt(self.session)
+        return was_kept and self.is_worth_keeping and not may_be_gone
 
     @property
     def is_shared(self) -> bool:
