@@ -73,11 +73,12 @@ class Asking:
     async def _answer(self) -> None:
         workspace, key = self._workspace, self.chat.key
         try:
-            async with self._working_in(key):
-                session, attempt = await workspace.one_offs.settled_session(self._request)
-                self._keep_in_use()
-                note_contact = partial(workspace.one_offs.note_contact, key, attempt)
-                self._end = await self.invocation.complete(session, note_contact)
+            with workspace.core.underway.call(key) as call:
+                async with self._working_in(key):
+                    session, attempt = await workspace.one_offs.settled_session(self._request)
+                    self._keep_in_use()
+                    note_contact = partial(workspace.one_offs.note_contact, call, attempt)
+                    self._end = await self.invocation.complete(session, call, note_contact)
         except UserError as error:
             self.refusal = error
             return

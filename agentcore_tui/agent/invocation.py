@@ -13,8 +13,8 @@ from agentcore_tui.model import Kind, SessionRecord
 from agentcore_tui.protocol import policy
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
-from agentcore_tui.roster.evidence import was_stopped_since
-from agentcore_tui.workspace.operations.insisting import STOPPED_FIRST, insist
+from agentcore_tui.workspace.operations.insisting import insist
+from agentcore_tui.workspace.underway import SessionCall
 from agentcore_tui.workspace.workspace import Workspace
 
 _LOOK_SECONDS = 1.0
@@ -27,6 +27,8 @@ class _AbandonedError(Exception):
 
 
 class Invocation:
+    _call: SessionCall
+
     def __init__(
         self, workspace: Workspace, message: AgentMessage, tell: Callable[[AgentEvent], None]
     ) -> None:
@@ -36,16 +38,17 @@ class Invocation:
         self._tell = tell
         self._loop = asyncio.get_running_loop()
         self._reader: HarnessReader | RuntimeReader = HarnessReader()
-        self._session: SessionRecord | None = None
         self._is_harness = True
         self._heard_at = 0.0
         self._is_abandoned = False
         self.may_have_arrived = False
         self.was_accepted = False
 
-    async def complete(self, session: SessionRecord, vm_is_awake: Callable[[], None]) -> AgentEvent:
+    async def complete(
+        self, session: SessionRecord, call: SessionCall, vm_is_awake: Callable[[], None]
+    ) -> AgentEvent:
         """Return the answer's end. Raises FailureError only if the agent never had the message."""
-        self._session, self._is_harness = session, session.key.arn.kind is Kind.HARNESS
+        self._call, self._is_harness = call, session.key.arn.kind is Kind.HARNESS
         try:
             await insist(
                 self._clock,
@@ -56,13 +59,13 @@ class Invocation:
         except FailureError as error:
             if not self.may_have_arrived:
                 raise FailureError(endings.explained(error.failure)) from None
-            if self._was_stopped:
+            if call.is_called_off:
                 return endings.incomplete("The session was stopped before the agent had finished.")
             return endings.for_failure(error.failure, was_accepted=self.was_accepted)
         finally:
             self._pass_on(self._reader.flush())
             self._is_abandoned = True
-            if self.may_have_arrived and not self._was_stopped:
+            if self.may_have_arrived:
                 vm_is_awake()
         return self._reader.end
 
@@ -77,18 +80,13 @@ class Invocation:
         try:
             while not await self._clock.wait(ended, _LOOK_SECONDS):
                 is_silent = self._clock.monotonic() - self._heard_at > _LONGEST_SILENCE_SECONDS
-                if self.may_have_arrived and (is_silent or self._was_stopped):
+                if self.may_have_arrived and (is_silent or self._call.is_called_off):
                     raise FailureError(policy.NO_ANSWER)
                 if self.was_accepted:
                     vm_is_awake()
             call.result()
         finally:
             call.cancel()
-
-    @property
-    def _was_stopped(self) -> bool:
-        assert self._session
-        return was_stopped_since(self._workspace.roster, self._session, self._clock.now())
 
     def _pass_on(self, events: Iterable[AgentEvent]) -> None:
         for event in events:
@@ -101,15 +99,16 @@ class Invocation:
     # What the call's thread calls.
 
     def sending(self) -> None:
-        if self._was_stopped:
-            raise FailureError(STOPPED_FIRST)
+        self._call.set_out()
         self._heard_at, self.may_have_arrived = self._clock.monotonic(), True
         self._note_progress()
 
     def never_sent(self) -> None:
+        self._call.turn_back()
         self.may_have_arrived = False
 
     def accepted(self, content_type: str) -> None:
+        self._call.arrive()
         self.was_accepted = True
         if not self._is_harness:
             self._reader = RuntimeReader(content_type)

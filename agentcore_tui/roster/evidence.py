@@ -6,7 +6,7 @@ shell that is wrongly dropped from the roster can never be found again.
 
 from dataclasses import dataclass
 
-from agentcore_tui.model import Doubt, SessionKey, SessionRecord, ShellKey, ShellRecord, ShellState
+from agentcore_tui.model import Doubt, SessionKey, ShellKey, ShellRecord, ShellState
 from agentcore_tui.protocol.arrival import Continuity
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
 from agentcore_tui.roster import deadlines
@@ -39,14 +39,6 @@ def begin_attempt(roster: Roster, key: SessionKey, now: float, *, suspect: bool 
     shells = {shell.key: shell for shell in slots.living}
     unwatched = session.active_at is not None and not slots.any_attached
     return Attempt(now, slots.session.vm_started_at, seems_stopped, unwatched, shells)
-
-
-def was_stopped_since(roster: Roster, before: SessionRecord, now: float) -> bool:
-    """Whether the session is being stopped, or has been stopped or forgotten since `before`."""
-    session = roster.sessions.get(before.key)
-    if session is None or deadlines.is_being_stopped(session, now):
-        return True
-    return session.stopped and (not before.stopped or session.active_at != before.active_at)
 
 
 def learn_from_contact(

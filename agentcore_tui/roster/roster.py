@@ -166,10 +166,8 @@ class Roster(Queries):
     def stop_requested(self, key: SessionKey) -> None:
         self._change(key, stopping_at=self._clock.now())
 
-    def stop_failed(self, key: SessionKey, *, may_have_landed: bool) -> None:
+    def stop_failed(self, key: SessionKey) -> None:
         self._change(key, stopping_at=None)
-        if may_have_landed:  # Then a pulse would start a new VM.
-            self.keeping_ended(key)
 
     def stop_doubted(self, key: SessionKey) -> None:
         """Note that a request which starts a VM may have landed since the stop."""

@@ -23,6 +23,7 @@ from agentcore_tui.workspace.login import Logins
 from agentcore_tui.workspace.monitor.login_warnings import LoginWarnings
 from agentcore_tui.workspace.monitor.monitor import Monitor
 from agentcore_tui.workspace.session_gateways import SessionGateways
+from agentcore_tui.workspace.underway import Underway
 from agentcore_tui.workspace.viewers import Viewers
 from agentcore_tui.workspace.waiting.questions import Questions
 
@@ -40,6 +41,7 @@ class Core:
         self.roster = roster = Roster.open(state_folder, clock)
         self.belongings = Belongings()
         self.census = Census(roster, clock)
+        self.underway = Underway(roster, clock)
         self.logins = Logins(clock)
         self.gateways = gateways = SessionGateways(roster)
         self.viewers = viewers = Viewers()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import threading
 
 import pytest
 
@@ -9,7 +10,8 @@ from agentcore_tui import AsyncClient
 from agentcore_tui.errors import UserError
 from agentcore_tui.roster import Roster
 from agentcore_tui.server import server
-from tests.support.waiting import PATIENCE, until
+from agentcore_tui.workspace import underway
+from tests.support.waiting import PATIENCE, until, until_blocking
 
 STOP = "StopRuntimeSession"
 
@@ -231,3 +233,73 @@ async def test_a_vm_that_the_servers_end_leaves_running_is_named(core, service, 
         with pytest.raises(UserError, match="The server was stopped"):
             await running
     assert "may still be running, and billed" in str(notices)
+
+
+async def test_a_stop_does_not_overtake_a_command(core, client, dev, service, monkeypatch):
+    has_set_out, is_awaited = threading.Event(), threading.Event()
+    set_out, landed = underway.SessionCall.set_out, core.underway.landed
+
+    def held_up(call):
+        set_out(call)
+        has_set_out.set()
+        until_blocking(lambda: is_awaited.is_set() or service.count("vm_stopped"))
+
+    async def awaited(key):
+        waiting = asyncio.create_task(landed(key))
+        await asyncio.sleep(0)
+        if not waiting.done():
+            is_awaited.set()
+        await waiting
+
+    monkeypatch.setattr(underway.SessionCall, "set_out", held_up)
+    monkeypatch.setattr(core.underway, "landed", awaited)
+    monkeypatch.setattr(underway, "_LANDING_SECONDS", PATIENCE)
+    commands = service.count("command")
+    running = asyncio.create_task(client.exec("dev", "sleep 600"))
+    await until(has_set_out.is_set)
+    await dev.session.stop()
+    with contextlib.suppress(UserError):  # Whether it had time to print its first mark.
+        assert (await running).exit_code == 137
+    assert (service.count("command"), service.count("vm_started")) == (commands + 1, 1)
+
+
+async def test_a_vm_that_an_overtaken_command_started_is_listed(
+    core, client, dev, service, monkeypatch
+):
+    has_set_out, set_out = threading.Event(), underway.SessionCall.set_out
+
+    def overtaken(call):
+        set_out(call)
+        has_set_out.set()
+        until_blocking(lambda: call.was_stopped)
+
+    monkeypatch.setattr(underway.SessionCall, "set_out", overtaken)
+    monkeypatch.setattr(underway, "_LANDING_SECONDS", 0)
+    running = asyncio.create_task(client.exec("dev", "true"))
+    await until(has_set_out.is_set)
+    await dev.session.stop()
+    await running
+    assert (service.count("vm_started"), (await dev.session.info()).state) == (2, "may be running")
+
+
+async def test_a_stop_that_fails_leaves_another_in_force(core, dev, network, monkeypatch):
+    stopping = await held_up_stop(core, dev, network)
+    monkeypatch.setattr(core.underway, "landed", lambda _: asyncio.Future())
+    second = asyncio.create_task(dev.session.stop())
+    await until(lambda: core.underway.stops.total() == 2)
+    await interrupt(second)
+    assert record(core).stopping_at
+    network.flowing.set()
+    await stopping
+
+
+async def test_an_interrupted_new_stops_no_vm_in_which_a_command_runs(core, client, dev, service):
+    await dev.session.stop()
+    service.settings.cold_start_seconds = 20
+    opening = asyncio.create_task(client.new_shell("dev", yes=True))
+    await until(lambda: service.count("vm_started") == 2)
+    running = asyncio.create_task(client.exec("dev", "echo hi", yes=True))
+    await until(lambda: core.underway.worked_in)
+    await interrupt(opening)
+    await until(lambda: core.clock.advance(1) or running.done())
+    assert ((await running).stdout, service.count("vm_stopped")) == ("hi\n", 1)

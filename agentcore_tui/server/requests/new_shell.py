@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+from collections.abc import Iterator
 
 from agentcore_tui.control import requests
 from agentcore_tui.errors import NotAtPromptError, SetUpError, UserError
@@ -109,36 +110,38 @@ async def _take_back(
     """
     workspace, key = context.workspace, shell.key
     session = workspace.roster.sessions.get(key.session)
-    is_shared = session and any(it.key != key for it in workspace.roster.slots(session.key).living)
-    # One that was joined, or had only probably stopped, may hold somebody's work.
-    is_own_vm = not is_shared and (before is None or (before.stopped and before.is_ours))
     has_answered = session and session.active_at != (before and before.active_at)
-    if session and is_own_vm and (may_have_started or has_answered):
-        if before is None:
-            workspace.shells.close(key)
-            await workspace.one_offs.dispose_of(session, in_flight=not has_answered)
-        else:
-            workspace.shells.forget(key)
-            await workspace.one_offs.stop_again(session, in_flight=not has_answered)
-    elif shell.last_arrival and shell.phase.is_active:
-        with contextlib.suppress(UserError):
-            await workspace.ending.kill(key)
-    elif may_have_started:
-        _leave_listed(context, key)
-    else:
+    if not (session and (may_have_started or has_answered)):
         workspace.shells.forget(key)
+    elif _has_vm_to_itself(workspace, key, before):
+        workspace.shells.close(key)
+        stop = workspace.one_offs.stop_again if before else workspace.one_offs.dispose_of
+        await stop(session, in_flight=not has_answered)
+    else:
+        if shell.last_arrival and shell.phase.is_active:
+            with contextlib.suppress(UserError):
+                await workspace.ending.kill(key)
+        workspace.shells.close(key)
+        if before and before.stopped:
+            workspace.roster.stop_doubted(key.session)
+        if remains := list(_leave_behind(workspace, key)):
+            context.call.notify(Notice(" ".join(remains), Level.WARNING))
 
 
-def _leave_listed(context: Context, key: ShellKey) -> None:
-    """Detach a shell that the service may have made, and free its name for the next try."""
-    roster = context.workspace.roster
-    context.workspace.shells.close(key)
-    if not ((record := roster.shell(key)) and record.state.holds_slot):
-        return
-    with contextlib.suppress(UserError):  # Another shell may have taken its automatic name.
-        roster.rename(key, "")
-    text = f"The service may have opened the shell, so it is listed as {key.shell_id}."
-    if roster.slots(key.session).why_stopped:
-        roster.stop_doubted(key.session)
-        text += f" If that started a VM, {stop_command(roster, key.session)} stops it."
-    context.call.notify(Notice(text, Level.WARNING))
+def _has_vm_to_itself(workspace: Workspace, key: ShellKey, before: SessionRecord | None) -> bool:
+    # One that was joined, or had only probably stopped, may hold somebody's work.
+    has_started_it = before is None or (before.stopped and before.is_ours)
+    has_company = any(each.key != key for each in workspace.roster.slots(key.session).living)
+    return has_started_it and not (has_company or key.session in workspace.core.underway.worked_in)
+
+
+def _leave_behind(workspace: Workspace, key: ShellKey) -> Iterator[str]:
+    """Free the shell's name for the next try, and yield what is to be said of what remains."""
+    roster = workspace.roster
+    if (record := roster.shell(key)) and record.state.holds_slot:
+        with contextlib.suppress(UserError):  # Another shell may have taken its automatic name.
+            roster.rename(key, "")
+        yield f"The service may have opened the shell, so it is listed as {key.shell_id}."
+    if key.session in roster.sessions and not workspace.shells.open_in(key.session):
+        stop = stop_command(roster, key.session)
+        yield f"The session's VM may be running, and billed. {stop} stops it."

@@ -213,7 +213,8 @@ def _require_keepable(slots: Slots, gateway: Gateway, seconds: float | None) -> 
     if slots.why_stopped or slots.session.active_at is None:
         why = slots.why_stopped or "was never reached"
         raise GoneError(f"The VM of {label} {why}. Keeping it would start a new billed one.")
-    if slots.living and all(shell.doubt is Doubt.MAYBE_GONE for shell in slots.living):
+    are_all_doubted = {shell.doubt for shell in slots.living} == {Doubt.MAYBE_GONE}
+    if are_all_doubted or deadlines.stop_is_in_doubt(slots.session):
         raise GoneError(f"The VM of {label} may be gone. Attach one of its shells to find out.")
     if not slots.living and not seconds:
         raise UserError(f"Session {label} has no shell. Open one, or say how long with --for.")

@@ -16,7 +16,8 @@ from agentcore_tui.protocol.failures import Cause, Failure, FailureError
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.operations import silence
-from agentcore_tui.workspace.operations.insisting import STOPPED_FIRST, insist
+from agentcore_tui.workspace.operations.insisting import insist
+from agentcore_tui.workspace.underway import SessionCall
 
 if TYPE_CHECKING:
     from agentcore_tui.aws.api.sessions import CommandResult
@@ -49,14 +50,14 @@ class Run:
         clock: Clock,
         command: Command,
         write: Write,
-        was_stopped: Callable[[], bool],
+        call: SessionCall,
     ) -> None:
         self._gateway = gateway
         self._clock = clock
         self._command = command
-        self._timeout = command.timeout
+        self.timeout = command.timeout
         self._write = write
-        self._was_stopped = was_stopped
+        self._call = call
         self._loop = asyncio.get_running_loop()
         self._readers = {name: StreamReader(command) for name in ("stdout", "stderr")}
         self._sent_at: float | None = None
@@ -88,13 +89,13 @@ class Run:
             return RunResult(problem=self._why_lost(error))
         finally:
             self._is_abandoned = True
-            if self.has_started and not self._was_stopped():
+            if self.has_started:
                 vm_is_awake()
         self.has_ended = result.exit_code is not None or result.timed_out
         for name, reader in self._readers.items():
             await self._write(name, reader.finish())
         problem = self._problem_with(result)
-        if problem and not result.timed_out and self._was_stopped():
+        if problem and not result.timed_out and self._call.is_called_off:
             problem = "The session was stopped before the command had ended."
         return RunResult(result.exit_code, result.timed_out, problem)
 
@@ -103,7 +104,7 @@ class Run:
     ) -> CommandResult:
         sessions = (await self._gateway.aws()).sessions
         call = asyncio.create_task(
-            sessions.run_command(session, self._command.text, self._timeout, self)
+            sessions.run_command(session, self._command.text, self.timeout, self)
         )
         answered = asyncio.Event()
         call.add_done_callback(lambda _: answered.set())
@@ -122,12 +123,12 @@ class Run:
         if self._started_at is not None:
             # Time spent waiting for a slow reader of ours is not the service's silence.
             since = self._listening_since
-            due = self._started_at + self._timeout
+            due = self._started_at + self.timeout
             return since is not None and now > max(since, due) + patience
-        if self._sent_at is None or now < self._sent_at + self._timeout + patience:
+        if self._sent_at is None or now < self._sent_at + self.timeout + patience:
             return False
         # A VM that is starting is silent too, but then the endpoint answers others.
-        if now > self._sent_at + self._timeout + COLD_START_SECONDS:
+        if now > self._sent_at + self.timeout + COLD_START_SECONDS:
             return True
         answers = await silence.endpoint_answers(self._gateway, self._clock, session)
         if answers:
@@ -135,10 +136,10 @@ class Run:
         return not (answers or self.has_started)
 
     def _why_lost(self, error: FailureError) -> str:
-        if self._was_stopped():
+        if self._call.is_called_off:
             why = "The session was stopped."
         elif error.failure is policy.NO_ANSWER:
-            why = f"Nothing was heard by the end of its {self._timeout} s time-out."
+            why = f"Nothing was heard by the end of its {self.timeout} s time-out."
         elif error.failure.went_unanswered:
             why = "The connection was lost."
         else:
@@ -179,13 +180,13 @@ class Run:
     # What the call's thread calls.
 
     def sending(self) -> None:
-        if self._was_stopped():
-            raise FailureError(STOPPED_FIRST)
+        self._call.set_out()
         self._sent_at = self._clock.monotonic()
         if self._is_abandoned:
             raise _AbandonedError
 
     def never_sent(self) -> None:
+        self._call.turn_back()
         self._sent_at = None
 
     def heard(self, output: dict[str, str]) -> None:
@@ -193,6 +194,7 @@ class Run:
             raise _AbandonedError
         self._listening_since = None
         if self._started_at is None:
+            self._call.arrive()
             self._started_at = self._clock.monotonic()
         for name, reader in self._readers.items():
             if data := reader.feed(output.get(name, "")):

@@ -6,7 +6,15 @@ from functools import partial
 from agentcore_tui.aws.link.link import KILL_SECONDS
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.errors import GoneError, UserError
-from agentcore_tui.model import Doubt, Level, Notice, SessionKey, ShellKey, ShellState
+from agentcore_tui.model import (
+    Doubt,
+    Level,
+    Notice,
+    SessionKey,
+    SessionRecord,
+    ShellKey,
+    ShellState,
+)
 from agentcore_tui.protocol.arrival import Continuity, Expectation
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
@@ -230,15 +238,13 @@ class Ending:
             settled = await self._gateway.settle(session)
             was_running = await stopping.stop_vm(self._core, self._gateway, settled)
         except FailureError as error:
-            may_have = error.failure.may_have_taken_effect
-            fate = "may still be running" if may_have else "was not stopped"
-            if session.is_kept and not self._roster.is_kept(key):
-                fate += ", and is no longer kept awake"
-            raise UserError(f"Session {session.label} {fate}. {error}") from error
+            raise UserError(
+                f"Session {session.label} {self._fate(session, error)}. {error}"
+            ) from error
         except asyncio.CancelledError:
             text = (
                 f"Stopping was interrupted, so session {session.label} may still be running. "
-                "`agentcore-tui sessions` says whether it is."
+                "Stop it again to make sure."
             )
             self._frontend.notify(Notice(text, Level.WARNING))
             raise
@@ -248,3 +254,12 @@ class Ending:
             text = f"Session {session.label} was not found: it had stopped already."
         level = Level.INFO if was_running and not remains else Level.WARNING
         return Done(Notice(" ".join([text, *remains]), level))
+
+    def _fate(self, before: SessionRecord, error: FailureError) -> str:
+        """Say what became of a session whose stop failed."""
+        roster, key = self._roster, before.key
+        has_ended_keeping = before.is_kept and key in roster.sessions and not roster.is_kept(key)
+        if has_ended_keeping and not roster.slots(key).is_watched:
+            return "may still be running, and is no longer kept awake"
+        may_have_landed = has_ended_keeping or error.failure.may_have_taken_effect
+        return "may still be running" if may_have_landed else "was not stopped"

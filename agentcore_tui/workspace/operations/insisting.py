@@ -5,17 +5,10 @@ from typing import TypeVar
 
 from agentcore_tui.clock import Clock
 from agentcore_tui.protocol import policy
-from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
+from agentcore_tui.protocol.failures import Cause, FailureError, Recovery
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
 
 T = TypeVar("T")
-
-STOPPED_FIRST = Failure(
-    Cause.GONE,
-    Recovery.NONE,
-    "The session is being stopped, or has just been stopped or forgotten.",
-    "Nothing was sent, since that would start a new billed VM.",
-)
 
 
 async def insist(

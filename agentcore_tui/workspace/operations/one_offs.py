@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from agentcore_tui.errors import UserError
-from agentcore_tui.model import Auth, Level, Notice, SessionKey, SessionRecord, ShellKey
+from agentcore_tui.model import Auth, Level, Notice, SessionRecord, ShellKey
 from agentcore_tui.protocol.arrival import Continuity
 from agentcore_tui.protocol.command import Command
 from agentcore_tui.roster import evidence, names
@@ -18,11 +18,13 @@ from agentcore_tui.workspace.operations.disposal import Disposal
 from agentcore_tui.workspace.operations.opening import Opening
 from agentcore_tui.workspace.outcomes import Done, Outcome, Pending
 from agentcore_tui.workspace.request import Request
+from agentcore_tui.workspace.underway import SessionCall
 
 
 class OneOffs:
     def __init__(self, core: Core, gateway: Gateway, opening: Opening, frontend: Frontend) -> None:
         self._roster = core.roster
+        self._underway = core.underway
         self._gateway = gateway
         self._opening = opening
         self._clock = core.clock
@@ -41,14 +43,18 @@ class OneOffs:
 
     async def run_command(self, request: Request, command: Command, write: Write) -> RunResult:
         """Run in the session that `request` names, or in a new one that is stopped afterwards."""
-        roster, clock, known = self._roster, self._clock, set(self._roster.sessions)
-        session, attempt = await self.settled_session(request)
+        session = self._opening.describe_session(request)
+        with self._underway.call(session.key) as call:
+            run = Run(self._gateway, self._clock, command, write, call)
+            return await self._complete(run, call, session, is_throwaway=not request.session_id)
 
-        def was_stopped() -> bool:
-            return evidence.was_stopped_since(roster, session, clock.now())
-
-        key, run = session.key, Run(self._gateway, clock, command, write, was_stopped)
-        note_contact = partial(self.note_contact, key, attempt)
+    async def _complete(
+        self, run: Run, call: SessionCall, session: SessionRecord, *, is_throwaway: bool
+    ) -> RunResult:
+        roster, key = self._roster, session.key
+        was_known = key in roster.sessions
+        session, attempt = await self._settle(session)
+        note_contact = partial(self.note_contact, call, attempt)
         name = f"Session {session.label}"
         if attempt.vm_seemed_stopped:
             self._warn(f"{name} seems to have stopped; if so, this starts a new billed VM.")
@@ -61,23 +67,26 @@ class OneOffs:
             return await run.complete(session, note_contact)
         finally:
             if not run.may_have_started:
-                if key not in known:
+                if not was_known:
                     roster.remove(key)
-            elif request.session_id is None:
+            elif is_throwaway:
+                call.turn_back()  # Its own stop allows for a request in flight.
                 await self.dispose_of(session, in_flight=not run.has_started)
-            elif not (run.has_ended or was_stopped()):
+            elif not (run.has_ended or call.was_stopped):
                 note_contact()
                 self._warn(
                     f"The command may still be running in session {session.label}, for up to "
-                    f"{command.timeout} s. {names.stop_command(roster, key)} stops the whole VM."
+                    f"{run.timeout} s. {names.stop_command(roster, key)} stops the whole VM."
                 )
 
-    def note_contact(self, key: SessionKey, attempt: evidence.Attempt) -> None:
+    def note_contact(self, call: SessionCall, attempt: evidence.Attempt) -> None:
         """Record that the session's VM is working for a call that began with `attempt`."""
-        roster, now = self._roster, self._clock.now()
+        if call.was_stopped:
+            return
+        roster, key, now = self._roster, call.key, self._clock.now()
         roster.vm_was_busy(key, now)
         record = roster.sessions.get(key)
-        if record and (record.active_at or 0) < attempt.at:
+        if record and (record.stopped or (record.active_at or 0) < attempt.at):
             evidence.learn_from_contact(roster, key, attempt, Continuity.UNKNOWN, now)
         else:
             roster.vm_heard(key, now)
@@ -112,7 +121,9 @@ class OneOffs:
 
     async def settled_session(self, request: Request) -> tuple[SessionRecord, evidence.Attempt]:
         """The request's session, written down first so that a crash cannot hide a running VM."""
-        session = self._opening.describe_session(request)
+        return await self._settle(self._opening.describe_session(request))
+
+    async def _settle(self, session: SessionRecord) -> tuple[SessionRecord, evidence.Attempt]:
         was_known = session.key in self._roster.sessions
         self._roster.add(session)
         try:

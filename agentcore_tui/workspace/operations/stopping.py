@@ -12,6 +12,7 @@ from agentcore_tui.model import SessionRecord
 from agentcore_tui.protocol import policy
 from agentcore_tui.protocol.failures import FailureError, Recovery
 from agentcore_tui.protocol.limits import COLD_START_SECONDS
+from agentcore_tui.roster import deadlines
 from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.held.reconnect_guard import SESSION_STOPPED
@@ -41,13 +42,17 @@ class _Stop:
         self._was_running: bool | None = None
 
     async def carry_out(self) -> bool:
+        key, stops = self._session.key, self._core.underway.stops
+        # An earlier server's stop may have landed, whatever becomes of this one.
+        self._may_have_landed = not stops[key] and deadlines.stop_is_in_doubt(self._session)
+        stops[key] += 1
         try:
             return await self._insist()
         finally:
             if self._request and not self._request.done():
-                self._request.add_done_callback(lambda _: self._note_if_failed())
+                self._request.add_done_callback(lambda _: self._finish())
             else:
-                self._note_if_failed()
+                self._finish()
 
     async def _insist(self) -> bool:
         clock, retries, unanswered = self._core.clock, Counter[Recovery](), 0
@@ -72,6 +77,7 @@ class _Stop:
         with contextlib.suppress(RosterError):  # The VM is billed whatever the disk does.
             await core.roster.require_saved()
         await core.keeping.pulses.landed(key)
+        await core.underway.landed(key)
         try:
             # A prompt takes as long as the user does, so it comes before the wait for an answer.
             await (await self._gateway.aws()).secrets_of(self._session).get()
@@ -91,16 +97,22 @@ class _Stop:
             self._may_have_landed |= error.failure.may_have_taken_effect
             return
         core.roster.vm_stopped(key)
+        core.underway.note_stopped(key)
         for shell in core.shells.held_in(key):
             if core.shells.is_open(shell.key) or shell.phase.is_active:
                 shell.link.give_up(SESSION_STOPPED)
         core.helpers.give_up(key, SESSION_STOPPED)
 
-    def _note_if_failed(self) -> None:
-        # Only the server's end cancels a request. The next server then finds the stop unfinished.
-        is_unfinished = self._request and self._request.cancelled()
-        if self._was_running is None and not is_unfinished:
-            self._core.roster.stop_failed(self._session.key, may_have_landed=self._may_have_landed)
+    def _finish(self) -> None:
+        roster, key, stops = self._core.roster, self._session.key, self._core.underway.stops
+        stops[key] -= 1
+        # Only the server's end cancels a request. The next server then finds the stop in doubt.
+        if self._was_running is not None or (self._request and self._request.cancelled()):
+            return
+        if self._may_have_landed:  # Then a pulse would start a new VM.
+            roster.keeping_ended(key)
+        if not stops[key]:
+            roster.stop_failed(key)
 
 
 async def _ask_to_stop(gateway: Gateway, clock: Clock, session: SessionRecord) -> bool:

@@ -1,0 +1,88 @@
+"""The calls and stops under way in each session. A call that follows a stop starts a new VM."""
+
+import asyncio
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from agentcore_tui.clock import Clock
+from agentcore_tui.model import SessionKey
+from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
+from agentcore_tui.roster import Roster, deadlines
+
+_LANDING_SECONDS = 3.0
+_LOOK_SECONDS = 0.01
+_STOPPED_FIRST = Failure(
+    Cause.GONE,
+    Recovery.NONE,
+    "The session is being stopped, or has just been stopped or forgotten.",
+    "Nothing was sent, since that would start a new billed VM.",
+)
+
+
+class SessionCall:
+    """One command or message, through all its tries. The request's own thread may use it."""
+
+    def __init__(self, key: SessionKey, roster: Roster, clock: Clock) -> None:
+        self.key = key
+        self.was_stopped = False
+        """Its session has been stopped since it began."""
+        self._roster = roster
+        self._clock = clock
+        self._lands_by = 0.0
+
+    @property
+    def is_called_off(self) -> bool:
+        """Whether its session is being stopped, or has been stopped or forgotten."""
+        session = self._roster.sessions.get(self.key)
+        if session is None or self.was_stopped:
+            return True
+        return deadlines.is_being_stopped(session, self._clock.now())
+
+    @property
+    def is_on_its_way(self) -> bool:
+        return time.monotonic() < self._lands_by
+
+    def set_out(self) -> None:
+        """Note that a request is about to be sent, or raise FailureError if none may be."""
+        # First, so that a stop which begins now either is seen here or waits for this request.
+        self._lands_by = time.monotonic() + _LANDING_SECONDS
+        if self.is_called_off:
+            self.turn_back()
+            raise FailureError(_STOPPED_FIRST)
+
+    def turn_back(self) -> None:
+        self._lands_by = 0.0
+
+    def arrive(self) -> None:
+        """Note that a VM has taken the request. If a stop overtook it, that VM is a new one."""
+        self._lands_by, self.was_stopped = 0.0, False
+
+
+class Underway:
+    def __init__(self, roster: Roster, clock: Clock) -> None:
+        self._roster = roster
+        self._clock = clock
+        self._calls: set[SessionCall] = set()
+        self.stops = Counter[SessionKey]()
+        self.worked_in: set[SessionKey] = set()
+        """Where a command, a message, a copy or ssh has begun since the session's last stop."""
+
+    @contextlib.contextmanager
+    def call(self, key: SessionKey) -> Iterator[SessionCall]:
+        self._calls.add(call := SessionCall(key, self._roster, self._clock))
+        try:
+            yield call
+        finally:
+            self._calls.remove(call)
+
+    async def landed(self, key: SessionKey) -> None:
+        """Wait a little for requests on their way, so that a stop does not overtake them."""
+        while any(call.key == key and call.is_on_its_way for call in self._calls):
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    def note_stopped(self, key: SessionKey) -> None:
+        self.worked_in.discard(key)
+        for call in self._calls:
+            call.was_stopped |= call.key == key
