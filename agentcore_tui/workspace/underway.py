@@ -77,6 +77,9 @@ class Underway:
         finally:
             self._calls.remove(call)
 
+    def has_call(self, key: SessionKey) -> bool:
+        return any(call.key == key and not call.was_stopped for call in self._calls)
+
     async def landed(self, key: SessionKey) -> None:
         """Wait a little for requests on their way, so that a stop does not overtake them."""
         while any(call.key == key and call.is_on_its_way for call in self._calls):

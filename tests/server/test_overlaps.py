@@ -303,3 +303,21 @@ async def test_an_interrupted_new_stops_no_vm_in_which_a_command_runs(core, clie
     await interrupt(opening)
     await until(lambda: core.clock.advance(1) or running.done())
     assert ((await running).stdout, service.count("vm_stopped")) == ("hi\n", 1)
+
+
+@pytest.mark.parametrize("is_shell", [False, True])
+async def test_stopping_everything_includes_a_stopped_session_that_is_starting_again(
+    core, client, dev, service, is_shell
+):
+    await dev.session.stop()
+    await client.new_shell("support_agent", name="other")
+    service.settings.cold_start_seconds = 20
+    start = client.new_shell("dev", yes=True) if is_shell else client.exec("dev", "true", yes=True)
+    starting = asyncio.create_task(start)
+    await until(lambda: service.count("vm_started") == 3)
+    stopping = asyncio.create_task(client.stop(everything=True))
+    await until(lambda: service.count("refused") or stopping.done())
+    await until(lambda: core.clock.advance(1) or (stopping.done() and starting.done()))
+    await asyncio.gather(starting, return_exceptions=True)
+    await stopping
+    assert service.count("vm_stopped") == 3

@@ -142,6 +142,8 @@ def _leave_behind(workspace: Workspace, key: ShellKey) -> Iterator[str]:
         with contextlib.suppress(UserError):  # Another shell may have taken its automatic name.
             roster.rename(key, "")
         yield f"The service may have opened the shell, so it is listed as {key.shell_id}."
-    if key.session in roster.sessions and not workspace.shells.open_in(key.session):
+    session = roster.sessions.get(key.session)
+    is_ending = session is None or session.stopped or session.stopping_at
+    if not (is_ending or workspace.shells.open_in(key.session)):
         stop = stop_command(roster, key.session)
         yield f"The session's VM may be running, and billed. {stop} stops it."

@@ -23,15 +23,23 @@ class Bulk:
         self._shells = core.shells
         self._keeping = core.keeping
         self._belongings = core.belongings
+        self._underway = core.underway
         self._gateway = gateway
         self._ending = ending
 
     def stoppable(self) -> list[SessionKey]:
         """List the sessions that may be running. Asking costs nothing, so doubtful ones count."""
-        return [slots.session.key for slots in self._roster.all_slots() if not _is_over(slots)]
+        every = self._roster.all_slots()
+        return [it.session.key for it in every if not _is_over(it) or self._is_in_demand(it)]
+
+    def _is_in_demand(self, slots: Slots) -> bool:
+        """Whether something is trying to reach it, and so may be starting a VM for it now."""
+        return bool(slots.held) or self._underway.has_call(slots.session.key)
 
     def stop(self, keys: Sequence[SessionKey], *, is_forced: bool = False) -> Outcome:
-        keys = [key for key in keys if not self._roster.slots(key).session.stopped] or keys
+        named = map(self._roster.slots, keys)
+        running = (it for it in named if not it.session.stopped or self._is_in_demand(it))
+        keys = [slots.session.key for slots in running] or keys
         if len(keys) == 1:
             return self._ending.stop_session(keys[0], is_forced=is_forced)
         every = list(map(self._roster.slots, keys))
