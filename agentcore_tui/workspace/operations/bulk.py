@@ -59,8 +59,10 @@ class Bulk:
         async def stop(key: SessionKey) -> None:
             try:
                 async with turn:
+                    before = self._roster.slots(key).session
                     await self._ending.stop(key, is_forced=is_forced)
-                remains.extend(what_outlives(self._roster.slots(key).session))
+                # A throwaway session leaves the roster when its command ends.
+                remains.extend(what_outlives(self._roster.sessions.get(key, before)))
             except UserError as error:
                 failures.append(error)
 
