@@ -108,7 +108,6 @@ class Jobs:
         self, session: SessionKey, notify: Callable[[Notice], None]
     ) -> AsyncIterator[None]:
         """Go around work that may change a VM's files, so that carrying loses none of it."""
-        self._core.underway.worked_in.add(session)
         await self.until_put_back(session, notify)
         try:
             yield

@@ -67,11 +67,13 @@ class Underway:
         self._calls: set[SessionCall] = set()
         self.stops = Counter[SessionKey]()
         self.worked_in: set[SessionKey] = set()
-        """Where a command, a message, a copy or ssh has begun since the session's last stop."""
+        """Where a command, a message or a helper's work has begun since the session's last stop."""
 
     @contextlib.contextmanager
     def call(self, key: SessionKey) -> Iterator[SessionCall]:
         self._calls.add(call := SessionCall(key, self._roster, self._clock))
+        if not call.is_called_off:
+            self.worked_in.add(key)
         try:
             yield call
         finally:

@@ -321,3 +321,40 @@ async def test_stopping_everything_includes_a_stopped_session_that_is_starting_a
     await asyncio.gather(starting, return_exceptions=True)
     await stopping
     assert service.count("vm_stopped") == 3
+
+
+async def test_the_tidying_after_an_interrupted_new_gives_way_to_the_next(
+    core, client, dev, service
+):
+    await dev.session.stop()
+    service.settings.cold_start_seconds = 20
+    first = asyncio.create_task(client.new_shell("dev", yes=True))
+    await until(lambda: service.count("vm_started") == 2)
+    first.cancel()
+    await until(lambda: service.count("refused"))
+    second = asyncio.create_task(client.new_shell("dev", name="two", yes=True))
+    await until(lambda: core.clock.advance(1) or first.done())
+    await until(lambda: core.clock.advance(1) or second.done())
+    assert (await (await second).run("echo hi")).stdout == "hi\n"
+    assert service.count("vm_stopped") == 1
+
+
+async def test_a_declined_exec_does_not_count_as_work(core, client, dev, service):
+    await dev.session.stop()
+    with pytest.raises(UserError, match="Start a new VM"):
+        await client.exec("dev", "true")
+    with pytest.raises(UserError, match="could not enter that folder"):
+        await client.new_shell("dev", cwd="/no/such/folder", yes=True)
+    assert service.count("vm_stopped") == 2
+
+
+async def test_two_interrupted_news_say_that_their_vm_may_be_running(core, service):
+    service.settings.cold_start_seconds, notices = 100, []
+    async with AsyncClient(on_notice=notices.append) as client:
+        first = asyncio.create_task(client.new_shell("support_agent", name="dev"))
+        await until(lambda: service.count("vm_started"))
+        second = asyncio.create_task(client.new_shell("dev", name="two"))
+        await until(lambda: service.count("refused"))
+        await interrupt(first)
+        await interrupt(second)
+    assert "may be running, and billed" in str(notices)

@@ -72,6 +72,7 @@ async def _with_input(context: Context, request: requests.Exec, wanted: Request)
     workspace.gateway.propose(session)
     try:
         await context.call.carry_out(workspace.helpers.ask_first(session.key), yes=request.yes)
+        workspace.core.underway.worked_in.add(session.key)
         return await run_in(session.key)
     finally:
         workspace.roster.forget_if_never_reached(session.key)

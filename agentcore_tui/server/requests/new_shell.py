@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import re
-from collections.abc import Iterator
+from functools import partial
 
 from agentcore_tui.control import requests
 from agentcore_tui.errors import NotAtPromptError, SetUpError, UserError
@@ -110,40 +110,51 @@ async def _take_back(
     """
     workspace, key = context.workspace, shell.key
     session = workspace.roster.sessions.get(key.session)
-    has_answered = session and session.active_at != (before and before.active_at)
-    if not (session and (may_have_started or has_answered)):
-        workspace.shells.forget(key)
-    elif _has_vm_to_itself(workspace, key, before):
-        workspace.shells.close(key)
-        stop = workspace.one_offs.stop_again if before else workspace.one_offs.dispose_of
-        await stop(session, in_flight=not has_answered)
-    else:
-        if shell.last_arrival and shell.phase.is_active:
-            with contextlib.suppress(UserError):
-                await workspace.ending.kill(key)
-        workspace.shells.close(key)
+    is_unused = partial(_is_alone, workspace, key)
+    # One that was joined, or had only probably stopped, may hold somebody's work.
+    if session and (before is None or (before.stopped and before.is_ours)) and is_unused():
+        has_answered = session.active_at != (before and before.active_at)
+        if may_have_started or has_answered:
+            workspace.shells.close(key)
+            stop = workspace.one_offs.stop_again if before else workspace.one_offs.dispose_of
+            await stop(session, in_flight=not has_answered, is_unused=is_unused)
+            return
+    if may_have_started or shell.last_arrival:
+        await _end_or_list(context, shell)
         if before and before.stopped:
             workspace.roster.stop_doubted(key.session)
-        if remains := list(_leave_behind(workspace, key)):
-            context.call.notify(Notice(" ".join(remains), Level.WARNING))
+    else:
+        workspace.shells.forget(key)
+    _warn_of_vm(context, key.session, may_have_started)
 
 
-def _has_vm_to_itself(workspace: Workspace, key: ShellKey, before: SessionRecord | None) -> bool:
-    # One that was joined, or had only probably stopped, may hold somebody's work.
-    has_started_it = before is None or (before.stopped and before.is_ours)
-    has_company = any(each.key != key for each in workspace.roster.slots(key.session).living)
-    return has_started_it and not (has_company or key.session in workspace.core.underway.worked_in)
+def _is_alone(workspace: Workspace, key: ShellKey) -> bool:
+    """Whether nothing but this shell has used the session's VM."""
+    others = (each for each in workspace.roster.shells_of(key.session) if each.key != key)
+    has_company = any(each.state.holds_slot and not each.purpose for each in others)
+    return not (has_company or key.session in workspace.core.underway.worked_in)
 
 
-def _leave_behind(workspace: Workspace, key: ShellKey) -> Iterator[str]:
-    """Free the shell's name for the next try, and yield what is to be said of what remains."""
-    roster = workspace.roster
-    if (record := roster.shell(key)) and record.state.holds_slot:
+async def _end_or_list(context: Context, shell: AttachedShell) -> None:
+    """End the shell. If it cannot be reached, list it, and free its name for the next try."""
+    workspace, key = context.workspace, shell.key
+    if shell.last_arrival and shell.phase.is_active:
+        with contextlib.suppress(UserError):
+            await workspace.ending.kill(key)
+    workspace.shells.close(key)
+    if (record := workspace.roster.shell(key)) and record.state.holds_slot:
         with contextlib.suppress(UserError):  # Another shell may have taken its automatic name.
-            roster.rename(key, "")
-        yield f"The service may have opened the shell, so it is listed as {key.shell_id}."
-    session = roster.sessions.get(key.session)
-    is_ending = session is None or session.stopped or session.stopping_at
-    if not (is_ending or workspace.shells.open_in(key.session)):
-        stop = stop_command(roster, key.session)
-        yield f"The session's VM may be running, and billed. {stop} stops it."
+            workspace.roster.rename(key, "")
+        text = f"The service may have opened the shell, so it is listed as {key.shell_id}."
+        context.call.notify(Notice(text, Level.WARNING))
+
+
+def _warn_of_vm(context: Context, key: SessionKey, may_have_started: bool) -> None:
+    roster = context.workspace.roster
+    if key not in roster.sessions:
+        return
+    slots = roster.slots(key)
+    is_ending = slots.session.stopped or slots.session.stopping_at
+    if (may_have_started or slots.may_be_running) and not (is_ending or slots.held):
+        text = f"The session's VM may be running, and billed. {stop_command(roster, key)} stops it."
+        context.call.notify(Notice(text, Level.WARNING))

@@ -117,6 +117,7 @@ async def reach_for_helper(context: Context, session: SessionKey, *, yes: bool) 
     workspace = context.workspace
     workspace.gateway.propose(with_callers_profile(workspace, session))
     await context.call.carry_out(workspace.helpers.ask_first(session), yes=yes)
+    workspace.core.underway.worked_in.add(session)
 
 
 def with_callers_profile(workspace: Workspace, key: SessionKey) -> SessionRecord:

@@ -26,6 +26,7 @@ async def connect(context: Context, request: requests.Ssh) -> None:
         name = names.session_argument(workspace.roster, key)
         raise GoneError(f"{why} ssh starts no VM. To start one, run `agentcore-tui resume {name}`.")
     workspace.gateway.propose(with_callers_profile(workspace, key))
+    workspace.core.underway.worked_in.add(key)
     async with (
         context.working_in(key),
         workspace.use_python(key, HelperPurpose.SSH, "ssh") as helper,

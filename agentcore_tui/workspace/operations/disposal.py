@@ -28,13 +28,24 @@ class Disposal:
         self._clock = core.clock
         self._notify = notify
 
-    async def dispose_of(self, session: SessionRecord, *, in_flight: bool = False) -> None:
-        """Stop and forget it. `in_flight`: a request that starts the VM may still be on its way."""
-        await self._see_through(self._stop_and_forget(session, in_flight))
+    async def dispose_of(
+        self,
+        session: SessionRecord,
+        *,
+        in_flight: bool = False,
+        is_unused: Callable[[], bool] = lambda: True,
+    ) -> None:
+        """Stop and forget it, unless `is_unused` says before some try that it has come into use.
 
-    async def stop_again(self, session: SessionRecord, *, in_flight: bool) -> None:
+        `in_flight`: a request that starts the VM may still be on its way.
+        """
+        await self._see_through(self._stop_and_forget(session, in_flight, is_unused))
+
+    async def stop_again(
+        self, session: SessionRecord, *, in_flight: bool, is_unused: Callable[[], bool]
+    ) -> None:
         """Stop the VM that was started for a stopped session, which stays in the roster."""
-        await self._see_through(self._stop(session, in_flight))
+        await self._see_through(self._stop(session, in_flight, is_unused))
 
     async def _see_through(self, stop: Coroutine[Any, Any, object]) -> None:
         self._core.see_through(work := spawn(stop))
@@ -46,12 +57,17 @@ class Disposal:
                 await work
             raise
 
-    async def _stop(self, session: SessionRecord, in_flight: bool) -> bool:
-        parts = self._core, self._gateway, session
+    async def _stop(
+        self, session: SessionRecord, in_flight: bool, is_unused: Callable[[], bool]
+    ) -> bool:
+        parts = self._core, self._gateway, session, is_unused
         try:
             if not await stopping.stop_vm(*parts) and in_flight:
                 await self._clock.sleep(_REQUEST_LANDS_SECONDS)
                 await stopping.stop_vm(*parts)
+        except stopping.NotWantedError:
+            self._roster.stop_doubted(session.key)
+            return False
         except FailureError as error:
             self._leave_running(session, f"stopping it failed. {error}")
             return False
@@ -60,8 +76,10 @@ class Disposal:
             raise
         return True
 
-    async def _stop_and_forget(self, session: SessionRecord, in_flight: bool) -> None:
-        if not await self._stop(session, in_flight):
+    async def _stop_and_forget(
+        self, session: SessionRecord, in_flight: bool, is_unused: Callable[[], bool]
+    ) -> None:
+        if not await self._stop(session, in_flight, is_unused):
             return
         session = await self._with_storage(session)
         remains = what_outlives(session)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections import Counter
+from collections.abc import Callable
 from random import Random
 
 from agentcore_tui.background import spawn
@@ -23,19 +24,32 @@ _MOST_RETRIES = {Recovery.NEW_CREDENTIALS: 2, Recovery.BACK_OFF: 5, Recovery.AT_
 _MOST_UNANSWERED = 2
 
 
-async def stop_vm(core: Core, gateway: Gateway, session: SessionRecord) -> bool:
+class NotWantedError(Exception):
+    """The reason for a stop has passed."""
+
+
+async def stop_vm(
+    core: Core,
+    gateway: Gateway,
+    session: SessionRecord,
+    is_wanted: Callable[[], bool] = lambda: True,
+) -> bool:
     """Stop a settled session and record that. Says whether it was running.
 
     If it is cancelled, nothing more is sent. The answer to what has been sent is still recorded.
+    `is_wanted` is asked before each try, and NotWantedError is raised if it says no.
     """
-    return await _Stop(core, gateway, session).carry_out()
+    return await _Stop(core, gateway, session, is_wanted).carry_out()
 
 
 class _Stop:
-    def __init__(self, core: Core, gateway: Gateway, session: SessionRecord) -> None:
+    def __init__(
+        self, core: Core, gateway: Gateway, session: SessionRecord, is_wanted: Callable[[], bool]
+    ) -> None:
         self._core = core
         self._gateway = gateway
         self._session = session
+        self._is_wanted = is_wanted
         self._request: asyncio.Task[None] | None = None
         self._error: FailureError | None = None
         self._may_have_landed = False
@@ -83,6 +97,8 @@ class _Stop:
             await (await self._gateway.aws()).secrets_of(self._session).get()
         except FailureError as error:
             return error
+        if not self._is_wanted():
+            raise NotWantedError
         self._error, self._request = None, spawn(self._send())
         core.see_through(self._request)
         await asyncio.shield(self._request)
