@@ -182,9 +182,10 @@ async def test_the_layout_comes_back_with_the_tabs(service, network, launch, kee
         write_config("")
     app = launch("open", "support_agent", size=(100, 24))
     await app.shows("~ $")  # A prompt that came out of view would be unread output.
-    await app.runs(f"{PREFIX}rhidden\r{PREFIX}c{PREFIX}rone\recho one$((1))", "one1")
-    await split(app, "|", "two")
-    await split(app, "-", "three")
+    app.type(f"{PREFIX}rhidden\r")
+    # At a prompt, bash would answer the last resize, perhaps only after the window had gone.
+    for key, name in ("c", "one"), ("|", "two"), ("-", "three"):
+        await app.runs(f"{PREFIX}{key}{PREFIX}r{name}\recho {name}$((1)); read", f"{name}1")
     app.type(f"{PREFIX}={LEFT * 2}\r{PREFIX}q")
     assert await app.exit_status() == 0
     app = launch(size=(100, 24))
@@ -194,6 +195,7 @@ async def test_the_layout_comes_back_with_the_tabs(service, network, launch, kee
         await app.shows("┬")
         app.type(PREFIX + "4")
     await app.shows("─ 2 one ", "┬─ 3 two ", "├━ 4 three ", "1 hidden")
+    app.type("\r")
     await has_size(app, 57, 10)
 
 
