@@ -75,10 +75,11 @@ set -f
 heard=0
 sender 6>&- &
 trap : HUP
-exec 8</dev/null < <(exec dd bs=65536 6>&-)
+exec 8< <(echo) < <(exec dd bs=65536 6>&-)
 
 # This loop must never wait for the program, or acknowledgements would be stuck behind its input.
-# So each payload waits in a process of its own, until the one before it has ended.
+# So each payload waits in a process of its own, until the one before it says that it is done.
+# If a hang-up has killed that one, writing would leave a gap in the program's input.
 expected=0
 header="^#$tag ([a-z]+) ([0-9]+) ([0-9]+) ([0-9a-f]+);$"
 while read -rd $'\x15' line; do
@@ -93,7 +94,12 @@ while read -rd $'\x15' line; do
             if (($2 == expected)) && [[ $(printf %s "$payload" | md5sum) == $4* ]]; then
                 ((expected += $3 + 1))
                 (($3)) || exec 6>&-
-                exec 8< <(read -u8; printf %s "$payload" | base64 -d >&6; tell took $expected)
+                exec 8< <(
+                    read -u8 || exit
+                    printf %s "$payload" | base64 -d >&6
+                    tell took $expected
+                    echo
+                )
             elif (($2 >= expected)); then
                 tell lost
             fi;;

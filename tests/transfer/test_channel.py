@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import shutil
 import signal
 import subprocess
 import time
@@ -125,6 +126,27 @@ def test_a_changed_byte_is_caught_by_the_checksum(start, direction):
 
     line.run_until(lambda: line.has_exited, step)
     assert changed and line.streams[Stream.OUTPUT] == data
+
+
+def test_no_input_follows_a_payload_whose_writer_was_killed(start, tmp_path, monkeypatch):
+    """A hang-up kills the writers one by one. After a gap, `cp` would take data for a request."""
+    doomed, stand_in = tmp_path / "doomed", tmp_path / "base64"
+    stand_in.write_text(
+        f'#!/bin/sh\n[ "$1" = -d ] && rm {doomed} && kill $PPID && exit\n'
+        f'exec {shutil.which("base64")} "$@"\n'
+    )
+    stand_in.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    line = start(b"cat")
+    line.end.write(b"first")
+    line.run_until(lambda: line.streams[Stream.OUTPUT])
+    doomed.touch()
+    line.end.write(b"second")
+    line.run_until(lambda: not doomed.exists())
+    line.end.write(b"third")
+    line.end.write_end()
+    line.run_until(lambda: line.has_exited)
+    assert line.streams[Stream.OUTPUT] == b"first"
 
 
 def test_a_program_that_reads_nothing_still_has_its_output_acknowledged(start):
