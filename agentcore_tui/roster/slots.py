@@ -102,8 +102,12 @@ class Slots:
     def is_orphan(self) -> bool:
         """A server that was keeping it has ended, and it is not too late to carry on."""
         was_kept = self.session.pulsed_at is not None and not self.session.is_kept
-        may_be_gone = self.why_stopped or deadlines.stop_is_in_doubt(self.session)
-        return was_kept and self.is_worth_keeping and not may_be_gone
+        return was_kept and self.is_worth_keeping and not self.vm_may_be_gone
+
+    @property
+    def vm_may_be_gone(self) -> bool:
+        """Whether it has probably stopped, or was being stopped when last heard from."""
+        return bool(self.why_stopped) or deadlines.stop_is_in_doubt(self.session)
 
     @property
     def is_shared(self) -> bool:

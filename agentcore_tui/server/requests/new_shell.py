@@ -130,8 +130,9 @@ async def _take_back(
 
 def _is_alone(workspace: Workspace, key: ShellKey) -> bool:
     """Whether nothing but this shell has used the session's VM."""
-    others = (each for each in workspace.roster.shells_of(key.session) if each.key != key)
-    has_company = any(each.state.holds_slot and not each.purpose for each in others)
+    roster = workspace.roster
+    living = roster.slots(key.session).living if key.session in roster.sessions else []
+    has_company = any(each.key != key for each in living)
     return not (has_company or key.session in workspace.core.underway.worked_in)
 
 

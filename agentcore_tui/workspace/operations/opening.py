@@ -23,7 +23,7 @@ from agentcore_tui.model import (
 from agentcore_tui.protocol.arrival import Expectation
 from agentcore_tui.protocol.limits import ATTACHED_SHELLS
 from agentcore_tui.protocol.prompts import Surroundings
-from agentcore_tui.roster import Roster, Slots, Standing, deadlines
+from agentcore_tui.roster import Roster, Slots, Standing
 from agentcore_tui.roster.nicknames import nickname
 from agentcore_tui.shell import AttachedShell
 from agentcore_tui.text import age, counted
@@ -233,8 +233,7 @@ class Opening:
     def take_back_tabs(self) -> Outcome:
         """Give a new window the tabs that earlier ones and scripts left, and go to the last one."""
         for slots in reversed(self._roster.all_slots()):
-            may_be_gone = slots.why_stopped or deadlines.stop_is_in_doubt(slots.session)
-            if slots.session.pulsed_at and not may_be_gone:
+            if slots.session.pulsed_at and not slots.vm_may_be_gone:
                 for shell in filter(self._was_left_open, self.reattachable(slots.session.key)):
                     self._attach(shell.key)
         for held in self._shells.unread:
