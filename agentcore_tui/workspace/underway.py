@@ -1,4 +1,4 @@
-"""The calls and stops under way in each session. A call that follows a stop starts a new VM."""
+"""The calls, pulses and stops under way in each session. What follows a stop starts a new VM."""
 
 import asyncio
 import contextlib
@@ -65,6 +65,7 @@ class Underway:
         self._roster = roster
         self._clock = clock
         self._calls: set[SessionCall] = set()
+        self._pulses: dict[asyncio.Task[object], SessionKey] = {}
         self.stops = Counter[SessionKey]()
         self.worked_in: set[SessionKey] = set()
         """Where a command, a message or a helper's work has begun since the session's last stop."""
@@ -82,8 +83,19 @@ class Underway:
     def has_call(self, key: SessionKey) -> bool:
         return any(call.key == key and not call.was_stopped for call in self._calls)
 
+    def follow_pulse(self, key: SessionKey, pulse: asyncio.Task[object]) -> None:
+        self._pulses[pulse] = key
+        pulse.add_done_callback(self._forget_pulse)
+
+    def _forget_pulse(self, pulse: asyncio.Task[object]) -> None:
+        del self._pulses[pulse]
+        if not pulse.cancelled():
+            pulse.exception()  # Or asyncio would report a failure that its sender no longer awaits.
+
     async def landed(self, key: SessionKey) -> None:
         """Wait a little for requests on their way, so that a stop does not overtake them."""
+        if pulses := [pulse for pulse, each in self._pulses.items() if each == key]:
+            await asyncio.wait(pulses, timeout=_LANDING_SECONDS)
         while any(call.key == key and call.is_on_its_way for call in self._calls):
             await asyncio.sleep(_LOOK_SECONDS)
 

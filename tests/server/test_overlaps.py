@@ -11,6 +11,7 @@ from agentcore_tui.errors import UserError
 from agentcore_tui.roster import Roster
 from agentcore_tui.server import server
 from agentcore_tui.workspace import underway
+from tests.server.helping import hold_up
 from tests.support.waiting import PATIENCE, until, until_blocking
 
 STOP = "StopRuntimeSession"
@@ -40,6 +41,15 @@ async def held_up_stop(core, dev, network):
     stopping = asyncio.create_task(dev.session.stop())
     await until(lambda: core.unfinished)
     return stopping
+
+
+async def starting_again(client, dev, service):
+    """Stop the session, and begin a `new` in it that waits for a cold start."""
+    await dev.session.stop()
+    service.settings.cold_start_seconds = 20
+    opening = asyncio.create_task(client.new_shell("dev", yes=True))
+    await until(lambda: service.count("vm_started") == 2)
+    return opening
 
 
 async def test_an_interrupted_stop_that_arrives_is_recorded(core, dev, network, service):
@@ -185,10 +195,7 @@ async def test_a_failed_new_stops_the_vm_that_it_started_for_a_stopped_session(
 async def test_an_interrupted_new_stops_the_vm_that_it_started_for_a_stopped_session(
     core, client, dev, service
 ):
-    await dev.session.stop()
-    service.settings.cold_start_seconds = 20
-    opening = asyncio.create_task(client.new_shell("dev", yes=True))
-    await until(lambda: service.count("vm_started") == 2)
+    opening = await starting_again(client, dev, service)
     opening.cancel()
     await until(lambda: record(core).stopping_at)
     await until(lambda: core.clock.advance(1) or opening.done())
@@ -236,24 +243,7 @@ async def test_a_vm_that_the_servers_end_leaves_running_is_named(core, service, 
 
 
 async def test_a_stop_does_not_overtake_a_command(core, client, dev, service, monkeypatch):
-    has_set_out, is_awaited = threading.Event(), threading.Event()
-    set_out, landed = underway.SessionCall.set_out, core.underway.landed
-
-    def held_up(call):
-        set_out(call)
-        has_set_out.set()
-        until_blocking(lambda: is_awaited.is_set() or service.count("vm_stopped"))
-
-    async def awaited(key):
-        waiting = asyncio.create_task(landed(key))
-        await asyncio.sleep(0)
-        if not waiting.done():
-            is_awaited.set()
-        await waiting
-
-    monkeypatch.setattr(underway.SessionCall, "set_out", held_up)
-    monkeypatch.setattr(core.underway, "landed", awaited)
-    monkeypatch.setattr(underway, "_LANDING_SECONDS", PATIENCE)
+    has_set_out = hold_up(monkeypatch, service, underway.SessionCall, "set_out")
     commands = service.count("command")
     running = asyncio.create_task(client.exec("dev", "sleep 600"))
     await until(has_set_out.is_set)
@@ -294,10 +284,7 @@ async def test_a_stop_that_fails_leaves_another_in_force(core, dev, network, mon
 
 
 async def test_an_interrupted_new_stops_no_vm_in_which_a_command_runs(core, client, dev, service):
-    await dev.session.stop()
-    service.settings.cold_start_seconds = 20
-    opening = asyncio.create_task(client.new_shell("dev", yes=True))
-    await until(lambda: service.count("vm_started") == 2)
+    opening = await starting_again(client, dev, service)
     running = asyncio.create_task(client.exec("dev", "echo hi", yes=True))
     await until(lambda: core.underway.worked_in)
     await interrupt(opening)
@@ -326,10 +313,7 @@ async def test_stopping_everything_includes_a_stopped_session_that_is_starting_a
 async def test_the_tidying_after_an_interrupted_new_gives_way_to_the_next(
     core, client, dev, service
 ):
-    await dev.session.stop()
-    service.settings.cold_start_seconds = 20
-    first = asyncio.create_task(client.new_shell("dev", yes=True))
-    await until(lambda: service.count("vm_started") == 2)
+    first = await starting_again(client, dev, service)
     first.cancel()
     await until(lambda: service.count("refused"))
     second = asyncio.create_task(client.new_shell("dev", name="two", yes=True))

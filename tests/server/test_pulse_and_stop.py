@@ -1,7 +1,6 @@
 """A pulse that arrives after a stop would start a new VM."""
 
 import asyncio
-import threading
 
 import pytest
 
@@ -9,7 +8,8 @@ from agentcore_tui.config import Config
 from agentcore_tui.errors import UserError
 from agentcore_tui.server.requests import new_shell
 from agentcore_tui.workspace.keeping import pulsing
-from tests.support.waiting import PATIENCE, until, until_blocking
+from tests.server.helping import hold_up
+from tests.support.waiting import PATIENCE, until
 
 
 async def test_a_pulse_is_not_sent_if_a_stop_began_while_it_got_ready(
@@ -34,25 +34,7 @@ async def test_a_pulse_is_not_sent_if_a_stop_began_while_it_got_ready(
 @pytest.fixture
 def has_set_out(service, monkeypatch):
     """Is set when a pulse sets out. That arrives only once it is awaited, or has been overtaken."""
-    has_set_out, is_awaited = threading.Event(), threading.Event()
-    sending, landed = pulsing._Listener.sending, pulsing.Pulses.landed
-
-    def held_up(listener):
-        sending(listener)
-        has_set_out.set()
-        until_blocking(lambda: is_awaited.is_set() or service.count("vm_stopped"))
-
-    async def awaited(pulses, key):
-        waiting = asyncio.create_task(landed(pulses, key))
-        await asyncio.sleep(0)
-        if not waiting.done():
-            is_awaited.set()
-        await waiting
-
-    monkeypatch.setattr(pulsing._Listener, "sending", held_up)
-    monkeypatch.setattr(pulsing.Pulses, "landed", awaited)
-    monkeypatch.setattr(pulsing, "_LANDING_SECONDS", PATIENCE)
-    return has_set_out
+    return hold_up(monkeypatch, service, pulsing._Listener, "sending")
 
 
 async def starts_and_stops(service):

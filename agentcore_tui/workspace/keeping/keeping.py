@@ -20,6 +20,7 @@ from agentcore_tui.workspace.keeping.keep_alive import KeepAlive
 from agentcore_tui.workspace.keeping.pulsing import Pulses
 from agentcore_tui.workspace.outcomes import Done
 from agentcore_tui.workspace.session_gateways import SessionGateways
+from agentcore_tui.workspace.underway import Underway
 
 
 class Keeping:
@@ -31,6 +32,7 @@ class Keeping:
         shells: HeldShells,
         gateways: SessionGateways,
         audience: Audience,
+        underway: Underway,
         clock: Clock,
     ) -> None:
         self._roster = roster
@@ -44,7 +46,7 @@ class Keeping:
         self._has_ended = False
         self.times_asked = Counter[SessionKey]()
         """How often the user has asked to keep each session."""
-        self.pulses = Pulses(clock)
+        self._pulses = Pulses(underway, clock)
         self.was_let_go: Signal[[SessionKey]] = Signal()
         shells.created.connect(lambda shell: shell.subscribe(_ArrivalWatch(shell, self)))
         for slots in roster.all_slots():
@@ -189,7 +191,7 @@ class Keeping:
             self._shells,
             self._gateways,
             self._audience,
-            self.pulses,
+            self._pulses,
             self._clock,
         )
 

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable
 
 from agentcore_tui.clock import Clock
-from agentcore_tui.model import SessionKey, SessionRecord
+from agentcore_tui.model import SessionRecord
 from agentcore_tui.protocol import policy, pulse
 from agentcore_tui.protocol.failures import FailureError
 from agentcore_tui.workspace.gateway import Gateway
+from agentcore_tui.workspace.underway import Underway
 
 _COMMAND_SECONDS = 20
-_LANDING_SECONDS = 3.0
 _LONGEST_OUTPUT = 4096
 
 
@@ -38,9 +38,9 @@ class _Listener:
 class Pulses:
     """Sends pulses, and follows each to its end, even if its sender has given up on it."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, underway: Underway, clock: Clock) -> None:
+        self._underway = underway
         self._clock = clock
-        self._on_their_way: dict[asyncio.Task[object], SessionKey] = {}
 
     async def send(
         self,
@@ -60,21 +60,10 @@ class Pulses:
         listener = _Listener(self._clock, deadline, is_wanted)
         call = aws.sessions.run_command(session, text, _COMMAND_SECONDS, listener)
         task = asyncio.create_task(self._clock.within(_COMMAND_SECONDS * 1.5, call))
-        self._on_their_way[task] = session.key
-        task.add_done_callback(self._forget)
+        self._underway.follow_pulse(session.key, task)
         await asyncio.wait([task])  # Cancelling it would not stop the request's thread.
         try:
             task.result()
         except TimeoutError:
             raise FailureError(policy.NO_ANSWER) from None
         return pulse.read_report(listener.text)
-
-    async def landed(self, key: SessionKey) -> None:
-        """Wait a little for a pulse on its way, which would start a VM if a stop overtook it."""
-        if tasks := [task for task, each in self._on_their_way.items() if each == key]:
-            await asyncio.wait(tasks, timeout=_LANDING_SECONDS)
-
-    def _forget(self, task: asyncio.Task[object]) -> None:
-        del self._on_their_way[task]
-        if not task.cancelled():
-            task.exception()  # Or asyncio would report a failure that its sender no longer awaits.

@@ -90,7 +90,6 @@ class _Stop:
         core.roster.stop_requested(key)
         with contextlib.suppress(RosterError):  # The VM is billed whatever the disk does.
             await core.roster.require_saved()
-        await core.keeping.pulses.landed(key)
         await core.underway.landed(key)
         try:
             # A prompt takes as long as the user does, so it comes before the wait for an answer.
