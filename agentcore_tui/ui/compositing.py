@@ -137,13 +137,21 @@ class LeanPainting(_Mixin):
             event.refresh_styles = False
             self.app.stylesheet.apply(self)
 
+    def _screen_resized(self, size: Size) -> None:
+        """Lay out once for each size. A new screen is told its size three times."""
+        if size != self._compositor.size:
+            super()._screen_resized(size)
+
     def _refresh_layout(self, size: Size | None = None, scroll: bool = False) -> None:
-        """Leave the painting to the frame timer. Only a window's first paint does not wait."""
-        self._holds_paint = self.app._dom_ready
+        """Paint what has moved, unless the frame timer is about to paint everything.
+
+        It is after each new size. Only a window's first paint does not wait for it.
+        """
+        if size is not None:
+            self.refresh()
+        self._holds_paint = self._repaint_required and self.app._dom_ready
         super()._refresh_layout(size, scroll)
         self._holds_paint = False
-        self._repaint_required = True
-        self.check_idle()
 
     def _on_timer_update(self) -> None:
         # Textual forgets the widgets that have changed when the screen itself asks to be painted.

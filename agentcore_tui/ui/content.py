@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from textual.content import Content
 from textual.css.styles import RulesMap
@@ -39,6 +40,7 @@ def clickable(content: Content, action: str) -> Content:
     return content.stylize(Style.from_meta({"@click": action}))
 
 
+@lru_cache
 def hint(key: str, label: str, action: str | None = None) -> Content:
     content = assembled([(key, "$accent bold"), (f" {label}", "$muted")])
     return clickable(content, action) if action else content

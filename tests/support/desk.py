@@ -249,7 +249,7 @@ class Desk(Screen):
         await self._idle()
         await settle(self.app)
         if self.app.is_running:
-            self.app.main.sync()
+            self.app.main.sync_if_stale()
             while busy := self._busy_widgets():
                 await settle(self.app, *busy)
             await laid_out(self.app)

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
+from textual.reactive import Reactive
 from textual.screen import Screen
+from textual.widget import Widget
 
 from agentcore_tui.shell import AttachedShell, Input, Pasted, Reported, Typed
 from agentcore_tui.ui.compositing import LeanPainting
@@ -31,6 +33,8 @@ _AT_REST_SECONDS = 8.0
 
 class MainScreen(LeanPainting, Screen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
+    # The widgets that gain and lose the focus paint themselves.
+    focused: Reactive[Widget | None] = Reactive(None, repaint=False)
 
     def __init__(self, state: WindowState) -> None:
         super().__init__()
