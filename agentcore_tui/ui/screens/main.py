@@ -209,7 +209,9 @@ class MainScreen(LeanPainting, Screen[None], inherit_bindings=False):
             self.app.stylesheet.update_nodes(each for each in depending if each.is_attached)
         is_all_there_is = not (self._state.tabs.focused or self._state.side_has_keys)
         has_keyboard = self.sidebar.has_focus_within or is_all_there_is
-        self.sidebar.set_class(has_keyboard, "-active")
+        if has_keyboard != self.sidebar.has_class("-active"):
+            self.sidebar.set_class(has_keyboard, "-active", update=False)
+            self.app.stylesheet.apply(self.sidebar)
         self.sidebar.display = is_docked or has_keyboard
 
     def on_resize(self) -> None:

@@ -1,21 +1,31 @@
 """A list whose cursor stays on its row while the rows around it come and go."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from textual import events
-from textual.geometry import Region
+from textual.cache import LRUCache
+from textual.content import Content
+from textual.geometry import Region, Size
 from textual.message import Message
+from textual.scroll_view import ScrollView
 from textual.strip import Strip
-from textual.widgets import OptionList
-from textual.widgets.option_list import Option
+from textual.style import Style
+from textual.visual import Visual
 
 from agentcore_tui.ui.content import TwoColumns
 from agentcore_tui.ui.widgets.sidebar.rows import Entry, Row
 from agentcore_tui.ui.widgets.tab_bar import RIGHT_BUTTON
 
+_CURSOR = "row-list--cursor"
+# Most changes leave all rows but one as they were, and every window lists the same ones.
+_drawn = LRUCache[tuple[TwoColumns | Content, Style, int, str], list[Strip]](512)
 
-class RowList(OptionList, inherit_bindings=False):
+
+class RowList(ScrollView, can_focus=True, inherit_bindings=False):
     """One of the sidebar's lists. The sidebar moves the cursor, which runs across both."""
+
+    COMPONENT_CLASSES: ClassVar[set[str]] = {_CURSOR}
 
     @dataclass
     class Clicked(Message):
@@ -23,24 +33,12 @@ class RowList(OptionList, inherit_bindings=False):
         wants_menu: bool
 
     def __init__(self, id: str) -> None:
-        super().__init__(id=id, compact=True)
+        super().__init__(id=id)
         self._entries: list[Entry] = []
+        self._lines: list[tuple[int, int]] = []
+        """For each line, the index of its entry, and which of that entry's lines it is."""
+        self._cursor_index: int | None = None
         self._wanted: Row | None = None
-
-    def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self._paint_again())
-
-    def _paint_again(self) -> None:
-        """An option list would keep each row in the colours that it was first drawn in."""
-        for index, entry in enumerate(self._entries):
-            self.replace_option_prompt_at_index(index, entry.look)
-
-    def render_lines(self, crop: Region) -> list[Strip]:
-        """Draw one blank row for all those under the last entry, which are most of the list."""
-        entries_end = self.gutter.top + len(self._lines) - self.scroll_offset.y
-        height = min(crop.height, max(entries_end - crop.y, 0) + 1)
-        drawn = super().render_lines(crop._replace(height=height))
-        return drawn + drawn[-1:] * (crop.height - height)
 
     @property
     def rows(self) -> list[Row]:
@@ -48,7 +46,7 @@ class RowList(OptionList, inherit_bindings=False):
 
     @property
     def cursor(self) -> Row | None:
-        return None if self.highlighted is None else self._entries[self.highlighted].row
+        return None if self._cursor_index is None else self._entries[self._cursor_index].row
 
     def first_showing(self, text: str) -> Row | None:
         """The first row that has `text` in its own name."""
@@ -64,22 +62,19 @@ class RowList(OptionList, inherit_bindings=False):
         A missing row is found when it appears.
         """
         self._wanted = row
-        self.highlighted = self._index_of(row, otherwise=0)
+        if (index := self._index_of(row, otherwise=0)) != self._cursor_index:
+            self._cursor_index = index
+            self._scroll_to_cursor()
+            self.refresh()
 
     def show(self, entries: list[Entry]) -> None:
-        old, self._entries = self._entries, entries
-        if entries == old:
-            return
-        if [entry.row for entry in entries] == [entry.row for entry in old]:
-            for index, (entry, before) in enumerate(zip(entries, old, strict=True)):
-                if entry != before:
-                    self.replace_option_prompt_at_index(index, entry.look)
-            return
-        place, scroll = (self.highlighted or 0) if self._wanted else 0, self.scroll_y
-        self.set_options(Option(entry.look, disabled=entry.row is None) for entry in entries)
-        # Not by the watcher, which would scroll away from what the user is looking at.
-        self.set_reactive(OptionList.highlighted, self._index_of(self._wanted, otherwise=place))
-        self.scroll_to(y=scroll, animate=False, immediate=True)
+        """List these, without scrolling away from what the user is looking at."""
+        if entries != self._entries:
+            self._entries = entries
+            place = (self._cursor_index or 0) if self._wanted else 0
+            self._cursor_index = self._index_of(self._wanted, otherwise=place)
+            self._number_lines()
+            self.refresh()
 
     def _index_of(self, row: Row | None, otherwise: int) -> int | None:
         """Where `row` is or, if it has gone, the row that is now nearest to `otherwise`."""
@@ -90,15 +85,54 @@ class RowList(OptionList, inherit_bindings=False):
             choosable.values(), key=lambda at: (at < otherwise, abs(at - otherwise)), default=None
         )
 
-    def scroll_to_highlight(self, top: bool = False) -> None:
-        if self.rows[:1] == [self.cursor]:
-            self.scroll_home(animate=False, immediate=True)  # The heading above it comes along.
-        else:
-            super().scroll_to_highlight(top)
+    def _number_lines(self) -> None:
+        width = self.scrollable_content_region.width
+        self._lines = [
+            (index, line)
+            for index, entry in enumerate(self._entries)
+            for line in range(entry.look.get_height({}, max(width, 1)))
+        ]
+        size = Size(width, len(self._lines))
+        if self.styles.is_auto_height:
+            self.virtual_size = size
+        else:  # Its length moves no other widget, so the screen need not be laid out again.
+            self.set_reactive(RowList.virtual_size, size)
+            self._scroll_update(size)
+
+    def _scroll_to_cursor(self) -> None:
+        if self._cursor_index is None or not self.size:
+            return
+        # The heading above the first row comes along.
+        y = 0 if self.cursor == self.rows[0] else self._lines.index((self._cursor_index, 0))
+        self.scroll_to_region(Region(0, y, 1, 1), force=True, animate=False, immediate=True)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Draw one blank row for all those under the last entry, which are most of the list."""
+        if self.virtual_size.width != self.scrollable_content_region.width:
+            self._number_lines()  # A frame can come before the message about a new size.
+        entries_end = len(self._lines) - self.scroll_offset.y
+        height = min(crop.height, max(entries_end - crop.y, 0) + 1)
+        drawn = super().render_lines(crop._replace(height=height))
+        return drawn + drawn[-1:] * (crop.height - height)
+
+    def render_line(self, y: int) -> Strip:
+        width, y = self.scrollable_content_region.width, y + self.scroll_offset.y
+        if y >= len(self._lines):
+            return Strip.blank(width, self.visual_style.rich_style)
+        index, line = self._lines[y]
+        look = self._entries[index].look
+        style = self.get_visual_style(_CURSOR) if index == self._cursor_index else self.visual_style
+        if (key := (look, style, width, self.app.theme)) not in _drawn:
+            _drawn[key] = Visual.to_strips(self, look, width, None, style, pad=True)
+        return _drawn[key][line]
+
+    def on_show(self) -> None:
+        self._number_lines()
+        self._scroll_to_cursor()
 
     def on_click(self, event: events.Click) -> None:
         event.prevent_default()
-        index = event.style.meta.get("option", len(self._entries))
-        if index < len(self._entries) and (row := self._entries[index].row):
+        y = event.y + self.scroll_offset.y
+        if y < len(self._lines) and (row := self._entries[self._lines[y][0]].row):
             self.point_at(row)
             self.post_message(self.Clicked(row, wants_menu=event.button == RIGHT_BUTTON))

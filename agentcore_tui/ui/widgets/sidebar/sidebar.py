@@ -88,8 +88,8 @@ class Sidebar(Vertical):
     def sync(self) -> None:
         wanted = self._filter.value if self._filter else ""
         self._targets.show(target_entries(self._state, self._expanded, wanted))
-        self._shells.show(shell_entries(self._state))
-        self._shells.display = self._slot_map.display = bool(self._shells.option_count)
+        self._shells.show(shells := shell_entries(self._state))
+        self._shells.display = self._slot_map.display = bool(shells)
         self._slot_map.sync()
         if self.screen.focused is self._shells and not self._shells.display:
             self.screen.set_focus(self._targets)
