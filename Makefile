@@ -9,8 +9,9 @@ demo: $(READY)
 	$(BIN)/agentcore-tui --demo
 
 # There are more workers than cores, since tests often wait for shells and sockets.
+# Without bytecode, each worker would compile every test, and each command every edited module.
 test: $(READY)
-	$(BIN)/python -m pytest -n 6 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 6 --dist worksteal
 
 check: $(READY)
 	$(BIN)/ruff check .
