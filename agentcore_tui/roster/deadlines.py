@@ -5,17 +5,22 @@ from agentcore_tui.protocol.limits import COLD_START_SECONDS
 from agentcore_tui.text import duration
 
 _MARGIN_SECONDS = 30.0
-_LONGEST_STOP_SECONDS = 150
+LONGEST_STOP_SECONDS = 150
 
 
 def is_being_stopped(session: SessionRecord, now: float) -> bool:
     """Whether a stop is on its way. One whose server ended first stays in the record."""
-    return session.stopping_at is not None and now - session.stopping_at < _LONGEST_STOP_SECONDS
+    return session.stopping_at is not None and now - session.stopping_at < LONGEST_STOP_SECONDS
 
 
 def stop_is_in_doubt(session: SessionRecord) -> bool:
     """Whether a stop has had no answer, and the VM has not been heard from well after it."""
     return is_being_stopped(session, session.active_at or 0)
+
+
+def stop_went_unanswered(session: SessionRecord, now: float) -> bool:
+    """Whether a stop is in doubt, and its answer is no longer awaited."""
+    return stop_is_in_doubt(session) and not is_being_stopped(session, now)
 
 
 def margin(seconds: float) -> float:

@@ -143,14 +143,15 @@ class Roster(Queries):
         self._change(key, vm_started_at=self._clock.now())
 
     def vm_answered(self, key: SessionKey) -> None:
-        now, session = self._clock.now(), self.sessions.get(key)
-        self._change(key, active_at=now, stopped=False)
-        if session and session.stopping_at and not deadlines.is_being_stopped(session, now):
-            self._change(key, stopping_at=None)
+        self._change(key, stopped=False)
+        self.vm_heard(key, self._clock.now())
 
     def vm_heard(self, key: SessionKey, at: float) -> None:
         """Note that a VM which was known to run was still there at this time."""
         self._change(key, active_at=at)
+        session = self.sessions.get(key)
+        if session and session.stopping_at and not deadlines.stop_is_in_doubt(session):
+            self._change(key, stopping_at=None)
 
     def vm_was_busy(self, key: SessionKey, at: float) -> None:
         if (session := self.sessions.get(key)) and at > (session.busy_at or 0) + _BUSY_SECONDS:
@@ -168,6 +169,10 @@ class Roster(Queries):
 
     def stop_failed(self, key: SessionKey) -> None:
         self._change(key, stopping_at=None)
+
+    def stop_unanswered(self, key: SessionKey) -> None:
+        """Date the stop so that its time is up now. It is in doubt until the VM is heard from."""
+        self._change(key, stopping_at=self._clock.now() - deadlines.LONGEST_STOP_SECONDS)
 
     def stop_doubted(self, key: SessionKey) -> None:
         """Note that a request which starts a VM may have landed since the stop."""

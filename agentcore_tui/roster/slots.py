@@ -110,6 +110,10 @@ class Slots:
         return bool(self.why_stopped) or deadlines.stop_is_in_doubt(self.session)
 
     @property
+    def stop_went_unanswered(self) -> bool:
+        return deadlines.stop_went_unanswered(self.session, self.now)
+
+    @property
     def is_shared(self) -> bool:
         return any(shell.doubt is Doubt.OTHER_CLIENT for shell in self.living)
 

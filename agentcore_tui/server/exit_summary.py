@@ -48,7 +48,7 @@ def _what_runs_on(roster: Roster, without_shells: set[SessionKey]) -> Iterator[s
             continue
         stop = names.stop_command(roster, key)
         if session.stopping_at:
-            yield f"Session {session.label} was still being stopped. {stop} makes sure."
+            yield f"Session {session.label} may not have stopped. {stop} makes sure."
         elif session.active_at and slots.vm_state == MAY_BE_RUNNING:
             yield (
                 f"The VM of session {session.label} is left running, and billed until it idles "

@@ -70,13 +70,44 @@ async def test_an_interrupted_stop_that_was_refused_changes_nothing(core, client
     assert (record(core).is_kept, service.count("vm_stopped")) == (True, 0)
 
 
-async def test_a_stop_that_may_have_arrived_ends_the_keeping(core, dev, service):
+async def unanswered_stop(core, dev, service):
     service.refuse_next(500, "InternalServerException", times=1000, operation=STOP)
     stopping = asyncio.create_task(dev.session.stop())
     await until(lambda: core.clock.advance(1) or stopping.done())
     with pytest.raises(UserError, match="may still be running, and is no longer kept awake"):
         await stopping
+
+
+async def test_a_stop_that_may_have_arrived_ends_the_keeping(core, dev, service):
+    await unanswered_stop(core, dev, service)
     assert core.keeping.sessions == []
+
+
+async def test_nothing_connects_unasked_after_a_stop_that_landed_unanswered(
+    core, dev, network, service, tmp_path
+):
+    (shell,) = core.shells.held_in(record(core).key)
+    network.stall("/ws/shells")
+    await unanswered_stop(core, dev, service)
+    await service.stop_vm(record(core).key.session_id)
+    network.reset_stalled()
+    await until(lambda: core.clock.advance(1) or not shell.phase.is_active)
+    with pytest.raises(UserError, match="may be gone"):
+        await dev.run("true")
+    with pytest.raises(UserError, match="may be gone"):
+        await dev.session.download("file", tmp_path)
+    assert (service.count("vm_started"), service.count("vm_stopped")) == (1, 1)
+
+
+async def test_a_vm_that_is_heard_from_after_an_unanswered_stop_is_trusted_again(
+    core, dev, network, service
+):
+    await unanswered_stop(core, dev, service)
+    await until(lambda: core.clock.advance(1) or not record(core).stopping_at)
+    network.reset()
+    (shell,) = core.shells.held_in(record(core).key)
+    await until(lambda: shell.link.reconnects)
+    assert (await dev.run("echo hi")).stdout == "hi\n"
 
 
 async def test_the_next_server_does_not_keep_what_the_last_was_stopping(core, dev, network):

@@ -66,7 +66,8 @@ async def _begin_connecting(workspace: Workspace, key: ShellKey) -> None:
     record, slots = roster.require_shell(key), roster.slots(key.session)
     if not record.state.holds_slot:
         raise GoneError(f"{record.label} has finished ({record.note or record.state}).")
-    if record.doubt is Doubt.MAYBE_GONE or slots.standing(record) is Standing.PROBABLY_GONE:
+    is_doubted = record.doubt is Doubt.MAYBE_GONE or slots.stop_went_unanswered
+    if is_doubted or slots.standing(record) is Standing.PROBABLY_GONE:
         why = f"is probably gone: its VM {slots.why_stopped}." if slots.why_stopped else ""
         raise GoneError(
             f"{record.label} {why or 'may be gone with its VM.'} Connecting would then start a "

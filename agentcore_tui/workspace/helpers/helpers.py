@@ -193,7 +193,7 @@ def why_stopped(slots: Slots) -> str | None:
         why = slots.why_stopped if slots.session.stopped else f"probably {slots.why_stopped}"
     elif (deadlines.likely_ends_at(slots.session) or inf) <= slots.now and not slots.any_attached:
         why = deadlines.reached_lifetime(slots.session)
-    elif _may_be_gone(slots) and not slots.any_attached:
+    elif slots.stop_went_unanswered or (_may_be_gone(slots) and not slots.any_attached):
         why = "may be gone"
     elif slots.session.active_at is None and not slots.held:
         why = "was never reached from here"

@@ -57,7 +57,7 @@ class _Stop:
 
     async def carry_out(self) -> bool:
         key, stops = self._session.key, self._core.underway.stops
-        # An earlier server's stop may have landed, whatever becomes of this one.
+        # An earlier stop may have landed, whatever becomes of this one.
         self._may_have_landed = not stops[key] and deadlines.stop_is_in_doubt(self._session)
         stops[key] += 1
         try:
@@ -127,7 +127,7 @@ class _Stop:
         if self._may_have_landed:  # Then a pulse would start a new VM.
             roster.keeping_ended(key)
         if not stops[key]:
-            roster.stop_failed(key)
+            (roster.stop_unanswered if self._may_have_landed else roster.stop_failed)(key)
 
 
 async def _ask_to_stop(gateway: Gateway, clock: Clock, session: SessionRecord) -> bool:
