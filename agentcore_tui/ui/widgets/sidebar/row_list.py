@@ -92,12 +92,7 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
             for index, entry in enumerate(self._entries)
             for line in range(entry.look.get_height({}, max(width, 1)))
         ]
-        size = Size(width, len(self._lines))
-        if self.styles.is_auto_height:
-            self.virtual_size = size
-        else:  # Its length moves no other widget, so the screen need not be laid out again.
-            self.set_reactive(RowList.virtual_size, size)
-            self._scroll_update(size)
+        self.virtual_size = Size(width, len(self._lines))
 
     def _scroll_to_cursor(self) -> None:
         if self._cursor_index is None or not self.size:
