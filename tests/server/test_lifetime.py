@@ -9,7 +9,7 @@ import pytest
 
 from agentcore_tui import AsyncClient, errors
 from agentcore_tui.api.server_control import private_server
-from agentcore_tui.control import replies, requests
+from agentcore_tui.control import places, replies, requests
 from agentcore_tui.control.starting import try_to_connect
 from agentcore_tui.control.wire import Decoder, encode
 from agentcore_tui.server.requests import shells
@@ -43,6 +43,9 @@ async def test_one_server_starts_for_a_folder_and_exits_with_nothing_to_hold(col
     assert other not in pids
     await until(lambda: not server_pid())
     assert not Path(server_files().socket).exists()
+    # Nothing is installed: each server has written only in its own folder.
+    written = {path.parent for path in home.rglob("*") if path.is_file()}
+    assert written == {places.state_folder(), deep}
 
 
 async def test_status_says_what_it_holds_and_stop_lets_it_all_go(open_app, cli, client, service):

@@ -55,15 +55,21 @@ async def test_a_server_that_cannot_start_costs_the_running_one_nothing(dev, pac
     assert ((await dev.run("echo alive")).stdout, server_pid()) == ("alive\n", pid)
 
 
+def replace_every_file(package):
+    for path in package.rglob("*.*"):
+        path.write_text("raise ImportError('another version')")
+
+
 @pytest.mark.waits_long
-async def test_a_job_outlives_a_window_whose_package_was_removed(
-    package, open_app, client, service
+@pytest.mark.parametrize("change", [shutil.rmtree, replace_every_file])
+async def test_a_job_outlives_a_window_whose_package_was_removed_or_replaced(
+    package, open_app, client, service, change
 ):
     service.settings.idle_seconds = 10
     app = await open_app()
     await app.runs("echo job$((1)); sleep 999", "job1")
     await pulses(service, 2)  # A server has loaded all its code within its first seconds.
-    shutil.rmtree(package)
+    change(package)
     app.type(PREFIX + "?")
     await app.shows("Help")
     app.type("q")
