@@ -108,7 +108,8 @@ async def test_a_tiny_window_does_no_harm(launch, service):
             app.click_at(0, 0)
             app.type("\x03")
         await until(lambda written=written: len(app.received) > written)
-    app.resize(100, 30)
+    app.resize(120, 30)
+    await until(lambda: app.lines[-1].endswith("menu"), lambda: app.text)
     await app.shows("HARNESSES")
     await app.runs(f"{PREFIX}1clear; echo x$((6*7))", "x42")
 
