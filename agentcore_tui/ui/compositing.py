@@ -145,7 +145,7 @@ class LeanPainting(_Mixin):
     def _refresh_layout(self, size: Size | None = None, scroll: bool = False) -> None:
         """Paint what has moved, unless the frame timer is about to paint everything.
 
-        It is after each new size. Only a window's first paint does not wait for it.
+        It paints everything after each new size. Only a window's first paint does not wait for it.
         """
         if size is not None:
             self.refresh()
