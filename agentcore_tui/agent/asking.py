@@ -15,7 +15,6 @@ from agentcore_tui.control.agent_words import MAY_RUN_ON, NOT_SENT
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import SessionKey
 from agentcore_tui.protocol import policy
-from agentcore_tui.roster import deadlines
 from agentcore_tui.workspace.outcomes import Confirm, Done, Option
 from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
@@ -62,7 +61,7 @@ class Asking:
         if not self._chats.takes_messages:
             raise UserError("The server is restarting, so nothing was sent. Send it again.")
         slots = self._workspace.roster.slots(self.chat.key)
-        if deadlines.is_being_stopped(slots.session, slots.now):
+        if slots.is_being_stopped:
             raise UserError("The session is being stopped, so nothing was sent.")
         task = spawn(self._answer())
         task.add_done_callback(self._finish)

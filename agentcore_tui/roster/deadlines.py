@@ -5,22 +5,17 @@ from agentcore_tui.protocol.limits import COLD_START_SECONDS
 from agentcore_tui.text import duration
 
 _MARGIN_SECONDS = 30.0
-LONGEST_STOP_SECONDS = 150
+_LONGEST_STOP_SECONDS = 150
 
 
 def is_being_stopped(session: SessionRecord, now: float) -> bool:
-    """Whether a stop is on its way. One whose server ended first stays in the record."""
-    return session.stopping_at is not None and now - session.stopping_at < LONGEST_STOP_SECONDS
+    """Whether a stop may still land. One that was never confirmed stays in the record."""
+    return session.stopping_at is not None and now - session.stopping_at < _LONGEST_STOP_SECONDS
 
 
 def stop_is_in_doubt(session: SessionRecord) -> bool:
     """Whether a stop has had no answer, and the VM has not been heard from well after it."""
     return is_being_stopped(session, session.active_at or 0)
-
-
-def stop_went_unanswered(session: SessionRecord, now: float) -> bool:
-    """Whether a stop is in doubt, and its answer is no longer awaited."""
-    return stop_is_in_doubt(session) and not is_being_stopped(session, now)
 
 
 def margin(seconds: float) -> float:
@@ -89,6 +84,8 @@ def why_stopped(session: SessionRecord, now: float, *, attached: bool, shared: b
         return None
     if session.stopped:
         return "was stopped"
+    if stop_is_in_doubt(session) and not is_being_stopped(session, now):
+        return "stopped on request"
     ends, idles = lifetime_ends_at(session), idles_out_at(session)
     if ends is None or idles is None or now < (ends if shared else min(ends, idles)):
         return None

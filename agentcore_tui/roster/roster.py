@@ -170,10 +170,6 @@ class Roster(Queries):
     def stop_failed(self, key: SessionKey) -> None:
         self._change(key, stopping_at=None)
 
-    def stop_unanswered(self, key: SessionKey) -> None:
-        """Date the stop so that its time is up now. It is in doubt until the VM is heard from."""
-        self._change(key, stopping_at=self._clock.now() - deadlines.LONGEST_STOP_SECONDS)
-
     def stop_doubted(self, key: SessionKey) -> None:
         """Note that a request which starts a VM may have landed since the stop."""
         self._change(key, stopped=False)

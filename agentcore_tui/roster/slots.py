@@ -110,8 +110,8 @@ class Slots:
         return bool(self.why_stopped) or deadlines.stop_is_in_doubt(self.session)
 
     @property
-    def stop_went_unanswered(self) -> bool:
-        return deadlines.stop_went_unanswered(self.session, self.now)
+    def is_being_stopped(self) -> bool:
+        return deadlines.is_being_stopped(self.session, self.now)
 
     @property
     def is_shared(self) -> bool:

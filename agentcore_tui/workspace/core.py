@@ -51,7 +51,7 @@ class Core:
         self.unattended = unattended = Unattended(roster, shells, viewers, audience, clock)
         self.questions = questions = Questions(shells, unattended, audience, clock)
         self.keeping = keeping = Keeping(roster, shells, gateways, audience, underway, clock)
-        self.helpers = helpers = Helpers(roster, shells, gateways, clock)
+        self.helpers = helpers = Helpers(roster, shells, gateways, underway, clock)
         self.helper_pool = HelperPool(roster, helpers, keeping, clock)
         self.chats = chats = Chats(roster, audience, clock)
         warnings = LoginWarnings(roster, shells, gateways, viewers, audience, clock)

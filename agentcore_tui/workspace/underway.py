@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from agentcore_tui.clock import Clock
+from agentcore_tui.errors import UserError
 from agentcore_tui.model import SessionKey
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.roster import Roster, deadlines
@@ -82,6 +83,14 @@ class Underway:
 
     def has_call(self, key: SessionKey) -> bool:
         return any(call.key == key and not call.was_stopped for call in self._calls)
+
+    def require_no_unconfirmed_stop(self, key: SessionKey) -> None:
+        """Raise if a stop that was given up may still land. One under way soon has its answer."""
+        if self._roster.slots(key).is_being_stopped and not self.stops[key]:
+            raise UserError(
+                "The session counts as being stopped, since a stop was not confirmed. "
+                "Stop it again, or wait three minutes."
+            )
 
     def follow_pulse(self, key: SessionKey, pulse: asyncio.Task[object]) -> None:
         self._pulses[pulse] = key

@@ -45,7 +45,9 @@ class Workspace:
             core.changed.send,
         )
         self.ending = ending = Ending(core, gateway)
-        self.opening = opening = Opening(roster, shells, gateway, directory, ending, clock)
+        self.opening = opening = Opening(
+            roster, shells, gateway, directory, ending, core.underway, clock
+        )
         self.joining = Joining(roster, directory, opening)
         self.one_offs = OneOffs(core, gateway, opening, frontend)
         self.bulk = Bulk(core, gateway, ending)

@@ -71,7 +71,7 @@ async def test_an_interrupted_stop_that_was_refused_changes_nothing(core, client
 
 
 async def unanswered_stop(core, dev, service):
-    service.refuse_next(500, "InternalServerException", times=1000, operation=STOP)
+    service.refuse_next(500, "InternalServerException", times=6, operation=STOP)
     stopping = asyncio.create_task(dev.session.stop())
     await until(lambda: core.clock.advance(1) or stopping.done())
     with pytest.raises(UserError, match="may still be running, and is no longer kept awake"):
@@ -83,31 +83,41 @@ async def test_a_stop_that_may_have_arrived_ends_the_keeping(core, dev, service)
     assert core.keeping.sessions == []
 
 
-async def test_nothing_connects_unasked_after_a_stop_that_landed_unanswered(
-    core, dev, network, service, tmp_path
-):
-    (shell,) = core.shells.held_in(record(core).key)
-    network.stall("/ws/shells")
+async def test_scripts_start_no_vm_after_an_unanswered_stop(core, client, dev, service, tmp_path):
+    async def all_are_refused(words):
+        for attempt in (
+            lambda: dev.run("true"),
+            lambda: dev.session.download("file", tmp_path),
+            lambda: dev.session.keep(),
+            lambda: client.exec("dev", "true"),
+            lambda: client.new_shell("dev"),
+        ):
+            with pytest.raises(UserError, match=words):
+                await attempt()
+
     await unanswered_stop(core, dev, service)
+    await until(lambda: core.clock.advance(1) or not core.roster.slots(record(core).key).held)
     await service.stop_vm(record(core).key.session_id)
-    network.reset_stalled()
-    await until(lambda: core.clock.advance(1) or not shell.phase.is_active)
-    with pytest.raises(UserError, match="may be gone"):
-        await dev.run("true")
-    with pytest.raises(UserError, match="may be gone"):
-        await dev.session.download("file", tmp_path)
-    assert (service.count("vm_started"), service.count("vm_stopped")) == (1, 1)
+    await all_are_refused("being stopped")
+    core.clock.advance(150)
+    await all_are_refused("stopped on request")
+    assert core.roster.slots(record(core).key).vm_state == "probably stopped"
+    assert service.count("vm_started") == 1
+    await client.stop(everything=True, yes=True)
+    assert record(core).stopped
 
 
-async def test_a_vm_that_is_heard_from_after_an_unanswered_stop_is_trusted_again(
-    core, dev, network, service
-):
-    await unanswered_stop(core, dev, service)
-    await until(lambda: core.clock.advance(1) or not record(core).stopping_at)
-    network.reset()
-    (shell,) = core.shells.held_in(record(core).key)
-    await until(lambda: shell.link.reconnects)
-    assert (await dev.run("echo hi")).stdout == "hi\n"
+async def test_a_stop_that_could_not_be_sent_leaves_the_session_kept(core, dev, monkeypatch):
+    def refuse(*_, **__):
+        raise ConnectionRefusedError
+
+    with monkeypatch.context() as offline:
+        offline.setattr("urllib3.util.connection.create_connection", refuse)
+        stopping = asyncio.create_task(dev.session.stop())
+        await until(lambda: core.clock.advance(1) or stopping.done())
+    with pytest.raises(UserError, match=r"was not stopped\. Cannot reach"):
+        await stopping
+    assert (record(core).is_kept, record(core).stopping_at) == (True, None)
 
 
 async def test_the_next_server_does_not_keep_what_the_last_was_stopping(core, dev, network):

@@ -57,13 +57,21 @@ class SessionCalls:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
 
-    async def stop(self, session: SessionRecord) -> bool:
-        """Whether it was running."""
+    async def stop(
+        self, session: SessionRecord, never_sent: Callable[[], None] = lambda: None
+    ) -> bool:
+        """Stop its VM, and say whether it was running. `never_sent` is called on a thread."""
+
+        def send(client: Any) -> None:
+            try:
+                client.stop_runtime_session(**addressing(session))
+            except NEVER_CONNECTED:
+                never_sent()
+                raise
+
         try:
             await self._caller.call(
-                _plan(session, _STOP_SECONDS),
-                self._caller.secrets_of(session),
-                lambda client: client.stop_runtime_session(**addressing(session)),
+                _plan(session, _STOP_SECONDS), self._caller.secrets_of(session), send
             )
         except FailureError as error:
             if _says_no_such_session(error.failure):

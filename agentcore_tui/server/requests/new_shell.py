@@ -155,7 +155,7 @@ def _warn_of_vm(context: Context, key: SessionKey, may_have_started: bool) -> No
     if key not in roster.sessions:
         return
     slots = roster.slots(key)
-    is_ending = slots.session.stopped or slots.session.stopping_at
+    is_ending = slots.session.stopped or slots.is_being_stopped
     if (may_have_started or slots.may_be_running) and not (is_ending or slots.held):
         text = f"The session's VM may be running, and billed. {stop_command(roster, key)} stops it."
         context.call.notify(Notice(text, Level.WARNING))

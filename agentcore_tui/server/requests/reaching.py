@@ -8,7 +8,7 @@ from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.errors import GoneError, NoRoomError, NotAtPromptError, UserError
 from agentcore_tui.model import Doubt, ShellKey
 from agentcore_tui.protocol.failures import FailureError
-from agentcore_tui.roster import Roster, Standing, deadlines
+from agentcore_tui.roster import Roster, Standing
 from agentcore_tui.shell import AttachedShell
 from agentcore_tui.shell.waiting import until
 from agentcore_tui.workspace.held.reconnect_guard import LET_GO
@@ -66,8 +66,8 @@ async def _begin_connecting(workspace: Workspace, key: ShellKey) -> None:
     record, slots = roster.require_shell(key), roster.slots(key.session)
     if not record.state.holds_slot:
         raise GoneError(f"{record.label} has finished ({record.note or record.state}).")
-    is_doubted = record.doubt is Doubt.MAYBE_GONE or slots.stop_went_unanswered
-    if is_doubted or slots.standing(record) is Standing.PROBABLY_GONE:
+    workspace.core.underway.require_no_unconfirmed_stop(key.session)
+    if record.doubt is Doubt.MAYBE_GONE or slots.standing(record) is Standing.PROBABLY_GONE:
         why = f"is probably gone: its VM {slots.why_stopped}." if slots.why_stopped else ""
         raise GoneError(
             f"{record.label} {why or 'may be gone with its VM.'} Connecting would then start a "
@@ -108,8 +108,10 @@ async def at_prompt(shell: AttachedShell, roster: Roster, seconds: float | None)
 def not_connected(shell: AttachedShell, roster: Roster) -> UserError:
     state, key = shell.state, shell.key.session
     slots = roster.slots(key) if key in roster.sessions else None
-    if slots and (slots.session.stopped or deadlines.is_being_stopped(slots.session, slots.now)):
+    if slots and slots.session.stopped:
         return GoneError("The session was stopped.")
+    if slots and slots.is_being_stopped:
+        return GoneError("The session was stopped, or is being stopped.")
     if state.phase.is_over:
         return GoneError(f"The shell has ended ({state.exit}).")
     if state.failure is None:

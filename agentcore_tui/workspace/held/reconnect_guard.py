@@ -49,8 +49,8 @@ def reason_not_to_connect(
         return SESSION_STOPPED
     if deadlines.is_being_stopped(session, now):
         return _STOPPING
-    if deadlines.stop_went_unanswered(session, now) and not asked_since_contact:
-        return vm_is_gone("A stop got no answer, so the VM may be gone.")
+    if deadlines.stop_is_in_doubt(session) and deadlines.is_being_stopped(session, link.asked_at):
+        return vm_is_gone("A stop may have taken effect, so the VM may be gone.")
     if not shell.state.holds_slot:
         return Failure(Cause.GONE, Recovery.NONE, "This shell is known to have ended.")
     ends = deadlines.likely_ends_at(session)

@@ -20,6 +20,7 @@ from agentcore_tui.workspace.held.shells import HeldShells
 from agentcore_tui.workspace.helpers.helper import Helper
 from agentcore_tui.workspace.outcomes import Confirm, Done, Option
 from agentcore_tui.workspace.session_gateways import SessionGateways
+from agentcore_tui.workspace.underway import Underway
 
 _RETRY_SECONDS = 60.0
 _CLOSING_SECONDS = 5.0
@@ -29,11 +30,17 @@ _NEW_VM = "Connecting to a stopped session starts a new billed VM, with none of 
 
 class Helpers:
     def __init__(
-        self, roster: Roster, shells: HeldShells, gateways: SessionGateways, clock: Clock
+        self,
+        roster: Roster,
+        shells: HeldShells,
+        gateways: SessionGateways,
+        underway: Underway,
+        clock: Clock,
     ) -> None:
         self._roster = roster
         self._shells = shells
         self._gateways = gateways
+        self._underway = underway
         self._clock = clock
         self._at_work: list[Helper] = []
         self._allowed: set[SessionKey] = set()
@@ -68,6 +75,7 @@ class Helpers:
         roster = self._roster
         if sweep := self._sweeps.get(session):
             await asyncio.wait([sweep[0]])  # It may be looking in on a helper that can be used.
+        self._underway.require_no_unconfirmed_stop(session)
         if (why := why_stopped(roster.slots(session))) and session not in self._allowed:
             raise UserError(f"{why} {_NEW_VM} Begin again if you want that.")
         if key := self._holding_jobs(session):
@@ -193,7 +201,7 @@ def why_stopped(slots: Slots) -> str | None:
         why = slots.why_stopped if slots.session.stopped else f"probably {slots.why_stopped}"
     elif (deadlines.likely_ends_at(slots.session) or inf) <= slots.now and not slots.any_attached:
         why = deadlines.reached_lifetime(slots.session)
-    elif slots.stop_went_unanswered or (_may_be_gone(slots) and not slots.any_attached):
+    elif _may_be_gone(slots) and not slots.any_attached:
         why = "may be gone"
     elif slots.session.active_at is None and not slots.held:
         why = "was never reached from here"

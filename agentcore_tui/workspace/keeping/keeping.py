@@ -208,7 +208,7 @@ def _require_keepable(slots: Slots, gateway: Gateway, seconds: float | None) -> 
     label = slots.session.label
     if not gateway.caller.config.keep:
         raise UserError("Nothing is kept in the demo, or with `keep = false` in the config file.")
-    if deadlines.is_being_stopped(slots.session, slots.now):
+    if slots.is_being_stopped:
         raise GoneError(f"Session {label} is being stopped, so it cannot be kept.")
     if slots.held and slots.session.active_at is None:
         raise UserError(f"The VM of {label} is still starting. Keep it once its shell has opened.")

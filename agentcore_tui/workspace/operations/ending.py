@@ -238,9 +238,7 @@ class Ending:
             settled = await self._gateway.settle(session)
             was_running = await stopping.stop_vm(self._core, self._gateway, settled)
         except FailureError as error:
-            raise UserError(
-                f"Session {session.label} {self._fate(session, error)}. {error}"
-            ) from error
+            raise UserError(f"Session {session.label} {self._fate(session)}. {error}") from error
         except asyncio.CancelledError:
             text = (
                 f"Stopping was interrupted, so session {session.label} may still be running. "
@@ -255,11 +253,11 @@ class Ending:
         level = Level.INFO if was_running and not remains else Level.WARNING
         return Done(Notice(" ".join([text, *remains]), level))
 
-    def _fate(self, before: SessionRecord, error: FailureError) -> str:
+    def _fate(self, before: SessionRecord) -> str:
         """Say what became of a session whose stop failed."""
         roster, key = self._roster, before.key
-        has_ended_keeping = before.is_kept and key in roster.sessions and not roster.is_kept(key)
-        if has_ended_keeping and not roster.slots(key).is_watched:
+        if key not in roster.sessions or not roster.sessions[key].stopping_at:
+            return "was not stopped"
+        if before.is_kept and not (roster.is_kept(key) or roster.slots(key).is_watched):
             return "may still be running, and is no longer kept awake"
-        may_have_landed = has_ended_keeping or error.failure.may_have_taken_effect
-        return "may still be running" if may_have_landed else "was not stopped"
+        return "may still be running"

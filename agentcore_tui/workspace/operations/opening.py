@@ -43,6 +43,7 @@ from agentcore_tui.workspace.outcomes import (
     when_opened,
 )
 from agentcore_tui.workspace.request import Request
+from agentcore_tui.workspace.underway import Underway
 
 _NEW_VM = "Connecting to a stopped session starts a new billed VM, with none of the old shells."
 
@@ -55,6 +56,7 @@ class Opening:
         gateway: Gateway,
         directory: Directory,
         ending: Ending,
+        underway: Underway,
         clock: Clock,
     ) -> None:
         self._roster = roster
@@ -62,6 +64,7 @@ class Opening:
         self._gateway = gateway
         self._directory = directory
         self._ending = ending
+        self._underway = underway
         self._clock = clock
 
     def describe_session(self, request: Request, *, must_be_ready: bool = True) -> SessionRecord:
@@ -127,6 +130,7 @@ class Opening:
 
         self._require_place(session)
         slots = self._roster.slots(session)
+        self._underway.require_no_unconfirmed_stop(session)
         if slots.why_stopped and not slots.held:
             body = [f"The VM of {slots.session.label} {slots.why_stopped}.", _NEW_VM]
             return Confirm("Start a new VM?", body, Option("Start it", start))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import threading
 from collections import Counter
 from collections.abc import Callable
 from random import Random
@@ -104,12 +105,14 @@ class _Stop:
         return self._error
 
     async def _send(self) -> None:
-        core, key = self._core, self._session.key
+        core, key, never_sent = self._core, self._session.key, threading.Event()
         try:
-            self._was_running = await _ask_to_stop(self._gateway, core.clock, self._session)
+            self._was_running = await _ask_to_stop(
+                self._gateway, core.clock, self._session, never_sent.set
+            )
         except FailureError as error:
             self._error = error
-            self._may_have_landed |= error.failure.may_have_taken_effect
+            self._may_have_landed |= error.failure.may_have_taken_effect and not never_sent.is_set()
             return
         core.roster.vm_stopped(key)
         core.underway.note_stopped(key)
@@ -124,15 +127,17 @@ class _Stop:
         # Only the server's end cancels a request. The next server then finds the stop in doubt.
         if self._was_running is not None or (self._request and self._request.cancelled()):
             return
-        if self._may_have_landed:  # Then a pulse would start a new VM.
+        if self._may_have_landed:  # It stays in doubt, and a pulse would start a new VM.
             roster.keeping_ended(key)
-        if not stops[key]:
-            (roster.stop_unanswered if self._may_have_landed else roster.stop_failed)(key)
+        elif not stops[key]:
+            roster.stop_failed(key)
 
 
-async def _ask_to_stop(gateway: Gateway, clock: Clock, session: SessionRecord) -> bool:
+async def _ask_to_stop(
+    gateway: Gateway, clock: Clock, session: SessionRecord, never_sent: Callable[[], None]
+) -> bool:
     aws = await gateway.aws()
-    call, answered = asyncio.create_task(aws.sessions.stop(session)), asyncio.Event()
+    call, answered = asyncio.create_task(aws.sessions.stop(session, never_sent)), asyncio.Event()
     call.add_done_callback(lambda _: answered.set())
     try:
         while not await clock.wait(answered, silence.PATIENCE_SECONDS):
