@@ -21,6 +21,12 @@ IDLE_SECONDS = 5
 JOB = "nohup sleep 999 >/dev/null 2>&1 & echo job$((1))"
 
 
+async def start_job(app):
+    """Wait for the prompt too. If that came after leaving, the server would stay to hold it."""
+    await app.runs(JOB, "job1")
+    await until(lambda: "~ $" in app.text.partition("job1")[2], lambda: app.text)
+
+
 def mode_of(path):
     return stat.S_IMODE(path.stat().st_mode)
 
@@ -33,7 +39,7 @@ async def test_a_silent_job_outlives_each_way_of_leaving(
     service.settings.pings_count_as_activity = pings_count
     write_config("keep_idle_minutes = 0")
     app = launch("attach", "support_agent") if way == "attach" else await open_app()
-    await app.runs(JOB, "job1")
+    await start_job(app)
     if way == "hang up":
         app.hang_up()
         await until(lambda: app.process.poll() is not None)
@@ -71,7 +77,7 @@ async def test_an_idle_session_is_let_go_and_the_next_window_is_told(open_app, l
 )
 async def test_letting_go_leaves_no_process_and_no_second_vm(open_app, cli, service, clock, ending):
     app = await open_app()
-    await app.runs(JOB, "job1")
+    await start_job(app)
     await quit_app(app)
     assert (await cli(*ending)).returncode == 0
     await until(lambda: not server_pid())
@@ -86,7 +92,7 @@ async def test_a_server_that_stood_still_past_the_time_out_starts_no_vm(open_app
     service.settings.idle_seconds = IDLE_SECONDS
     service.settings.pings_count_as_activity = False
     app = await open_app()
-    await app.runs(JOB, "job1")
+    await start_job(app)
     app.type(PREFIX + "d")
     await app.shows("kept, busy")
     await quit_app(app)
