@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from agentcore_tui.aws.api.sessions import NEVER_CONNECTED, Caller, addressing, stream_plan
+from agentcore_tui.aws.api.sessions import Caller, addressing, stream_plan, telling_if_unsent
 from agentcore_tui.model import SessionRecord
 
 _READ_BYTES = 64 * 1024
@@ -68,8 +68,5 @@ class AgentCalls:
 @contextlib.contextmanager
 def _sending(listener: AnswerListener) -> Iterator[None]:
     listener.sending()
-    try:
+    with telling_if_unsent(listener.never_sent):
         yield
-    except NEVER_CONNECTED:
-        listener.never_sent()
-        raise

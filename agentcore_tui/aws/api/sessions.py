@@ -19,7 +19,7 @@ T = TypeVar("T")
 _STOP_SECONDS = 60
 # The caller judges silence by its own clock. This only frees the thread in the end.
 _LONGEST_SILENCE_SECONDS = 2 * 3600
-NEVER_CONNECTED = (
+_NEVER_CONNECTED = (
     errors.EndpointConnectionError,
     errors.ConnectTimeoutError,
     errors.ProxyConnectionError,
@@ -63,11 +63,8 @@ class SessionCalls:
         """Stop its VM, and say whether it was running. `never_sent` is called on a thread."""
 
         def send(client: Any) -> None:
-            try:
+            with telling_if_unsent(never_sent):
                 client.stop_runtime_session(**addressing(session))
-            except NEVER_CONNECTED:
-                never_sent()
-                raise
 
         try:
             await self._caller.call(
@@ -86,11 +83,8 @@ class SessionCalls:
 
         def run(client: Any) -> CommandResult:
             listener.sending()
-            try:
+            with telling_if_unsent(listener.never_sent):
                 reply = client.invoke_agent_runtime_command(**addressing(session), body=body)
-            except NEVER_CONNECTED:
-                listener.never_sent()
-                raise
             events = iter(reply["stream"])
             try:
                 result = _read_until_stop(events, listener)
@@ -127,6 +121,16 @@ def _says_no_such_session(failure: Failure) -> bool:
         and bool(re.search(r"(?i)(?<![\w/-])(runtime)?session\b", message))
         and not re.search(r"(?i)(?<![\w/-])(endpoint|qualifier)\b", message)
     )
+
+
+@contextlib.contextmanager
+def telling_if_unsent(never_sent: Callable[[], None]) -> Iterator[None]:
+    """Call `never_sent` if the request in the block fails before it has connected."""
+    try:
+        yield
+    except _NEVER_CONNECTED:
+        never_sent()
+        raise
 
 
 def _plan(session: SessionRecord, read_seconds: float) -> ClientPlan:
