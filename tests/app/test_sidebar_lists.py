@@ -50,7 +50,7 @@ async def test_advice_wraps_afresh_at_each_width(new_desk, service):
     service.denied = {"ListHarnesses", "GetHarness"}
     desk = new_desk(size=(120, 60))
     await desk.open()
-    await desk.shows("bedrock-agentcore:List", "partner_agent")
+    await desk.shows("bedrock-agentcore:List", "partner_agent", "new session staging")
     narrow = desk.find("partner_agent")
     await desk.resize(200, 60)
     assert desk.find("partner_agent")[1] < narrow[1]
