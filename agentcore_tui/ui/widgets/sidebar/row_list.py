@@ -104,7 +104,7 @@ class RowList(ScrollView, can_focus=True, inherit_bindings=False):
     def render_lines(self, crop: Region) -> list[Strip]:
         """Draw one blank row for all those under the last entry, which are most of the list."""
         if self.virtual_size.width != self.scrollable_content_region.width:
-            self._number_lines()  # A frame can come before the message about a new size.
+            self._number_lines()  # Advice wraps to another number of lines at a new width.
         entries_end = len(self._lines) - self.scroll_offset.y
         height = min(crop.height, max(entries_end - crop.y, 0) + 1)
         drawn = super().render_lines(crop._replace(height=height))
