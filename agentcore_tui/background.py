@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 import itertools
 import logging
+import os
 import threading
 import traceback
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import Context
 from pathlib import Path
+from queue import SimpleQueue
 from time import perf_counter
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakSet
@@ -22,14 +24,18 @@ _SLICE_SECONDS = 0.004
 _PAUSE_SECONDS = 0.001
 _ITEMS_A_PIECE = 250
 _LONGEST_TURN_SECONDS = 0.1
+_MOST_IDLE_THREADS = 8
 
 log = logging.getLogger(__name__)
 _running: set[asyncio.Task[Any]] = set()
 _cancelled = WeakSet[asyncio.Task[Any]]()
+# Starting a thread blocks the event loop until the system has run it, so some are kept.
+_idle_inboxes: list[SimpleQueue[Callable[[], None]]] = []
+os.register_at_fork(after_in_child=_idle_inboxes.clear)
 
 
 class AbandoningExecutor(ThreadPoolExecutor):
-    """One daemon thread for each call, so a call that hangs delays neither others nor exit."""
+    """Gives each call a daemon thread to itself, so a hang delays neither others nor exit."""
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future: Future[T] = Future()
@@ -41,8 +47,21 @@ class AbandoningExecutor(ThreadPoolExecutor):
                 except BaseException as error:
                     future.set_exception(error)
 
-        threading.Thread(target=work, daemon=True).start()
+        try:
+            inbox = _idle_inboxes.pop()
+        except IndexError:
+            inbox = SimpleQueue()
+            threading.Thread(target=_work_from, args=(inbox,), daemon=True).start()
+        inbox.put(work)
         return future
+
+
+def _work_from(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        inbox.get()()  # No name holds on to a finished call, whose arguments may be secret.
+        if len(_idle_inboxes) >= _MOST_IDLE_THREADS:
+            return
+        _idle_inboxes.append(inbox)
 
 
 async def off_loop(call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
