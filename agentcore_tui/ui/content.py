@@ -37,7 +37,12 @@ def joined(separator: Content, pieces: Iterable[Content]) -> Content:
 
 def clickable(content: Content, action: str) -> Content:
     """Make a click on the text run `action`, a Textual action that we wrote."""
-    return content.stylize(Style.from_meta({"@click": action}))
+    return content.stylize(_running_on_click(action))
+
+
+@lru_cache
+def _running_on_click(action: str) -> Style:
+    return Style.from_meta({"@click": action})
 
 
 @lru_cache

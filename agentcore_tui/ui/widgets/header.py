@@ -1,5 +1,7 @@
 """The line above everything: where the keys go, what is running, and who waits."""
 
+from functools import lru_cache
+
 from textual.content import Content
 
 from agentcore_tui.model import SessionRecord, most_pressing
@@ -84,6 +86,7 @@ class Header(StateView):
         return clickable(mark, "app.perform('attention')")
 
 
+@lru_cache
 def _switch(words: str, action: str) -> Content:
     return clickable(plain(words, "$muted"), f"app.perform({action!r})")
 
