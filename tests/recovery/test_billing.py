@@ -1,5 +1,6 @@
 """A forgotten tab must never keep starting VMs."""
 
+import asyncio
 import os
 import time
 from dataclasses import replace
@@ -37,6 +38,27 @@ async def test_after_a_long_sleep_one_answer_does_for_the_session(desk, service,
     await desk.type("\x12")
     await desk.reaches(Phase.ATTACHED, *tabs)
     await desk.shows("Same shell")
+
+
+async def test_output_that_waited_through_a_long_sleep_is_no_sign_of_a_vm(
+    desk, service, network, clock, tmp_path
+):
+    os.mkfifo(lid := tmp_path / "lid")
+    tab = await desk.open()
+    await desk.runs(f"echo begun$((1)); cat {lid}", "begun1")
+    assert await tab.link.answers_now()
+    network.flowing.clear()
+    await asyncio.to_thread(lid.write_text, "last words")
+    await until(lambda: b"last words" in network.held)
+    network.flowing.set()
+    await asyncio.sleep(0)  # They have now reached this computer, and are not yet read.
+    network.stall()
+    clock.suspend(1000)
+    await service.stop_vm(desk.ids[0])
+    await desk.shows("last words")
+    await desk.reaches(Phase.PAUSED)
+    assert service.count("vm_started") == 1
+    await desk.says("probably idled out")
 
 
 async def test_an_outage_longer_than_the_target_s_idle_time_out_stops_the_retries(

@@ -26,6 +26,8 @@ class FaultProxy:
         self.flowing = asyncio.Event()
         """While it is clear, everything waits, and nothing is lost."""
         self.flowing.set()
+        self.held = b""
+        """What was last due while nothing flowed."""
         self.connections = 0
         self.port = None
         self._tunnels = set()
@@ -132,6 +134,8 @@ class Tunnel:
     async def _deliver(self, in_flight, sink):
         while True:
             item = await in_flight.get()
+            if size_of(item) and not self._proxy.flowing.is_set():
+                self._proxy.held = item
             await self._proxy.flowing.wait()
             if self.stalled:
                 await asyncio.Future()

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 HEARTBEAT_SECONDS = 7.0
 ANSWER_SECONDS = 10.0
 """With the heartbeat's interval, this stays under the 20 s in which silence must be noticed."""
+# A watched connection is silent for longer only when nobody reads it, as during a sleep.
+_LONGEST_SILENCE_SECONDS = 20.0
 HOLD_SECONDS = 1.0
 # A heartbeat, TCP, TLS and the handshake. Keys let go sooner are lost in the takeover.
 _HOLD_ROUND_TRIPS = 6
@@ -37,6 +39,8 @@ _GRACE_STEPS = 20
 class _Heartbeat:
     payload: bytes
     sent_at: float
+    """By the monotonic clock."""
+    wall_time: float
     mark: Mark
     input_bytes: int
     on_echo: Callable[[], None] | None
@@ -92,13 +96,12 @@ class Connection:
         self.run_beside(self._write())
         try:
             while not isinstance(event := await self._socket.receive(), int):
-                # Read after a sleep, word that the VM has stopped must not pass for contact.
                 if not isinstance(event, frames.CloseNotice):
-                    self.heard_at = self._clock.now()
+                    self._note_contact()
                 if isinstance(event, frames.HeartbeatEcho):
                     self._take_echo(event.payload)
                 elif event:
-                    self.busy_at = self.heard_at
+                    self.busy_at = self._clock.now()
                     if isinstance(event, frames.Output):
                         self.output_bytes += len(event.data)
                         self.had_output.set()
@@ -242,6 +245,15 @@ class Connection:
         self._closing = True
         self._socket.abort()
 
+    def _note_contact(self) -> None:
+        """Count what was just read as contact, unless it may have waited here through a sleep.
+
+        The VM may have stopped since, so only the echo of a new heartbeat can end such a silence.
+        """
+        now = self._clock.now()
+        if not self.is_watched or now - self.heard_at <= _LONGEST_SILENCE_SECONDS:
+            self.heard_at = now
+
     async def _write(self) -> None:
         # The service counts real seconds, whatever the clock says.
         real_time = asyncio.get_running_loop().time
@@ -274,8 +286,9 @@ class Connection:
 
     def _new_heartbeat(self, on_echo: Callable[[], None] | None) -> bytes:
         payload = b"%d" % next(self._serials)
-        mark, now = self._pacer.ask_for_receipt(), self._clock.monotonic()
-        self._heartbeats.append(_Heartbeat(payload, now, mark, self._outbox.sent_bytes, on_echo))
+        mark, sent_bytes = self._pacer.ask_for_receipt(), self._outbox.sent_bytes
+        times = self._clock.monotonic(), self._clock.now()
+        self._heartbeats.append(_Heartbeat(payload, *times, mark, sent_bytes, on_echo))
         return frames.encode_heartbeat(payload)
 
     def _take_echo(self, payload: bytes) -> None:
@@ -285,6 +298,7 @@ class Connection:
         for _ in range(sent.index(payload) + 1 if payload else 1):
             heartbeat = self._heartbeats.popleft()
             self.round_trip = self._clock.monotonic() - heartbeat.sent_at
+            self.heard_at = max(self.heard_at, heartbeat.wall_time)
             self._pacer.acknowledge(heartbeat.mark, asyncio.get_running_loop().time())
             self._outbox.acknowledge(heartbeat.input_bytes)
             if heartbeat.on_echo:
