@@ -8,6 +8,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_SHORTEST_SLEEP_SECONDS = 5.0
+
 
 class Clock:
     def now(self) -> float:
@@ -31,3 +33,31 @@ class Clock:
         """The result of `work`, or TimeoutError once `seconds` have passed."""
         async with asyncio.timeout(seconds):
             return await work
+
+
+class SleepWatch:
+    """Adds up the time for which this process did not run. Someone must keep calling `tick`."""
+
+    def __init__(self, clock: Clock, tick_seconds: float) -> None:
+        self._clock = clock
+        self._tick_seconds = tick_seconds
+        self._last_tick = 0, self._lead(), time.monotonic()
+
+    @property
+    def total(self) -> int:
+        """The seconds so far, even before the first tick after waking. Any thread may read it."""
+        total, lead, ticked_at = self._last_tick
+        # Sleep stops the monotonic clock and not the wall clock. In a VM, as under WSL, or after
+        # SIGSTOP, both run on and the tick is just late.
+        slept = round(max(self._lead() - lead, time.monotonic() - ticked_at - self._tick_seconds))
+        return total + slept if slept > _SHORTEST_SLEEP_SECONDS else total
+
+    async def tick(self) -> int:
+        """Wait for a moment, and return the seconds slept since the last tick."""
+        await self._clock.sleep(self._tick_seconds)
+        before, total = self._last_tick[0], self.total
+        self._last_tick = total, self._lead(), time.monotonic()
+        return total - before
+
+    def _lead(self) -> float:
+        return self._clock.now() - self._clock.monotonic()

@@ -67,7 +67,7 @@ def start(roster, still, add_shell):
         shell = add_shell(key, name)
         roster.rename(key, name)
         roster.vm_requested(key)
-        roster.vm_answered(key)
+        roster.vm_answered(key, still.time)
         return shell
 
     return start_session
@@ -153,25 +153,25 @@ async def test_an_automatic_name_is_a_name_too(roster, start):
         roster.rename(first, "")
 
 
-async def test_a_session_that_comes_back_yields_its_name(roster, start, finish):
+async def test_a_session_that_comes_back_yields_its_name(roster, still, start, finish):
     old = start("ci").session
     finish(old)
     new = start("ci").session
     start("ci-2")
     roster.vm_requested(old)
-    roster.vm_answered(old)
+    roster.vm_answered(old, still.time)
     assert [roster.sessions[key].label for key in (old, new)] == ["ci-3", "ci"]
 
 
-async def test_a_session_that_comes_back_keeps_a_name_that_is_free(roster, start, finish):
+async def test_a_session_that_comes_back_keeps_a_name_that_is_free(roster, still, start, finish):
     old = start("ci").session
     finish(old)
     finish(start("ci").session)
-    roster.vm_answered(old)
+    roster.vm_answered(old, still.time)
     assert names.find_sessions(roster, "ci") == [old]
 
 
-async def test_a_shell_that_comes_back_yields_its_name(roster, start, add_shell):
+async def test_a_shell_that_comes_back_yields_its_name(roster, still, start, add_shell):
     old = start("build")
     roster.mark_finished(old, ShellState.EXITED)
     new = add_shell(old.session, "build")
@@ -179,11 +179,13 @@ async def test_a_shell_that_comes_back_yields_its_name(roster, start, add_shell)
     assert [roster.shell(key).label for key in (old, new)] == ["build-2", "build"]
 
 
-async def test_a_new_shell_in_a_finished_session_takes_the_name(roster, start, add_shell, finish):
+async def test_a_new_shell_in_a_finished_session_takes_the_name(
+    roster, still, start, add_shell, finish
+):
     old = start("dev")
     finish(old.session)
     new = add_shell(old.session, "dev")
-    roster.vm_answered(old.session)
+    roster.vm_answered(old.session, still.time)
     assert names.find_shells(roster, "dev") == [new]
 
 

@@ -60,7 +60,7 @@ def learn_from_contact(
         # It may have been stopped from outside, and then this connection started another.
         likely = session.vm_likely_started_at or session.vm_started_at
         roster.vm_dated(key, latest=attempt.at, likely=likely)
-    roster.vm_answered(key)
+    roster.vm_answered(key, now)
 
 
 def learn_from_arrival(

@@ -142,16 +142,20 @@ class Roster(Queries):
         """A request that starts the session's first VM is about to be made."""
         self._change(key, vm_started_at=self._clock.now())
 
-    def vm_answered(self, key: SessionKey) -> None:
+    def vm_answered(self, key: SessionKey, at: float) -> None:
         self._change(key, stopped=False)
-        self.vm_heard(key, self._clock.now())
+        self.vm_heard(key, at)
 
     def vm_heard(self, key: SessionKey, at: float) -> None:
         """Note that a VM which was known to run was still there at this time."""
-        self._change(key, active_at=at)
-        session = self.sessions.get(key)
-        if session and session.stopping_at and not deadlines.stop_is_in_doubt(session):
-            self._change(key, stopping_at=None)
+        if session := self.sessions.get(key):
+            self._change(key, active_at=self._last_contact(session, at))
+            if session.stopping_at and not deadlines.stop_is_in_doubt(self.sessions[key]):
+                self._change(key, stopping_at=None)
+
+    def _last_contact(self, session: SessionRecord, at: float) -> float:
+        """Return the later of two contacts. One is in the future if the clock has been put back."""
+        return min(max(at, session.active_at or 0), self._clock.now())
 
     def vm_was_busy(self, key: SessionKey, at: float) -> None:
         if (session := self.sessions.get(key)) and at > (session.busy_at or 0) + _BUSY_SECONDS:
@@ -218,7 +222,7 @@ class Roster(Queries):
             self._change(
                 key,
                 pulsed_at=sent_at,
-                active_at=self._clock.now(),
+                active_at=self._last_contact(session, sent_at),
                 vm_id=report.vm_id or session.vm_id,
                 shows_shells=shows_shells,
                 refuses_commands=False,

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from agentcore_tui.background import cancel_once, spawn
-from agentcore_tui.clock import Clock
+from agentcore_tui.clock import Clock, SleepWatch
 from agentcore_tui.errors import RosterError
 from agentcore_tui.model import Level, Notice, SessionKey
 from agentcore_tui.roster import Roster
@@ -21,7 +21,7 @@ from agentcore_tui.workspace.helpers.pool import HelperPool
 from agentcore_tui.workspace.keeping.keeping import Keeping
 from agentcore_tui.workspace.login import Logins
 from agentcore_tui.workspace.monitor.login_warnings import LoginWarnings
-from agentcore_tui.workspace.monitor.monitor import Monitor
+from agentcore_tui.workspace.monitor.monitor import TICK_SECONDS, Monitor
 from agentcore_tui.workspace.session_gateways import SessionGateways
 from agentcore_tui.workspace.underway import Underway
 from agentcore_tui.workspace.viewers import Viewers
@@ -41,7 +41,8 @@ class Core:
         self.roster = roster = Roster.open(state_folder, clock)
         self.belongings = Belongings()
         self.census = Census(roster, clock)
-        self.underway = underway = Underway(roster, clock)
+        sleep = SleepWatch(clock, TICK_SECONDS)
+        self.underway = underway = Underway(roster, clock, sleep)
         self.logins = Logins(clock)
         self.gateways = gateways = SessionGateways(roster)
         self.viewers = viewers = Viewers()
@@ -56,7 +57,16 @@ class Core:
         self.chats = chats = Chats(roster, audience, clock)
         warnings = LoginWarnings(roster, shells, gateways, viewers, audience, clock)
         self.monitor = Monitor(
-            roster, shells, helpers, warnings, keeping, unattended, questions, audience, clock
+            roster,
+            shells,
+            helpers,
+            warnings,
+            keeping,
+            unattended,
+            questions,
+            audience,
+            clock,
+            sleep,
         )
         self._monitoring: asyncio.Task[None] = spawn(self.monitor.run())
         self.monitor.ticked.connect(self.helper_pool.review)

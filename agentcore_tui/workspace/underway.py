@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from agentcore_tui.clock import Clock
+from agentcore_tui.clock import Clock, SleepWatch
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import SessionKey
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
@@ -25,13 +25,23 @@ _STOPPED_FIRST = Failure(
 class SessionCall:
     """One command or message, through all its tries. The request's own thread may use it."""
 
-    def __init__(self, key: SessionKey, roster: Roster, clock: Clock) -> None:
+    def __init__(self, key: SessionKey, roster: Roster, clock: Clock, sleep: SleepWatch) -> None:
         self.key = key
         self.was_stopped = False
         """Its session has been stopped since it began."""
         self._roster = roster
         self._clock = clock
+        self._sleep = sleep
+        self._slept_before = sleep.total
         self._lands_by = 0.0
+
+    @property
+    def ran_until(self) -> float:
+        """The present, less any sleep since it was sent.
+
+        During a sleep it may end, and its VM idle out, while its dead connection still looks open.
+        """
+        return self._clock.now() - (self._sleep.total - self._slept_before)
 
     @property
     def is_called_off(self) -> bool:
@@ -49,6 +59,7 @@ class SessionCall:
         """Note that a request is about to be sent, or raise FailureError if none may be."""
         # First, so that a stop which begins now either is seen here or waits for this request.
         self._lands_by = time.monotonic() + _LANDING_SECONDS
+        self._slept_before = self._sleep.total
         if self.is_called_off:
             self.turn_back()
             raise FailureError(_STOPPED_FIRST)
@@ -62,9 +73,10 @@ class SessionCall:
 
 
 class Underway:
-    def __init__(self, roster: Roster, clock: Clock) -> None:
+    def __init__(self, roster: Roster, clock: Clock, sleep: SleepWatch) -> None:
         self._roster = roster
         self._clock = clock
+        self._sleep = sleep
         self._calls: set[SessionCall] = set()
         self._pulses: dict[asyncio.Task[object], SessionKey] = {}
         self.stops = Counter[SessionKey]()
@@ -73,7 +85,7 @@ class Underway:
 
     @contextlib.contextmanager
     def call(self, key: SessionKey) -> Iterator[SessionCall]:
-        self._calls.add(call := SessionCall(key, self._roster, self._clock))
+        self._calls.add(call := SessionCall(key, self._roster, self._clock, self._sleep))
         if not call.is_called_off:
             self.worked_in.add(key)
         try:

@@ -5,7 +5,7 @@ from collections import Counter
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import contained, spawn
-from agentcore_tui.clock import Clock
+from agentcore_tui.clock import Clock, SleepWatch
 from agentcore_tui.model import Level, Notice, SessionKey
 from agentcore_tui.protocol.arrival import Continuity
 from agentcore_tui.roster import Roster, deadlines
@@ -21,7 +21,6 @@ from agentcore_tui.workspace.monitor.login_warnings import LoginWarnings
 from agentcore_tui.workspace.waiting.questions import Questions
 
 TICK_SECONDS = 1.0
-_SLEPT_SECONDS = 5.0
 _SUMMARY_WITHIN_SECONDS = 30.0
 _LIFETIME_WARNINGS_SECONDS = (5 * 60, 30 * 60)
 _ALL_WELL = "same shell"
@@ -39,11 +38,13 @@ class Monitor:
         questions: Questions,
         audience: Audience,
         clock: Clock,
+        sleep: SleepWatch,
     ) -> None:
         self._roster = roster
         self._shells = shells
         self._helpers = helpers
         self._clock = clock
+        self._sleep = sleep
         self._audience = audience
         self.ticked: Signal[[]] = Signal()
         self._steps = (
@@ -66,7 +67,7 @@ class Monitor:
 
     async def run(self) -> None:
         while True:
-            if (slept := await self._wait_a_tick()) > _SLEPT_SECONDS:
+            if slept := await self._sleep.tick():
                 with contained():
                     self._wake(slept)
             for step in self._steps:
@@ -77,15 +78,6 @@ class Monitor:
         # Beside the tick, which must be waiting whenever the computer goes to sleep.
         if not self._shells.is_tidy and (not self._tidying or self._tidying.done()):
             self._tidying = spawn(self._shells.tidy())
-
-    async def _wait_a_tick(self) -> float:
-        """Give the seconds for which this process did not run meanwhile."""
-        clock, loop = self._clock, asyncio.get_running_loop()
-        lead, due = clock.now() - clock.monotonic(), loop.time() + TICK_SECONDS
-        await clock.sleep(TICK_SECONDS)
-        # Sleep stops the monotonic clock and not the wall clock. In a VM, as under WSL, or after
-        # SIGSTOP, both run on and the tick is just late.
-        return round(max(clock.now() - clock.monotonic() - lead, loop.time() - due))
 
     def _wake(self, slept: float) -> None:
         self._woke_at, self._slept = self._clock.now(), slept

@@ -83,13 +83,13 @@ class OneOffs:
         """Record that the session's VM is working for a call that began with `attempt`."""
         if call.was_stopped:
             return
-        roster, key, now = self._roster, call.key, self._clock.now()
-        roster.vm_was_busy(key, now)
+        roster, key, at = self._roster, call.key, call.ran_until
+        roster.vm_was_busy(key, at)
         record = roster.sessions.get(key)
         if record and (record.stopped or (record.active_at or 0) < attempt.at):
-            evidence.learn_from_contact(roster, key, attempt, Continuity.UNKNOWN, now)
+            evidence.learn_from_contact(roster, key, attempt, Continuity.UNKNOWN, at)
         else:
-            roster.vm_heard(key, now)
+            roster.vm_heard(key, at)
 
     async def presign(
         self, request: Request, seconds: int, deliver: Callable[[str], None]
