@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 HEARTBEAT_SECONDS = 7.0
 ANSWER_SECONDS = 10.0
 """With the heartbeat's interval, this stays under the 20 s in which silence must be noticed."""
-# A watched connection is silent for longer only when nobody reads it, as during a sleep.
+# Once it has heartbeats, a connection is silent for longer only if nobody reads it, as in a sleep.
 _LONGEST_SILENCE_SECONDS = 20.0
 HOLD_SECONDS = 1.0
 # A heartbeat, TCP, TLS and the handshake. Keys let go sooner are lost in the takeover.
@@ -49,7 +49,9 @@ class _Heartbeat:
 class Connection:
     """One WebSocket, from its handshake to its close. A link goes through many."""
 
-    def __init__(self, socket: ShellSocket, outbox: Outbox, clock: Clock) -> None:
+    def __init__(
+        self, socket: ShellSocket, outbox: Outbox, clock: Clock, dialled_at: float
+    ) -> None:
         self._socket = socket
         self._outbox = outbox
         self._clock = clock
@@ -69,7 +71,8 @@ class Connection:
         self.is_watched = False
 
         self.request_id = socket.request_id
-        self.opened_at = self.heard_at = self.busy_at = clock.now()
+        self.opened_at = self.busy_at = clock.now()
+        self.heard_at = dialled_at
         self.round_trip: float | None = None
         self.fell_silent = False
         self.closed_by_us = False
@@ -96,7 +99,7 @@ class Connection:
         self.run_beside(self._write())
         try:
             while not isinstance(event := await self._socket.receive(), int):
-                if not isinstance(event, frames.CloseNotice):
+                if not isinstance(event, frames.CloseNotice):  # The VM may have stopped.
                     self._note_contact()
                 if isinstance(event, frames.HeartbeatEcho):
                     self._take_echo(event.payload)
@@ -185,10 +188,13 @@ class Connection:
         self.flush()
 
     async def fence(self, seconds: float) -> bool:
-        """Whether the service shows, in time, that it has everything sent so far."""
+        """Whether the service shows, in time, that it has everything sent so far.
+
+        An echo that waited here through a sleep is not in time.
+        """
         echoed = asyncio.Event()
         self.heartbeat(echoed.set)
-        return await self._clock.wait(echoed, seconds)
+        return await self._clock.wait(echoed, seconds) and not self.is_overdue
 
     def watch_for_silence(self) -> None:
         async def watch() -> None:
@@ -251,7 +257,7 @@ class Connection:
         The VM may have stopped since, so only the echo of a new heartbeat can end such a silence.
         """
         now = self._clock.now()
-        if not self.is_watched or now - self.heard_at <= _LONGEST_SILENCE_SECONDS:
+        if now - self.heard_at <= _LONGEST_SILENCE_SECONDS:
             self.heard_at = now
 
     async def _write(self) -> None:

@@ -85,6 +85,9 @@ class Link:
         self._purpose = Purpose.RECOVERY
         self._intent = Intent.HOLD
         self._has_connected = False
+        self._dialled_at = 0.0
+        self.greeted_at = 0.0
+        """When the VM was known to be there, as of the last arrival."""
 
         self.state = LinkState(Phase.DETACHED, clock.now())
         self.asked_at = clock.now()
@@ -304,7 +307,7 @@ class Link:
 
         async def connect_in_time() -> ShellSocket:
             self.stream.unanswered_attempts += 1
-            self.is_dialing = True
+            self.is_dialing, self._dialled_at = True, self._clock.now()
             try:
                 socket = await self._clock.within(self._patience, connect())
             except TimeoutError:
@@ -324,7 +327,7 @@ class Link:
         socket: ShellSocket | None = first
         purpose = self._purpose
         while socket:
-            connection = Connection(socket, self.input.outbox, self._clock)
+            connection = Connection(socket, self.input.outbox, self._clock, self._dialled_at)
             renewal = self._renewal = Renewal(
                 connection, self._sign, self._receiver.renewal_failed, self._clock, self._random
             )
@@ -373,6 +376,7 @@ class Link:
         return code, reader
 
     def _greeted(self, connection: Connection, purpose: Purpose, greeting: Greeting) -> None:
+        self.greeted_at = connection.heard_at
         arrival, unseen, stale, self._replays.repeats = self.stream.resume(
             greeting,
             self._clock.now(),

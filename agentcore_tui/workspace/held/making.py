@@ -57,7 +57,7 @@ class ShellMaker:
             key, expected, emulator, dialer=dialer, replays=replays, pump=self._pump, clock=clock
         )
         self.share_traits(shell)
-        tracker = Tracker(shell, dialer, roster, clock)
+        tracker = Tracker(shell, dialer, roster)
         marker = Marker(shell, clock, partial(self._viewers.is_in_view, key))
         shell.subscribe(marker)
         return HeldShell(shell, tracker, marker, saves_screen)

@@ -1,7 +1,6 @@
 """Keeping a shell's roster entry true to its connection."""
 
 from agentcore_tui.aws.link.state import Phase
-from agentcore_tui.clock import Clock
 from agentcore_tui.model import Doubt, ShellRecord, ShellState
 from agentcore_tui.protocol.arrival import Arrival, Continuity, Loss
 from agentcore_tui.roster import Roster, evidence
@@ -14,14 +13,11 @@ _SAVE_CONTACT_SECONDS = 10.0
 
 
 class Tracker(Subscriber):
-    def __init__(
-        self, shell: AttachedShell, dialer: ShellDialer, roster: Roster, clock: Clock
-    ) -> None:
+    def __init__(self, shell: AttachedShell, dialer: ShellDialer, roster: Roster) -> None:
         self.shell = shell
         self._key = shell.key
         self._dialer = dialer
         self._roster = roster
-        self._clock = clock
         self._last_record = roster.require_shell(shell.key)
         self._may_have_new_modes = True
         self._take_up_modes()
@@ -90,7 +86,7 @@ class Tracker(Subscriber):
             roster.shell_replaced(self._key)
         if (attempt := self._dialer.take_attempt()) and (record := roster.shell(self._key)):
             evidence.learn_from_arrival(
-                roster, record, attempt, arrival.continuity, self._clock.now()
+                roster, record, attempt, arrival.continuity, self.shell.link.greeted_at
             )
 
     def activity_changed(self, before: Activity) -> None:

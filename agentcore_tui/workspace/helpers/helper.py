@@ -57,7 +57,6 @@ class Helper:
     ) -> None:
         self.key = key
         self._roster = roster
-        self._clock = clock
         self._dialer = ShellDialer(key, roster, gateways, clock)
         self._dialer.start_afresh(None, asked_by)
         expected = Expectation.EXISTING if roster.require_shell(key).started else Expectation.NEW
@@ -179,8 +178,8 @@ class Helper:
         self._continuity, session = arrival.continuity, self.key.session
         self._roster.shell_answered(self.key)
         if (attempt := self._dialer.take_attempt()) and session in self._roster.sessions:
-            now = self._clock.now()
-            evidence.learn_from_contact(self._roster, session, attempt, arrival.continuity, now)
+            at = self.link.greeted_at
+            evidence.learn_from_contact(self._roster, session, attempt, arrival.continuity, at)
         self.connected.send()
         self.heard.send(replay)
 

@@ -167,7 +167,7 @@ class Keeping:
             if arrival.continuity is not Continuity.SAME and not session.is_kept:
                 self._roster.vm_id_doubted(key)
             if not (session.keep_off or session.is_kept):
-                self._begin(key, self._clock.now())
+                self._begin(key, shell.link.greeted_at)
         elif arrival.continuity is Continuity.REPLACED and session.is_kept:
             self._keep_alives[key].found_shells_gone()
 
