@@ -105,8 +105,14 @@ class Ending:
             only_forget = Option("Only forget it", partial(self._forget, key))
         elif slots.session.active_at is None and standing is Standing.DETACHED:
             body.append("Its VM may never have started, and then connecting starts a billed one.")
-        end = Option("End it", partial(Pending, partial(self.kill, key)))
-        return Confirm(f"End {name}?", body, end, only_forget)
+
+        def end() -> Outcome:
+            # The question may have stayed open through a sleep.
+            if not slots.why_stopped and self._roster.slots(key.session).why_stopped:
+                return self.end_shell(key)
+            return Pending(partial(self.kill, key))
+
+        return Confirm(f"End {name}?", body, Option("End it", end), only_forget)
 
     async def kill(self, key: ShellKey) -> Done:
         """Connect if need be and end the shell. If that fails, it is left as it was."""
