@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Awaitable
 from typing import TypeVar
@@ -42,6 +43,12 @@ class SleepWatch:
         self._clock = clock
         self._tick_seconds = tick_seconds
         self._last_tick = 0, self._lead(), time.monotonic()
+        self._woke_at = -math.inf
+
+    @property
+    def awake_seconds(self) -> float:
+        """How long it has run since its last sleep."""
+        return 0 if self.total > self._last_tick[0] else self._clock.monotonic() - self._woke_at
 
     @property
     def total(self) -> int:
@@ -56,6 +63,8 @@ class SleepWatch:
         """Wait for a moment, and return the seconds slept since the last tick."""
         await self._clock.sleep(self._tick_seconds)
         before, total = self._last_tick[0], self.total
+        if total > before:
+            self._woke_at = self._clock.monotonic()
         self._last_tick = total, self._lead(), time.monotonic()
         return total - before
 

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
-from functools import partial
 
 from agentcore_tui.agent import endings
 from agentcore_tui.agent.invocation import Invocation
@@ -15,6 +14,7 @@ from agentcore_tui.control.agent_words import MAY_RUN_ON, NOT_SENT
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import SessionKey
 from agentcore_tui.protocol import policy
+from agentcore_tui.workspace.operations.following import following
 from agentcore_tui.workspace.outcomes import Confirm, Done, Option
 from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
@@ -76,8 +76,8 @@ class Asking:
                 async with self._working_in(key):
                     session, attempt = await workspace.one_offs.settled_session(self._request)
                     self._keep_in_use()
-                    note_contact = partial(workspace.one_offs.note_contact, call, attempt)
-                    self._end = await self.invocation.complete(session, call, note_contact)
+                    with following(workspace.core, workspace.gateway, call, session, attempt):
+                        self._end = await self.invocation.complete(session, call)
         except UserError as error:
             self.refusal = error
             return

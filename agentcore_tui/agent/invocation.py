@@ -44,15 +44,13 @@ class Invocation:
         self.may_have_arrived = False
         self.was_accepted = False
 
-    async def complete(
-        self, session: SessionRecord, call: SessionCall, vm_is_awake: Callable[[], None]
-    ) -> AgentEvent:
+    async def complete(self, session: SessionRecord, call: SessionCall) -> AgentEvent:
         """Return the answer's end. Raises FailureError only if the agent never had the message."""
         self._call, self._is_harness = call, session.key.arn.kind is Kind.HARNESS
         try:
             await insist(
                 self._clock,
-                lambda: self._attempt(session, vm_is_awake),
+                lambda: self._attempt(session),
                 lambda: self.was_accepted,
                 self.never_sent,
             )
@@ -65,11 +63,9 @@ class Invocation:
         finally:
             self._pass_on(self._reader.flush())
             self._is_abandoned = True
-            if self.may_have_arrived:
-                vm_is_awake()
         return self._reader.end
 
-    async def _attempt(self, session: SessionRecord, vm_is_awake: Callable[[], None]) -> None:
+    async def _attempt(self, session: SessionRecord) -> None:
         agents, message = (await self._workspace.gateway.aws()).agents, self._message
         if self._is_harness:
             call = asyncio.create_task(agents.invoke_harness(session, message.for_harness, self))
@@ -82,8 +78,6 @@ class Invocation:
                 is_silent = self._clock.monotonic() - self._heard_at > _LONGEST_SILENCE_SECONDS
                 if self.may_have_arrived and (is_silent or self._call.is_called_off):
                     raise FailureError(policy.NO_ANSWER)
-                if self.was_accepted:
-                    vm_is_awake()
             call.result()
         finally:
             call.cancel()
@@ -115,6 +109,7 @@ class Invocation:
 
     def heard(self, piece: dict[str, Any] | bytes) -> None:
         self._note_progress()
+        self._call.contact.heard()
         self._loop.call_soon_threadsafe(self._read, piece)
 
     def _note_progress(self) -> None:

@@ -5,12 +5,14 @@ import contextlib
 import time
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from agentcore_tui.clock import Clock, SleepWatch
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import SessionKey
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.roster import Roster, deadlines
+from agentcore_tui.workspace.call_contact import CallContact
 
 _LANDING_SECONDS = 3.0
 _LOOK_SECONDS = 0.01
@@ -29,19 +31,14 @@ class SessionCall:
         self.key = key
         self.was_stopped = False
         """Its session has been stopped since it began."""
+        self.was_sent = self.has_arrived = False
+        self.contact = CallContact(clock, sleep)
         self._roster = roster
         self._clock = clock
-        self._sleep = sleep
-        self._slept_before = sleep.total
         self._lands_by = 0.0
-
-    @property
-    def ran_until(self) -> float:
-        """The present, less any sleep since it was sent.
-
-        During a sleep it may end, and its VM idle out, while its dead connection still looks open.
-        """
-        return self._clock.now() - (self._sleep.total - self._slept_before)
+        slots = roster.slots(key) if key in roster.sessions else None
+        is_running = slots and slots.session.active_at and not slots.why_stopped
+        self._meant_for = slots if is_running else None
 
     @property
     def is_called_off(self) -> bool:
@@ -59,17 +56,29 @@ class SessionCall:
         """Note that a request is about to be sent, or raise FailureError if none may be."""
         # First, so that a stop which begins now either is seen here or waits for this request.
         self._lands_by = time.monotonic() + _LANDING_SECONDS
-        self._slept_before = self._sleep.total
-        if self.is_called_off:
+        if refusal := _STOPPED_FIRST if self.is_called_off else self._lost_meanwhile():
             self.turn_back()
-            raise FailureError(_STOPPED_FIRST)
+            raise FailureError(refusal)
+        self.was_sent = True
+        self.contact.renew()
 
     def turn_back(self) -> None:
-        self._lands_by = 0.0
+        self._lands_by, self.was_sent = 0.0, False
 
     def arrive(self) -> None:
         """Note that a VM has taken the request. If a stop overtook it, that VM is a new one."""
-        self._lands_by, self.was_stopped = 0.0, False
+        self._lands_by, self.was_stopped, self.has_arrived = 0.0, False, True
+        self.contact.heard()
+
+    def _lost_meanwhile(self) -> Failure | None:
+        """Say so if its VM was running, and has gone while it waited for a login or a retry."""
+        session = self._roster.sessions.get(self.key)
+        if not (self._meant_for and session):
+            return None
+        # Not from the roster's present shells, which only the event loop may go through.
+        why = replace(self._meant_for, session=session, now=self._clock.now()).why_stopped
+        summary = f"While this waited to be sent, the VM of {session.label} probably {why}."
+        return replace(_STOPPED_FIRST, summary=summary) if why else None
 
 
 class Underway:

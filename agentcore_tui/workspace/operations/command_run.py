@@ -74,12 +74,12 @@ class Run:
     def may_have_started(self) -> bool:
         return self._sent_at is not None
 
-    async def complete(self, session: SessionRecord, vm_is_awake: Callable[[], None]) -> RunResult:
+    async def complete(self, session: SessionRecord) -> RunResult:
         """Raises FailureError only if the command did not start."""
         try:
             result = await insist(
                 self._clock,
-                lambda: self._attempt(session, vm_is_awake),
+                lambda: self._attempt(session),
                 lambda: self.has_started,
                 self.never_sent,
             )
@@ -89,8 +89,6 @@ class Run:
             return RunResult(problem=self._why_lost(error))
         finally:
             self._is_abandoned = True
-            if self.has_started:
-                vm_is_awake()
         self.has_ended = result.exit_code is not None or result.timed_out
         for name, reader in self._readers.items():
             await self._write(name, reader.finish())
@@ -99,9 +97,7 @@ class Run:
             problem = "The session was stopped before the command had ended."
         return RunResult(result.exit_code, result.timed_out, problem)
 
-    async def _attempt(
-        self, session: SessionRecord, vm_is_awake: Callable[[], None]
-    ) -> CommandResult:
+    async def _attempt(self, session: SessionRecord) -> CommandResult:
         sessions = (await self._gateway.aws()).sessions
         call = asyncio.create_task(
             sessions.run_command(session, self._command.text, self.timeout, self)
@@ -112,8 +108,6 @@ class Run:
             while not await self._clock.wait(answered, _LOOK_SECONDS):
                 if await self._is_overdue(session) and not call.done():
                     raise FailureError(policy.NO_ANSWER)
-                if self.has_started:
-                    vm_is_awake()
             return call.result()
         finally:
             call.cancel()
@@ -193,6 +187,7 @@ class Run:
         if self._is_abandoned:
             raise _AbandonedError
         self._listening_since = None
+        self._call.contact.heard()
         if self._started_at is None:
             self._call.arrive()
             self._started_at = self._clock.monotonic()

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
-from functools import partial
 
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import Auth, Level, Notice, SessionRecord, ShellKey
@@ -15,6 +14,7 @@ from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.operations.command_run import Run, RunResult, Write
 from agentcore_tui.workspace.operations.disposal import Disposal
+from agentcore_tui.workspace.operations.following import following
 from agentcore_tui.workspace.operations.opening import Opening
 from agentcore_tui.workspace.outcomes import Done, Outcome, Pending
 from agentcore_tui.workspace.request import Request
@@ -23,6 +23,7 @@ from agentcore_tui.workspace.underway import SessionCall
 
 class OneOffs:
     def __init__(self, core: Core, gateway: Gateway, opening: Opening, frontend: Frontend) -> None:
+        self._core = core
         self._roster = core.roster
         self._underway = core.underway
         self._gateway = gateway
@@ -54,7 +55,6 @@ class OneOffs:
         roster, key = self._roster, session.key
         was_known = key in roster.sessions
         session, attempt = await self._settle(session)
-        note_contact = partial(self.note_contact, call, attempt)
         name = f"Session {session.label}"
         if attempt.vm_seemed_stopped:
             self._warn(f"{name} seems to have stopped; if so, this starts a new billed VM.")
@@ -64,7 +64,8 @@ class OneOffs:
                 f"{session.label}. It stays running, and billed."
             )
         try:
-            return await run.complete(session, note_contact)
+            with following(self._core, self._gateway, call, session, attempt):
+                return await run.complete(session)
         finally:
             if not run.may_have_started:
                 if not was_known:
@@ -73,23 +74,10 @@ class OneOffs:
                 call.turn_back()  # Its own stop allows for a request in flight.
                 await self.dispose_of(session, in_flight=not run.has_started)
             elif not (run.has_ended or call.was_stopped):
-                note_contact()
                 self._warn(
                     f"The command may still be running in session {session.label}, for up to "
                     f"{run.timeout} s. {names.stop_command(roster, key)} stops the whole VM."
                 )
-
-    def note_contact(self, call: SessionCall, attempt: evidence.Attempt) -> None:
-        """Record that the session's VM is working for a call that began with `attempt`."""
-        if call.was_stopped:
-            return
-        roster, key, at = self._roster, call.key, call.ran_until
-        roster.vm_was_busy(key, at)
-        record = roster.sessions.get(key)
-        if record and (record.stopped or (record.active_at or 0) < attempt.at):
-            evidence.learn_from_contact(roster, key, attempt, Continuity.UNKNOWN, at)
-        else:
-            roster.vm_heard(key, at)
 
     async def presign(
         self, request: Request, seconds: int, deliver: Callable[[str], None]
