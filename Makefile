@@ -11,7 +11,7 @@ demo: $(READY)
 # There are more workers than cores, since tests often wait for shells and sockets.
 # Without bytecode, each worker would compile every test, and each command every edited module.
 test: $(READY)
-	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 6 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 8 --dist worksteal
 
 check: $(READY)
 	$(BIN)/ruff check .
