@@ -199,7 +199,12 @@ class Roster(Queries):
         session = self.sessions.get(before.key)
         if session and (session.keep_off or session.stopped):  # That wish is the later.
             return
-        self._change(before.key, keep_off=before.keep_off, keep_until=before.keep_until)
+        self._change(
+            before.key,
+            keep_off=before.keep_off,
+            keep_until=before.keep_until,
+            idle_until=before.idle_until,
+        )
         if not before.is_kept:
             self._change(before.key, is_kept=False, pulsed_at=before.pulsed_at)
 

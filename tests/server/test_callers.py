@@ -132,8 +132,7 @@ async def test_letting_go_while_keep_waits_is_final(core, client, network, is_an
         network.offline = True
         network.reset()
     network.flowing.set()
-    why = "It was let go meanwhile" if is_answered else "Cannot reach"
-    with pytest.raises(errors.UserError, match=f"could not be kept. {why}"):
+    with pytest.raises(errors.UserError, match=r"could not be kept\. It was let go meanwhile"):
         await keeping
     session = core.roster.sessions[key]
     assert (session.is_kept, session.keep_off) == (False, True)
@@ -275,6 +274,18 @@ async def test_a_visitors_keys_expiring_does_not_end_the_keeping(core, client, s
     for _ in range(4):  # Past the idle time-out.
         await pass_pulse(core)
     assert (service.count("vm_stopped"), was_told(core, "cannot be kept")) == (0, False)
+
+
+async def test_a_keep_that_fails_adds_no_idle_time(core, dev, network):
+    await dev.session.keep()
+    (key,) = core.roster.sessions
+    await pass_pulse(core)
+    idle_until = await until(lambda: core.roster.sessions[key].idle_until)
+    network.offline = True
+    network.reset()
+    with pytest.raises(errors.UserError, match="could not be kept"):
+        await dev.session.keep(4 * 3600)
+    assert core.roster.sessions[key].idle_until == idle_until
 
 
 async def test_keep_tries_commands_again_after_a_refusal(core, dev):

@@ -94,9 +94,11 @@ class Keeping:
         keep_alive = self._keep_alives[key]
         try:
             await keep_alive.prove(gateway)
-        except (FailureError, asyncio.CancelledError):
-            self._roster.keep_undone(before)
-            raise
+        except (FailureError, asyncio.CancelledError) as error:
+            # Letting go holds the pulse back, which is no failure of the network or the login.
+            if not (isinstance(error, FailureError) and self._roster.slots(key).session.keep_off):
+                self._roster.keep_undone(before)
+                raise
         if not self._roster.is_kept(key):
             why = keep_alive.why_ended or _why_not_kept(self._roster.slots(key))
             raise GoneError(f"Session {before.label} could not be kept. {why}")
