@@ -80,14 +80,13 @@ def why_stopped(session: SessionRecord, now: float, *, attached: bool, shared: b
 
     `shared`: another client may hold one of its shells, and so keep it awake.
     """
-    ends, idles = lifetime_ends_at(session), idles_out_at(session)
-    # On waking, a dead connection counts as attached for the seconds that it takes to test it.
-    if attached and (idles is None or now < idles):
+    if attached:
         return None
     if session.stopped:
         return "was stopped"
     if stop_is_in_doubt(session) and not is_being_stopped(session, now):
         return "stopped on request"
+    ends, idles = lifetime_ends_at(session), idles_out_at(session)
     if ends is None or idles is None or now < (ends if shared else min(ends, idles)):
         return None
     if shared or (likely_ends_at(session) or ends) <= idles:

@@ -53,4 +53,5 @@ async def _answer(context: Context, request: requests.WorkRequest) -> None:
     else:
         from agentcore_tui.server.requests import commands  # Not needed for the first paint.
 
+        await context.workspace.core.monitor.connections_tested()
         await commands.answer(context, request)

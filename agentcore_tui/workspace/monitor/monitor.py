@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from math import inf
 
 from agentcore_tui.aws.link.state import Phase
 from agentcore_tui.background import contained, spawn
@@ -21,6 +22,8 @@ from agentcore_tui.workspace.monitor.login_warnings import LoginWarnings
 from agentcore_tui.workspace.waiting.questions import Questions
 
 TICK_SECONDS = 1.0
+_TESTED_WITHIN_SECONDS = 20.0
+_LOOK_SECONDS = 0.05
 _SUMMARY_WITHIN_SECONDS = 30.0
 _LIFETIME_WARNINGS_SECONDS = (5 * 60, 30 * 60)
 _ALL_WELL = "same shell"
@@ -74,6 +77,18 @@ class Monitor:
                 with contained():
                     step()
 
+    async def connections_tested(self) -> None:
+        """After a long sleep, wait the few seconds in which a dead connection looks attached."""
+        while self._sleep.awake_seconds < _TESTED_WITHIN_SECONDS and any(
+            map(self._is_untested, self._roster.sessions)
+        ):
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    def _is_untested(self, key: SessionKey) -> bool:
+        """Whether only a connection that has not been heard since speaks for its VM."""
+        slots = self._roster.slots(key)
+        return slots.any_attached and (deadlines.idles_out_at(slots.session) or inf) <= slots.now
+
     def _tidy(self) -> None:
         # Beside the tick, which must be waiting whenever the computer goes to sleep.
         if not self._shells.is_tidy and (not self._tidying or self._tidying.done()):
@@ -82,7 +97,7 @@ class Monitor:
     def _wake(self, slept: float) -> None:
         self._woke_at, self._slept = self._clock.now(), slept
         self._woken = [shell for shell in self._shells.all_open if shell.phase.is_active]
-        for shell in self._woken:
+        for shell in self._shells.all_held:
             shell.link.wake()
         self._helpers.wake()
 
