@@ -37,36 +37,33 @@ class Clock:
 
 
 class SleepWatch:
-    """Adds up the time for which this process did not run. Someone must keep calling `tick`."""
+    """Notices when this process has not run for a while. Someone must keep calling `tick`."""
 
     def __init__(self, clock: Clock, tick_seconds: float) -> None:
         self._clock = clock
         self._tick_seconds = tick_seconds
-        self._last_tick = 0, self._lead(), time.monotonic()
+        self._last_tick = self._lead(), time.monotonic()
         self._woke_at = -math.inf
 
     @property
     def awake_seconds(self) -> float:
-        """How long it has run since its last sleep."""
-        return 0 if self.total > self._last_tick[0] else self._clock.monotonic() - self._woke_at
-
-    @property
-    def total(self) -> int:
-        """The seconds so far, even before the first tick after waking. Any thread may read it."""
-        total, lead, ticked_at = self._last_tick
-        # Sleep stops the monotonic clock and not the wall clock. In a VM, as under WSL, or after
-        # SIGSTOP, both run on and the tick is just late.
-        slept = round(max(self._lead() - lead, time.monotonic() - ticked_at - self._tick_seconds))
-        return total + slept if slept > _SHORTEST_SLEEP_SECONDS else total
+        """How long it has run since its last sleep. Any thread may ask, even before a tick."""
+        return 0 if self._slept() else self._clock.monotonic() - self._woke_at
 
     async def tick(self) -> int:
         """Wait for a moment, and return the seconds slept since the last tick."""
         await self._clock.sleep(self._tick_seconds)
-        before, total = self._last_tick[0], self.total
-        if total > before:
+        if slept := self._slept():
             self._woke_at = self._clock.monotonic()
-        self._last_tick = total, self._lead(), time.monotonic()
-        return total - before
+        self._last_tick = self._lead(), time.monotonic()
+        return slept
+
+    def _slept(self) -> int:
+        lead, ticked_at = self._last_tick
+        # Sleep stops the monotonic clock and not the wall clock. In a VM, as under WSL, or after
+        # SIGSTOP, both run on and the tick is just late.
+        slept = round(max(self._lead() - lead, time.monotonic() - ticked_at - self._tick_seconds))
+        return slept if slept > _SHORTEST_SLEEP_SECONDS else 0
 
     def _lead(self) -> float:
         return self._clock.now() - self._clock.monotonic()

@@ -14,7 +14,7 @@ from agentcore_tui.control.agent_words import MAY_RUN_ON, NOT_SENT
 from agentcore_tui.errors import UserError
 from agentcore_tui.model import SessionKey
 from agentcore_tui.protocol import policy
-from agentcore_tui.workspace.operations.following import following
+from agentcore_tui.workspace.operations.contact_record import recording_contact
 from agentcore_tui.workspace.outcomes import Confirm, Done, Option
 from agentcore_tui.workspace.request import Request
 from agentcore_tui.workspace.workspace import Workspace
@@ -70,13 +70,13 @@ class Asking:
         return task
 
     async def _answer(self) -> None:
-        workspace, key = self._workspace, self.chat.key
+        workspace, core, key = self._workspace, self._workspace.core, self.chat.key
         try:
-            with workspace.core.underway.call(key) as call:
+            with core.underway.call(key) as call:
                 async with self._working_in(key):
                     session, attempt = await workspace.one_offs.settled_session(self._request)
                     self._keep_in_use()
-                    with following(workspace.core, workspace.gateway, call, session, attempt):
+                    with recording_contact(core, workspace.gateway, call, session, attempt):
                         self._end = await self.invocation.complete(session, call)
         except UserError as error:
             self.refusal = error

@@ -103,6 +103,7 @@ class Invocation:
 
     def accepted(self, content_type: str) -> None:
         self._call.arrive()
+        self._call.contact.heard()
         self.was_accepted = True
         if not self._is_harness:
             self._reader = RuntimeReader(content_type)

@@ -42,17 +42,17 @@ def begin_attempt(roster: Roster, key: SessionKey, now: float, *, suspect: bool 
 
 
 def learn_from_contact(
-    roster: Roster, key: SessionKey, attempt: Attempt, found: Continuity, now: float
+    roster: Roster, key: SessionKey, attempt: Attempt, found: Continuity, heard_at: float
 ) -> None:
     """The VM answered. `found` is what became of the shell that was asked for, if one was."""
     session = roster.sessions[key]
     # A sibling that arrived first has drawn the conclusion already.
     is_news = session.vm_started_at == attempt.vm_started_at and found is not Continuity.SAME
     if is_news and attempt.vm_seemed_stopped:
-        certain = session.stopped or now >= (deadlines.lifetime_ends_at(session) or now)
+        certain = session.stopped or heard_at >= (deadlines.lifetime_ends_at(session) or heard_at)
         roster.vm_replaced(key, attempt.at, may_be_older=not certain)
         for shell in roster.slots(key).detached:
-            if deadlines.cannot_be_alive(shell, session, now):
+            if deadlines.cannot_be_alive(shell, session, heard_at):
                 roster.mark_expired(shell.key)
             elif shell.doubt is not Doubt.OTHER_CLIENT:
                 roster.set_doubt(shell.key, Doubt.MAYBE_GONE)
@@ -60,17 +60,17 @@ def learn_from_contact(
         # It may have been stopped from outside, and then this connection started another.
         likely = session.vm_likely_started_at or session.vm_started_at
         roster.vm_dated(key, latest=attempt.at, likely=likely)
-    roster.vm_answered(key, now)
+    roster.vm_answered(key, heard_at)
 
 
 def learn_from_arrival(
-    roster: Roster, shell: ShellRecord, attempt: Attempt, found: Continuity, now: float
+    roster: Roster, shell: ShellRecord, attempt: Attempt, found: Continuity, heard_at: float
 ) -> None:
     session = shell.key.session
     before = attempt.shells.get(shell.key, shell)
-    learn_from_contact(roster, session, attempt, found, now)
+    learn_from_contact(roster, session, attempt, found, heard_at)
     if found is Continuity.SAME:
-        _learn_from_survival(roster, before, now)
+        _learn_from_survival(roster, before, heard_at)
     else:
         roster.shell_may_be_new(shell.key)
     if found is Continuity.REPLACED:
@@ -82,7 +82,7 @@ def learn_from_arrival(
     roster.trim_history(session)
 
 
-def _learn_from_survival(roster: Roster, shell: ShellRecord, now: float) -> None:
+def _learn_from_survival(roster: Roster, shell: ShellRecord, heard_at: float) -> None:
     """The VM is the one that `shell` was made in."""
     key = shell.key.session
     session = roster.sessions[key]
@@ -90,14 +90,14 @@ def _learn_from_survival(roster: Roster, shell: ShellRecord, now: float) -> None
         for other in roster.slots(key).detached:
             if other.doubt is Doubt.MAYBE_GONE:
                 roster.set_doubt(other.key, None)
-    started, likely = session.vm_started_at or now, session.vm_likely_started_at
+    started, likely = session.vm_started_at or heard_at, session.vm_likely_started_at
     if shell.started and shell.doubt is not Doubt.OTHER_CLIENT and shell.created_at < started:
         started = shell.created_at
         if likely and started - likely < _SAME_START_SECONDS:
             started, likely = likely, None
-    if now >= started + session.lifetime_seconds:
+    if heard_at >= started + session.lifetime_seconds:
         # It has outlived what we believed, so all that we know is that it runs now.
-        roster.vm_replaced(key, now, may_be_older=True)
+        roster.vm_replaced(key, heard_at, may_be_older=True)
     else:
         roster.vm_dated(key, latest=started, likely=likely)
 

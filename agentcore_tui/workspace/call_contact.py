@@ -1,41 +1,44 @@
 """When a command or message last showed that its VM was there."""
 
+from collections.abc import Callable
+
 from agentcore_tui.clock import Clock, SleepWatch
 
 # What arrived before a sleep has been read by then.
 _BACKLOG_SECONDS = 20.0
+_CHECKS_A_TIME_OUT = 6
 
 
 class CallContact:
     """A call that is silent keeps its VM awake too, but a dead connection is just as silent.
 
-    So silence counts only while the network works, and not after a sleep or an outage, during
-    which the call may have ended and its VM idled out. The request's own thread may use it.
+    So silence counts only while the network works. During a long sleep or outage the call may have
+    ended and its VM idled out, and after that only news counts. Any thread may use this.
     """
 
-    def __init__(self, clock: Clock, sleep: SleepWatch) -> None:
+    def __init__(self, clock: Clock, sleep: SleepWatch, idle_seconds: Callable[[], float]) -> None:
+        """`idle_seconds` is asked each time, since a new session learns it while the call runs."""
         self._clock = clock
         self._sleep = sleep
-        self.renew()
+        self._idle_seconds = idle_seconds
+        self.at = clock.now()
 
     @property
-    def trusts_silence(self) -> bool:
-        return not (self._was_offline or self._has_slept)
+    def has_lapsed(self) -> bool:
+        return self._clock.now() - self.at >= self._idle_seconds()
 
-    def renew(self) -> None:
+    @property
+    def is_check_due(self) -> bool:
+        is_silent = self._clock.now() - self.at > self._idle_seconds() / _CHECKS_A_TIME_OUT
+        return is_silent and not self.has_lapsed
+
+    def sent(self) -> None:
         self.at = self._clock.now()
-        self._slept_before = self._sleep.total
-        self._was_offline = False
 
     def heard(self) -> None:
-        if not self._has_slept or self._sleep.awake_seconds > _BACKLOG_SECONDS:
-            self.renew()
+        if not self.has_lapsed or self._sleep.awake_seconds > _BACKLOG_SECONDS:
+            self.at = self._clock.now()
 
-    def note_network(self, *, works: bool) -> None:
-        self._was_offline |= not works
-        if self.trusts_silence:
-            self.renew()
-
-    @property
-    def _has_slept(self) -> bool:
-        return self._sleep.total > self._slept_before
+    def network_worked(self) -> None:
+        if not self.has_lapsed:
+            self.at = self._clock.now()

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from agentcore_tui.clock import Clock, SleepWatch
 from agentcore_tui.errors import UserError
-from agentcore_tui.model import SessionKey
+from agentcore_tui.model import Lifecycle, SessionKey
 from agentcore_tui.protocol.failures import Cause, Failure, FailureError, Recovery
 from agentcore_tui.roster import Roster, deadlines
 from agentcore_tui.workspace.call_contact import CallContact
@@ -32,13 +32,14 @@ class SessionCall:
         self.was_stopped = False
         """Its session has been stopped since it began."""
         self.was_sent = self.has_arrived = False
-        self.contact = CallContact(clock, sleep)
         self._roster = roster
         self._clock = clock
         self._lands_by = 0.0
-        slots = roster.slots(key) if key in roster.sessions else None
-        is_running = slots and slots.session.active_at and not slots.why_stopped
-        self._meant_for = slots if is_running else None
+        session = roster.sessions.get(key)
+        self._is_shared = bool(session and roster.slots(key).is_shared)
+        self.relies_on_vm = bool(session and session.active_at and not self._why_stopped)
+        """Its VM was taken to be running when it began."""
+        self.contact = CallContact(clock, sleep, self._idle_seconds)
 
     @property
     def is_called_off(self) -> bool:
@@ -60,7 +61,7 @@ class SessionCall:
             self.turn_back()
             raise FailureError(refusal)
         self.was_sent = True
-        self.contact.renew()
+        self.contact.sent()
 
     def turn_back(self) -> None:
         self._lands_by, self.was_sent = 0.0, False
@@ -68,17 +69,24 @@ class SessionCall:
     def arrive(self) -> None:
         """Note that a VM has taken the request. If a stop overtook it, that VM is a new one."""
         self._lands_by, self.was_stopped, self.has_arrived = 0.0, False, True
-        self.contact.heard()
+
+    def _idle_seconds(self) -> float:
+        session = self._roster.sessions.get(self.key)
+        return session.idle_seconds if session else Lifecycle.idle_seconds
 
     def _lost_meanwhile(self) -> Failure | None:
         """Say so if its VM was running, and has gone while it waited for a login or a retry."""
-        session = self._roster.sessions.get(self.key)
-        if not (self._meant_for and session):
+        if not (why := self.relies_on_vm and self._why_stopped):
             return None
-        # Not from the roster's present shells, which only the event loop may go through.
-        why = replace(self._meant_for, session=session, now=self._clock.now()).why_stopped
-        summary = f"While this waited to be sent, the VM of {session.label} probably {why}."
-        return replace(_STOPPED_FIRST, summary=summary) if why else None
+        return replace(_STOPPED_FIRST, summary=f"While this waited, the VM probably {why}.")
+
+    @property
+    def _why_stopped(self) -> str | None:
+        """Judge by the record alone, since only the event loop may go through the shells."""
+        if not (session := self._roster.sessions.get(self.key)):
+            return None
+        now = self._clock.now()
+        return deadlines.why_stopped(session, now, attached=False, shared=self._is_shared)
 
 
 class Underway:

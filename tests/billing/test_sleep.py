@@ -95,6 +95,41 @@ async def test_a_silent_call_while_offline(desk, dev, service, network, clock, m
         await calling
 
 
+async def test_a_silent_call_outlasts_a_short_sleep(desk, dev, clock):
+    await detach(desk)
+    await dev.let_go()
+    calling = await begin(dev, "exec")
+    clock.suspend(600)
+    for _ in range(2):
+        await until(lambda: session_of(desk).active_at > clock.now() - 60)
+        clock.advance(600)
+    assert (await dev.exec("true")).exit_code == 0
+    calling.cancel()
+    await asyncio.wait([calling])
+
+
+async def test_a_runtime_that_is_still_thinking_is_not_taken_to_have_idled_out(
+    desk, service, clock
+):
+    await open_kept(desk, "search_agent")
+    await detach(desk)
+    dev = await AsyncClient(on_notice=lambda _: None).session(session_of(desk).label)
+    await dev.let_go()
+    asking = asyncio.create_task(dev.ask("run sleep 999"))
+    await until(lambda: service.count("invoked"))
+    for _ in range(2):
+        clock.advance(500)
+        await until(lambda: session_of(desk).active_at > clock.now() - 60)
+    assert (await dev.exec("true")).exit_code == 0
+    asking.cancel()
+    await asyncio.wait([asking])
+
+
+async def test_a_request_in_the_moment_of_waking_finds_a_connection_that_lasted(dev, clock):
+    clock.suspend(LONG_SLEEP_SECONDS)
+    assert (await dev.exec("true")).exit_code == 0
+
+
 async def test_output_well_after_waking_shows_that_the_vm_is_there(desk, dev, clock, tmp_path):
     await detach(desk)
     os.mkfifo(later := tmp_path / "later")

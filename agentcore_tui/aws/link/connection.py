@@ -39,8 +39,7 @@ _GRACE_STEPS = 20
 class _Heartbeat:
     payload: bytes
     sent_at: float
-    """By the monotonic clock."""
-    wall_time: float
+    sent_at_monotonic: float
     mark: Mark
     input_bytes: int
     on_echo: Callable[[], None] | None
@@ -293,8 +292,8 @@ class Connection:
     def _new_heartbeat(self, on_echo: Callable[[], None] | None) -> bytes:
         payload = b"%d" % next(self._serials)
         mark, sent_bytes = self._pacer.ask_for_receipt(), self._outbox.sent_bytes
-        times = self._clock.monotonic(), self._clock.now()
-        self._heartbeats.append(_Heartbeat(payload, *times, mark, sent_bytes, on_echo))
+        now, monotonic = self._clock.now(), self._clock.monotonic()
+        self._heartbeats.append(_Heartbeat(payload, now, monotonic, mark, sent_bytes, on_echo))
         return frames.encode_heartbeat(payload)
 
     def _take_echo(self, payload: bytes) -> None:
@@ -303,8 +302,8 @@ class Connection:
             return
         for _ in range(sent.index(payload) + 1 if payload else 1):
             heartbeat = self._heartbeats.popleft()
-            self.round_trip = self._clock.monotonic() - heartbeat.sent_at
-            self.heard_at = max(self.heard_at, heartbeat.wall_time)
+            self.round_trip = self._clock.monotonic() - heartbeat.sent_at_monotonic
+            self.heard_at = max(self.heard_at, heartbeat.sent_at)
             self._pacer.acknowledge(heartbeat.mark, asyncio.get_running_loop().time())
             self._outbox.acknowledge(heartbeat.input_bytes)
             if heartbeat.on_echo:

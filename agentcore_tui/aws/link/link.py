@@ -86,8 +86,7 @@ class Link:
         self._intent = Intent.HOLD
         self._has_connected = False
         self._dialled_at = 0.0
-        self.greeted_at = 0.0
-        """When the VM was known to be there, as of the last arrival."""
+        self.contact_at_arrival = 0.0
 
         self.state = LinkState(Phase.DETACHED, clock.now())
         self.asked_at = clock.now()
@@ -376,7 +375,7 @@ class Link:
         return code, reader
 
     def _greeted(self, connection: Connection, purpose: Purpose, greeting: Greeting) -> None:
-        self.greeted_at = connection.heard_at
+        self.contact_at_arrival = connection.heard_at
         arrival, unseen, stale, self._replays.repeats = self.stream.resume(
             greeting,
             self._clock.now(),

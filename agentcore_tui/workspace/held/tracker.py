@@ -86,7 +86,7 @@ class Tracker(Subscriber):
             roster.shell_replaced(self._key)
         if (attempt := self._dialer.take_attempt()) and (record := roster.shell(self._key)):
             evidence.learn_from_arrival(
-                roster, record, attempt, arrival.continuity, self.shell.link.greeted_at
+                roster, record, attempt, arrival.continuity, self.shell.link.contact_at_arrival
             )
 
     def activity_changed(self, before: Activity) -> None:

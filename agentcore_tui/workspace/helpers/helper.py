@@ -178,7 +178,7 @@ class Helper:
         self._continuity, session = arrival.continuity, self.key.session
         self._roster.shell_answered(self.key)
         if (attempt := self._dialer.take_attempt()) and session in self._roster.sessions:
-            at = self.link.greeted_at
+            at = self.link.contact_at_arrival
             evidence.learn_from_contact(self._roster, session, attempt, arrival.continuity, at)
         self.connected.send()
         self.heard.send(replay)

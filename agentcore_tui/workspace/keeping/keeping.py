@@ -169,7 +169,7 @@ class Keeping:
             if arrival.continuity is not Continuity.SAME and not session.is_kept:
                 self._roster.vm_id_doubted(key)
             if not (session.keep_off or session.is_kept):
-                self._begin(key, shell.link.greeted_at)
+                self._begin(key, shell.link.contact_at_arrival)
         elif arrival.continuity is Continuity.REPLACED and session.is_kept:
             self._keep_alives[key].found_shells_gone()
 

@@ -13,8 +13,8 @@ from agentcore_tui.workspace.core import Core
 from agentcore_tui.workspace.frontend import Frontend
 from agentcore_tui.workspace.gateway import Gateway
 from agentcore_tui.workspace.operations.command_run import Run, RunResult, Write
+from agentcore_tui.workspace.operations.contact_record import recording_contact
 from agentcore_tui.workspace.operations.disposal import Disposal
-from agentcore_tui.workspace.operations.following import following
 from agentcore_tui.workspace.operations.opening import Opening
 from agentcore_tui.workspace.outcomes import Done, Outcome, Pending
 from agentcore_tui.workspace.request import Request
@@ -64,7 +64,7 @@ class OneOffs:
                 f"{session.label}. It stays running, and billed."
             )
         try:
-            with following(self._core, self._gateway, call, session, attempt):
+            with recording_contact(self._core, self._gateway, call, session, attempt):
                 return await run.complete(session)
         finally:
             if not run.may_have_started:

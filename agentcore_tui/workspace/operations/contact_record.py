@@ -14,11 +14,10 @@ from agentcore_tui.workspace.operations import silence
 from agentcore_tui.workspace.underway import SessionCall
 
 _LOOK_SECONDS = 1.0
-_CHECKS_A_TIME_OUT = 6
 
 
 @contextlib.contextmanager
-def following(
+def recording_contact(
     core: Core,
     gateway: Gateway,
     call: SessionCall,
@@ -27,7 +26,6 @@ def following(
 ) -> Iterator[None]:
     """Record each second, and at the end, when the call last had contact with its VM."""
     roster, clock, contact = core.roster, core.clock, call.contact
-    longest_silence = session.idle_seconds / _CHECKS_A_TIME_OUT
 
     def record() -> None:
         if call.was_stopped:
@@ -48,9 +46,10 @@ def following(
     async def follow() -> None:
         while True:
             await clock.sleep(_LOOK_SECONDS)
-            if call.has_arrived:
-                if contact.trusts_silence and clock.now() - contact.at > longest_silence:
-                    contact.note_network(works=await network_works())
+            if is_checked := call.was_sent and contact.is_check_due and await network_works():
+                contact.network_worked()
+            # A runtime may send nothing, not even headers, until its agent has finished.
+            if call.has_arrived or (is_checked and call.relies_on_vm):
                 record()
 
     task = spawn(follow())
