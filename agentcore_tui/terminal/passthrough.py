@@ -40,7 +40,7 @@ _STRING_END = re.compile(f"[\x18\x1a{ESC}{_C1}]")
 _TERMINATOR = re.compile(f"{BEL}|{ESC}\\\\|[\x9c\udc9c]")
 _WRAPPER = re.compile(f"{ESC}P(?:tmux;|(?={ESC}[^\\\\]))")
 _UNFINISHED_WRAPPER_START = re.compile(f"{ESC}P(?:t|tm|tmu|tmux|{ESC})?")
-_WRAPPER_BODY = re.compile(f"(?:[^{ESC}]++|{ESC}[^\\\\])*+")
+_WRAPPER_BODY = re.compile(f"(?:[^{ESC}]++|{ESC}[^\\\\])*")
 
 _PADDING = re.compile(f"[^!-~{BEL}{ESC}{_C1}]")
 _COMMAND_NUMBER = re.compile("([0-9]*)(.*)")

@@ -26,7 +26,7 @@ _MAX_MEASURED_CHARACTERS = 16384
 _NARROW = "\0-\x7e\xa0-\xac\xae-\u02ff\u0370-\u0482\u2500-\u25fc"
 _WIDE = "\u3000-\u3029\u3041-\u3096\u30a1-\u30ff\u4e00-\u9fff\uac00-\ud7a3\uff01-\uff60"
 # A run of wide characters, or one of words in any other script.
-_RUN_TO_MEASURE = re.compile(f"[^{_NARROW}](?:(?<=[{_WIDE}])([{_WIDE}]*+)|(?: ?[^{_NARROW}])*+)")
+_RUN_TO_MEASURE = re.compile(f"[^{_NARROW}](?:(?<=[{_WIDE}])([{_WIDE}]*+)|(?: ?[^{_NARROW}])*)")
 
 
 class _Measurements(dict[int, str | int]):

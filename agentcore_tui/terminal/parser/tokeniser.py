@@ -21,13 +21,14 @@ EMBEDDED_CONTROL = re.compile(f"[{_EMBEDDED}]")
 _STYLE = r"(?:\[[0-9;:]{0,60}+m|\(B)"
 STYLES = re.compile(rf"(?:\x1b{_STYLE})+")
 
+# Before Python 3.11.5, a possessive repeat of a group, as in `(?:ab)*+`, can match half a repeat.
 _TOKEN = re.compile(
     rf"""(
     [\x00-\x1f\x7f]
     (?:
         (?<=\x1b)
         (?:
-            {_STYLE} (?:\x1b{_STYLE}){{0,7}}+
+            {_STYLE} (?:\x1b{_STYLE}){{0,7}}
           | [{_EMBEDDED}]*+
             (?:
                 \[ [ -?{_EMBEDDED}]*+ [@-~]?
@@ -36,7 +37,7 @@ _TOKEN = re.compile(
               | [ -/{_EMBEDDED}]*+ [0-~]?
             )
         )
-      | (?<=\r) \n (?:[^\x00-\x1f\x7f]*+\r\n)*+
+      | (?<=\r) \n (?:[^\x00-\x1f\x7f]*+\r\n)*
       |
     ))""",
     re.VERBOSE,
