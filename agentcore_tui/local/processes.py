@@ -90,7 +90,7 @@ class ProcessFamily:
         with contextlib.suppress(OSError):
             if os.getsid(pid) == self.pid:
                 return True
-            if sys.platform == "linux":
+            if hasattr(resource, "prlimit"):  # Not on macOS, nor in conda-forge's older builds.
                 return resource.prlimit(pid, _RLIMIT_LOCKS)[0] == self._mark
         return False
 
