@@ -94,9 +94,12 @@ class Keeping:
         keep_alive = self._keep_alives[key]
         try:
             await keep_alive.prove(gateway)
-        except (FailureError, asyncio.CancelledError) as error:
+        except asyncio.CancelledError:
+            self._roster.keep_undone(before)
+            raise
+        except FailureError:
             # Letting go holds the pulse back, which is no failure of the network or the login.
-            if not (isinstance(error, FailureError) and self._roster.slots(key).session.keep_off):
+            if not self._roster.slots(key).session.keep_off:
                 self._roster.keep_undone(before)
                 raise
         if not self._roster.is_kept(key):
