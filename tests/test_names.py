@@ -171,7 +171,7 @@ async def test_a_session_that_comes_back_keeps_a_name_that_is_free(roster, still
     assert names.find_sessions(roster, "ci") == [old]
 
 
-async def test_a_shell_that_comes_back_yields_its_name(roster, still, start, add_shell):
+async def test_a_shell_that_comes_back_yields_its_name(roster, start, add_shell):
     old = start("build")
     roster.mark_finished(old, ShellState.EXITED)
     new = add_shell(old.session, "build")
